@@ -24,7 +24,7 @@ from benchmarks.large.site import Site, peak_megabytes
 from benchmarks.peers.dnsperf import load, write_queries
 from benchmarks.peers.latency import SteadyLoad
 from benchmarks.peers.servers import Server
-from gslbdns.engine.timing import LOST
+from gslbdns.fleet.timing import LOST
 from tests.lab.coredns import CoreDns
 from tests.lab.kubernetes import Cluster
 from tests.lab.netns import private_network

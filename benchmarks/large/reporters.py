@@ -18,7 +18,7 @@ from benchmarks.large.layout import ADDRESS, CANARY, MEASURED, PRIMARY, applicat
 from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfig, ZoneConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.engine import Engine
-from gslbdns.fleet.transport import Fleet
+from gslbdns.fleet.transport.network import Fleet
 from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.entries import Vote, Votes
 from gslbdns.model.objects import SourceState

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.large.layout import ADDRESS, MEASURED, OTHERS, PRIMARY, TAGS, host, names
-from gslbdns.fleet.authority import init_fleet
+from gslbdns.fleet.transport.authority import init_fleet
 from tests.lab.kubernetes import Cluster
 from tests.lab.objects import OURS
 from tests.lab.ports import free_port

@@ -8,7 +8,7 @@ from pathlib import Path
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
-from gslbdns.fleet.credentials import CredentialsFolder
+from gslbdns.fleet.transport.credentials import CredentialsFolder
 from gslbdns.manifests.catalog import Catalog
 from gslbdns.manifests.kinds import KINDS
 from gslbdns.model.entries import Claim

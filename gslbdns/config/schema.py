@@ -66,6 +66,8 @@ class FleetConfig(Section, frozen=True):
     peers: dict[Tag, tuple[Endpoint, ...]] = field(default_factory=dict)
     siblings: tuple[Endpoint, ...] = ()
     """This cluster's other replicas. A name stands for all its addresses."""
+    lost_after_seconds: Annotated[float, Meta(ge=1, le=3600)] = 4.0
+    """How long a cluster may go unheard before it is lost."""
 
 
 class ProbesConfig(Section, frozen=True):

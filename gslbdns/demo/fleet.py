@@ -18,7 +18,7 @@ from gslbdns.demo.layout import (
     has_site_addresses,
 )
 from gslbdns.demo.sandbox import Sandbox
-from gslbdns.fleet.authority import init_fleet
+from gslbdns.fleet.transport.authority import init_fleet
 from gslbdns.model.fault import Fault, FaultError
 
 _PATIENCE_SECONDS = 120

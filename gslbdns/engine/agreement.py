@@ -3,7 +3,7 @@
 import zlib
 from hashlib import blake2b
 
-from gslbdns.engine.codec import encode
+from gslbdns.fleet.codec import encode
 from gslbdns.model.answer import Answer
 
 BUCKETS = 32

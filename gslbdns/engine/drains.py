@@ -2,8 +2,8 @@
 
 from msgspec.structs import replace
 
-from gslbdns.engine.fleet import Fleet
 from gslbdns.engine.ledger import Ledger
+from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain, Hold, Lift
 from gslbdns.policy.claims import winner
 

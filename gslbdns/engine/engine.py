@@ -9,17 +9,17 @@ from gslbdns.engine.agenda import Agenda
 from gslbdns.engine.agreement import Digest, agree
 from gslbdns.engine.drains import Drains
 from gslbdns.engine.effects import Effects
-from gslbdns.engine.fleet import Fleet, News
 from gslbdns.engine.holds import Holds
 from gslbdns.engine.judge import judge, judge_again
 from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.link import Link
-from gslbdns.engine.mesh import Mesh
-from gslbdns.engine.report import Origin
 from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot, entries_of
-from gslbdns.engine.timing import ARRIVAL, LOST, SILENT, START
 from gslbdns.engine.voting import Voting
 from gslbdns.engine.zones import Zones
+from gslbdns.fleet.mesh import Mesh
+from gslbdns.fleet.protocol import Link
+from gslbdns.fleet.report import Origin
+from gslbdns.fleet.state import Fleet, News
+from gslbdns.fleet.timing import ARRIVAL, LOST, SILENT, START
 from gslbdns.model.answer import Answer, Node, TableState, TableUpdate
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Drain, Glue, Lift

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from gslbdns.engine.fleet import Fleet
 from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.timing import SETTLE, SILENT
+from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import SETTLE, SILENT
 from gslbdns.model.decision import Decision, SiteHealth
 from gslbdns.model.entries import Hold
 from gslbdns.model.policy import Failback, Policy

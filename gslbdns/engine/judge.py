@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from gslbdns.engine.fleet import Fleet
+from gslbdns.fleet.cluster import Hearing
+from gslbdns.fleet.state import Fleet
 from gslbdns.model.decision import Decision, SiteHealth
 from gslbdns.model.entries import Claim, Drain, Hold
 from gslbdns.model.fault import Notice
 from gslbdns.policy.claims import notices, reaches
 from gslbdns.policy.decide import decide
-from gslbdns.policy.health import Hearing, assess
+from gslbdns.policy.health import assess
 
 OUTSIDE = Hearing("heard", stale=False, orphaned=False)
 

@@ -9,9 +9,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from gslbdns.engine.codec import encode
-from gslbdns.engine.fleet import Fleet
-from gslbdns.engine.timing import FORGET_AFTER
+from gslbdns.fleet.codec import encode
+from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import FORGET_AFTER
 from gslbdns.model.entries import Drain, Hold
 
 _STATES = {"provisional": 0, "active": 1, "lifted": 2, "released": 3, "deleted": 3}

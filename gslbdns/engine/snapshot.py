@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 from msgspec import Raw, field
 from msgspec.structs import replace
 
-from gslbdns.engine.codec import decode_entry, encode
-from gslbdns.model.entries import Claim, Drain, Glue, Hold, StaticRecords
+from gslbdns.fleet.codec import decode_entry, encode
+from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, StaticRecords
 from gslbdns.model.export import Export
 from gslbdns.model.value import Value
 
@@ -29,6 +29,7 @@ class Snapshot(Value, Generic[E], frozen=True):
     clusters: dict[str, SavedCluster[E]] = field(default_factory=dict)
     ledger: tuple[Drain | Hold, ...] = ()
     drain_objects: tuple[str, ...] = ()
+    incumbents: tuple[Incumbent, ...] = ()
 
 
 def encode_in_pieces(snapshot: Snapshot[Kept]) -> Iterator[bytes]:

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from gslbdns.config.schema import ProbesConfig
-from gslbdns.engine.fleet import Fleet
 from gslbdns.engine.ingresses import Ingresses
-from gslbdns.engine.timing import BARE_TCP_HOLDS, LOST, SILENT
+from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import BARE_TCP_HOLDS, LOST, SILENT
+from gslbdns.health.guard import refusal
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Claim, Vote, Votes
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Outcome, Probe
-from gslbdns.policy.guard import refusal
 
 LIFESIGNS_PER_SECOND = {"TCP": 200, "HTTP": 200, "HTTPS": 40}
 """For each silent cluster, after the first round. A site is tried once a second at most.

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from gslbdns.config.schema import Config, ZoneConfig
-from gslbdns.engine.fleet import Fleet
+from gslbdns.fleet.state import Fleet
 from gslbdns.model.answer import Answer, Node, Record, Zone
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Glue, StaticRecords

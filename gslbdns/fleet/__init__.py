@@ -1,1 +1,1 @@
-"""Carries reports between replicas, over mutual TLS."""
+"""Reports, their replication between replicas, and the transport that carries them."""

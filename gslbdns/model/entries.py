@@ -31,6 +31,22 @@ class Site(Value, frozen=True):
     backends: tuple[Backend, ...] = ()
     unresolved: bool = False
     """A load-balancer hostname has had no answer yet, so `addresses` may lack some."""
+    hostnames: tuple[str, ...] = ()
+    """The load balancer's names, whose addresses are among `addresses`."""
+    blank: bool = False
+    """The front door routes the host, and its status gives neither an address nor a name."""
+    podless: bool = False
+    """The front door answers without pods of this cluster, so readiness does not apply, and
+    `ready` is true."""
+    incomplete: bool = False
+    """It is not ready, and an object that might have made it so is absent: its front door, a
+    Service, or every EndpointSlice of a Service."""
+    kept_until: float | None = None
+    """From here on, the fields are the engine's. Where `addresses` are only the last known, the
+    Unix time at which they are given up."""
+    unread_since: float | None = None
+    """Where the objects behind the site could not be read, the Unix time at which the other
+    fields were last known to be true. Together with `incomplete`, readiness is unknown."""
 
 
 class Claim(Value, frozen=True, tag="host"):
@@ -49,7 +65,7 @@ class Claim(Value, frozen=True, tag="host"):
     targets: tuple[Site, ...] = ()
     """Sites outside Kubernetes. Only the winning claim's are used."""
     lifesign: Check | None = None
-    """Protocol and port at which the site can be tried while its cluster is silent."""
+    """The front door's protocol and port, and a path that it routes, for the liveness probe."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines this claim's probes. None means no HostPolicy does."""
 
@@ -63,6 +79,8 @@ class StaticRecords(Value, frozen=True, tag="records"):
 
     name: str
     records: tuple[Record, ...]
+    namespaces: tuple[str, ...] = ()
+    """Those whose objects give the records, sorted."""
 
     @property
     def key(self) -> str:
@@ -117,10 +135,12 @@ class Drain(Value, frozen=True, tag="drain"):
     """Unix time."""
     uid: str = ""
     epoch: int = 0
-    """From here on, the fields are the engine's."""
+    """This and the next two fields are the engine's."""
     state: Literal["active", "lifted", "deleted"] = "active"
     changed: float = 0.0
     """Unix time of the last change of state. For people and for forgetting; never for ordering."""
+    last_resort: bool = False
+    """From the object: the site is still answered, if it is healthy and no other is."""
 
     @property
     def key(self) -> str:
@@ -153,6 +173,19 @@ class Hold(Value, frozen=True, tag="hold"):
     @property
     def id(self) -> str:
         return f"{self.key}@{self.epoch}"
+
+
+class Incumbent(Value, frozen=True, tag="incumbent"):
+    """Of the installations that use one tag, the one that was heard first. Every cluster repeats
+    it, as it does a drain."""
+
+    cluster: str
+    installation: str
+    epoch: int
+
+    @property
+    def key(self) -> str:
+        return f"incumbent/{self.cluster}"
 
 
 class Lift(Value, frozen=True, tag="lift"):

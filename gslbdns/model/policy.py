@@ -5,6 +5,7 @@ from typing import Literal
 from gslbdns.model.value import Value
 
 DEFAULT_TTL = 30
+DEFAULT_STATUSES = ((200, 399),)
 
 
 class Check(Value, frozen=True, cache_hash=True):
@@ -13,7 +14,7 @@ class Check(Value, frozen=True, cache_hash=True):
     protocol: Literal["TCP", "HTTP", "HTTPS"]
     port: int
     path: str = "/"
-    statuses: tuple[tuple[int, int], ...] = ((200, 399),)
+    statuses: tuple[tuple[int, int], ...] = DEFAULT_STATUSES
     """Accepted ranges, both ends included."""
     body: str = ""
     """Text that the start of the body must contain."""
@@ -26,6 +27,16 @@ class Check(Value, frozen=True, cache_hash=True):
     timeout: float = 2.0
     rise: int = 2
     fall: int = 2
+    explicit_statuses: bool = False
+    """The probe sets `statuses`, and they equal the default ones."""
+    routes_every_name: bool = False
+    """Of a front door: it passes any Host to the application, so its own replies cannot be
+    told by asking for another name."""
+
+    @property
+    def follows_redirect(self) -> bool:
+        """A redirect to HTTPS on the same host is followed, unless the probe sets `statuses`."""
+        return self.statuses == DEFAULT_STATUSES and not self.explicit_statuses
 
 
 class Damping(Value, frozen=True):

@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from gslbdns.model.entries import Claim, Drain, Glue, Hold, Lift, StaticRecords, Votes
+from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift, StaticRecords, Votes
 from gslbdns.model.export import Export
 from gslbdns.model.value import Value
 
@@ -14,7 +14,7 @@ entries and messages."""
 MAX_FRAME_BYTES = 8 * 2**20
 MAX_REPORT_BYTES = 256 * 2**20
 
-Entry = Claim | StaticRecords | Glue | Votes | Drain | Hold | Lift | Export
+Entry = Claim | StaticRecords | Glue | Votes | Drain | Hold | Incumbent | Lift | Export
 
 Contact = Literal["unknown", "heard", "silent", "lost"]
 """A cluster of which there is no report; heard lately; not for 1.5 s; not for 4 s."""

@@ -4,25 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from gslbdns.fleet.cluster import Hearing
 from gslbdns.model.decision import AddressProbes, Ballot, Health, SiteHealth
 from gslbdns.model.entries import Site, Vote
 from gslbdns.model.policy import Check
-from gslbdns.model.report import Contact
-from gslbdns.model.value import Value
 
 Cast = Mapping[tuple[str, bool], Sequence[tuple[str, Vote]]]
 """By address and `Vote.lifesign`: each cluster's vote."""
-
-
-class Hearing(Value, frozen=True):
-    """How far a cluster's word can be relied on."""
-
-    contact: Contact
-    stale: bool
-    orphaned: bool
-    """The replica that gave the word is lost, and no other has read the cluster since."""
-    answering: frozenset[str] = frozenset()
-    """Addresses at which some host has passed since then."""
 
 
 def assess(

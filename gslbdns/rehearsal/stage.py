@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from gslbdns.engine.timing import BARE_TCP_HOLDS, HEARTBEAT, LOST, SETTLE, START
 from gslbdns.engine.voting import LIFESIGNS_PER_SECOND, MAX_OWN_DELAY
+from gslbdns.fleet.timing import BARE_TCP_HOLDS, HEARTBEAT, LOST, SETTLE, START
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe

@@ -7,7 +7,7 @@ from itertools import combinations
 
 from gslbdns.config.schema import Config
 from gslbdns.engine.engine import Engine
-from gslbdns.engine.link import Link
+from gslbdns.fleet.protocol import Link
 from gslbdns.model.answer import Node, TableState
 from gslbdns.model.probe import Outcome, Probe
 

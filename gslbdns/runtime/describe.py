@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from gslbdns.engine.engine import Engine
-from gslbdns.engine.report import Report
+from gslbdns.fleet.report import Report
 from gslbdns.model.info import PeerInfo, ReplicaInfo
 
 

@@ -17,7 +17,8 @@ from gslbdns import __version__
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
-from gslbdns.fleet.transport import Fleet
+from gslbdns.fleet.transport.network import Fleet
+from gslbdns.health.probes.prober import Prober
 from gslbdns.manifests.catalog import Catalog
 from gslbdns.manifests.kinds import KINDS
 from gslbdns.model.explanation import timestamp
@@ -28,7 +29,6 @@ from gslbdns.model.objects import Change, SourceState
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
 from gslbdns.nameserver.pool import Nameserver
-from gslbdns.probes.prober import Prober
 from gslbdns.runtime.bundle.archive import support_bundle
 from gslbdns.runtime.describe import describe_peers
 from gslbdns.runtime.features import features_for

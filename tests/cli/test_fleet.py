@@ -7,7 +7,7 @@ from click.testing import CliRunner
 from cryptography import x509
 
 from gslbdns.cli.main import cli
-from gslbdns.fleet.credentials import CredentialsFolder
+from gslbdns.fleet.transport.credentials import CredentialsFolder
 from gslbdns.model.fault import FaultError
 from tests.lab.programs import require
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gslbdns.engine import engine as engine_module
-from gslbdns.engine import link as link_module
 from gslbdns.engine.engine import Engine
+from gslbdns.fleet import protocol as link_module
 from gslbdns.model.report import ProtocolError, SelfLinkError
 from tests.engine.frames import POLICIES, check, conversation, mutated
 from tests.lab.virtual import HOST, SYNCED, ZONE, VirtualFleet, answer, claim, config_for

@@ -9,8 +9,8 @@ import aiohttp
 
 from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfig
 from gslbdns.config.section import Endpoint
-from gslbdns.fleet.link import PATH
-from gslbdns.fleet.transport import Fleet
+from gslbdns.fleet.transport.link import PATH
+from gslbdns.fleet.transport.network import Fleet
 from gslbdns.model.report import ProtocolError, SelfLinkError
 from tests.fleet.certificates import issue, member, mount
 from tests.lab.ports import free_port

@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from gslbdns.fleet import listener
+from gslbdns.fleet.transport import listener
 from tests.fleet.certificates import issue, mount
 from tests.fleet.loops import on_both_loops
 from tests.fleet.members import World, client_context, plain_client, still_flowing

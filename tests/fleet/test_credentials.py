@@ -4,9 +4,9 @@ from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
 from cryptography.hazmat.primitives.serialization import Encoding, PrivateFormat
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from gslbdns.fleet import transport
-from gslbdns.fleet.credentials import FILES, CredentialsFolder
-from gslbdns.fleet.identity import identify
+from gslbdns.fleet.transport import network
+from gslbdns.fleet.transport.credentials import FILES, CredentialsFolder
+from gslbdns.fleet.transport.identity import identify
 from gslbdns.model.fault import FaultError
 from tests.fleet.certificates import issue, member, mount
 from tests.fleet.members import World, still_flowing
@@ -18,7 +18,7 @@ OTHER = issue("other", ca=True)
 
 @pytest.fixture(autouse=True)
 def quick_refresh(monkeypatch):
-    monkeypatch.setattr(transport, "REFRESH_SECONDS", 0.05)
+    monkeypatch.setattr(network, "REFRESH_SECONDS", 0.05)
 
 
 @pytest.mark.parametrize(

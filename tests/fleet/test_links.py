@@ -7,8 +7,8 @@ import time
 import pytest
 
 from gslbdns.config.section import Endpoint
-from gslbdns.fleet import dialler, link, transport
-from gslbdns.fleet.authority import init_fleet
+from gslbdns.fleet.transport import dialler, link, network
+from gslbdns.fleet.transport.authority import init_fleet
 from gslbdns.model.fault import FaultError
 from gslbdns.model.report import MAX_FRAME_BYTES
 from tests.fleet.loops import on_both_loops
@@ -148,7 +148,7 @@ async def test_peers_are_added_and_removed_live(tmp_path):
 async def test_siblings_are_followed_by_name_and_oneself_is_passed_over(
     tmp_path, monkeypatch, caplog
 ):
-    monkeypatch.setattr(transport, "SIBLINGS_SECONDS", 0.05)
+    monkeypatch.setattr(network, "SIBLINGS_SECONDS", 0.05)
     addresses = ["127.0.0.1"]
 
     async def look_up(_, name, port, **options):

@@ -15,7 +15,7 @@ import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from gslbdns.fleet.authority import init_fleet
+from gslbdns.fleet.transport.authority import init_fleet
 from tests.lab.ports import free_port
 from tests.lab.processes import Process, run
 from tests.lab.proxy import Proxy

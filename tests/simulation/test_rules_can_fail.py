@@ -3,10 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.engine import cluster, engine, judge, ledger
-from gslbdns.engine.fleet import Fleet
+from gslbdns.engine import engine, judge, ledger
 from gslbdns.engine.holds import Holds
 from gslbdns.engine.voting import Voting
+from gslbdns.fleet import cluster
+from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain
 from gslbdns.policy import health, strategies
 from tests.simulation.history import BrokenRuleError, History

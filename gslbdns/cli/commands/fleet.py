@@ -27,7 +27,7 @@ def init(out: Path, renew: bool, tags: tuple[str, ...]) -> None:
 
     The first run also makes the fleet's certificate authority, DIR/ca.key.
     """
-    from gslbdns.fleet.authority import init_fleet
+    from gslbdns.fleet.transport.authority import init_fleet
 
     for tag, result in init_fleet(out, tags, renew=renew).items():
         hint = " (it has credentials already; --renew replaces them)" if result == "kept" else ""

@@ -10,12 +10,12 @@ from gslbdns.config.section import Endpoint
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.polled import polled_claim
 from gslbdns.engine.zones import local_targets_name
+from gslbdns.health.probes.lookups import Lookups
 from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault
 from gslbdns.model.names import is_address
 from gslbdns.model.objects import Key
 from gslbdns.model.report import Entry
-from gslbdns.probes.lookups import Lookups
 from gslbdns.runtime.feature import Context, Feature
 from gslbdns.runtime.k8gb.peer import Findings, Peer
 

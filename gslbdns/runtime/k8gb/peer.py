@@ -9,8 +9,8 @@ from contextlib import suppress
 from typing import Protocol
 
 from gslbdns.config.section import Endpoint
-from gslbdns.engine.timing import HEARTBEAT, LOST, SILENT
 from gslbdns.engine.zones import local_targets_name
+from gslbdns.fleet.timing import HEARTBEAT, LOST, SILENT
 from gslbdns.runtime.k8gb.wire import NoAnswerError, local_targets
 
 TRIES = (0.5, 1.0, 2.0)

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from gslbdns.controllers.backlog import Plans
 from gslbdns.engine.effects import Effects
+from gslbdns.health.guard import refusal
+from gslbdns.health.probes.lookups import Lookups
 from gslbdns.manifests.kinds import ENDPOINT_SLICE, SERVICE
 from gslbdns.model.answer import TableState, TableUpdate
 from gslbdns.model.fault import Fault
@@ -22,8 +24,6 @@ from gslbdns.multicluster.kinds import (
 )
 from gslbdns.multicluster.records import zones
 from gslbdns.nameserver.pool import Nameserver
-from gslbdns.policy.guard import refusal
-from gslbdns.probes.lookups import Lookups
 from gslbdns.runtime.controller.writer import Writer
 from gslbdns.runtime.feature import Context, Feature
 from gslbdns.runtime.multicluster.metrics import ImportsCollector

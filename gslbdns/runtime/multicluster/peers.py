@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Collection
 
-from gslbdns.engine.fleet import Fleet
+from gslbdns.fleet.state import Fleet
+from gslbdns.health.probes.prober import Prober
 from gslbdns.model.export import Export
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.multicluster.clusterset import ClusterSet
 from gslbdns.multicluster.lifesigns import MAX_PROBES
 from gslbdns.multicluster.objects import Name
-from gslbdns.probes.prober import Prober
 
 
 class Peers:

@@ -3,12 +3,12 @@ import gzip
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.probes.http import MAX_BODY_BYTES
+from gslbdns.health.probes.http import MAX_BODY_BYTES
 from tests.fleet.certificates import issue, mount
 from tests.fleet.loops import on_both_loops
+from tests.health.probes.sites import HOST, OK, Site, outcome_of
 from tests.lab.ports import free_port
 from tests.lab.waiting import async_wait_for
-from tests.probes.sites import HOST, OK, Site, outcome_of
 
 HEAD = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = HEAD + b"Transfer-Encoding: Chunked\r\n\r\n"

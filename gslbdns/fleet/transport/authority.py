@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
-from gslbdns.fleet.identity import SUFFIX
+from gslbdns.fleet.transport.identity import SUFFIX
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import canonical_tag
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gslbdns.config.schema import Config
-from gslbdns.engine.cluster import Cluster, speaker_among, understudy_among
-from gslbdns.engine.report import Item, Origin, Report
-from gslbdns.engine.timing import FORGET_AFTER, HEARTBEAT, LOST, SETTLE
+from gslbdns.fleet.cluster import Cluster, speaker_among, understudy_among
+from gslbdns.fleet.report import Item, Origin, Report
+from gslbdns.fleet.timing import FORGET_AFTER, HEARTBEAT, LOST, SETTLE
 from gslbdns.model.entries import Claim, Drain, Hold, Vote, Votes
 from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry, Head
@@ -45,6 +45,8 @@ class Fleet:
         self.heartbeats = 0
         self.answering: frozenset[str] = frozenset()
         """Silent clusters' addresses at which this replica's probes find some host alive."""
+        self.installation = ""
+        """What tells this cluster from a clone that has its tag: the uid of `kube-system`."""
         self.answers = b""
         """The digest that the next heartbeat will carry."""
         self._news = News()

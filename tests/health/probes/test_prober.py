@@ -2,10 +2,10 @@ import asyncio
 import resource
 import time
 
-from gslbdns.probes.prober import TIMED_OUT
+from gslbdns.health.probes.prober import TIMED_OUT
 from tests.fleet.loops import on_both_loops
+from tests.health.probes.sites import OK, Site, probing
 from tests.lab.waiting import async_wait_for
-from tests.probes.sites import OK, Site, probing
 
 
 @on_both_loops

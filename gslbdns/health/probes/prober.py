@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from gslbdns.health.probes.attempt import Contexts, LocalError, attempt
+from gslbdns.health.probes.schedule import Job, Schedule
 from gslbdns.model.fault import Fault
 from gslbdns.model.probe import Outcome, Probe
-from gslbdns.probes.attempt import Contexts, LocalError, attempt
-from gslbdns.probes.schedule import Job, Schedule
 
 log = logging.getLogger(__name__)
 

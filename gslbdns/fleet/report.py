@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.engine.timing import LOST
+from gslbdns.fleet.timing import LOST
 from gslbdns.model.report import Entry, Head
 
 UNREACHABLE = 99

@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from gslbdns.engine.fleet import Fleet
-from gslbdns.engine.link import Link, Offer
-from gslbdns.engine.report import UNREACHABLE, Origin
-from gslbdns.engine.timing import LOST
+from gslbdns.fleet.protocol import Link, Offer
+from gslbdns.fleet.report import UNREACHABLE, Origin
+from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import LOST
 
 PROMPT = 0.8
 """A link that has not advanced a report for this long loses it to one that has."""

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 
-from gslbdns.fleet.credentials import CredentialsFolder
-from gslbdns.fleet.link import Ending, Link
-from gslbdns.fleet.session import Session
+from gslbdns.fleet.transport.credentials import CredentialsFolder
+from gslbdns.fleet.transport.link import Ending, Link
+from gslbdns.fleet.transport.session import Session
 
 
 class Links:

@@ -3,9 +3,9 @@ import random
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from gslbdns.health.probes.schedule import Schedule
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Probe
-from gslbdns.probes.schedule import Schedule
 
 
 def probe(serial, **options):

@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from gslbdns.config.section import Endpoint
-from gslbdns.probes.addresses import Addresses
+from gslbdns.health.probes.addresses import Addresses
 
 if TYPE_CHECKING:
-    from gslbdns.probes.resolver import Resolver
+    from gslbdns.health.probes.resolver import Resolver
 
 log = logging.getLogger(__name__)
 
@@ -96,6 +96,6 @@ class Lookups:
 
 
 def _open_resolver(servers: Sequence[Endpoint]) -> "Resolver":
-    from gslbdns.probes.resolver import Resolver
+    from gslbdns.health.probes.resolver import Resolver
 
     return Resolver(servers)

@@ -8,11 +8,11 @@ from contextlib import ExitStack
 import aiohttp
 
 from gslbdns.config.section import Endpoint
-from gslbdns.fleet.failures import describe
-from gslbdns.fleet.identity import identify_peer
-from gslbdns.fleet.link import MESSAGE_LIMIT, PATH, SELF_LINK, Ending, Link, abort
-from gslbdns.fleet.links import Links
-from gslbdns.fleet.names import Names
+from gslbdns.fleet.transport.failures import describe
+from gslbdns.fleet.transport.identity import identify_peer
+from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, SELF_LINK, Ending, Link, abort
+from gslbdns.fleet.transport.links import Links
+from gslbdns.fleet.transport.names import Names
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import pytest
 
 from gslbdns.config.schema import ProbesConfig
-from gslbdns.policy.guard import refusal
+from gslbdns.health.guard import refusal
 
 API = ["10.96.0.1"]
 

@@ -1,8 +1,8 @@
 import asyncio
 
+from gslbdns.health.probes.attempt import Contexts, attempt
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Probe
-from gslbdns.probes.attempt import Contexts, attempt
 from tests.lab.netns import private_network
 
 

@@ -4,9 +4,9 @@ import asyncio
 import ssl
 from contextlib import asynccontextmanager, suppress
 
+from gslbdns.health.probes.prober import Prober
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Probe
-from gslbdns.probes.prober import Prober
 from tests.lab.ports import free_port
 from tests.lab.waiting import async_wait_for
 

@@ -4,16 +4,27 @@ import math
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
 
-from gslbdns.engine.report import Report
-from gslbdns.engine.timing import LOST, SILENT
+from gslbdns.fleet.report import Report
+from gslbdns.fleet.timing import LOST, SILENT
 from gslbdns.model.report import Contact, Entry
-from gslbdns.policy.health import Hearing
+from gslbdns.model.value import Value
 
 EQUALLY_FRESH = 0.9
 """Reports confirmed within this of each other tie. It is more than a heartbeat's length."""
 RETIRED = 15.0
 """A replica silent for this long is forgotten, unless its report is still the cluster's word.
 Until then its votes stand in for those that its successor has yet to cast."""
+
+
+class Hearing(Value, frozen=True):
+    """How far a cluster's word can be relied on."""
+
+    contact: Contact
+    stale: bool
+    orphaned: bool
+    """The replica that gave the word is lost, and no other has read the cluster since."""
+    answering: frozenset[str] = frozenset()
+    """Addresses at which some host has passed since then."""
 
 
 def speaker_among(reports: Iterable[Report]) -> Report | None:

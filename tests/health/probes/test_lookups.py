@@ -8,9 +8,9 @@ import pytest
 from dnslib import QTYPE, RCODE, RR, DNSRecord
 
 from gslbdns.config.section import Endpoint
-from gslbdns.probes import addresses, resolver
-from gslbdns.probes.addresses import Addresses, Reply
-from gslbdns.probes.lookups import Lookups
+from gslbdns.health.probes import addresses, resolver
+from gslbdns.health.probes.addresses import Addresses, Reply
+from gslbdns.health.probes.lookups import Lookups
 from tests.fleet.loops import on_both_loops
 from tests.lab.ports import free_port
 from tests.lab.waiting import async_wait_for
@@ -124,7 +124,7 @@ async def test_without_resolvers_the_hosts_file_counts(tmp_path, monkeypatch):
 def test_dnspython_is_not_imported_without_a_name():
     script = """if True:
         import asyncio, sys
-        from gslbdns.probes.lookups import Lookups
+        from gslbdns.health.probes.lookups import Lookups
         async def main():
             await asyncio.wait([asyncio.create_task(Lookups((), print).run())], timeout=0.1)
         asyncio.run(main())

@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
-from gslbdns.fleet.identity import SUFFIX, identify
+from gslbdns.fleet.transport.identity import SUFFIX, identify
 from gslbdns.model.fault import Fault, FaultError
 
 log = logging.getLogger(__name__)

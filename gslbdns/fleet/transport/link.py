@@ -9,8 +9,8 @@ from typing import NamedTuple, cast
 
 from aiohttp import ClientError, ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 
-from gslbdns.fleet.identity import Identity
-from gslbdns.fleet.session import Session
+from gslbdns.fleet.transport.identity import Identity
+from gslbdns.fleet.transport.session import Session
 from gslbdns.model.report import MAX_FRAME_BYTES, ProtocolError, SelfLinkError
 
 log = logging.getLogger(__name__)

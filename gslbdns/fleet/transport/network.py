@@ -9,12 +9,12 @@ import aiohttp
 
 from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.config.section import Endpoint
-from gslbdns.fleet.credentials import CredentialsFolder
-from gslbdns.fleet.dialler import Dialler, open_client
-from gslbdns.fleet.links import Links
-from gslbdns.fleet.listener import Listener
-from gslbdns.fleet.names import Names
-from gslbdns.fleet.session import Session
+from gslbdns.fleet.transport.credentials import CredentialsFolder
+from gslbdns.fleet.transport.dialler import Dialler, open_client
+from gslbdns.fleet.transport.links import Links
+from gslbdns.fleet.transport.listener import Listener
+from gslbdns.fleet.transport.names import Names
+from gslbdns.fleet.transport.session import Session
 from gslbdns.model.fault import Fault
 
 REFRESH_SECONDS = 1.0

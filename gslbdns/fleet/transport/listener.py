@@ -9,10 +9,10 @@ from functools import partial
 from aiohttp import web
 
 from gslbdns.config.section import Endpoint
-from gslbdns.fleet.failures import describe
-from gslbdns.fleet.identity import Identity, identify_peer
-from gslbdns.fleet.link import MESSAGE_LIMIT, PATH, Link, abort
-from gslbdns.fleet.links import Links
+from gslbdns.fleet.transport.failures import describe
+from gslbdns.fleet.transport.identity import Identity, identify_peer
+from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, Link, abort
+from gslbdns.fleet.transport.links import Links
 from gslbdns.model.fault import Fault, FaultError
 
 log = logging.getLogger(__name__)

@@ -7,9 +7,9 @@ import ssl
 from contextlib import suppress
 from ipaddress import ip_address
 
+from gslbdns.health.probes.http import MAX_HEAD_BYTES, HttpError, encode_request, judge_response
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Outcome, Probe
-from gslbdns.probes.http import MAX_HEAD_BYTES, HttpError, encode_request, judge_response
 
 MAX_CONTEXTS = 1024
 _LOCAL = {

@@ -13,10 +13,10 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from gslbdns.engine.codec import decode_entry, encode
-from gslbdns.engine.fleet import Fleet
-from gslbdns.engine.report import Item, Origin, Report
-from gslbdns.engine.timing import HEARTBEAT
+from gslbdns.fleet.codec import decode_entry, encode
+from gslbdns.fleet.report import Item, Origin, Report
+from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import HEARTBEAT
 from gslbdns.model.report import (
     MAX_REPORT_BYTES,
     PROTOCOL,

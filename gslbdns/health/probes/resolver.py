@@ -13,7 +13,7 @@ import dns.nameserver
 import dns.resolver
 
 from gslbdns.config.section import Endpoint
-from gslbdns.probes.addresses import Reply
+from gslbdns.health.probes.addresses import Reply
 
 HOSTS = Path("/etc/hosts")
 RESOLV_CONF = Path("/etc/resolv.conf")
