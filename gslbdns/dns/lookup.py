@@ -94,7 +94,7 @@ class Lookup:
             return plans.plan_node(entry.host, node, zone, qtype, next(self._phases))
         if table.state.complete or (apex and qtype not in (codes.A, codes.AAAA)):
             return plans.denial(codes.NOERROR, zone)
-        return plans.SERVFAIL
+        return plans.SERVFAIL if apex else plans.brief_denial(zone)
 
     def _follow(self, name: bytes, alias: Alias, qtype: int, client: bytes) -> tuple[Reply, int]:
         """Follow CNAMEs within the zone. Where the chain stops short, the resolver goes on."""

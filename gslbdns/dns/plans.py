@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import repeat
 
+from msgspec.structs import replace
+
 from gslbdns.dns import codes, reply
 from gslbdns.dns.records import fixed_records, name_record, owned_by, soa_record, wire_name
 from gslbdns.dns.reply import Reply, Served
@@ -12,6 +14,7 @@ from gslbdns.dns.rotation import rotation, weighted
 from gslbdns.dns.steering import Router, router_for
 from gslbdns.model.answer import Answer, Node, Pool, Zone
 
+BRIEF_TTL = 5
 _ADDRESS_TYPES = (codes.A, codes.AAAA)
 _FIXED_TYPES = (codes.TXT, codes.MX, codes.SRV, codes.CAA)
 
@@ -47,6 +50,14 @@ def denial(rcode: int, zone: Zone, host_ttl: int | None = None) -> Iterator[Repl
     """NXDOMAIN, or with NOERROR "no such data". The SOA's TTL says how long to believe it."""
     ttl = min(zone.ttl, zone.negative_ttl, zone.ttl if host_ttl is None else host_ttl)
     return repeat(reply.negative(rcode, owned_by(wire_name(zone.name), soa_record(zone, ttl))))
+
+
+def brief_denial(zone: Zone) -> Iterator[Reply]:
+    """For an empty non-terminal that a missing report may yet give records.
+
+    SERVFAIL would stop a resolver that minimises its queries (RFC 9156) short of the names below.
+    """
+    return denial(codes.NOERROR, replace(zone, negative_ttl=min(zone.negative_ttl, BRIEF_TTL)))
 
 
 def plan_apex(zone: Zone, qtype: int) -> Plan:

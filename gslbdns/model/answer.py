@@ -75,8 +75,8 @@ class TableState(Value, frozen=True):
     ready: bool = False
     """While false, every name in the zones gets SERVFAIL."""
     complete: bool = False
-    """While false, some peer's names are unknown, so a name with no node of its own gets
-    SERVFAIL where it would get NXDOMAIN, or NODATA as an empty non-terminal."""
+    """While false, some peer's names are unknown, so SERVFAIL takes the place of NXDOMAIN,
+    and of NODATA for the apex's addresses. An empty non-terminal's NODATA is cached briefly."""
 
 
 class TableUpdate(Value, frozen=True):

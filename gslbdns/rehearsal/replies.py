@@ -89,11 +89,13 @@ class Performance:
         if zone is None:
             return Reply("REFUSED"), None
         name = match(host, zone.name, member.nodes)
-        if not member.state.ready or not (name or member.state.complete):
+        if not member.state.ready:
             return Reply("SERVFAIL"), None
         if not name:
-            there = host == zone.name or exists(host, member.nodes)
-            return Reply("NOERROR" if there else "NXDOMAIN"), None
+            if host != zone.name and exists(host, member.nodes):
+                return Reply("NOERROR"), None
+            denial = "NOERROR" if host == zone.name else "NXDOMAIN"
+            return Reply(denial if member.state.complete else "SERVFAIL"), None
         node = member.nodes[name]
         decision = member.engine.decisions.get(self._stage.twins.get(name, name))
         if node.answer is None:

@@ -105,7 +105,7 @@ def _unknown(view: View, name: str, zone: str, tenant: str) -> Explanation:
     if not zone:
         zones = listed([zone.name for zone in view.config.zones]) or "none"
         rcode, why = "REFUSED", f"it is outside the zones served ({zones})"
-    elif not engine.complete:
+    elif not engine.complete and (name == zone or not names.exists(name, engine.nodes)):
         tags = [tag for tag, cluster in engine.fleet.clusters.items() if not cluster.known]
         unknown = listed(tags) or "the fleet"
         rcode, why = "SERVFAIL", f"no claim on it is known, but {unknown} may have one"

@@ -200,12 +200,23 @@ def test_before_the_first_sync_everything_is_servfail(state):
 def test_while_a_peer_is_unknown_no_name_is_denied(server):
     assert server.says("nothing.z.test")[0] == "NXDOMAIN"
     server.apply({}, replace(STATE, complete=False))
-    for name in ("nothing.z.test", "b.z.test", "z.test"):
+    for name in ("nothing.z.test", "q.b.z.test", "z.test"):
         assert server.says(name) == ["SERVFAIL"]
     assert server.says("dangling.z.test")[0] == "NOERROR"
     assert server.says("four.z.test") == ["NOERROR", FOUR]
     assert server.says("four.z.test", "AAAA") == ["NOERROR", soa(5)]
     assert server.says("z.test", "SOA") == ["NOERROR", soa(3600)]
+
+
+@pytest.mark.parametrize(("negative_ttl", "ttl"), [(30, 5), (2, 2)])
+def test_while_a_peer_is_unknown_a_name_above_others_is_briefly_empty(negative_ttl, ttl):
+    zones = (replace(ZONE, negative_ttl=negative_ttl),)
+    server = Server(state=TableState(zones, ready=True))
+    brief = f"z.test. {ttl} IN SOA ns-eu.z.test. hostmaster.z.test. 7 7200 1800 1209600 {ttl}"
+    for name, qtype in (("b.z.test", "A"), ("b.z.test", "NS"), ("wild.z.test", "AAAA")):
+        assert server.says(name, qtype) == ["NOERROR", brief]
+    server.apply({"b.z.test": Node(Answer(30, servfail=True))})
+    assert server.says("b.z.test") == ["SERVFAIL"]
 
 
 @pytest.mark.parametrize(
