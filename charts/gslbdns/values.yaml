@@ -33,6 +33,7 @@ exposedAddresses: []
 resolvers: []
 probes: {}
 log: {}
+metrics: {}
 
 dns:
   # A Secret whose key `cookie` holds 32 hex digits, so that replicas share DNS cookies.

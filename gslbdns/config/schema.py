@@ -79,6 +79,11 @@ class ProbesConfig(Section, frozen=True):
     limit: Annotated[int, Meta(ge=1)] = 50_000
 
 
+class MetricsConfig(Section, frozen=True):
+    site_series: bool = True
+    """Serve the series that have both a host and a site."""
+
+
 class LogConfig(Section, frozen=True):
     format: Literal["text", "json"] = "text"
     level: Literal["debug", "info", "warning", "error"] = "info"
@@ -109,6 +114,7 @@ class Config(Section, frozen=True, kw_only=True):
     shutdown_seconds: Seconds = 1.0
     """How long to go on answering after SIGTERM, with `/readyz` failing."""
     log: LogConfig = LogConfig()
+    metrics: MetricsConfig = MetricsConfig()
 
     @property
     def peers(self) -> tuple[str, ...]:

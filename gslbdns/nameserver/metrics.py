@@ -1,4 +1,7 @@
-"""The nameservers' counters, for Prometheus. No label's value comes from a query."""
+"""The nameservers' counters, for Prometheus. No label's value comes from a query.
+
+The answers of each host are in `web.host_metrics`.
+"""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -22,7 +25,6 @@ class NameserverCollector(Collector):
 
     def collect(self) -> Iterator[Metric]:
         queries = _counter("queries", "Queries that got a response.", "type", "rcode")
-        answers = _counter("answers", "Answers that held a site's addresses.", "host", "site")
         limited = _counter("rate_limited", "Queries past the rate limit.", "action")
         closed = _counter("tcp_closed", "TCP connections that the server ended.", "reason")
         truncated = _counter("truncated", "Responses that were too large for UDP.")
@@ -34,13 +36,9 @@ class NameserverCollector(Collector):
             labels=["listener"],
         )
         for nameserver in self._nameservers:
-            listener, totals = "cluster" if nameserver.internal else "dns", nameserver.totals
+            listener, totals = nameserver.listener, nameserver.totals
             for labels, count in {**_ALWAYS_SHOWN, **totals.queries}.items():
                 queries.add_metric([listener, *labels], count)
-            # Copies, as a scrape may run in a thread of its own.
-            for host, sites in totals.answers.copy().items():
-                for site, count in sites.copy().items():
-                    answers.add_metric([listener, host, site], count)
             for action in ("slipped", "dropped"):
                 limited.add_metric([listener, action], totals.events[action])
             for reason in ("idle", "evicted"):
@@ -50,7 +48,7 @@ class NameserverCollector(Collector):
             restarts.add_metric([listener], totals.restarts)
             buckets = list(zip(_BOUNDS, accumulate(totals.latencies), strict=True))
             latency.add_metric([listener], buckets, totals.latency_sum)
-        yield from (queries, answers, latency, limited, closed, truncated, ignored, restarts)
+        yield from (queries, latency, limited, closed, truncated, ignored, restarts)
 
 
 def _counter(name: str, description: str, *labels: str) -> CounterMetricFamily:

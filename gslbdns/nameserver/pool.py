@@ -41,6 +41,8 @@ class Nameserver:
     ) -> None:
         self.endpoints = list(dict.fromkeys(endpoints))
         self.internal = internal
+        self.listener = "cluster" if internal else "dns"
+        """Its label in metrics."""
         self.totals = Totals()
         self._sockets: list[socket.socket] = []
         self._nodes: dict[str, Node] = {}

@@ -1,21 +1,30 @@
-"""Metrics of each host, rendered a slice at a time: at 10,000 hosts, all at once would take
-seconds in which no heartbeat is sent."""
+"""The text of a scrape, a slice at a time, so that heartbeats go out meanwhile.
+
+prometheus-client takes about 10 µs for a sample, and 10,000 hosts in ten clusters have a third of
+a million. So the series of each host take their headers and numbers from it, and are joined here.
+"""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import get_args
 
 import msgspec
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
-from gslbdns.model.decision import Decision, Verdict
+from gslbdns.model.decision import Decision, Mode
+from gslbdns.web.view import View
 
-HOSTS_PER_SLICE = 100
-SAMPLES_PER_SLICE = 500
+HOSTS_PER_SLICE = 250
 
-_Samples = Callable[[Decision], Iterable[tuple[Sequence[str], float]]]
+_Samples = Callable[[Decision], list[str]]
+"""Of each of a host's lines, the part that follows the `host` label."""
+
+_number: Callable[[float], str] = floatToGoString
 
 
 @dataclass
@@ -26,73 +35,90 @@ class _One(Collector):
         return [self.family]
 
 
-def render_hosts(decisions: Sequence[Decision], failovers: Mapping[str, int]) -> Iterator[bytes]:
-    for name, text, labels, samples in _families(failovers):
-        kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-        for start in range(0, max(len(decisions), 1), HOSTS_PER_SLICE):
-            family = kind(f"gslbdns_{name}", text, labels=["host", *labels])
-            for decision in decisions[start : start + HOSTS_PER_SLICE]:
-                for values, value in samples(decision):
-                    family.add_metric([decision.host, *values], value)
-            yield _render(family, headed=not start)
+def render_metrics(view: View) -> Iterator[bytes]:
+    decisions = list(view.engine.decisions.values())
+    yield generate_latest(view.registry)
+    if view.config.metrics.site_series:
+        yield from _answers(view)
+        for name, text, samples in _site_families(view):
+            yield from _family(name, text, decisions, samples)
+    for name, text, samples in _host_families(view):
+        yield from _family(name, text, decisions, samples)
 
 
-def render_registry(registry: Collector) -> Iterator[bytes]:
-    """The rest, where the count of answers also grows with the hosts."""
-    for family in registry.collect():
-        samples = family.samples
-        for start in range(0, max(len(samples), 1), SAMPLES_PER_SLICE):
-            part = Metric(family.name, family.documentation, family.type)
-            part.samples = samples[start : start + SAMPLES_PER_SLICE]
-            yield _render(part, headed=not start)
+def _site_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
+    yield (
+        "gslbdns_site_healthy",
+        "1 if the site passes readiness and probes for the host.",
+        lambda d: [_site(each.name, each.state.health == "Healthy") for each in d.sites],
+    )
+    yield (
+        "gslbdns_site_serving",
+        "1 if the site is in the host's answers.",
+        lambda d: [_site(each.name, each.serving) for each in d.sites],
+    )
+    yield (
+        "gslbdns_site_ready_endpoints",
+        "Ready endpoints behind the host at the site, as last reported.",
+        lambda d: [_site(each.name, each.state.site.endpoints) for each in d.sites],
+    )
 
 
-def _render(family: Metric, *, headed: bool) -> bytes:
-    """HELP and TYPE stand once."""
-    rendered = generate_latest(_One(family))
-    return rendered if headed else rendered.split(b"\n", 2)[2]
+def _host_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
+    failovers, (*modes, last_mode) = view.journal.failovers, get_args(Mode)
+    yield (
+        "gslbdns_host_mode",
+        f"1, labelled {', '.join(modes)} or {last_mode}.",
+        lambda d: [f',mode="{d.mode}"}} 1.0\n'],
+    )
+    yield (
+        "gslbdns_host_answer_checksum",
+        "Equal on nameservers that give the host the same answers.",
+        lambda d: [f"}} {_number(zlib.crc32(msgspec.json.encode(d.answer)))}\n"],
+    )
+    yield (
+        "gslbdns_failovers_total",
+        "Times that a site has left the host's answers.",
+        lambda d: [f"}} {_number(failovers.get(d.host, 0))}\n"],
+    )
 
 
-def _families(failovers: Mapping[str, int]) -> list[tuple[str, str, list[str], _Samples]]:
-    return [
-        (
-            "site_healthy",
-            "1 if the site passes readiness and probes for the host.",
-            ["site"],
-            _each_site(lambda verdict: verdict.state.health == "Healthy"),
-        ),
-        (
-            "site_serving",
-            "1 if the site is in the host's answers.",
-            ["site"],
-            _each_site(lambda verdict: verdict.serving),
-        ),
-        (
-            "site_ready_endpoints",
-            "Ready endpoints behind the host at the site, as last reported.",
-            ["site"],
-            _each_site(lambda verdict: verdict.state.site.endpoints),
-        ),
-        (
-            "host_mode",
-            "1, labelled Normal, Standby, FailOpen, Fallback, Empty or ServFail.",
-            ["mode"],
-            lambda decision: [([decision.mode], 1)],
-        ),
-        (
-            "host_answer_checksum",
-            "Equal on nameservers that give the host the same answers.",
-            [],
-            lambda decision: [([], zlib.crc32(msgspec.json.encode(decision.answer)))],
-        ),
-        (
-            "failovers_total",
-            "Times that a site has left the host's answers.",
-            [],
-            lambda decision: [([], failovers.get(decision.host, 0))],
-        ),
-    ]
+def _family(
+    name: str, text: str, decisions: Sequence[Decision], samples: _Samples
+) -> Iterator[bytes]:
+    yield _header(name, text)
+    for start in range(0, len(decisions), HOSTS_PER_SLICE):
+        some = decisions[start : start + HOSTS_PER_SLICE]
+        yield "".join([_lines(name, each.host, samples(each)) for each in some]).encode()
 
 
-def _each_site(value: Callable[[Verdict], float]) -> _Samples:
-    return lambda decision: [([verdict.name], value(verdict)) for verdict in decision.sites]
+def _answers(view: View) -> Iterator[bytes]:
+    name = "gslbdns_dns_answers_total"
+    yield _header(name, "Answers that held a site's addresses.")
+    for nameserver in view.nameservers:
+        counts, label = nameserver.totals.answers, f',listener="{nameserver.listener}"'
+        hosts = list(counts)
+        for start in range(0, len(hosts), HOSTS_PER_SLICE):
+            yield "".join(
+                _lines(name, host, [label + _site(*each) for each in counts[host].items()])
+                for host in hosts[start : start + HOSTS_PER_SLICE]
+                if host in counts
+            ).encode()
+
+
+def _header(name: str, text: str) -> bytes:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    return generate_latest(_One(kind(name, text)))
+
+
+def _lines(name: str, host: str, samples: list[str]) -> str:
+    return f'{name}{{host="{_escaped(host)}"'.join(["", *samples])
+
+
+@lru_cache(maxsize=4096)
+def _site(site: str, value: float) -> str:
+    return f',site="{_escaped(site)}"}} {_number(value)}\n'
+
+
+def _escaped(value: str) -> str:
+    return value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")

@@ -2,18 +2,19 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+import zlib
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
 from functools import partial
-from itertools import chain
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
+from prometheus_client.exposition import gzip_accepted
 
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.web.connections import Connection, Connections
-from gslbdns.web.host_metrics import render_hosts, render_registry
+from gslbdns.web.host_metrics import render_metrics
 from gslbdns.web.page import page_routes
 from gslbdns.web.system import system_routes
 from gslbdns.web.turns import Turns
@@ -95,10 +96,11 @@ async def _readyz(view: View, request: web.Request) -> web.Response:
 
 async def _metrics(view: View, turns: Turns, request: web.Request) -> web.StreamResponse:
     """Never refused: scrapes take turns, a slice each, so one that is not read delays no other."""
-    response = web.StreamResponse(headers={"Content-Type": METRICS_TYPE})
+    response = web.StreamResponse(headers={"Content-Type": METRICS_TYPE, "Vary": "Accept-Encoding"})
+    parts = render_metrics(view)
+    if gzip_accepted(request.headers.get("Accept-Encoding", "")):
+        response.headers["Content-Encoding"], parts = "gzip", _gzipped(parts)
     await response.prepare(request)
-    decisions = list(view.engine.decisions.values())
-    parts = chain(render_registry(view.registry), render_hosts(decisions, view.journal.failovers))
     while request.method != "HEAD":
         async with turns.turn():
             part = next(parts, None)
@@ -106,3 +108,10 @@ async def _metrics(view: View, turns: Turns, request: web.Request) -> web.Stream
             break
         await response.write(part)
     return response
+
+
+def _gzipped(parts: Iterator[bytes]) -> Iterator[bytes]:
+    """aiohttp's own compression has no choice of level, and would run outside a scrape's turn."""
+    compressor = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=16 + zlib.MAX_WBITS)
+    yield from map(compressor.compress, parts)
+    yield compressor.flush()

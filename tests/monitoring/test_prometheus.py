@@ -1,12 +1,16 @@
 """The metrics, alerts and dashboard, with a real Prometheus that scrapes a fleet in trouble."""
 
+import gzip
 import json
 import re
 import urllib.parse
+import urllib.request
 from itertools import cycle
+from types import SimpleNamespace
 
 import pytest
 import yaml
+from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.lab import objects
@@ -95,6 +99,34 @@ def test_the_metrics_pass_promtool_and_are_those_of_the_manual_and_the_rules(fle
             assert sample.labels.keys() - {"le"} == listed[name], name
     used = re.findall(r"gslbdns_\w+", " ".join(rule["expr"] for rule in GROUP["rules"]))
     assert set(used) <= listed.keys()
+
+
+def test_a_scrape_is_what_the_client_library_would_write_and_is_compressed_on_request(fleet):
+    def of_hosts(text):
+        return [line for line in text.splitlines() if '{host="' in line]
+
+    replica = fleet["eu"]
+    request = urllib.request.Request(f"{replica.url}/metrics", headers={"Accept-Encoding": "gzip"})
+    with direct.open(request, timeout=30) as response:
+        assert response.headers["Content-Encoding"] == "gzip"
+        text = gzip.decompress(response.read()).decode()
+    families = list(text_string_to_metric_families(text))
+    rewritten = generate_latest(SimpleNamespace(collect=lambda: families)).decode()
+    assert of_hosts(rewritten) == of_hosts(text)
+    assert f'gslbdns_site_healthy{{host="{DEAD}",site="eu"}} 0.0' in of_hosts(text)
+
+
+def test_the_series_of_each_site_can_be_switched_off_while_running(fleet):
+    def names():
+        return set(re.findall(r"^# TYPE (\w+)", fleet["eu"].http("/metrics")[1], re.M))
+
+    every = names()
+    fleet["eu"].configure(metrics={"siteSeries": False})
+    gone = wait_for(lambda: every - names())
+    assert gone == {"gslbdns_dns_answers_total", *(n for n in every if "_site_" in n)}
+    assert not [name for name in gone for rule in GROUP["rules"] if name in rule["expr"]]
+    fleet["eu"].configure(metrics={})
+    wait_for(lambda: names() == every)
 
 
 def test_every_query_of_the_dashboard_returns_data(fleet, query):

@@ -10,6 +10,7 @@ import uvloop
 from prometheus_client import CollectorRegistry, Gauge
 from prometheus_client.parser import text_string_to_metric_families
 
+from gslbdns.config.schema import MetricsConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.model.fault import FaultError
 from gslbdns.model.info import SYSTEM_API
@@ -28,7 +29,10 @@ class Listener:
         self.view = SimpleNamespace(
             ready=True,
             registry=CollectorRegistry(),
-            config=SimpleNamespace(listen=SimpleNamespace(http=self.endpoint)),
+            config=SimpleNamespace(
+                listen=SimpleNamespace(http=self.endpoint), metrics=MetricsConfig()
+            ),
+            nameservers=[],
             engine=SimpleNamespace(decisions={}),
             journal=SimpleNamespace(failovers={}, recent=[]),
         )

@@ -8,14 +8,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
-from prometheus_client import generate_latest
 
 from gslbdns.manifests.kinds import KINDS
 from gslbdns.model.objects import Kind, Object
 from gslbdns.runtime import logs
 from gslbdns.runtime.bundle.redaction import clean_object, clean_text, clean_value
 from gslbdns.store.interface import StoreError
-from gslbdns.web.host_metrics import render_hosts
+from gslbdns.web.host_metrics import render_metrics
 from gslbdns.web.listing import ledger, show_change
 
 if TYPE_CHECKING:
@@ -61,14 +60,16 @@ async def _state(replica: "Replica") -> dict[str, bytes]:
             f"reports/{tag}": list(engine.fleet.word(tag).values()) for tag in engine.fleet.clusters
         },
     }
-    lines, failovers = list(logs.recent), dict(journal.failovers)
-    general = generate_latest(replica.registry)
+    lines, metrics = list(logs.recent), []
+    for part in render_metrics(replica):
+        metrics.append(part)
+        await asyncio.sleep(0)
 
     def render() -> dict[str, bytes]:
         return {
             **{f"{name}.json": _pretty(each) for name, each in documents.items()},
             **{f"{name}.json": _array(map(_plain, each)) for name, each in lists.items()},
-            "metrics.txt": general + b"".join(render_hosts(decisions, failovers)),
+            "metrics.txt": b"".join(metrics),
             "logs.txt": _lines(lines),
         }
 
