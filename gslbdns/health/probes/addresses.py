@@ -19,6 +19,8 @@ class Reply(NamedTuple):
 
 class Addresses:
     def __init__(self) -> None:
+        self.known = False
+        """The name has had addresses, or has been denied for long enough to believe it."""
         self._families: list[frozenset[str]] = [frozenset(), frozenset()]
         self._denied_since: float | None = None
         self._retry = MIN_REFRESH_SECONDS
@@ -31,7 +33,7 @@ class Addresses:
         """Take the replies for IPv4 and IPv6, and return the seconds until the next lookup."""
         ttls = [reply.ttl for reply in replies if reply.addresses]
         failed = any(reply.addresses is None for reply in replies)
-        denied = any(
+        denied = not (ttls or failed) or any(
             reply.addresses == frozenset() and held
             for reply, held in zip(replies, self._families, strict=True)
         )
@@ -39,7 +41,9 @@ class Addresses:
             self._denied_since = None
         elif self._denied_since is None:
             self._denied_since = now
-        if self._denied_since is None or now - self._denied_since >= DENIAL_SECONDS:
+        believed = self._denied_since is not None and now - self._denied_since >= DENIAL_SECONDS
+        self.known = self.known or believed or bool(ttls)
+        if self._denied_since is None or believed:
             self._families = [
                 held if reply.addresses is None else reply.addresses
                 for reply, held in zip(replies, self._families, strict=True)

@@ -40,7 +40,11 @@ class Lookups:
         return not self._untried
 
     def want(self, hostnames: Iterable[str]) -> None:
-        """Follow exactly these names. A name has no addresses until some are reported."""
+        """Follow exactly these names.
+
+        Nothing is known of a name until it is reported. One that is reported with no addresses
+        has been denied for DENIAL_SECONDS; one whose lookups only fail is never reported.
+        """
         names = set(hostnames)
         if names != self._wanted.keys():
             self._untried = (self._untried & names) | (names - self._wanted.keys())
@@ -78,10 +82,10 @@ class Lookups:
             was_failing, failing = failing, not any(reply.addresses for reply in replies)
             if failing and not was_failing:
                 log.warning("found no address for %r", name)
-            before = addresses.current
+            before = addresses.known, addresses.current
             wait = addresses.update(replies, time.monotonic())
             self._untried.discard(name)
-            if addresses.current != before:
+            if (addresses.known, addresses.current) != before:
                 self._report(name, addresses.current)
             await asyncio.sleep(wait * random.uniform(0.9, 1))
 

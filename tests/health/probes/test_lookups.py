@@ -153,3 +153,24 @@ def test_failures_keep_addresses_for_ever_and_denials_for_a_minute():
         assert name.current == ("127.0.0.2",)
     name.update([NONE, NONE], 10_061)
     assert name.current == ()
+
+
+def test_a_new_name_is_known_to_have_no_address_after_a_minute_of_denials():
+    name = Addresses()
+    for now, replies in [(0, [FAILED, NONE]), (100, [FAILED, NONE]), (101, [NONE, NONE])]:
+        name.update(replies, now)
+    name.update([NONE, NONE], 160)
+    assert not name.known
+    name.update([NONE, NONE], 161)
+    assert (name.known, name.current) == (True, ())
+
+
+async def test_a_new_name_that_is_denied_is_reported_once(quickly, monkeypatch):
+    monkeypatch.setattr(addresses, "DENIAL_SECONDS", 0.05)
+    async with looking_up("gone.test", "failing.test") as (server, _, reports):
+        server.answers["gone.test", "A"] = RCODE.NXDOMAIN
+        server.answers["failing.test", "A"] = RCODE.SERVFAIL
+        await async_wait_for(lambda: reports)
+        await server.asked_again("gone.test", "A")
+        await server.asked_again("failing.test", "A")
+    assert reports == [("gone.test", ())]
