@@ -8,14 +8,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from gslbdns.health.probes.attempt import Contexts, LocalError, attempt
+from gslbdns.health.probes.attempt import Attempt
+from gslbdns.health.probes.failures import LocalError
 from gslbdns.health.probes.schedule import Job, Schedule
+from gslbdns.health.probes.tls import Contexts
 from gslbdns.model.fault import Fault
 from gslbdns.model.probe import Outcome, Probe
 
 log = logging.getLogger(__name__)
 
-TIMED_OUT = Outcome(False, "timed out")
 _PAUSE_SECONDS = 0.005
 _STARTS_PER_TURN = 16
 _TLS_COST = 4
@@ -28,6 +29,7 @@ _FAULT_SECONDS = 60.0
 
 @dataclass(slots=True)
 class _Try:
+    attempt: Attempt
     task: asyncio.Task[Outcome]
     seconds_left: float
 
@@ -81,9 +83,10 @@ class Prober:
     def _begin_due(self) -> None:
         budget, now = _STARTS_PER_TURN, time.monotonic()
         while budget > 0 and (job := self._schedule.take(now)):
-            task = asyncio.create_task(attempt(job.probe, self._contexts))
+            attempt = Attempt(job.probe, self._contexts)
+            task = asyncio.create_task(attempt.run())
             task.add_done_callback(partial(self._finish, job))
-            self._tries[job] = _Try(task, job.probe.check.timeout)
+            self._tries[job] = _Try(attempt, task, job.probe.check.timeout)
             budget -= _TLS_COST if job.probe.check.protocol == "HTTPS" else 1
 
     async def _rest(self) -> None:
@@ -109,10 +112,11 @@ class Prober:
                 running.task.cancel()
 
     def _finish(self, job: Job, task: asyncio.Task[Outcome]) -> None:
-        hung = self._tries.pop(job).seconds_left <= 0 and task.cancelled()
+        ended = self._tries.pop(job)
+        hung = ended.seconds_left <= 0 and task.cancelled()
         self._schedule.finish(job, hung=hung)
         self._wake.set()
-        outcome = TIMED_OUT if hung else self._outcome_of(task)
+        outcome = ended.attempt.so_far if hung else self._outcome_of(task)
         if outcome is not None and not job.stopped:
             self._report(job.probe, outcome)
 

@@ -1,6 +1,7 @@
 """Sites on loopback that answer as they are told, and a Prober to point at them."""
 
 import asyncio
+import re
 import ssl
 from contextlib import asynccontextmanager, suppress
 
@@ -15,7 +16,10 @@ OK = b"HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
 
 class Site:
-    """Sends `pieces` (bytes, or seconds to pause), then holds the connection open unless told."""
+    """Sends `pieces` (bytes, or seconds to pause), then holds the connection open unless told.
+
+    In place of pieces it takes a function, which is given the request's Host and returns them.
+    """
 
     def __init__(self, *pieces, address="127.0.0.1", credentials=None, close=False):
         self.pieces, self.address, self.close = pieces, address, close
@@ -46,8 +50,11 @@ class Site:
     async def _serve(self, reader, writer):
         self.open.add(asyncio.current_task())
         with suppress(OSError, EOFError, RuntimeError, asyncio.CancelledError):
-            self.requests.append(await reader.readuntil(b"\r\n\r\n"))
-            for piece in self.pieces:
+            self.requests.append(request := await reader.readuntil(b"\r\n\r\n"))
+            pieces = self.pieces
+            if pieces and callable(pieces[0]):
+                pieces = pieces[0](re.search(r"Host: (.*)\r", request.decode())[1])
+            for piece in pieces:
                 if isinstance(piece, bytes):
                     writer.write(piece)
                     await writer.drain()
@@ -57,6 +64,15 @@ class Site:
                 await reader.read()
         writer.close()
         self.open.discard(asyncio.current_task())
+
+
+class PlainSite(Site):
+    """Speaks only plain HTTP, and so answers a TLS handshake with 400."""
+
+    async def _serve(self, reader, writer):
+        await reader.read(4096)
+        writer.write(reply(400))
+        writer.close()
 
 
 @asynccontextmanager
@@ -74,7 +90,24 @@ async def probing(*probes, concurrency=512):
             await task
 
 
-async def outcome_of(probe):
+def reply(status, body="", **headers):
+    lines = [f"{name.replace('_', '-')}: {value}\r\n" for name, value in headers.items()]
+    return (
+        f"HTTP/1.1 {status}\r\n{''.join(lines)}Content-Length: {len(body)}\r\n\r\n{body}".encode()
+    )
+
+
+async def try_once(probe):
     async with probing(probe) as (_, heard):
         [(_, outcome)] = await async_wait_for(lambda: heard, interval=0.005)
+    assert outcome.passed == (outcome.cause == "")
+    return outcome
+
+
+async def outcome_of(probe):
+    outcome = await try_once(probe)
     return outcome.passed, outcome.detail
+
+
+async def cause_of(probe):
+    return (await try_once(probe)).cause

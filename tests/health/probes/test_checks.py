@@ -6,7 +6,7 @@ from msgspec.structs import replace
 from gslbdns.health.probes.http import MAX_BODY_BYTES
 from tests.fleet.certificates import issue, mount
 from tests.fleet.loops import on_both_loops
-from tests.health.probes.sites import HOST, OK, Site, outcome_of
+from tests.health.probes.sites import HOST, OK, PlainSite, Site, cause_of, outcome_of, reply
 from tests.lab.ports import free_port
 from tests.lab.waiting import async_wait_for
 
@@ -83,12 +83,25 @@ async def test_the_request_names_the_host_and_users_text_stays_text(monkeypatch)
         assert len(site.requests) == 1
 
 
-async def test_a_redirect_is_not_followed():
-    async with Site(OK) as target:
-        redirect = f"HTTP/1.1 302 Found\r\nLocation: http://127.0.0.1:{target.port}/\r\n\r\n"
-        async with Site(redirect.encode()) as site:
-            assert await outcome_of(site.probe()) == (True, "HTTP 302")
-        assert target.requests == []
+@on_both_loops
+async def test_a_failure_has_its_cause(credentials):
+    for cause, pieces in [
+        ("Rejected", [reply(404)]),
+        ("Rejected", [reply(501)]),
+        ("Gateway", [reply(502)]),
+        ("Gateway", [reply(504)]),
+        ("Rejected", [reply(505)]),
+        ("Rejected", [b"SSH-2.0-OpenSSH\r\n"]),
+        ("NoReply", []),
+    ]:
+        async with Site(*pieces, close=True) as site:
+            assert await cause_of(site.probe()) == cause, pieces
+    assert await cause_of(site.probe()) == await cause_of(site.probe("TCP")) == "Refused"
+    async with Site() as silent, Site(OK, credentials=credentials) as untrusted:
+        assert await cause_of(silent.probe(timeout=0.1)) == "NoReply"
+        assert await cause_of(untrusted.probe("HTTPS")) == "Rejected"
+    async with PlainSite() as plain:
+        assert await cause_of(plain.probe("HTTPS", verify=False)) == "Rejected"
 
 
 @on_both_loops

@@ -2,7 +2,7 @@ import asyncio
 import resource
 import time
 
-from gslbdns.health.probes.prober import TIMED_OUT
+from gslbdns.health.probes.failures import TIMED_OUT
 from tests.fleet.loops import on_both_loops
 from tests.health.probes.sites import OK, Site, probing
 from tests.lab.waiting import async_wait_for
