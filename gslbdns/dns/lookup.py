@@ -90,8 +90,8 @@ class Lookup:
         if apex and qtype == codes.DS:
             # The DS set is the parent's, where that is ours too (RFC 4035, 3.1.4.1).
             return plans.denial(codes.NOERROR, table.zone_of(parent_of(name)) or zone)
-        if node := entry.node():
-            return plans.plan_node(entry.host, node, zone, qtype, next(self._phases))
+        if entry.content is not None:
+            return entry.content.template(qtype, zone, apex)(entry.host, next(self._phases))
         if table.state.complete or (apex and qtype not in (codes.A, codes.AAAA)):
             return plans.denial(codes.NOERROR, zone)
         return plans.SERVFAIL if apex else plans.brief_denial(zone)

@@ -1,8 +1,8 @@
 """Works out, once, how one name answers one type of query."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 
 from msgspec.structs import replace
@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from gslbdns.dns import codes, reply
 from gslbdns.dns.records import fixed_records, name_record, owned_by, soa_record, wire_name
 from gslbdns.dns.reply import Reply, Served
-from gslbdns.dns.rotation import rotation, weighted
+from gslbdns.dns.rotation import Rotation, weighted
 from gslbdns.dns.steering import Router, router_for
-from gslbdns.model.answer import Answer, Node, Pool, Zone
+from gslbdns.model.answer import Answer, Node, Pool, Record, Zone
 
 BRIEF_TTL = 5
 _ADDRESS_TYPES = (codes.A, codes.AAAA)
@@ -40,6 +40,11 @@ class Nameservers:
 
 Plan = Iterator[Reply] | Steered | Alias | Nameservers
 """No plan holds another name's data, so a change to one name spoils no other's plans."""
+
+Template = Callable[[str, float], Plan]
+"""The work that names with equal nodes share. It makes the plan for one, given its host and the
+phase at which a weighted schedule starts, so that frequent changes favour no pool."""
+_DrawTemplate = Callable[[str, float], Iterator[Reply]]
 
 SERVFAIL = repeat(reply.SERVFAIL)
 REFUSED = repeat(reply.REFUSED)
@@ -71,30 +76,34 @@ def plan_apex(zone: Zone, qtype: int) -> Plan:
     return Nameservers(reply.positive(b"".join(records), len(records)), names)
 
 
-def plan_node(host: str, node: Node, zone: Zone, qtype: int, phase: float) -> Plan:
-    """`phase` is where a weighted schedule starts, so that frequent changes favour no pool."""
+def template_for(node: Node, zone: Zone, qtype: int, *, apex: bool) -> Template:
     answer = node.answer
     if qtype == codes.ANY:
         qtype = _one_type(node)
-    if answer and qtype in _ADDRESS_TYPES:
-        if answer.servfail:
-            return SERVFAIL
-        if not answer.cname:
-            return _plan_addresses(host, answer, zone, qtype, phase)
+    if qtype in _ADDRESS_TYPES:
+        if answer and not answer.servfail and not answer.cname:
+            return _addresses(answer, zone, qtype)
+        if not answer and (records := _records(node, qtype)):
+            ttl = min(record.ttl for record in records)
+            rotation = Rotation(qtype, ttl, tuple(record.data for record in records))
+            return lambda host, phase: rotation.start(None)
+    plan = _unchanging(node, zone, qtype, apex)
+    return lambda host, phase: plan
 
-    records = [record for record in node.records if record.type == codes.TYPE_NAMES[qtype]]
-    if records and qtype in _FIXED_TYPES:
+
+def _unchanging(node: Node, zone: Zone, qtype: int, apex: bool) -> Plan:
+    """A plan that gives every query the same reply, so that names can share it whole."""
+    answer = node.answer
+    if answer and answer.servfail and qtype in _ADDRESS_TYPES:
+        return SERVFAIL
+    if qtype in _FIXED_TYPES and (records := _records(node, qtype)):
         packed = fixed_records(qtype, records)
         return repeat(reply.positive(b"".join(packed), len(packed)))
-    if records and qtype in _ADDRESS_TYPES and not answer:
-        ttl = min(record.ttl for record in records)
-        return rotation(qtype, ttl, tuple(record.data for record in records), None)
-
     if answer and answer.servfail and qtype == codes.SRV:
         return SERVFAIL  # It asks where a service is, which is just what is not known.
 
     if alias := _alias(node):
-        if host == zone.name:
+        if apex:
             # A cached CNAME at the apex would hide the zone's NS and SOA (RFC 1034, 3.6.2).
             return SERVFAIL if qtype in _ADDRESS_TYPES else denial(codes.NOERROR, zone)
         return repeat(reply.positive(alias.record, 1)) if qtype == codes.CNAME else alias
@@ -102,23 +111,41 @@ def plan_node(host: str, node: Node, zone: Zone, qtype: int, phase: float) -> Pl
     return denial(codes.NOERROR, zone, min(ttls, default=None))
 
 
-def _plan_addresses(host: str, answer: Answer, zone: Zone, qtype: int, phase: float) -> Plan:
+def _records(node: Node, qtype: int) -> list[Record]:
+    return [record for record in node.records if record.type == codes.TYPE_NAMES[qtype]]
+
+
+def _addresses(answer: Answer, zone: Zone, qtype: int) -> Template:
     choices = [
         _of_family(pools, qtype) for pools in (*(r.pools for r in answer.routes), answer.pools)
     ]
-    draws: dict[tuple[Pool, ...], Iterator[Reply]] = {}
-    for pools in dict.fromkeys(choices):
-        rotations = [
-            rotation(qtype, answer.ttl, p.addresses, Served(host, p.sites) if p.sites else None)
-            for p in pools
-        ]
-        if len(pools) > 1:
-            draws[pools] = weighted(rotations, [pool.weight for pool in pools], phase)
-        else:
-            draws[pools] = rotations[0] if pools else denial(codes.NOERROR, zone, answer.ttl)
+    distinct = {pools: index for index, pools in enumerate(dict.fromkeys(choices))}
+    draws = [_draw(pools, answer.ttl, zone, qtype) for pools in distinct]
     if len(draws) == 1:
-        return draws[choices[0]]
-    return Steered(router_for(answer.routes), [draws[pools] for pools in choices])
+        return draws[0]
+    return partial(_steered, router_for(answer.routes), draws, [distinct[c] for c in choices])
+
+
+def _steered(
+    router: Router, draws: list[_DrawTemplate], indexes: list[int], host: str, phase: float
+) -> Plan:
+    started = [draw(host, phase) for draw in draws]
+    return Steered(router, [started[index] for index in indexes])
+
+
+def _draw(pools: tuple[Pool, ...], ttl: int, zone: Zone, qtype: int) -> _DrawTemplate:
+    if not pools:
+        empty = denial(codes.NOERROR, zone, ttl)
+        return lambda host, phase: empty
+    each = [partial(_rotating, Rotation(qtype, ttl, p.addresses), p.sites) for p in pools]
+    if len(each) == 1:
+        return each[0]
+    weights = [pool.weight for pool in pools]
+    return lambda host, phase: weighted([draw(host, phase) for draw in each], weights, phase)
+
+
+def _rotating(rotation: Rotation, sites: tuple[str, ...], host: str, _: float) -> Iterator[Reply]:
+    return rotation.start(Served(host, sites) if sites else None)
 
 
 def _of_family(pools: tuple[Pool, ...], qtype: int) -> tuple[Pool, ...]:

@@ -25,10 +25,21 @@ _SOA_REFRESH_RETRY_EXPIRE = (7200, 1800, 1_209_600)
 
 def wire_name(name: str) -> bytes:
     """Return the table's key for `name`, or raise ValueError."""
-    labels = name.encode("ascii").lower().split(b".") if name else []
-    longest = max(map(len, labels), default=0)
-    if len(name) + 2 > codes.MAX_NAME or longest > codes.MAX_LABEL or b"" in labels:
+    if not name:
+        return b"\0"
+    label, dot, parent = name.encode("ascii").lower().partition(b".")
+    rest = _wire_parent(parent) if dot else b"\0"
+    if not (rest and 0 < len(label) <= codes.MAX_LABEL and len(name) + 2 <= codes.MAX_NAME):
         raise ValueError(f"{name!r} is not a domain name")
+    return len(label).to_bytes() + label + rest
+
+
+@lru_cache(maxsize=1024)
+def _wire_parent(name: bytes) -> bytes:
+    """Most names have one of a few parents. Empty where a label is empty or too long."""
+    labels = name.split(b".")
+    if not all(0 < len(label) <= codes.MAX_LABEL for label in labels):
+        return b""
     return b"".join([len(label).to_bytes() + label for label in labels]) + b"\0"
 
 

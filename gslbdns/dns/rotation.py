@@ -2,34 +2,46 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, cycle
+from itertools import accumulate, cycle, repeat
 
+from gslbdns.dns.codes import AA, NOERROR
 from gslbdns.dns.records import MAX_SET_SIZE, address_records
-from gslbdns.dns.reply import Reply, Served, positive
+from gslbdns.dns.reply import Reply, Served, heads
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MAX_PREBUILT_ROTATIONS = 4
 
 
-def rotation(
-    rtype: int, ttl: int, addresses: tuple[str, ...], served: Served | None
-) -> Iterator[Reply]:
+class Rotation:
     """Replies that start with each address in turn, and hold as many as fit a message."""
-    records = address_records(rtype, ttl, addresses)
-    # Twice over, so that every rotation is one slice.
-    ring, step = b"".join(records) * 2, len(records[0])
-    starts = range(0, len(ring) // 2, step)
-    count = min(len(starts), MAX_SET_SIZE // step)
-    size = count * step
-    if count <= _MAX_PREBUILT_ROTATIONS:
-        return cycle([positive(ring[at : at + size], count, served) for at in starts])
-    return _sliced(ring, starts, size, positive(b"", count, served))
 
+    __slots__ = ("_bodies", "_count", "_heads", "_ring", "_size", "_starts")
 
-def _sliced(ring: bytes, starts: range, size: int, like: Reply) -> Iterator[Reply]:
-    while True:
-        for at in starts:
-            yield Reply(like.rcode, like.answers, like.heads, ring[at : at + size], like.served)
+    def __init__(self, rtype: int, ttl: int, addresses: tuple[str, ...]) -> None:
+        records = address_records(rtype, ttl, addresses)
+        # Twice over, so that every rotation is one slice.
+        self._ring = ring = b"".join(records) * 2
+        step = len(records[0])
+        self._starts = range(0, len(ring) // 2, step)
+        self._count = min(len(records), MAX_SET_SIZE // step)
+        self._size = size = self._count * step
+        self._heads = heads(AA, self._count)
+        few = self._count <= _MAX_PREBUILT_ROTATIONS
+        self._bodies = [ring[at : at + size] for at in self._starts] if few else None
+
+    def start(self, served: Served | None) -> Iterator[Reply]:
+        """For one name. Names share the bytes, and each keeps its own place in the rotation."""
+        if self._bodies is None:
+            return self._sliced(served)
+        if self._count == 1:
+            return repeat(Reply(NOERROR, 1, self._heads, self._bodies[0], served))
+        return cycle([Reply(NOERROR, self._count, self._heads, b, served) for b in self._bodies])
+
+    def _sliced(self, served: Served | None) -> Iterator[Reply]:
+        ring, size, count, head = self._ring, self._size, self._count, self._heads
+        while True:
+            for at in self._starts:
+                yield Reply(NOERROR, count, head, ring[at : at + size], served)
 
 
 def phases(phase: float = 0.0) -> Iterator[float]:

@@ -1,44 +1,65 @@
 """The names that exist. An update is staged aside in slices, then takes effect at once."""
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from weakref import WeakValueDictionary
 
-from msgspec import msgpack
+from msgspec import Struct, field, msgpack
 from msgspec.structs import replace
 
+from gslbdns.dns.plans import Plan, Template, template_for
 from gslbdns.dns.records import parent_of, wire_name
 from gslbdns.model.answer import Answer, Node, TableState, TableUpdate, Zone
-
-if TYPE_CHECKING:
-    from gslbdns.dns.plans import Plan
 
 ROOT = b"\0"
 _UNANSWERABLE = msgpack.encode(Node(Answer(0, servfail=True)))
 
+Changes = list[tuple[bytes | None, list[str]]]
+"""Each encoded node, with the hosts that are to have it. None removes them."""
 
-def encode_node(node: Node | None) -> bytes | None:
+
+def encode_changes(nodes: Iterable[tuple[str, Node | None]]) -> Changes:
     """Nodes travel and rest encoded: that is a tenth of the memory, and nothing to unpack."""
+    groups: dict[int, tuple[Node | None, list[str]]] = {}
+    for host, node in nodes:
+        if group := groups.get(id(node)):
+            group[1].append(host)
+        else:
+            groups[id(node)] = node, [host]
+    return [(_encode(node), hosts) for node, hosts in groups.values()]
+
+
+def _encode(node: Node | None) -> bytes | None:
     try:
         return None if node is None else msgpack.encode(node)
     except (ValueError, TypeError, OverflowError):
         return _UNANSWERABLE
 
 
-class Entry:
+class Content(Struct, eq=False, gc=False, weakref=True):
+    """A node, held once for all the names that have it."""
+
+    encoded: bytes
+    templates: dict[tuple[int, Zone, bool], Template] | None = None
+    """None until a second name has the node: for one name alone they would only take memory."""
+
+    def template(self, qtype: int, zone: Zone, apex: bool) -> Template:
+        kept = {} if self.templates is None else self.templates
+        template = kept.get(key := (qtype, zone, apex))
+        if template is None:
+            node = msgpack.decode(self.encoded, type=Node)
+            template = kept[key] = template_for(node, zone, qtype, apex=apex)
+        return template
+
+
+class Entry(Struct, eq=False, gc=False):
     """A name that has a node, is a zone's apex, or lies above one of those."""
 
-    __slots__ = ("encoded", "host", "plans", "state")
-
-    def __init__(self, host: str = "", encoded: bytes | None = None) -> None:
-        self.host = host
-        self.encoded = encoded
-        self.plans: dict[int, Plan] = {}
-        """By query type, each made when first asked for."""
-        self.state: TableState | None = None
-        """What the plans were made under."""
-
-    def node(self) -> Node | None:
-        return None if self.encoded is None else msgpack.decode(self.encoded, type=Node)
+    host: str = ""
+    content: Content | None = None
+    plans: dict[int, Plan] = field(default_factory=dict)
+    """By query type, each made when first asked for."""
+    state: TableState | None = None
+    """What the plans were made under."""
 
 
 class Table:
@@ -50,33 +71,36 @@ class Table:
         self._zones: dict[bytes, Zone] = {}
         self._holds = {ROOT: 1}
         """A name's reasons to exist: its node, its zone, and each child. Queries never read it."""
+        self._contents: WeakValueDictionary[bytes, Content] = WeakValueDictionary()
         self._staged: dict[bytes, Entry | None] = {}
         self._replaced: list[tuple[bytes, Entry | None]] = []
         self._retired: list[tuple[bytes, Entry | None]] = []
 
     def apply(self, update: TableUpdate) -> None:
-        self.stage({host: encode_node(node) for host, node in update.nodes.items()})
+        self.stage(encode_changes(update.nodes.items()))
         self.commit(update.state)
         self.sweep(len(self._retired))
 
-    def stage(self, nodes: Mapping[str, bytes | None]) -> list[str]:
+    def stage(self, changes: Changes) -> list[str]:
         """Prepare changes, unseen until `commit`. Returns the hosts left out as not names."""
         invalid = []
-        for host, encoded in nodes.items():
-            try:
-                name = wire_name(host)
-            except ValueError:
-                invalid.append(host)
-                continue
-            entry = self._staged[name] if name in self._staged else self.entries.get(name)
-            old = entry.encoded if entry else None
-            if encoded == old:
-                continue
-            if old is None:
-                self._hold(name)
-            self._put(name, Entry(host, encoded))
-            if encoded is None:
-                self._release(name)
+        for encoded, hosts in changes:
+            content = None if encoded is None else self._content(encoded, len(hosts))
+            for host in hosts:
+                try:
+                    name = wire_name(host)
+                except ValueError:
+                    invalid.append(host)
+                    continue
+                entry = self._staged[name] if name in self._staged else self.entries.get(name)
+                old = entry.content if entry else None
+                if content is old:
+                    continue
+                if old is None:
+                    self._hold(name)
+                self._put(name, Entry(host, content))
+                if content is None:
+                    self._release(name)
         return invalid
 
     def commit(self, state: TableState | None = None) -> None:
@@ -113,6 +137,14 @@ class Table:
 
     def is_apex(self, name: bytes) -> bool:
         return name in self._zones
+
+    def _content(self, encoded: bytes, names: int) -> Content:
+        content = self._contents.get(encoded)
+        if content is None:
+            content = self._contents[encoded] = Content(encoded, {} if names > 1 else None)
+        elif content.templates is None:
+            content.templates = {}
+        return content
 
     def _put(self, name: bytes, entry: Entry | None) -> None:
         self._staged[name] = entry

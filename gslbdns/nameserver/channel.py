@@ -11,6 +11,7 @@ from msgspec import Struct, msgpack
 from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig
 from gslbdns.dns.counters import Counts
+from gslbdns.dns.table import Changes
 from gslbdns.model.answer import TableState
 from gslbdns.model.fault import Fault
 
@@ -35,10 +36,12 @@ class Settings(Struct, frozen=True, tag=True):
 
 
 class Nodes(Struct, tag=True):
-    nodes: dict[str, bytes | None]
+    nodes: Changes
 
 
 class Commit(Struct, tag=True):
+    nodes: Changes
+    """The last of them, so that a small update is one message."""
     state: TableState | None
 
 

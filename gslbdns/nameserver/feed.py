@@ -12,7 +12,7 @@ from itertools import islice
 
 import msgspec
 
-from gslbdns.dns.table import encode_node
+from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
 from gslbdns.nameserver.channel import (
     HEARTBEAT_SECONDS,
@@ -25,8 +25,8 @@ from gslbdns.nameserver.channel import (
     read_frame,
 )
 
-_SLICE = 100
-_TURN_SECONDS = 0.1
+_SLICE = 250
+_TURN_SECONDS = 0.02
 _BUSY_SECONDS = 0.05
 """The heartbeat while many hosts are asked for, so that no report is large enough to stall."""
 _START_SECONDS = 60
@@ -111,13 +111,13 @@ class Feed:
         if settings:
             send(settings)
         items, began = iter(nodes.items()), time.monotonic()
-        while some := {host: encode_node(node) for host, node in islice(items, _SLICE)}:
-            send(Nodes(some))
+        for _ in range((len(nodes) - 1) // _SLICE):
+            send(Nodes(encode_changes(islice(items, _SLICE))))
             # By time, not by slice: in an outage each turn of the loop is long.
             if time.monotonic() - began > _TURN_SECONDS:
                 await asyncio.sleep(0)
                 began = time.monotonic()
-        send(Commit(state))
+        send(Commit(encode_changes(items), state))
         return version
 
 

@@ -13,7 +13,7 @@ from msgspec import msgpack
 from gslbdns.dns.cookies import Cookies
 from gslbdns.dns.ratelimit import RateLimiter
 from gslbdns.dns.responder import Responder
-from gslbdns.dns.table import Table
+from gslbdns.dns.table import Changes, Table
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.nameserver.channel import Commit, Nodes, Report, Settings, Start, frame, read_frame
 from gslbdns.nameserver.geoip import GeoipWatcher
@@ -22,7 +22,7 @@ from gslbdns.nameserver.sockets import BACKLOG, bind_all
 from gslbdns.nameserver.tcp import Connection, Connections
 from gslbdns.nameserver.udp import UdpListener
 
-_SWEEP_SLICE = 100
+_SWEEP_SLICE = 250
 
 
 class Worker:
@@ -58,8 +58,9 @@ class Worker:
                 case Settings() as settings:
                     await self._configure(settings)
                 case Nodes(nodes):
-                    self._warnings += (f"{h!r} is no domain name" for h in self._table.stage(nodes))
-                case Commit(state):
+                    self._stage(nodes)
+                case Commit(nodes, state):
+                    self._stage(nodes)
                     self._table.commit(state)
                     self._last_commit = time.monotonic()
                     await self._open_or_close()
@@ -69,6 +70,9 @@ class Worker:
                     while self._table.sweep(_SWEEP_SLICE):
                         await _let_queries_in()
             await _let_queries_in()
+
+    def _stage(self, nodes: Changes) -> None:
+        self._warnings += (f"{host!r} is no domain name" for host in self._table.stage(nodes))
 
     async def _configure(self, settings: Settings) -> None:
         self._responder.limiter = RateLimiter(settings.dns.rate_limit)

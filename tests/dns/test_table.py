@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gslbdns.dns.table import encode_node
-from gslbdns.model.answer import TableState
-from tests.dns.zones import INNER, STATE, ZONE, Server, host
+from gslbdns.dns.table import encode_changes
+from gslbdns.model.answer import Answer, Node, TableState
+from tests.dns.zones import INNER, STATE, ZONE, Server, host, pool
 
 LABELS = ["a", "b.a", "c.b.a", "*.a", "*.b.a", "deep", "in.deep", "x.in.deep"]
 HOSTS = [f"{labels}.z.test" for labels in LABELS]
@@ -31,7 +31,7 @@ def test_an_update_is_unseen_until_its_commit_and_then_equals_a_fresh_table(hist
     for slices, zones, swept in history:
         before = said(server)
         for changes in slices:
-            server.table.stage({name: encode_node(node) for name, node in changes.items()})
+            server.table.stage(encode_changes(changes.items()))
             server.table.sweep(swept)
             nodes.update(changes)
             assert said(server) == before
@@ -40,6 +40,30 @@ def test_an_update_is_unseen_until_its_commit_and_then_equals_a_fresh_table(hist
         assert said(server) == said(Server(nodes, state))
     server.apply(dict.fromkeys(HOSTS), TableState())
     assert list(server.table.entries) == [b"\0"]
+    assert not server.table._contents
+
+
+def test_names_with_one_node_each_keep_their_own_rotation_count_and_zone():
+    node = host("192.0.2.1", "192.0.2.2")
+    server = Server(dict.fromkeys(["a.z.test", "b.z.test", "c.in.deep.z.test"], node))
+    asked = ["a.z.test", "b.z.test", "a.z.test", "b.z.test", "a.z.test"]
+    assert [server.addresses(name)[0][-1] for name in asked] == list("11221")
+    counts = {served.host: n for served, n in server.responder.counters.take().answers}
+    assert counts == {"a.z.test": 3, "b.z.test": 2}
+    assert server.says("a.z.test", "MX")[1].startswith("z.test. ")
+    assert server.says("c.in.deep.z.test", "MX")[1].startswith("in.deep.z.test. ")
+
+
+def test_an_alias_that_the_apex_shares_is_refused_only_there():
+    server = Server(dict.fromkeys(["z.test", "a.z.test"], Node(Answer(30, cname="x.example"))))
+    assert [server.says(name)[0] for name in ("a.z.test", "z.test")] == ["NOERROR", "SERVFAIL"]
+
+
+def test_names_with_one_weighted_node_do_not_all_start_at_one_site():
+    node = Node(Answer(30, (pool("eu", "192.0.2.1", weight=3), pool("us", "192.0.2.2"))))
+    names = [f"h{number}.z.test" for number in range(100)]
+    server = Server(dict.fromkeys(names, node))
+    assert 73 <= [server.addresses(name) for name in names].count(["192.0.2.1"]) <= 77
 
 
 def test_a_suspended_table_is_servfail_until_the_next_commit(server):
