@@ -38,9 +38,14 @@ class CatalogUpdate(NamedTuple):
     entries: dict[str, Entry | None]
     """Those that changed. None withdraws one."""
     gslbs: frozenset[Key]
-    """The Gslbs and opted-in Ingresses whose view may have changed."""
+    """The Gslbs and opted-in Ingresses whose view may have changed, other than in its counts of
+    endpoints."""
     busy: bool
     """The limit was reached with work left."""
+
+
+_NO_GSLBS = frozenset[Key]()
+_API_TOPICS = (API_SERVICE, ("slices", API_SERVICE.namespace, API_SERVICE.name))
 
 
 class Catalog:
@@ -61,9 +66,11 @@ class Catalog:
         self._drains: dict[Key, Drain | Lift] = {}
         self._changed_drains: set[Key] = set()
         self._glue = GlueSource(self._hostnames)
+        self._api_addresses: frozenset[str] | None = None
 
     def configure(self, config: Config) -> None:
         self._nameserver = config.nameserver
+        self._glue.due = True
         if (territory := territory_of(config)) != self._territory:
             self._territory = territory
             self._rules_changed = True
@@ -77,15 +84,20 @@ class Catalog:
                 self._observe(change)
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
-        self._names.agenda.touch(self._hostnames.answer(hostname, addresses))
+        topics = self._hostnames.answer(hostname, addresses)
+        self._names.agenda.touch(topics)
+        self._glue.touch(topics)
 
     def flush(self, limit: int | None = None) -> CatalogUpdate:
         """Work through what has changed: at most `limit` Gslbs and names."""
         entries = self._flush_drains()
-        entries |= self._glue.update(self._nameserver, self._territory, Lens(self._inventory))
+        if self._glue.due:
+            entries |= self._glue.update(self._nameserver, self._territory, Lens(self._inventory))
         if self._rules_changed:
             self._rules_changed = False
             self._names.govern(self._territory, Permissions(self._policies.values()))
+        if not (self._owners.due or self._names.agenda.due):
+            return CatalogUpdate(entries, _NO_GSLBS, False)
         gslbs, done = set[Key](), 0
         while owners := list(islice(self._owners.due, None if limit is None else limit - done)):
             for key in owners:
@@ -142,12 +154,13 @@ class Catalog:
     @property
     def api_addresses(self) -> frozenset[str]:
         """Where this cluster's Kubernetes API is reached."""
-        lens = Lens(self._inventory)
-        service = lens.get(API_SERVICE, Service)
-        behind = [address for each in slices_of(lens, API_SERVICE) for address in each.addresses]
-        return frozenset(
-            usable_addresses([*(service.cluster_addresses if service else ()), *behind])
-        )
+        if self._api_addresses is None:
+            lens = Lens(self._inventory)
+            service = lens.get(API_SERVICE, Service)
+            behind = [each for found in slices_of(lens, API_SERVICE) for each in found.addresses]
+            own = service.cluster_addresses if service else ()
+            self._api_addresses = frozenset(usable_addresses([*own, *behind]))
+        return self._api_addresses
 
     def _observe(self, change: Change) -> None:
         key = change.key
@@ -163,6 +176,9 @@ class Catalog:
         self._sites.forget()
         self._owners.touch(topics)
         self._names.agenda.touch(topics)
+        self._glue.touch(topics)
+        if not topics.isdisjoint(_API_TOPICS):
+            self._api_addresses = None
         for resource in (old, new):
             if _makes_offers(resource):
                 self._owners.add([key])

@@ -1,21 +1,14 @@
 """Follows a Gslb to its front door, and drafts an offer for each of its hosts."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from gslbdns.manifests import notices, quota
-from gslbdns.manifests.addresses import Balancer, joined
-from gslbdns.manifests.doors.door import (
-    ANY_HOST,
-    Door,
-    Entrance,
-    Layout,
-    best_lifesign,
-    distinct,
-)
+from gslbdns.manifests.addresses import Balancer
+from gslbdns.manifests.doors.door import ANY_HOST, Door, Entrance, Layout
 from gslbdns.manifests.doors.ingress import Ingress
+from gslbdns.manifests.entrances import served_entrances
 from gslbdns.manifests.gslbs import Frontage, Gslb
 from gslbdns.manifests.inventory import Lens
 from gslbdns.manifests.kinds import GSLB_KINDS, INGRESS, K8GB_GSLB, is_kind, key_for
@@ -23,12 +16,8 @@ from gslbdns.manifests.spec import ResourceRef
 from gslbdns.manifests.strategy import policy_of
 from gslbdns.manifests.territory import Territory
 from gslbdns.model.fault import Notice
-from gslbdns.model.names import lineage
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
-
-_Unions = dict[frozenset[int], tuple[Key, ...]]
-"""Backends, by the identities of the lists that they came from: many hosts share long ones."""
 
 
 class Offer(Value, frozen=True):
@@ -38,6 +27,10 @@ class Offer(Value, frozen=True):
     gslb: Gslb
     entrance: Entrance
     created: str
+    blank: bool
+    """As `Site.blank`."""
+    lacks_door: bool
+    """The front door, or a Gateway of it, is absent."""
 
 
 class Draft(Value, frozen=True):
@@ -74,7 +67,7 @@ def draft(
     layout = _layout(key, gslb.frontage, lens)
     last_hosts = [offer.entrance.host for offer in last.offers] if last else []
     served = last_hosts or gslb.last_hosts
-    entrances: Sequence[Entrance] = _entrances(gslb.frontage, layout, served)
+    entrances: Sequence[Entrance] = served_entrances(gslb.frontage, layout, served)
     if gslb.implied:
         entrances = [each for each in entrances if territory.holds(each.host)] or entrances
     entrances = [replace(each, balancer=exposed) for each in entrances] if exposed else entrances
@@ -85,9 +78,14 @@ def draft(
     gslb, entrances, size, cuts = quota.fit(gslb, entrances, room, served)
     found += cuts
     lens.topics += [quota.ROOM] if cuts else []
+    blank = {each.host for each in entrances if each.open and each.balancer == Balancer()}
     entrances = [_without_own_name(each) for each in entrances]
 
-    offers = tuple(Offer(key, gslb, each, created) for each in entrances)
+    lacks_door = any(map(notices.is_about_absence, layout.notices))
+    offers = tuple(
+        Offer(key, gslb, each, created, not exposed and each.host in blank, lacks_door)
+        for each in entrances
+    )
     hostnames = {
         name for each in entrances for name in each.balancer.hostnames if territory.holds(each.host)
     }
@@ -155,43 +153,6 @@ def _layout(key: Key, frontage: Frontage, lens: Lens) -> Layout:
         return layout
     doubt = notices.ambiguous_reference([each for each, _ in doors])
     return replace(layout, notices=(doubt, *layout.notices))
-
-
-def _entrances(frontage: Frontage, layout: Layout, last_hosts: Sequence[str]) -> list[Entrance]:
-    """One for each host that the Gslb serves."""
-    ways: dict[str, list[Entrance]] = defaultdict(list)
-    for entrance in layout.entrances:
-        ways[entrance.host].append(entrance)
-    named = [host for host in ways if host != ANY_HOST]
-    # Whatever is missing may be back in a moment, and NXDOMAIN would be cached.
-    remembered = () if layout.whole else last_hosts
-    entrances = []
-    merged: dict[str, Entrance] = {}
-    unions: _Unions = {}
-    for host in sorted(set(frontage.hosts or named or remembered or frontage.annotated_hosts)):
-        patterns = [host, *(f"*.{ancestor}" for ancestor in lineage(host)[1:]), ANY_HOST]
-        pattern = next((each for each in patterns if each in ways), host)
-        if pattern not in merged:
-            merged[pattern] = _merged(pattern, ways.get(pattern, []), unions)
-        way = merged[pattern]
-        entrances.append(way if pattern == host else replace(way, host=host))
-    return entrances
-
-
-def _merged(host: str, ways: list[Entrance], unions: _Unions) -> Entrance:
-    if len(ways) == 1:
-        return ways[0]
-    usable = [way for way in ways if way.open]
-    lists = {id(way.backends): way.backends for way in usable or ways}
-    if (which := frozenset(lists)) not in unions:
-        unions[which] = distinct(backend for each in lists.values() for backend in each)
-    return Entrance(
-        host,
-        unions[which],
-        joined(way.balancer for way in usable),
-        best_lifesign(way.lifesign for way in usable),
-        open=bool(usable),
-    )
 
 
 def _without_own_name(entrance: Entrance) -> Entrance:

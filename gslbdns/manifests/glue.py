@@ -1,9 +1,11 @@
 """The public addresses of this cluster's nameserver."""
 
+from collections.abc import Collection
+
 from gslbdns.config.schema import NameserverConfig
 from gslbdns.manifests.addresses import Balancer, joined
 from gslbdns.manifests.doors.service import Service
-from gslbdns.manifests.inventory import Lens
+from gslbdns.manifests.inventory import Lens, Topic
 from gslbdns.manifests.kinds import SERVICE, key_for
 from gslbdns.manifests.sites import Hostnames
 from gslbdns.manifests.territory import Territory
@@ -15,6 +17,11 @@ class GlueSource:
         self._hostnames = hostnames
         self._balancer = Balancer()
         self._glue = Glue(())
+        self._topics: tuple[Topic, ...] = ()
+        self.due = True
+
+    def touch(self, topics: Collection[Topic]) -> None:
+        self.due = self.due or any(topic in topics for topic in self._topics)
 
     def update(
         self, config: NameserverConfig, territory: Territory, lens: Lens
@@ -31,6 +38,7 @@ class GlueSource:
         self._hostnames.exchange(self._balancer.hostnames, balancer.hostnames)
         self._balancer = balancer
         addresses, _ = self._hostnames.addresses(balancer, lens)
+        self._topics, self.due = tuple(lens.topics), False
         # A Service that is being replaced must not rewrite the parent zone.
         if addresses == self._glue.addresses or (config.services and not addresses):
             return {}

@@ -77,6 +77,10 @@ class Lens:
         found = ((key, resources[key]) for key in self._inventory.index.get(term))
         return [(key, resource) for key, resource in found if isinstance(resource, wanted)]
 
+    def exists(self, term: Term) -> bool:
+        self.topics.append(term)
+        return bool(self._inventory.index.get(term))
+
     def count(self, terms: Iterable[Term]) -> int:
         """Only for choosing between ways to the same result, so nothing is noted."""
         return sum(len(self._inventory.index.get(term)) for term in terms)

@@ -26,6 +26,15 @@ class Standing(Value, frozen=True):
     view: HostView
     notices: tuple[Notice, ...]
 
+    def shows_as(self, other: "Standing | None") -> bool:
+        """Whether a Gslb's status, which has no counts of endpoints, is the same for both."""
+        return other is not None and self._without_counts() == other._without_counts()
+
+    def _without_counts(self) -> tuple[object, ...]:
+        site = self.view.site
+        services = [(each.namespace, each.name, each.found) for each in site.backends]
+        return replace(site, endpoints=0, backends=()), services, self.view.claimed, self.notices
+
 
 class _Outcome(Value, frozen=True):
     standings: dict[Key, Standing]
@@ -74,11 +83,16 @@ class Names:
         entries: dict[str, Entry | None] = {}
         if claim := new.claim or old.claim:
             entries |= {claim.key: new.claim} if new.claim != old.claim else {}
-        if new.ruling.records != old.ruling.records:
-            records = StaticRecords(name, new.ruling.records)
+        before, records = (
+            StaticRecords(name, each.ruling.records, each.ruling.record_namespaces)
+            for each in (old, new)
+        )
+        if records != before:
             entries[records.key] = records if records.records else None
-        owners = [key for key, each in new.standings.items() if old.standings.get(key) != each]
-        return entries, owners
+        shown = old.standings
+        return entries, [
+            key for key, each in new.standings.items() if not each.shows_as(shown.get(key))
+        ]
 
     def standing(self, offer: Offer) -> Standing:
         name = offer.entrance.host

@@ -32,6 +32,10 @@ def is_about_address(notice: Notice) -> bool:
     return notice.reason == "AmbiguousAddress"
 
 
+def is_about_absence(notice: Notice) -> bool:
+    return notice.reason == "ReferenceNotFound"
+
+
 def no_hosts() -> Notice:
     return Notice("NoHosts", "the front door names no host; give it one, or set spec.hosts")
 
@@ -67,7 +71,7 @@ def backend_not_found(host: str, namespace: str, name: str) -> Notice:
 def no_address(host: str) -> Notice:
     return Notice(
         "NoAddress",
-        f"{host} has no address in this cluster yet; wait for the load balancer, "
+        f"the front door of {host} reports no address; wait for the load balancer, "
         "or set the annotation k8gb.io/exposed-ip-addresses",
     )
 

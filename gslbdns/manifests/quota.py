@@ -22,7 +22,7 @@ CLUSTER_BYTES = 96 * 2**20
 """With FREE_BYTES for each of MAX_NAMES, this stays below MAX_REPORT_BYTES."""
 ROOM = ("room",)
 """The topic of a Gslb that has been cut down."""
-_CLAIM_BYTES, _BACKEND_BYTES, _ADDRESS_BYTES = 400, 128, 42
+_CLAIM_BYTES, _BACKEND_BYTES, _ADDRESS_BYTES = 520, 128, 42
 
 
 class Quota:
@@ -81,6 +81,8 @@ def _shared_size(gslb: Gslb) -> int:
 def _size(entrance: Entrance, shared: int) -> int:
     places = len(entrance.balancer.addresses) + 4 * len(entrance.balancer.hostnames)
     own = len(entrance.backends) * _BACKEND_BYTES + places * _ADDRESS_BYTES
+    own += sum(len(name) + len('"",') for name in entrance.balancer.hostnames)
+    own += len(entrance.lifesign.path) if entrance.lifesign else 0
     if shared + own > MAX_FRAME_BYTES // 2:  # A claim travels whole, so no room would do.
         return GSLB_BYTES + 1
     return max(0, shared + own - FREE_BYTES)

@@ -30,6 +30,7 @@ class Ruling(Value, frozen=True):
     holders: tuple[str, ...] = ()
     """The namespaces that have something served at the name."""
     crowded_out: bool = False
+    record_namespaces: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class Contest:
                 refusals.append((offer.owner, notices.claimed_elsewhere(self.name, holder)))
             else:
                 winner = offer
-        holders = {winner.owner.namespace} if winner else set()
+        namespaces: set[str] = set()
         records: list[Record] = []
         for key, each in writers:
             if holder := self._holder_against(key, winner, writers[0]):
@@ -73,7 +74,8 @@ class Contest:
                 faults.append(Fault(each.place, *clash))
             else:
                 records += each.by_name[self.name]
-                holders.add(key.namespace)
+                namespaces.add(key.namespace)
+        holders = namespaces | {winner.owner.namespace} if winner else namespaces
         return Ruling(
             winner.owner if winner else None,
             tuple(refusals),
@@ -81,6 +83,7 @@ class Contest:
             tuple(faults),
             tuple(sorted(holders)),
             crowded_out=not self.has_room,
+            record_namespaces=tuple(sorted(namespaces)),
         )
 
     def _refusal(self, namespace: str) -> Notice | None:

@@ -5,15 +5,12 @@ from collections.abc import Collection, Iterable, Iterator
 
 from gslbdns.manifests import notices
 from gslbdns.manifests.addresses import Balancer, canonical_address
-from gslbdns.manifests.doors.service import Service
+from gslbdns.manifests.backends import Tally, tally
 from gslbdns.manifests.drafts import Offer
-from gslbdns.manifests.endpoints import count, slices_of
 from gslbdns.manifests.inventory import Inventory, Lens, Topic
-from gslbdns.model.entries import Backend, Site
+from gslbdns.model.entries import Site
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
-
-_Tally = tuple[tuple[Backend, ...], int, list[Topic]]
 
 
 class Hostnames:
@@ -74,7 +71,7 @@ class Sites:
     def __init__(self, inventory: Inventory, hostnames: Hostnames) -> None:
         self._inventory = inventory
         self._hostnames = hostnames
-        self._tallies: dict[tuple[tuple[Key, ...], bool], _Tally] = {}
+        self._tallies: dict[tuple[tuple[Key, ...], bool], Tally] = {}
 
     def forget(self) -> None:
         """Call at each change. In between, many hosts with one Service count it once."""
@@ -86,33 +83,32 @@ class Sites:
             return Site(name)
         question = entrance.backends, frontage.counts_imported
         if question not in self._tallies:
-            self._tallies[question] = self._tally(*question)
-        backends, endpoints, topics = self._tallies[question]
+            self._tallies[question] = tally(*question, Lens(self._inventory))
+        backends, endpoints, readiness, topics = self._tallies[question]
         lens.topics += topics
         enough = all if frontage.needs_all_backends else any
-        ready = entrance.open and bool(backends) and enough(each.ready for each in backends)
+        podless = (entrance.podless or bool(backends)) and not (readiness or entrance.unfollowed)
+        ready = entrance.open and (podless or (bool(readiness) and enough(readiness)))
         addresses, unresolved = self._hostnames.addresses(entrance.balancer, lens)
-        return Site(name, addresses, ready, endpoints, backends, unresolved)
-
-    def _tally(self, services: tuple[Key, ...], with_imported: bool) -> _Tally:
-        lens = Lens(self._inventory)
-        backends, every_slice = [], []
-        for key in services:
-            if lens.get(key, Service) is None:
-                backends.append(Backend(key.namespace, key.name, found=False))
-                continue
-            slices = [each for each in slices_of(lens, key) if with_imported or not each.imported]
-            backends.append(Backend(key.namespace, key.name, *count(slices)))
-            every_slice += slices
-        endpoints = backends[0].ready if len(backends) == 1 else count(every_slice).ready
-        return tuple(backends), endpoints, lens.topics
+        return Site(
+            name,
+            addresses,
+            ready,
+            endpoints,
+            backends,
+            unresolved,
+            hostnames=entrance.balancer.hostnames,
+            blank=offer.blank,
+            podless=podless and entrance.open,
+            incomplete=not ready and _could_be_ready(offer, readiness),
+        )
 
     def shortcomings(self, offer: Offer, site: Site) -> Iterator[Notice]:
         """What the cluster lacks. Pods that are not ready are no mistake, and are not listed."""
         entrance = offer.entrance
         if not (offer.gslb.frontage.is_local and entrance.open):
             return
-        if not site.backends:
+        if not (site.backends or site.podless):
             yield notices.no_backend(entrance.host)
         for backend in site.backends:
             if not backend.found:
@@ -122,3 +118,14 @@ class Sites:
                 yield notices.unresolved(hostname)
         if entrance.balancer == Balancer():
             yield notices.no_address(entrance.host)
+
+
+def _could_be_ready(offer: Offer, readiness: tuple[bool | None, ...]) -> bool:
+    """Whether the site might be ready if every absent object were there."""
+    entrance = offer.entrance
+    if not (entrance.open or offer.lacks_door):
+        return False
+    hopes = [each is not False for each in readiness]
+    if entrance.lacks_backend or (offer.lacks_door and not hopes):
+        hopes.append(True)
+    return bool(hopes) and (all if offer.gslb.frontage.needs_all_backends else any)(hopes)

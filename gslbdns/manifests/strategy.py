@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from gslbdns.manifests.fields import status_range
 from gslbdns.manifests.reading import salvage
 from gslbdns.manifests.spec import AllDownSpec, FailbackSpec, ProbeSpec, RegionSpec, Strategy
-from gslbdns.model.policy import DEFAULT_TTL, Check, Damping, Failback, Location, Policy, Region
+from gslbdns.model.policy import (
+    DEFAULT_STATUSES,
+    DEFAULT_TTL,
+    Check,
+    Damping,
+    Failback,
+    Location,
+    Policy,
+    Region,
+)
 
 _DEFAULT_TIMEOUT = 2.0
 
@@ -97,11 +106,12 @@ def _region(spec: RegionSpec) -> Region:
 
 
 def _check(spec: ProbeSpec) -> Check:
+    statuses = tuple(sorted(set(map(status_range, spec.statuses))))
     return Check(
         protocol=spec.protocol,
         port=spec.port or (443 if spec.protocol == "HTTPS" else 80),
         path=spec.path or "/",
-        statuses=tuple(sorted(set(map(status_range, spec.statuses or ["200-399"])))),
+        statuses=statuses or DEFAULT_STATUSES,
         body=spec.body_contains,
         headers=tuple(sorted(spec.headers.items())),
         ca_bundle=spec.ca_bundle or "",
@@ -110,6 +120,7 @@ def _check(spec: ProbeSpec) -> Check:
         timeout=spec.timeout_seconds or min(_DEFAULT_TIMEOUT, spec.interval_seconds * 4 / 5),
         rise=spec.rise,
         fall=spec.fall,
+        explicit_statuses=statuses == DEFAULT_STATUSES,
     )
 
 

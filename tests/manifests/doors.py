@@ -1,7 +1,7 @@
 """Builders of the front doors other than Ingress."""
 
 from tests.lab.objects import gslb, resource, service
-from tests.manifests.world import ADDRESSES, HOST
+from tests.manifests.world import ADDRESSES, HOST, World
 
 GATEWAY_API = "gateway.networking.k8s.io/v1"
 ISTIO = "networking.istio.io/v1"
@@ -81,3 +81,9 @@ def proxy(label, value):
 
 TRAEFIK = proxy("app.kubernetes.io/name", "traefik")
 EMISSARY = proxy("app.kubernetes.io/component", "ambassador-service")
+PROXIES = (gateway(), istio_gateway(), istio_balancer(), TRAEFIK, EMISSARY)
+REDIRECT = {"filters": [{"type": "RequestRedirect", "requestRedirect": {"hostname": "a.example"}}]}
+
+
+def behind(door, *objects, **spec):
+    return World(gslb_for(door, **spec), *PROXIES, door, *objects)

@@ -252,7 +252,8 @@ def test_a_selector_stays_in_its_namespace_and_with_the_oldest_match():
 def test_a_vanished_front_door_leaves_its_hosts_claimed_and_not_ready():
     world = World(*APP)
     world.delete(INGRESS)
-    assert (world.site(), world.reasons(GSLB)) == (Site("eu"), ["ReferenceNotFound"])
+    assert world.site() == Site("eu", incomplete=True)
+    assert world.reasons(GSLB) == ["ReferenceNotFound"]
     world.apply(gslb("app", strategy={"type": "roundRobin", "dnsTtlSeconds": 5}))
     assert world.hosts == {HOST}
     world.apply(ingress("app", f"www.{ZONE}", ADDRESSES))

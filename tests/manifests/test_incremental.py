@@ -3,6 +3,7 @@ import sys
 
 import msgspec
 import pytest
+from msgspec.structs import replace
 
 from gslbdns.manifests import catalog as catalog_module
 from gslbdns.manifests.selectors import Selector
@@ -53,12 +54,25 @@ OBJECTS = [
     endpoint_slice("app", name="more", ready=3),
     endpoint_slice("web", name="more"),
     service("web"),
+    service("app", type="ExternalName", externalName="app.other"),
+    service("app", type="ExternalName", externalName="origin.example.com"),
     dns_endpoint("r", (HOST, "TXT", "x"), (WWW, "CNAME", HOST), namespace="other"),
     dns_endpoint("r", (WWW, "MX", "0 a.b"), namespace="other"),
     host_policy("p", hosts=[HOST], namespaces=["default"], probeNetworks=["10.0.0.0/8"]),
     drain("d", site="us", expires="2030-01-01T00:00:00Z"),
     drain("d", lift=["x"]),
 ]
+
+
+def without_counts(views):
+    def bare(site):
+        backends = tuple(replace(each, ready=0, total=0) for each in site.backends)
+        return replace(site, endpoints=0, backends=backends)
+
+    return {
+        replace(view, hosts=tuple(replace(host, site=bare(host.site)) for host in view.hosts))
+        for view in views
+    }
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -81,7 +95,8 @@ def test_any_history_ends_as_a_fresh_start_would(seed, monkeypatch):
         views |= {key: world.catalog.view(key) for key in world.flush().gslbs}
         fresh = World(*chance.sample(list(present.values()), len(present)))
         assert world.entries == fresh.entries
-        assert set(filter(None, views.values())) == set(fresh.catalog.views())
+        assert set(world.catalog.views()) == set(fresh.catalog.views())
+        assert without_counts(filter(None, views.values())) == without_counts(fresh.catalog.views())
         assert set(world.catalog.faults()) == set(fresh.catalog.faults())
         assert world.catalog.hostnames == fresh.catalog.hostnames
 

@@ -8,13 +8,14 @@ from gslbdns.manifests.doors import ingress as ingress_door
 from gslbdns.manifests.doors import istio
 from gslbdns.manifests.rulings import MAX_NAMES
 from gslbdns.model.report import MAX_REPORT_BYTES
-from tests.lab.objects import application, gslb, ingress, rule
+from tests.lab.objects import application, gslb, ingress, load_balancer, rule
 from tests.manifests.doors import ISTIO, istio_balancer, istio_gateway, virtual_service
 from tests.manifests.world import ADDRESSES, HOST, ZONE, World, edited
 
 LIMIT = 100_000
 HOSTS = [f"h{n}.{ZONE}" for n in range(100)]
 MANY = [f"2001:db8:aaaa:bbbb:cccc:dddd:eeee:{n + 1:x}" for n in range(64)]
+LONG_NAMES = [f"{'a' * 60}.{'b' * 60}.{'c' * 60}.lb{n}.example" for n in range(8)]
 BY_ISTIO = gslb("app", resourceRef={"apiVersion": ISTIO, "kind": "VirtualService", "name": "app"})
 
 
@@ -33,8 +34,10 @@ def door(hosts, *rules, addresses=ADDRESSES, namespace="default"):
             gslb("app", metadata={"annotations": {"k8gb.io/exposed-ip-addresses": ",".join(MANY)}}),
             door(HOSTS),
         ),
+        (gslb("app"), door(HOSTS, edited(rule("", "app"), "http.paths.0.path", "/" + "a" * 500))),
+        (gslb("app"), edited(door(HOSTS), "status", load_balancer(hostnames=LONG_NAMES))),
     ],
-    ids=["targets", "addresses", "backends", "annotation"],
+    ids=["targets", "addresses", "backends", "annotation", "path", "hostnames"],
 )
 def test_all_that_a_claim_repeats_counts_and_served_hosts_stay(monkeypatch, bulky):
     monkeypatch.setattr(quota, "GSLB_BYTES", LIMIT)
@@ -75,10 +78,10 @@ def test_a_claim_that_no_frame_could_carry_is_left_out(monkeypatch):
 
 
 def test_an_ingress_s_catch_all_backends_are_listed_once(monkeypatch):
-    calls, services = [], ingress_door._services
-    monkeypatch.setattr(ingress_door, "_services", lambda *a: calls.append(a) or services(*a))
+    calls, services = [], ingress_door._routing
+    monkeypatch.setattr(ingress_door, "_routing", lambda *a: calls.append(a) or services(*a))
     assert World(gslb("app"), door(HOSTS)).backends(HOSTS[9]) == ["default/app"]
-    assert len(calls) == 2
+    assert len(calls) == 1
 
 
 def test_istio_s_exact_hosts_are_cheap_and_its_wildcards_are_limited(monkeypatch):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from gslbdns.manifests.addresses import Balancer
+from gslbdns.manifests.doors.paths import PathRule
 from gslbdns.manifests.inventory import Lens
 from gslbdns.manifests.kinds import SERVICE, key_for
 from gslbdns.manifests.selectors import Labelled
@@ -27,6 +28,17 @@ class Entrance(Value, frozen=True):
     lifesign: Check | None = None
     open: bool = True
     """False where the object names the host, but nothing listens for it."""
+    paths: tuple[PathRule, ...] = ()
+    podless: bool = False
+    """Some requests get a redirect or a fixed response, or go to a backend that has no pods."""
+    unfollowed: bool = False
+    """Some requests go to a backend that is not among `backends`, and may have pods."""
+    lacks_backend: bool = False
+    """An object that would add to `backends` is absent: a delegate, or a ReferenceGrant."""
+
+
+class Present(Value, frozen=True):
+    """A mapping of which it only matters whether it is there."""
 
 
 class Layout(Value, frozen=True):
@@ -70,6 +82,12 @@ def service_at(name: str, namespace: str) -> Key | None:
         case [service, namespace] | [service, namespace, "svc", *_]:
             return key_for(SERVICE, namespace, service)
     return None
+
+
+def is_cluster_name(name: str) -> bool:
+    """Whether the cluster's own DNS serves it, under any cluster domain."""
+    labels = name.lower().removesuffix(".").split(".")
+    return "svc" in labels[2:] or labels[-2:] in (["cluster", "local"], ["clusterset", "local"])
 
 
 def distinct(backends: Iterable[Key | None]) -> tuple[Key, ...]:

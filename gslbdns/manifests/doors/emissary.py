@@ -1,8 +1,12 @@
 """Emissary's (Ambassador's) Mapping."""
 
 import re
+from typing import Any
+
+from msgspec import field
 
 from gslbdns.manifests.doors.door import HTTP, Entrance, distinct, host_pattern, service_at
+from gslbdns.manifests.doors.paths import path_rules
 from gslbdns.manifests.doors.proxied import Proxied
 from gslbdns.manifests.reading import Source, shared
 from gslbdns.model.value import Value
@@ -19,15 +23,40 @@ class _Spec(Value, frozen=True, rename=None):
     host_redirect: bool = False
     shadow: bool = False
     weight: int | None = None
+    prefix: str = "/"
+    prefix_regex: bool = False
+    prefix_exact: bool = False
+    method: str = "GET"
+    headers: dict[str, Any] = field(default_factory=dict)
+    regex_headers: dict[str, Any] = field(default_factory=dict)
+    query_parameters: dict[str, Any] = field(default_factory=dict)
+    regex_query_parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def needs_more(self) -> bool:
+        """Than a GET with the right path, and the host if one is named."""
+        headers = self.headers or self.regex_headers or (self.host_regex and not self.hostname)
+        query = self.query_parameters or self.regex_query_parameters
+        return bool(headers or query) or self.method != "GET"
 
 
 def read_mapping(source: Source) -> Proxied:
     metadata, spec = source.metadata, source.foreign("spec", _Spec)
     host = host_pattern(_bare(spec.hostname or ("" if spec.host_regex else spec.host)))
-    serves = not (spec.shadow or spec.host_redirect or spec.weight == 0)
+    answers = not (spec.shadow or spec.weight == 0)
+    serves, podless = answers and not spec.host_redirect, answers and spec.host_redirect
     backends = distinct([service_at(_bare(spec.service), source.key.namespace)] if serves else [])
+    paths = path_rules(
+        spec.prefix,
+        backends,
+        exact=spec.prefix_exact,
+        regex=spec.prefix_regex,
+        last_choice=spec.needs_more,
+        podless=podless,
+    )
     # Whether the host has TLS is said elsewhere. If it has, port 80 redirects, and that will do.
-    entrances = () if host is None else (Entrance(host, backends, lifesign=HTTP),)
+    entrance = Entrance(host or "", backends, lifesign=HTTP, paths=tuple(paths), podless=podless)
+    entrances = () if host is None else (entrance,)
     return Proxied(entrances, _PROXY, labels=shared(metadata.labels), created=metadata.created)
 
 

@@ -1,8 +1,10 @@
 """Gateway API: routes, the Gateways that they attach to, and ReferenceGrants."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from msgspec import field
+from msgspec.structs import replace
 
 from gslbdns.manifests import notices
 from gslbdns.manifests.addresses import Balancer, balancer_at, joined
@@ -11,13 +13,16 @@ from gslbdns.manifests.doors.door import (
     Door,
     Entrance,
     Layout,
+    Present,
     distinct,
     host_pattern,
     intersection,
+    is_cluster_name,
 )
+from gslbdns.manifests.doors.paths import PathRule, path_rules
 from gslbdns.manifests.doors.service import PortNumber
 from gslbdns.manifests.inventory import Lens
-from gslbdns.manifests.kinds import GATEWAY, SERVICE, key_for
+from gslbdns.manifests.kinds import GATEWAY, ISTIO_GATEWAY, SERVICE, key_for
 from gslbdns.manifests.reading import Resource, Source, Term, shared
 from gslbdns.manifests.selectors import Selector
 from gslbdns.model.names import canonical_name
@@ -147,8 +152,56 @@ def read_grant(source: Source) -> Grant:
     return Grant(spec.sources, spec.to)
 
 
+class _PathMatch(Value, frozen=True):
+    type: str = "PathPrefix"
+    value: str = "/"
+
+
+class _Match(Value, frozen=True):
+    path: _PathMatch = _PathMatch()
+    method: Any = "GET"
+    """Text in an HTTPRoute, and a mapping in a GRPCRoute."""
+    headers: tuple[Present, ...] = ()
+    query_params: tuple[Present, ...] = ()
+
+
+class _Filter(Value, frozen=True):
+    type: str = ""
+
+
 class _Rule(Value, frozen=True):
     backend_refs: tuple[_Subject, ...] = ()
+    matches: tuple[_Match, ...] = ()
+    filters: tuple[_Filter, ...] = ()
+
+    @property
+    def used(self) -> list[_Subject]:
+        return [each for each in self.backend_refs if each.weight > 0]
+
+    @property
+    def is_podless(self) -> bool:
+        if self.used:
+            return all(map(_is_outside, self.used))
+        return _Filter("RequestRedirect") in self.filters
+
+    def services(self, namespace: str) -> tuple[Key, ...]:
+        return distinct(
+            key_for(SERVICE, each.namespace or namespace, each.name)
+            for each in self.used
+            if _is_service(each)
+        )
+
+    def paths(self, namespace: str) -> Iterator[PathRule]:
+        services, podless = self.services(namespace), self.is_podless
+        for match in (self.matches or (_Match(),)) if self.used or podless else ():
+            yield from path_rules(
+                match.path.value,
+                services,
+                exact=match.path.type == "Exact",
+                regex=match.path.type == "RegularExpression",
+                last_choice=bool(match.headers or match.query_params) or match.method != "GET",
+                podless=podless,
+            )
 
 
 class _RouteSpec(Value, frozen=True):
@@ -176,14 +229,16 @@ class _RouteStatus(Value, frozen=True):
 
 class Route(Door, frozen=True):
     hosts: tuple[str, ...]
-    backends: tuple[Key, ...]
+    routing: Entrance
+    """Where requests go, whatever their host and Gateway."""
     parents: tuple[_Parent, ...]
     refused: frozenset[tuple[Key, str]]
     """The Gateways and sections whose controller says that this namespace is not allowed."""
 
     def layout(self, key: Key, lens: Lens) -> Layout:
-        backends = tuple(each for each in self.backends if _is_permitted(key, each, lens))
-        found = [notices.not_permitted(key, each) for each in self.backends if each not in backends]
+        barred = [each for each in self.routing.backends if not _is_permitted(key, each, lens)]
+        found = [notices.not_permitted(key, each) for each in barred]
+        routing = _without(self.routing, set(barred)) if barred else self.routing
         entrances, attached, whole = [], set(), True
         for parent in self.parents:
             gateway_key = _gateway_key(parent, key)
@@ -196,10 +251,12 @@ class Route(Door, frozen=True):
                 for wanted in self.hosts:
                     if heard is not None and (host := intersection(wanted, heard)) is not None:
                         attached.add(wanted)
-                        entrance = Entrance(host, backends, gateway.balancer, listener.lifesign)
-                        entrances.append(entrance)
+                        balancer, check = gateway.balancer, listener.lifesign
+                        entrances.append(
+                            replace(routing, host=host, balancer=balancer, lifesign=check)
+                        )
         closed = [
-            Entrance(host, backends, open=False) for host in self.hosts if host not in attached
+            replace(routing, host=host, open=False) for host in self.hosts if host not in attached
         ]
         return Layout((*entrances, *closed), tuple(found), whole)
 
@@ -219,12 +276,7 @@ def read_route(source: Source) -> Route:
     key, metadata, spec = source.key, source.metadata, source.foreign("spec", _RouteSpec)
     return Route(
         tuple(canonical_name(each, wildcard=True) for each in spec.hostnames) or (ANY_HOST,),
-        distinct(
-            key_for(SERVICE, backend.namespace or key.namespace, backend.name)
-            for rule in spec.rules
-            for backend in rule.backend_refs
-            if _is_service(backend) and backend.weight > 0
-        ),
+        _routing(spec.rules, key.namespace),
         tuple(
             parent
             for parent in spec.parent_refs
@@ -240,12 +292,39 @@ def read_route(source: Source) -> Route:
     )
 
 
+def _routing(rules: tuple[_Rule, ...], namespace: str) -> Entrance:
+    used = [each for rule in rules for each in rule.used]
+    return Entrance(
+        ANY_HOST,
+        distinct(service for rule in rules for service in rule.services(namespace)),
+        paths=tuple(path for rule in rules for path in rule.paths(namespace)),
+        podless=any(rule.is_podless for rule in rules),
+        unfollowed=not all(_is_service(each) or _is_outside(each) for each in used),
+    )
+
+
+def _without(routing: Entrance, barred: set[Key]) -> Entrance:
+    return replace(
+        routing,
+        backends=tuple(each for each in routing.backends if each not in barred),
+        paths=tuple(each for each in routing.paths if barred.isdisjoint(each.backends)),
+        unfollowed=True,
+        lacks_backend=True,
+    )
+
+
 def _gateway_key(parent: _Parent, route: Key) -> Key:
     return key_for(GATEWAY, parent.namespace or route.namespace, parent.name)
 
 
 def _is_service(subject: _Subject) -> bool:
     return subject.group in ("", "core") and subject.kind == SERVICE.name
+
+
+def _is_outside(subject: _Subject) -> bool:
+    """Istio's way to name a server that is no Service."""
+    is_hostname = (subject.group, subject.kind) == (ISTIO_GATEWAY.group, "Hostname")
+    return is_hostname and not is_cluster_name(subject.name)
 
 
 def _is_permitted(route: Key, service: Key, lens: Lens) -> bool:

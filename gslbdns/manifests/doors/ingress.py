@@ -1,7 +1,6 @@
 """An Ingress, and the one that a Gslb embeds."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -16,12 +15,16 @@ from gslbdns.manifests.doors.door import (
     distinct,
     host_pattern,
 )
+from gslbdns.manifests.doors.paths import PathRule, path_rules
 from gslbdns.manifests.inventory import Lens
 from gslbdns.manifests.kinds import SERVICE, key_for
 from gslbdns.manifests.opt_in import OptIn, read_opt_in
 from gslbdns.manifests.reading import Source, shared
 from gslbdns.manifests.spec import IngressBackend, IngressRules, Path
 from gslbdns.model.objects import Key
+
+_PATTERN_MARKS = frozenset("*?([{|^$\\")
+_KINDS_WITH_PODS = ("Service", "Pool", "Route", "Upstream")
 
 
 class _Spec(IngressRules, frozen=True):
@@ -66,22 +69,53 @@ def entrances_of(
         paths[ANY_HOST] = hostless
     # A TLS entry that lists no hosts is for all of them.
     secured = {host_pattern(host) for tls in spec.tls for host in tls.hosts or (ANY_HOST,)}
-    catch_all = _services(hostless, default, namespace)
+    catch_all = _routing(hostless, default, namespace)
     return tuple(
-        Entrance(
-            host,
-            _services(own, default, namespace) if own else catch_all,
+        replace(
+            _routing(own, default, namespace) if own and host != ANY_HOST else catch_all,
+            host=host,
             lifesign=HTTPS if secured & {ANY_HOST, host, "*." + host.partition(".")[2]} else HTTP,
         )
         for host, own in paths.items()
     )
 
 
-def _services(paths: list[Path], default: IngressBackend | None, namespace: str) -> tuple[Key, ...]:
-    backends: Iterable[IngressBackend | None] = [path.backend for path in paths]
+def _routing(paths: list[Path], default: IngressBackend | None, namespace: str) -> Entrance:
+    """Where one host's requests go."""
+    backends = [path.backend for path in paths]
+    rules = [rule for path in paths for rule in _path_rules(path, namespace)]
     # A default backend that no request reaches, such as an error page, says nothing of health.
-    if not any(path.path in ("", "/") and path.path_type != "Exact" for path in paths):
-        backends = [*backends, default]
-    return distinct(
-        key_for(SERVICE, namespace, each.service.name) for each in backends if each and each.service
+    if default and not any(path.path in ("", "/") and path.path_type != "Exact" for path in paths):
+        is_extra = bool(backends) and default not in backends
+        rules += _path_rules(Path(default), namespace, last_choice=is_extra)
+        backends.append(default)
+    return Entrance(
+        ANY_HOST,
+        distinct(key for each in backends for key in _service(each, namespace)),
+        paths=tuple(rules),
+        podless=any(map(_is_podless, backends)),
+        unfollowed=any(not (each.service or _is_podless(each)) for each in backends),
     )
+
+
+def _path_rules(path: Path, namespace: str, *, last_choice: bool = False) -> list[PathRule]:
+    exact = path.path_type == "Exact"
+    return path_rules(
+        path.path,
+        _service(path.backend, namespace),
+        exact=exact,
+        # Controllers take regular expressions and globs, some even with the type Prefix.
+        regex=not (exact or _PATTERN_MARKS.isdisjoint(path.path)),
+        last_choice=last_choice,
+        podless=_is_podless(path.backend),
+    )
+
+
+def _service(backend: IngressBackend, namespace: str) -> tuple[Key, ...]:
+    return (key_for(SERVICE, namespace, backend.service.name),) if backend.service else ()
+
+
+def _is_podless(backend: IngressBackend) -> bool:
+    """A resource such as a storage bucket, and not one such as a TraefikService."""
+    resource = None if backend.service else backend.resource
+    return resource is not None and not any(word in resource.kind for word in _KINDS_WITH_PODS)

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 
 from msgspec import field
+from msgspec.structs import replace
 
 from gslbdns.manifests import notices
 from gslbdns.manifests.addresses import Balancer
 from gslbdns.manifests.doors.door import (
+    ANY_HOST,
     Door,
     Entrance,
     Layout,
+    Present,
     distinct,
     host_pattern,
     intersection,
     service_at,
 )
+from gslbdns.manifests.doors.paths import PathRule, path_rules
 from gslbdns.manifests.doors.service import Service, find_balancer
 from gslbdns.manifests.inventory import Lens
 from gslbdns.manifests.kinds import ISTIO_GATEWAY, VIRTUAL_SERVICE, key_for
@@ -86,8 +90,27 @@ class _Share(Value, frozen=True):
     weight: int = 0
 
 
+class _Text(Value, frozen=True):
+    exact: str = ""
+    prefix: str = ""
+    regex: str = ""
+
+
 class _Match(Value, frozen=True):
     gateways: tuple[str, ...] = ()
+    uri: _Text = _Text()
+    method: _Text = _Text("GET")
+    authority: Present | None = None
+    scheme: Present | None = None
+    port: int = 0
+    headers: dict[str, Present] = field(default_factory=dict)
+    query_params: dict[str, Present] = field(default_factory=dict)
+
+    @property
+    def needs_more(self) -> bool:
+        """Than a GET with the right path."""
+        narrowed = self.authority or self.scheme or self.port or self.headers or self.query_params
+        return bool(narrowed) or self.method.exact != "GET"
 
 
 class _Delegate(Value, frozen=True):
@@ -99,6 +122,12 @@ class _Route(Value, frozen=True):
     match: tuple[_Match, ...] = ()
     route: tuple[_Share, ...] = ()
     delegate: _Delegate | None = None
+    redirect: Present | None = None
+    direct_response: Present | None = None
+
+    @property
+    def is_podless(self) -> bool:
+        return bool(self.redirect or self.direct_response) and not self.route
 
     @property
     def is_internal(self) -> bool:
@@ -108,6 +137,23 @@ class _Route(Value, frozen=True):
     def shares(self) -> tuple[_Share, ...]:
         """Those that get traffic. A lone destination needs no weight."""
         return tuple(each for each in self.route if each.weight > 0) or self.route
+
+    def services(self, namespace: str) -> list[Key | None]:
+        """None for a destination that is not a Service."""
+        return [service_at(share.destination.host, namespace) for share in self.shares]
+
+    def paths(self, namespace: str) -> Iterator[PathRule]:
+        services = distinct(self.services(namespace))
+        for match in self.match or (_Match(),):
+            if match.gateways != (_MESH,):
+                yield from path_rules(
+                    match.uri.exact or match.uri.prefix or match.uri.regex,
+                    services,
+                    exact=bool(match.uri.exact),
+                    regex=bool(match.uri.regex),
+                    last_choice=match.needs_more,
+                    podless=self.is_podless,
+                )
 
 
 class _Spec(Value, frozen=True):
@@ -121,13 +167,13 @@ class _Spec(Value, frozen=True):
 class VirtualService(Door, frozen=True):
     hosts: tuple[str, ...]
     gateways: tuple[Key, ...]
-    backends: tuple[Key, ...]
-    delegates: tuple[Key, ...]
+    routing: Entrance
+    """Where its own routes send requests, whatever their host and Gateway."""
+    delegates: dict[Key, PathRule]
+    """Each with a path that is handed to it."""
 
     def layout(self, key: Key, lens: Lens) -> Layout:
-        # Istio follows delegation one level deep.
-        delegates = filter(None, (lens.get(each, VirtualService) for each in self.delegates))
-        backends = distinct(backend for each in (self, *delegates) for backend in each.backends)
+        routing = self._with_delegates(lens)
         found: list[Notice] = []
         entrances, attached, whole, steps = [], set(), True, 0
         hosts = set(self.hosts)
@@ -149,31 +195,62 @@ class VirtualService(Door, frozen=True):
                     for wanted in near:
                         if (host := intersection(wanted, heard)) is not None:
                             attached.add(wanted)
-                            entrances.append(Entrance(host, backends, balancer, lifesign))
+                            way = replace(routing, host=host, balancer=balancer, lifesign=lifesign)
+                            entrances.append(way)
         closed = [
-            Entrance(host, backends, open=False) for host in self.hosts if host not in attached
+            replace(routing, host=host, open=False) for host in self.hosts if host not in attached
         ]
         return Layout((*entrances, *closed), tuple(found), whole)
+
+    def _with_delegates(self, lens: Lens) -> Entrance:
+        """Istio follows delegation one level deep."""
+        if not self.delegates:
+            return self.routing
+        parts, paths, lacking = [self.routing], list(self.routing.paths), False
+        for key, handed in self.delegates.items():
+            if (delegate := lens.get(key, VirtualService)) is None:
+                lacking = True
+                continue
+            parts.append(delegate.routing)
+            for own in delegate.routing.paths:
+                # A delegate's route matches only what the root's route does too.
+                path = max(own.path, handed.path, key=len)
+                last_choice = own.last_choice or handed.last_choice
+                paths.append(replace(own, path=path, last_choice=last_choice))
+        return Entrance(
+            ANY_HOST,
+            distinct(backend for each in parts for backend in each.backends),
+            paths=tuple(paths),
+            podless=any(each.podless for each in parts),
+            unfollowed=lacking or any(each.unfollowed for each in parts),
+            lacks_backend=lacking,
+        )
 
 
 def read_virtual_service(source: Source) -> VirtualService:
     metadata, spec = source.metadata, source.foreign("spec", _Spec)
     namespace = source.key.namespace
     routes = [each for each in (*spec.http, *spec.tls, *spec.tcp) if not each.is_internal]
+    services = [service for each in routes for service in each.services(namespace)]
+    answering = [each for each in spec.http if each.route or each.is_podless]
     public = (host_pattern(host) for host in spec.hosts if not _is_mesh_name(host))
     return VirtualService(
         tuple(host for host in public if host is not None),
         distinct(_gateway_key(name, namespace) for name in spec.gateways if name != _MESH),
-        distinct(
-            service_at(share.destination.host, namespace)
-            for each in routes
-            for share in each.shares
+        Entrance(
+            ANY_HOST,
+            distinct(services),
+            paths=tuple(path for each in answering for path in each.paths(namespace)),
+            podless=any(each.is_podless for each in routes),
+            unfollowed=None in services,
         ),
-        distinct(
-            key_for(VIRTUAL_SERVICE, each.delegate.namespace or namespace, each.delegate.name)
+        {
+            key_for(VIRTUAL_SERVICE, each.delegate.namespace or namespace, each.delegate.name): (
+                next(each.paths(namespace), PathRule(last_choice=True))
+            )
             for each in routes
             if each.delegate
-        ),
+        },
         labels=shared(metadata.labels),
         created=metadata.created,
     )

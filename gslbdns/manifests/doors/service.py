@@ -28,6 +28,7 @@ class Port(Value, frozen=True):
 
 class _Spec(Value, frozen=True):
     type: str = ""
+    external_name: str = ""
     ports: tuple[Port, ...] = ()
     selector: dict[str, str] = field(default_factory=dict)
     cluster_ip: str = field(default="", name="clusterIP")
@@ -41,6 +42,7 @@ class Service(Door, frozen=True):
     """Of a load balancer: its labels and its selector, by which a gateway's Service is found."""
     cluster_addresses: tuple[str, ...] = ()
     """Kept for the Kubernetes API's own Service alone."""
+    external_name: str = ""
 
     def terms(self, key: Key) -> Iterator[Term]:
         yield from super().terms(key)
@@ -61,6 +63,7 @@ def read_service(source: Source) -> Service:
         spec.ports,
         frozenset([*metadata.labels.items(), *spec.selector.items()]) if is_balancer else None,
         (spec.cluster_ip, *spec.cluster_ips) if source.key == API_SERVICE else (),
+        spec.external_name.lower().removesuffix(".") if spec.type == "ExternalName" else "",
         labels=shared(metadata.labels),
         created=metadata.created,
     )

@@ -1,16 +1,18 @@
 """Traefik's IngressRoute."""
 
-import re
+from collections import defaultdict
+from collections.abc import Iterator
 
-from gslbdns.manifests.doors.door import ANY_HOST, HTTP, HTTPS, Entrance, distinct, host_pattern
+from gslbdns.manifests.doors.door import HTTP, HTTPS, Entrance, distinct
+from gslbdns.manifests.doors.paths import PathRule, path_rules
 from gslbdns.manifests.doors.proxied import Proxied
+from gslbdns.manifests.doors.traefik_rules import hosts_of, requests_of
 from gslbdns.manifests.kinds import SERVICE, key_for
 from gslbdns.manifests.reading import Source, shared
+from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
 _PROXY = {"app.kubernetes.io/name": "traefik"}
-_TOKEN = re.compile(r'`[^`]*`|"[^"]*"|\w+|[!()]')
-_HOST_MATCHERS = ("host", "hostheader")
 
 
 class _Backend(Value, frozen=True):
@@ -39,34 +41,31 @@ def read_ingress_route(source: Source) -> Proxied:
     metadata, spec = source.metadata, source.foreign("spec", _Spec)
     # Traefik's chart turns TLS on for the whole entry point `websecure`.
     lifesign = HTTPS if spec.tls is not None or "websecure" in spec.entry_points else HTTP
-    entrances = []
-    for route in spec.routes:
-        backends = distinct(
-            key_for(SERVICE, each.namespace or source.key.namespace, each.name)
-            for each in route.services
-            if each.kind == SERVICE.name and each.weight > 0
-        )
-        entrances += [Entrance(host, backends, lifesign=lifesign) for host in _hosts(route.match)]
+    namespace = source.key.namespace
+    entrances = [each for route in spec.routes for each in _entrances(route, namespace, lifesign)]
     return Proxied(
         tuple(entrances), _PROXY, labels=shared(metadata.labels), created=metadata.created
     )
 
 
-def _hosts(rule: str) -> list[str]:
-    """The names in a rule's `Host(...)` matchers, but for those that it excludes."""
-    hosts = []
-    brackets = [("", False)]  # for each open one: its matcher, and whether it is negated
-    matcher, negated = "", False
-    for token in _TOKEN.findall(rule):
-        if token == "!":
-            negated = not negated
-        elif token == "(":
-            brackets.append((matcher, negated != brackets[-1][1]))
-            matcher, negated = "", False
-        elif token == ")":
-            del brackets[max(len(brackets) - 1, 1) :]
-        elif token[0] not in '`"':
-            matcher = token.lower()
-        elif brackets[-1][0] in _HOST_MATCHERS and not brackets[-1][1]:
-            hosts.append(host_pattern(token[1:-1]))
-    return [host for host in hosts if host is not None] if hosts else [ANY_HOST]
+def _entrances(route: _Route, namespace: str, lifesign: Check) -> Iterator[Entrance]:
+    used = [each for each in route.services if each.weight > 0]
+    backends = distinct(
+        key_for(SERVICE, each.namespace or namespace, each.name)
+        for each in used
+        if each.kind == SERVICE.name
+    )
+    unfollowed = any(each.kind != SERVICE.name for each in used)
+    paths: dict[str | None, list[PathRule]] = defaultdict(list)
+    for request in requests_of(route.match) if used else ():
+        paths[request.host] += path_rules(
+            request.path,
+            backends,
+            exact=request.matcher == "path",
+            # Traefik 2 has expressions in braces where Traefik 3 has PathRegexp.
+            regex=request.matcher == "pathregexp" or "{" in request.path,
+            last_choice=request.needs_more,
+        )
+    for host in dict.fromkeys(hosts_of(route.match)):
+        own = tuple(paths[host])
+        yield Entrance(host, backends, lifesign=lifesign, paths=own, unfollowed=unfollowed)
