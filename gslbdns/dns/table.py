@@ -35,7 +35,7 @@ def _encode(node: Node | None) -> bytes | None:
         return _UNANSWERABLE
 
 
-class Content(Struct, eq=False, gc=False, weakref=True):
+class Content(Struct, eq=False, weakref=True):
     """A node, held once for all the names that have it."""
 
     encoded: bytes
