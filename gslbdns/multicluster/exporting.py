@@ -69,7 +69,8 @@ def _with_balancers(
     serving = bool(ready_addresses(slices))
     if not addresses:
         message = "the Service has no load-balancer address yet; it must be of type LoadBalancer"
-        return replace(export, unresolved=serving and bool(hostnames)), Notice("Pending", message)
+        unresolved = serving and any(each not in resolved for each in hostnames)
+        return replace(export, unresolved=unresolved), Notice("Pending", message)
     carried = []
     for family in ("IPv4", "IPv6"):
         if found := sorted(each for each in addresses if (":" in each) == (family == "IPv6")):

@@ -67,7 +67,7 @@ def test_a_load_balancer_stands_for_the_pods_while_any_is_ready():
     assert importer(eu).answer(FOO) == set()
 
 
-def test_a_restarted_exporter_that_has_yet_to_resolve_its_load_balancer_loses_nothing():
+def test_a_restarted_exporter_keeps_its_load_balancers_addresses_until_the_name_is_denied():
     status = load_balancer(hostnames=["lb.example.org"])
     before, after = (
         exporter("eu", "10.1.0.1", network="LoadBalancer", status=status) for _ in "12"
@@ -75,7 +75,11 @@ def test_a_restarted_exporter_that_has_yet_to_resolve_its_load_balancer_loses_no
     before.services.resolved("lb.example.org", ("192.0.2.2",))
     before.step()
     assert export_conditions(after)["Ready"] == ("False", "Pending")
-    assert importer(after, rig=importer(before)).answer(FOO) == {"192.0.2.2"}
+    rig = importer(after, rig=importer(before))
+    assert rig.answer(FOO) == {"192.0.2.2"}
+    after.services.resolved("lb.example.org", ())
+    after.step()
+    assert importer(after, rig=rig).answer(FOO) == set()
 
 
 def test_a_headless_service_needs_a_flat_network():
