@@ -3,6 +3,7 @@
 Only the names that a change touches are planned again.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -23,6 +24,7 @@ from gslbdns.model.gslb import GslbView
 from gslbdns.model.objects import Change, Key
 
 _KINDS = {(kind.group, kind.name): kind for kind in GSLB_KINDS}
+MAX_WAITING_TURNS = 100_000
 
 
 class Setting(NamedTuple):
@@ -50,6 +52,12 @@ class GslbPlanner:
         self._disposable: set[Key] = set()
         self._holders: dict[str, Key] = {}
         self._dirty: dict[tuple[str, str], None] = {}
+        self._turns: deque[tuple[Decision, Decision]] = deque(maxlen=MAX_WAITING_TURNS)
+        self._begun = False
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self._dirty or self._turns or self._plans.changed)
 
     def configure(self, setting: Setting) -> None:
         if setting != self._setting:
@@ -80,16 +88,29 @@ class GslbPlanner:
         self._dirty.update(dict.fromkeys((key.namespace, key.name) for key in keys))
 
     def decided(self, decisions: Iterable[tuple[Decision | None, Decision | None]]) -> None:
+        """Only takes note, since the new answers are still on their way to the nameservers."""
         for before, after in decisions:
-            host = next(decision.host for decision in (after, before) if decision)
-            if (key := self._holders.pop(host, None)) is None:
+            if after is None:
+                key = self._holders.pop(before.host, None) if before else None
+            else:
+                key = self._holders.get(after.host)
+            if key is not None:
+                self._dirty[key.namespace, key.name] = None
+            if before and after and self._begun:
+                self._turns.append((before, after))
+
+    def report_turns(self, limit: int) -> bool:
+        """Make Events of changed decisions. Returns whether any are left."""
+        for _ in range(min(limit, len(self._turns))):
+            before, after = self._turns.popleft()
+            if (key := self._holders.get(after.host)) is None:
                 continue
-            self.touch([key])
             view, gslb = self._catalog.view(key), self._gslbs.get(key)
-            if after and view and gslb and any(h.host == host and h.claimed for h in view.hosts):
-                self._holders[host] = key
-                if before:
-                    self._reporter.turned(_KINDS[key[:2]], key, gslb.uid, before, after)
+            if view and gslb and any(h.host == after.host and h.claimed for h in view.hosts):
+                self._reporter.turned(_KINDS[key[:2]], key, gslb.uid, before, after)
+            else:
+                del self._holders[after.host]
+        return bool(self._turns)
 
     def report_again(self) -> None:
         """For a new leader, whose Events went nowhere while it followed."""
@@ -97,11 +118,13 @@ class GslbPlanner:
 
     def plan(self, decisions: Mapping[str, Decision], limit: int) -> bool:
         """Returns whether work is left."""
+        self._begun = True
         self.touch(self._plans.take_changed())
         for name in list(islice(self._dirty, limit)):
             del self._dirty[name]
             self._plan_name(*name, decisions)
-        return bool(self._dirty)
+        # Events come last: only its plan shows which hosts a new Gslb holds.
+        return bool(self._dirty) or self.report_turns(limit)
 
     def _plan_name(self, namespace: str, name: str, decisions: Mapping[str, Decision]) -> None:
         keys = [key_for(kind, namespace, name) for kind in GSLB_KINDS]

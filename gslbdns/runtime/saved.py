@@ -18,6 +18,7 @@ import msgspec
 from gslbdns.engine.engine import SAVED_STATE_LASTS
 from gslbdns.engine.snapshot import Kept, Snapshot, encode_in_pieces
 from gslbdns.model.fault import Fault
+from gslbdns.runtime.delay import Delay
 
 VERSION = 1
 FILE_NAME = "state.json"
@@ -43,6 +44,8 @@ class SavedState:
     def __init__(self, directory: Path) -> None:
         self.path = directory / FILE_NAME
         self._changed = asyncio.Event()
+        self._rested = asyncio.Event()
+        self._delay = Delay(self._rested.set)
         self._writing = asyncio.Lock()
         self._fault: Fault | None = None
 
@@ -61,10 +64,15 @@ class SavedState:
 
     def note_change(self) -> None:
         self._changed.set()
+        self._delay.note_change(time.monotonic())
 
     async def run(self, snapshot: Callable[[], Snapshot[Kept]]) -> None:
         await self._changed.wait()
         while True:
+            while not self._delay.is_over(time.monotonic()):
+                await self._rested.wait()
+                self._rested.clear()
+            self._delay.done()
             self._changed.clear()
             began = time.monotonic()
             await self.save(snapshot())

@@ -24,12 +24,11 @@ from gslbdns.model.objects import Change, Key
 from gslbdns.runtime.controller.beacon import Beacon
 from gslbdns.runtime.controller.presence import Presence
 from gslbdns.runtime.controller.writer import Writer
+from gslbdns.runtime.delay import PATIENCE_SECONDS, Delay
 from gslbdns.runtime.feature import Context, Feature
 
-GSLBS_PER_STEP = 100
+GSLBS_PER_STEP = 25
 SURVEY_SECONDS = 1.0
-PATIENCE_SECONDS = 2.0
-"""How long a status waits for a busy engine, whose decisions may lag behind the views."""
 
 
 class Controller(Feature):
@@ -59,6 +58,7 @@ class Controller(Feature):
         self._beacon = Beacon(context, writer, self._presence)
         self._surveyed = self._settled = 0.0
         self._leading = False
+        self._delay = Delay(context.wake)
 
     def observe(self, changes: Sequence[Change]) -> None:
         self._gslbs.observe(changes)
@@ -68,8 +68,11 @@ class Controller(Feature):
         context, now = self._context, time.monotonic()
         self._gslbs.touch(gslbs)
         self._gslbs.decided(effects.decisions)
+        if effects.table is not None:
+            self._delay.note_change(now)
         if not self._writer.fit:
             self._installation.roster.blind(now)
+            self._gslbs.report_turns(len(effects.decisions) + GSLBS_PER_STEP)
             return
         if self._writer.leading != self._leading:
             self._leading = not self._leading
@@ -77,12 +80,16 @@ class Controller(Feature):
         if not effects.busy:
             self._settled = now
         elif now - self._settled < PATIENCE_SECONDS:
-            return
-        if now - self._surveyed >= SURVEY_SECONDS:
+            return  # A busy engine's decisions may lag behind the views.
+        interval = SURVEY_SECONDS if self._delay.is_quiet(now) else PATIENCE_SECONDS
+        if now - self._surveyed >= interval:
             self._surveyed = now
             self._survey(now)
-        if self._gslbs.plan(context.engine.decisions, GSLBS_PER_STEP):
-            asyncio.get_running_loop().call_soon(context.wake)
+        if self._gslbs.has_work and self._delay.is_over(now):
+            if self._gslbs.plan(context.engine.decisions, GSLBS_PER_STEP):
+                asyncio.get_running_loop().call_soon(context.wake)
+            else:
+                self._delay.done()
 
     def faults(self) -> Sequence[Fault]:
         return self._installation.faults
