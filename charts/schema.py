@@ -98,6 +98,8 @@ def describe(kind):
                 "propertyNames": describe(key),
                 "additionalProperties": describe(value),
             }
+        case inspect.StrType(max_length=int(longest)):
+            return STRING | {"maxLength": longest}
         case inspect.LiteralType(values=values):
             return choice(*values)
         case inspect.IntType(ge=low, le=high) | inspect.FloatType(ge=low, le=high):
@@ -134,11 +136,18 @@ def shared_values():
     peers = OBJECT | {"propertyNames": ref("tag"), "additionalProperties": peer}
     issuer = closed(name=text(_OBJECT_NAME), kind=STRING, group=STRING)
     port = {"type": "integer", "minimum": 1, "maximum": 65535}
+    status = text("[1-5][0-9]{2}(-[1-5][0-9]{2})?", minimum=100, maximum=599)
+    probe = adapted(
+        part["probes"]["properties"]["default"],
+        statuses=one_or_more(status | {"type": ["string", "integer"]}, maxItems=16),
+        headers=OBJECT | {"maxProperties": 16},
+    )
     return adapted(
         config,
         *("source", "listen", "namespace", "stateDirectory"),
         cluster=text(f"|{_TAG}"),
         resolvers=resolvers,
+        probes=adapted(part["probes"], default=probe | {"type": ["object", "null"]}),
         nameserver=adapted(part["nameserver"], "services"),
         fleet=adapted(
             part["fleet"],

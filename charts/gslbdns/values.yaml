@@ -10,6 +10,8 @@ zones: []
 fleet:
   # Tag to that cluster's fleet address, such as {us: "192.0.2.12:8443"}.
   peers: {}
+  # How long a cluster may go unheard before it is lost. At least 1.
+  # lostAfterSeconds: 4
   # A Secret with ca.crt, tls.crt and tls.key. Peers need this or a certificate.
   secretName: ""
   certificate:
@@ -31,6 +33,7 @@ nameserver:
 
 exposedAddresses: []
 resolvers: []
+# `default` probes the hosts whose Gslb has no probe, such as {default: {protocol: HTTP}}.
 probes: {}
 log: {}
 metrics: {}

@@ -504,7 +504,7 @@ spec:
                         maxLength: 254
                         pattern: '^\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$'
               probe:
-                description: Checks each public address of each site. A site then needs both ready pods and a passing probe.
+                description: Checks each public address of each site. A site then needs both ready pods and a passing probe. It replaces the config's `probes.default` whole.
                 type: object
                 x-kubernetes-validations:
                 - rule: self.protocol != 'TCP' || has(self.port)
@@ -596,6 +596,9 @@ spec:
                     minimum: 1
                     maximum: 100
                     default: 2
+                  enabled:
+                    description: With `false`, the sites get neither this probe nor the config's `probes.default`.
+                    type: boolean
           status:
             description: What this cluster's nameservers make of the Gslb.
             type: object

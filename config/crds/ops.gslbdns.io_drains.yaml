@@ -24,6 +24,7 @@ spec:
     - {name: Expires, type: string, jsonPath: .spec.expires}
     - {name: Reason, type: string, jsonPath: .spec.reason}
     - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
+    - {name: Last-Resort, type: boolean, jsonPath: .spec.lastResort, priority: 1}
     - {name: Lifts, type: string, jsonPath: .spec.lift, priority: 1}
     schema:
       openAPIV3Schema:
@@ -43,6 +44,9 @@ spec:
             - rule: has(self.site) || !has(self.host)
               fieldPath: .host
               message: host means nothing without site
+            - rule: has(self.site) || !has(self.lastResort) || !self.lastResort
+              fieldPath: .lastResort
+              message: lastResort means nothing beside lift; remove it
             properties:
               site:
                 description: The tag of the cluster or outside target to take out.
@@ -62,6 +66,9 @@ spec:
                 description: When it ends by itself. The default is never.
                 type: string
                 format: date-time
+              lastResort:
+                description: Still answer with the site while it is healthy and no other is. Without it, a drain never yields.
+                type: boolean
               lift:
                 description: The ids of drains and holds to end. `gslbdns undrain` and `gslbdns failback` write these.
                 type: array

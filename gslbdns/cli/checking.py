@@ -32,6 +32,7 @@ _CLASH = "HostClaimedElsewhere"
 _WRONG_SETTINGS = frozenset(
     {
         _CLASH,
+        "DefaultProbeTooLarge",
         "FallbackIgnored",
         "HostForbidden",
         "HostOutsideZones",

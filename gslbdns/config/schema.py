@@ -7,6 +7,7 @@ from msgspec import Meta, field
 from gslbdns.config.controller import ControllerConfig
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.multicluster import MulticlusterConfig
+from gslbdns.config.probe import Probe
 from gslbdns.config.section import (
     Address,
     Endpoint,
@@ -77,6 +78,8 @@ class ProbesConfig(Section, frozen=True):
     """With any, nothing outside them is probed."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 512
     limit: Annotated[int, Meta(ge=1)] = 50_000
+    default: Probe | None = None
+    """For the hosts whose Gslb has no probe of its own."""
 
 
 class MetricsConfig(Section, frozen=True):

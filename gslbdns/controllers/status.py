@@ -15,6 +15,7 @@ from gslbdns.model.policy import Policy
 _HARMLESS = {
     "AmbiguousAddress",
     "AmbiguousReference",
+    "DefaultProbeTooLarge",
     "FallbackIgnored",
     "IngressFromK8gb",
     "TargetIgnored",

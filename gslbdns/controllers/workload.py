@@ -3,7 +3,7 @@
 import msgspec
 
 from gslbdns.config.controller import ResolversConfig
-from gslbdns.config.schema import Config
+from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.controllers.comparison import digest
 from gslbdns.controllers.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER
 from gslbdns.controllers.plan import Owned, owned_by
@@ -62,6 +62,7 @@ def _settings(config: Config, resolver: Resolver, service: str) -> Object:
     """The config file, which inherits what describes the cluster rather than the deployment."""
     spec, controller = resolver.spec, config.controller
     zones = msgspec.to_builtins(spec.zones)
+    probes = msgspec.to_builtins(config.probes)
     settings: Object = {
         "cluster": config.cluster,
         "namespace": config.namespace,
@@ -70,7 +71,7 @@ def _settings(config: Config, resolver: Resolver, service: str) -> Object:
         "nameserver": {"addresses": spec.addresses} if spec.addresses else {"services": [service]},
         "listen": {"dns": f"0.0.0.0:{DNS_PORT}", "http": f"0.0.0.0:{HTTP_PORT}"},
         "resolvers": [str(endpoint) for endpoint in config.resolvers],
-        "probes": msgspec.to_builtins(config.probes),
+        "probes": {name: value for name, value in probes.items() if value is not None},
         "log": msgspec.to_builtins(config.log),
         "shutdownSeconds": config.shutdown_seconds,
         "controller": {
@@ -85,6 +86,9 @@ def _settings(config: Config, resolver: Resolver, service: str) -> Object:
         peers = {tag: [str(each) for each in found] for tag, found in spec.fleet.peers.items()}
         settings["listen"]["fleet"] = f"0.0.0.0:{FLEET_PORT}"
         settings["fleet"] = {"credentials": FLEET_FOLDER, "peers": peers}
+        # Only where it is set: any change to this file replaces the resolver's pods.
+        if config.fleet and config.fleet.lost_after_seconds != FleetConfig("").lost_after_seconds:
+            settings["fleet"]["lostAfterSeconds"] = config.fleet.lost_after_seconds
     return settings
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gslbdns.manifests import notices, quota
+from gslbdns.manifests import default_probe, notices, quota
 from gslbdns.manifests.addresses import Balancer
 from gslbdns.manifests.doors.door import ANY_HOST, Door, Entrance, Layout
 from gslbdns.manifests.doors.ingress import Ingress
@@ -17,6 +17,7 @@ from gslbdns.manifests.strategy import policy_of
 from gslbdns.manifests.territory import Territory
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
+from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
 
@@ -58,9 +59,11 @@ def draft(
     # A copy in another group, or of an Ingress, is the same claim: it keeps its place in the queue.
     created = min(filter(None, (each.created for each in namesakes.values())), default="")
     exposed = gslb.frontage.exposed
+    probe = None if gslb.sets_probe or gslb.declines_probe else territory.default_probe
     found: list[Notice] = []
     if gslb.implied and (ingress := lens.get(_ingress_key(key), Ingress)):
         created, exposed = ingress.created, exposed or ingress.exposed
+        probe = None if ingress.declines_probe else probe
         found += map(notices.invalid_spec, ingress.faults)
     exposed = exposed or territory.exposed
 
@@ -76,20 +79,41 @@ def draft(
         found += [notices.not_routed(each.host) for each in entrances if not each.open]
         found += [] if entrances or gslb.faults else [notices.no_hosts()]
     gslb, entrances, size, cuts = quota.fit(gslb, entrances, room, served)
+    probed: dict[str, Gslb] = {}
+    if probe and not cuts:
+        probed, size, cuts = _with_default_probe(gslb, entrances, probe, room)
     found += cuts
     lens.topics += [quota.ROOM] if cuts else []
     blank = {each.host for each in entrances if each.open and each.balancer == Balancer()}
+    blank = set() if exposed else blank
     entrances = [_without_own_name(each) for each in entrances]
 
     lacks_door = any(map(notices.is_about_absence, layout.notices))
     offers = tuple(
-        Offer(key, gslb, each, created, not exposed and each.host in blank, lacks_door)
+        Offer(key, probed.get(each.host, gslb), each, created, each.host in blank, lacks_door)
         for each in entrances
     )
     hostnames = {
         name for each in entrances for name in each.balancer.hostnames if territory.holds(each.host)
     }
     return Draft(gslb.generation, offers, tuple(found), None, tuple(sorted(hostnames)), size)
+
+
+def _with_default_probe(
+    gslb: Gslb, entrances: Sequence[Entrance], probe: Check, room: int
+) -> tuple[dict[str, Gslb], int, tuple[Notice, ...]]:
+    """The Gslb for each host that gets the probe, the size of all the claims, and any notice.
+
+    The operator's default never costs a Gslb its own settings or hosts.
+    """
+    reference = gslb.frontage.reference
+    suited = [each for each in entrances if default_probe.suits(probe, reference, each)]
+    probed = replace(gslb, policy=replace(gslb.policy, probe=probe))
+    size = quota.size_of(gslb, entrances)
+    grown = size + quota.size_of(probed, suited) - quota.size_of(gslb, suited)
+    if grown > room:
+        return {}, size, (notices.default_probe_too_large(len(suited)),)
+    return {each.host: probed for each in suited}, grown, ()
 
 
 def _namesakes(key: Key, lens: Lens) -> dict[Key, Gslb]:

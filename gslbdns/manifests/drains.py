@@ -19,6 +19,7 @@ class DrainSpec(Value, frozen=True):
     host: Host | None = None
     reason: Annotated[str, Meta(max_length=1024)] = ""
     expires: Time | None = None
+    last_resort: bool = False
     lift: Annotated[tuple[Annotated[str, Meta(max_length=2048)], ...], Meta(max_length=1024)] = ()
 
     def __post_init__(self) -> None:
@@ -26,6 +27,8 @@ class DrainSpec(Value, frozen=True):
             raise ValueError("it must either drain or lift; give one of site and lift")
         if self.lift and self.host:
             raise ValueError("host means nothing beside lift; remove it")
+        if self.lift and self.last_resort:
+            raise ValueError("lastResort means nothing beside lift; remove it")
 
 
 class DrainOrder(Resource, frozen=True):
@@ -48,6 +51,7 @@ class DrainOrder(Resource, frozen=True):
             reason=spec.reason,
             expires=expires,
             uid=self.uid,
+            last_resort=spec.last_resort,
         )
 
 

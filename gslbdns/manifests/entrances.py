@@ -59,6 +59,7 @@ class _Merger:
             podless=any(way.podless for way in counting),
             unfollowed=any(way.unfollowed for way in counting),
             lacks_backend=any(way.lacks_backend for way in counting),
+            ports=tuple(sorted({way.lifesign.port for way in usable if way.lifesign})),
         )
 
     def _union(self, ways: list[Entrance]) -> tuple[Key, ...]:

@@ -6,13 +6,15 @@ from typing import Any
 
 from msgspec.structs import fields
 
+from gslbdns.config.probe import ProbeSpec
 from gslbdns.manifests.addresses import Balancer, read_exposed
+from gslbdns.manifests.default_probe import read_opt_out
 from gslbdns.manifests.doors.door import Entrance, host_pattern
 from gslbdns.manifests.doors.ingress import entrances_of
 from gslbdns.manifests.fields import canonical_host
 from gslbdns.manifests.kinds import INGRESS, K8GB_OLD_GSLB
 from gslbdns.manifests.reading import Metadata, Owner, Resource, Source, attempt, salvage
-from gslbdns.manifests.spec import EmbeddedIngress, GslbSpec, ProbeSpec, ResourceRef
+from gslbdns.manifests.spec import EmbeddedIngress, GslbSpec, ResourceRef
 from gslbdns.manifests.strategy import contradictions, policy_of, salvaged_strategy
 from gslbdns.model.entries import Site
 from gslbdns.model.fault import Fault, FaultError
@@ -58,6 +60,10 @@ class Gslb(Resource, frozen=True):
     """It stands for the Ingress of the same name, which opted in."""
     last_hosts: tuple[str, ...] = ()
     """From its status, for a replica that starts while the front door is missing."""
+    sets_probe: bool = False
+    """Its spec has a `probe`, even a disabled or a wrong one, so the default does not apply."""
+    declines_probe: bool = False
+    """Its annotation opts out of the default probe."""
 
     @property
     def valid(self) -> bool:
@@ -92,11 +98,13 @@ def read_gslb(source: Source) -> Gslb | None:
     # What is wrong with a salvaged part may be only that something was left out of it.
     faults += [] if wrong & _FRONTAGE_FIELDS else frontage_faults
     faults += [] if "strategy" in wrong else policy_faults
+    sets_probe = spec.probe is not None or "probe" in wrong
+    declines_probe, annotation_faults = read_opt_out(source, metadata)
     if isinstance(last := source.last, Gslb):
         if frontage_salvaged and not last.frontage_salvaged:
             frontage, frontage_salvaged = last.frontage, False
         if policy_salvaged and not last.policy_salvaged:
-            policy, policy_salvaged = last.policy, False
+            policy, sets_probe, policy_salvaged = last.policy, last.sets_probe, False
     return Gslb(
         frontage,
         policy,
@@ -108,7 +116,9 @@ def read_gslb(source: Source) -> Gslb | None:
         and metadata.labels.get(_MIGRATED) == "true",
         implied=Owner(INGRESS.name, source.key.name) in metadata.owner_references,
         last_hosts=_last_hosts(source),
-        faults=tuple(faults),
+        sets_probe=sets_probe,
+        declines_probe=declines_probe,
+        faults=(*faults, *annotation_faults),
     )
 
 

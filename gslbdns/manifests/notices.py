@@ -125,6 +125,14 @@ def too_large(hosts: int) -> Notice:
     )
 
 
+def default_probe_too_large(hosts: int) -> Notice:
+    return Notice(
+        "DefaultProbeTooLarge",
+        f"the config's probes.default, repeated for {hosts:,} hosts, does not fit the cluster's "
+        "report, so they are not probed; shorten it, or give this Gslb a probe of its own",
+    )
+
+
 def no_room(hosts: list[str]) -> Notice:
     return Notice(
         "TooManyHosts",

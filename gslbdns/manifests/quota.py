@@ -57,8 +57,7 @@ class Fitted(NamedTuple):
 
 def fit(gslb: Gslb, entrances: Sequence[Entrance], room: int, served: Collection[str]) -> Fitted:
     """Each claim repeats the settings. The bulkiest go first, then hosts that are not `served`."""
-    shared = _shared_size(gslb)
-    if (size := sum(_size(each, shared) for each in entrances)) <= room:
+    if (size := size_of(gslb, entrances)) <= room:
         return Fitted(gslb, entrances, size)
     found = []
     if (lean := replace(gslb.policy, probe=None, regions=())) != gslb.policy:
@@ -72,6 +71,11 @@ def fit(gslb: Gslb, entrances: Sequence[Entrance], room: int, served: Collection
     if left_out := [each.host for each in entrances if each.host not in kept]:
         found.insert(0, notices.no_room(left_out))
     return Fitted(gslb, [each for each in entrances if each.host in kept], size, tuple(found))
+
+
+def size_of(gslb: Gslb, entrances: Sequence[Entrance]) -> int:
+    shared = _shared_size(gslb)
+    return sum(_size(each, shared) for each in entrances)
 
 
 def _shared_size(gslb: Gslb) -> int:

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, field
 
+from gslbdns.config.probe import Probe
 from gslbdns.manifests import fields, kinds
 from gslbdns.manifests.fields import Address, Country, Host, Name, Network, Tag
 from gslbdns.manifests.selectors import Selector
@@ -176,34 +177,6 @@ class Strategy(Value, frozen=True):
     all_down: AllDownSpec | None = None
 
 
-class ProbeSpec(Value, frozen=True):
-    protocol: Literal["TCP", "HTTP", "HTTPS"] = "HTTP"
-    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
-    path: fields.RequestPath | None = None
-    statuses: Annotated[tuple[fields.Statuses, ...], Meta(max_length=16)] = ()
-    body_contains: Annotated[str, Meta(max_length=1024)] = ""
-    headers: fields.Headers = field(default_factory=dict)
-    ca_bundle: fields.Pem | None = None
-    insecure_skip_verify: bool = False
-    interval_seconds: Annotated[float, Meta(ge=0.1, le=3600)] = 10.0
-    timeout_seconds: Annotated[float, Meta(ge=0.1, le=60)] | None = None
-    rise: Annotated[int, Meta(ge=1, le=100)] = 2
-    fall: Annotated[int, Meta(ge=1, le=100)] = 2
-
-    def __post_init__(self) -> None:
-        if self.protocol == "TCP" and self.port is None:
-            raise ValueError("a TCP probe has no port; add one")
-        if self.protocol == "TCP" and (
-            self.path or self.statuses or self.body_contains or self.headers
-        ):
-            raise ValueError(
-                "path, statuses, bodyContains and headers mean nothing over TCP; "
-                "remove them, or use HTTP or HTTPS"
-            )
-        if self.protocol != "HTTPS" and (self.ca_bundle or self.insecure_skip_verify):
-            raise ValueError("caBundle and insecureSkipVerify need TLS; set protocol: HTTPS")
-
-
 class TargetSpec(Value, frozen=True):
     name: Tag
     addresses: Annotated[tuple[Address, ...], Meta(min_length=1, max_length=64)]
@@ -211,7 +184,7 @@ class TargetSpec(Value, frozen=True):
 
 class GslbSpec(Value, frozen=True):
     strategy: Strategy
-    probe: Annotated[ProbeSpec, Meta(extra={"secret": True})] | None = None
+    probe: Probe | None = None
     ingress: EmbeddedIngress | None = None
     resource_ref: ResourceRef | None = None
     hosts: Annotated[tuple[Host, ...], Meta(max_length=256)] = ()

@@ -3,21 +3,17 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from gslbdns.manifests.fields import status_range
+from gslbdns.config.probe import ProbeSpec, check_of
 from gslbdns.manifests.reading import salvage
-from gslbdns.manifests.spec import AllDownSpec, FailbackSpec, ProbeSpec, RegionSpec, Strategy
+from gslbdns.manifests.spec import AllDownSpec, FailbackSpec, RegionSpec, Strategy
 from gslbdns.model.policy import (
-    DEFAULT_STATUSES,
     DEFAULT_TTL,
-    Check,
     Damping,
     Failback,
     Location,
     Policy,
     Region,
 )
-
-_DEFAULT_TIMEOUT = 2.0
 
 
 def contradictions(strategy: Strategy) -> Iterator[tuple[str, str, str]]:
@@ -71,7 +67,7 @@ def policy_of(strategy: Strategy, probe: ProbeSpec | None) -> Policy:
         failback=_failback(strategy.failback) if fails_over and strategy.failback else Failback(),
         regions=tuple(map(_region, strategy.regions)) if locates else (),
         locations=tuple((tag, Location(at.latitude, at.longitude)) for tag, at in locations),
-        probe=_check(probe) if probe else None,
+        probe=check_of(probe),
         all_down=all_down.action or ("Fallback" if has_fallback else "FailOpen"),
         fallback_addresses=_in_order(all_down.addresses),
         fallback_cname=all_down.cname or "",
@@ -102,25 +98,6 @@ def _region(spec: RegionSpec) -> Region:
         _in_order(spec.networks),
         _in_order(spec.countries),
         _in_order(spec.continents),
-    )
-
-
-def _check(spec: ProbeSpec) -> Check:
-    statuses = tuple(sorted(set(map(status_range, spec.statuses))))
-    return Check(
-        protocol=spec.protocol,
-        port=spec.port or (443 if spec.protocol == "HTTPS" else 80),
-        path=spec.path or "/",
-        statuses=statuses or DEFAULT_STATUSES,
-        body=spec.body_contains,
-        headers=tuple(sorted(spec.headers.items())),
-        ca_bundle=spec.ca_bundle or "",
-        verify=not spec.insecure_skip_verify,
-        interval=spec.interval_seconds,
-        timeout=spec.timeout_seconds or min(_DEFAULT_TIMEOUT, spec.interval_seconds * 4 / 5),
-        rise=spec.rise,
-        fall=spec.fall,
-        explicit_statuses=statuses == DEFAULT_STATUSES,
     )
 
 

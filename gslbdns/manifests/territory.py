@@ -1,8 +1,11 @@
-"""What the config means for claims: which names are ours to give out, and as which site."""
+"""What the config means for claims: which names are ours to give out, as which site, and with
+which probe."""
 
+from gslbdns.config.probe import check_of
 from gslbdns.config.schema import Config
 from gslbdns.manifests.addresses import Balancer
 from gslbdns.model.names import lineage
+from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
 
@@ -14,6 +17,7 @@ class Territory(Value, frozen=True):
     nameservers: frozenset[str] = frozenset()
     beside_k8gb: bool = False
     exposed: Balancer | None = None
+    default_probe: Check | None = None
 
     def holds(self, name: str) -> bool:
         return self.zones is None or not self.zones.isdisjoint(lineage(name))
@@ -37,4 +41,5 @@ def territory_of(config: Config | None) -> Territory:
         frozenset(name for zone in config.zones for name in config.nameservers(zone)),
         config.k8gb is not None,
         Balancer(exposed) if exposed else None,
+        check_of(config.probes.default),
     )

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from gslbdns.config.k8gb import K8gbConfig
-from gslbdns.config.schema import Config, FleetConfig, SourceConfig, ZoneConfig
+from gslbdns.config.schema import Config, FleetConfig, ProbesConfig, SourceConfig, ZoneConfig
 from gslbdns.controllers.kinds import ZONE_DELEGATION
 from gslbdns.controllers.zones import read_zone_delegation
 from gslbdns.manifests.catalog import Catalog
@@ -24,9 +24,14 @@ def configs_for(
     if own and zones:
         raise FaultError(Fault("--zone", "the config files name the zones", "leave it out"))
     model = next(iter(own.values()), None)
+    probes = ProbesConfig(default=model.probes.default if model else None)
     assumed = []
     if bare := [tag for tag in sources if tag not in own]:
-        rest = f"the zones of {model.cluster} and " if model else ""
+        rest = (
+            f"the zones{' and probe' * bool(probes.default)} of {model.cluster} and "
+            if model
+            else ""
+        )
         assumed.append(
             f"{', '.join(bare)}: no config file; linked to all, with {rest}default settings"
         )
@@ -38,7 +43,9 @@ def configs_for(
     shared = model.zones if model else tuple(map(ZoneConfig, dict.fromkeys(zones)))
     configs = {}
     for tag, source in sources.items():
-        config = own.get(tag) or Config(cluster=tag, zones=shared, source=SourceConfig())
+        config = own.get(tag) or Config(
+            cluster=tag, zones=shared, source=SourceConfig(), probes=probes
+        )
         peers = set(config.clusters if tag in own else sources) - {tag}
         fleet = FleetConfig("", dict.fromkeys(sorted(peers), ()))
         config = replace(config, fleet=fleet, k8gb=config.k8gb and K8gbConfig())

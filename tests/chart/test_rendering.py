@@ -8,12 +8,15 @@ import pytest
 import yaml
 
 from gslbdns import __version__
+from gslbdns.config.probe import check_of
 from gslbdns.config.reader import parse_config
+from gslbdns.model.policy import Check
 from gslbdns.runtime.reload import Reloader
 from tests.chart.helm import CHART, EVERYTHING, LEAST, config_text, helm, render
 from tests.lab.kubeclient import load_manifests
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
+from tests.manifests.policies import CA
 
 WRITER = {"reader", "controller", "traces", "external-dns"}
 FLEET = {"fleet": {"secretName": "fleet"}}
@@ -179,6 +182,8 @@ def test_a_shadow_can_only_watch_and_still_sees_every_kind():
     [
         ({}, {"zones": [{"name": "b.example.com"}], "log": {"level": "debug"}}, False),
         (FLEET, {"fleet": {"secretName": "fleet", "peers": {"us": "a:1"}}}, False),
+        (FLEET, {"fleet": {"secretName": "fleet", "lostAfterSeconds": 1}}, False),
+        ({}, {"probes": {"default": {"protocol": "HTTP"}}}, False),
         ({"k8gb": {}}, {"k8gb": {"peers": {"us": "a:1"}}}, False),
         ({"multicluster": {"ttl": 1}}, {"multicluster": {"objects": True}}, False),
         ({}, {"cluster": "us"}, True),
@@ -195,6 +200,33 @@ def test_pods_roll_just_when_a_replica_could_not_reload(before, after, rolls, tm
     reloader = Reloader(tmp_path / "config.yaml", parsed(old), lambda config: None)
     reloader.reload()
     assert (bool(reloader.faults), pod_of(old) != pod_of(new)) == (rolls, rolls)
+
+
+@pytest.mark.parametrize(("given", "seconds"), [({}, 4), ({"lostAfterSeconds": 1.5}, 1.5)])
+def test_the_time_to_lose_a_cluster_reaches_the_config(given, seconds):
+    objects = render(LEAST | {"fleet": FLEET["fleet"] | given})
+    assert parsed(objects).fleet.lost_after_seconds == seconds
+
+
+@pytest.mark.parametrize(
+    ("default", "check"),
+    [
+        (None, None),
+        ({}, Check("HTTP", 80)),
+        ({"protocol": "TCP", "port": 25, "enabled": False}, None),
+        (
+            {"statuses": [204, "300-302"], "headers": {"X-Key": "k"}, "intervalSeconds": 5},
+            Check("HTTP", 80, "/", ((204, 204), (300, 302)), "", (("X-Key", "k"),), interval=5),
+        ),
+        (
+            {"protocol": "HTTPS", "path": "/up?a=<b>", "statuses": 200, "caBundle": CA},
+            Check("HTTPS", 443, "/up?a=<b>", ((200, 200),), ca_bundle=CA),
+        ),
+    ],
+)
+def test_the_default_probe_reaches_the_config(default, check):
+    objects = render(LEAST | {"probes": {"default": default}})
+    assert check_of(parsed(objects).probes.default) == check
 
 
 def test_turning_export_on_rolls_the_pods():

@@ -12,6 +12,7 @@ import pytest
 from gslbdns.config.reader import parse_config
 from gslbdns.model.fault import FaultError
 from tests.chart.helm import CHART, LEAST, config_text, helm, render
+from tests.manifests.policies import WRONG_POLICIES
 
 ZONE = "cloud.example.com"
 
@@ -43,6 +44,10 @@ def test_the_schema_names_each_wrong_value():
         "/fleet/peers/sa": "192.0.2.256:8443",
         "/fleet/peers/ca": [],
         "/fleet/secretName": "Fleet Secret",
+        "/fleet/lostAfterSeconds": 0.5,
+        "/probes/default/protocol": "http",
+        "/probes/default/statuses": "2xx",
+        "/probes/default/intervalSeconds": 0,
         "/resolvers/0": "dns.example.com:53",
         "/probes/allow/0": "10.0.0.0/33",
         "/dns/workers": 0,
@@ -110,6 +115,21 @@ def test_what_a_replica_would_refuse_is_refused_first(settings, place):
     config["fleet"] = config.get("fleet", {}) | {"credentials": "fleet"}
     with pytest.raises(FaultError):
         parse_config(json.dumps(config).encode(), Path("config.yaml"))
+
+
+@pytest.mark.parametrize(
+    "probe",
+    [obj["spec"]["probe"] for obj, place in WRONG_POLICIES if place.startswith("spec.probe")]
+    + [
+        "https://example.com/?token=hush",
+        {"path": "up?token=hush", "headers": {"X-Key hush": "", "X-Key": "hush\n"}},
+        {"headers": "X-Key: hush", "bodyContains": "hush" * 300},
+    ],
+)
+def test_a_wrong_default_probe_is_refused_and_its_secrets_are_not_shown(probe):
+    said = refusal(LEAST | {"probes": {"default": probe}})
+    assert re.search(r"(?m)^probes\.default\S*: .*; |at '/probes/default", said)
+    assert "hush" not in said
 
 
 def test_host_bits_are_found_where_python_finds_them():

@@ -22,7 +22,7 @@ PROBE = {
 
 @pytest.fixture(scope="module")
 def pair(tmp_path_factory):
-    fleet = Fleet(tmp_path_factory.mktemp("pair"), ("eu", "us"))
+    fleet = Fleet(tmp_path_factory.mktemp("pair"), ("eu", "us"), probes={"default": PROBE})
     eu = fleet["eu"]
     annotations = {
         "kubectl.kubernetes.io/last-applied-configuration": json.dumps({"spec": {"probe": PROBE}}),
@@ -48,6 +48,7 @@ def test_it_holds_the_state_and_no_secret(pair, tmp_path, monkeypatch):
     files = unpack(path)
     documents = {name: json.loads(text) for name, text in files.items() if name.endswith(".json")}
     assert documents["config.json"]["cluster"] == "eu"
+    assert documents["config.json"]["probes"]["default"]["path"] == "/health?(redacted)"
     assert documents["peers.json"][0]["cluster"] == "us"
     assert SHOP in {decision["host"] for decision in documents["decisions.json"]}
     [theirs] = (entry for entry in documents["reports/us.json"] if "policy" in entry)
@@ -64,6 +65,17 @@ def test_it_holds_the_state_and_no_secret(pair, tmp_path, monkeypatch):
     assert leaks == []
     assert not any(key in text for text in files.values())
     assert "it exists" in cli("supportbundle", "--server", pair["eu"].url, "-f", path, code=1).err
+
+
+def test_the_default_probe_reaches_the_peers_and_its_secrets_do_not_show(pair, tmp_path):
+    host = put(pair["us"], "bare", ROUND_ROBIN)
+    pair["eu"].wait_until(lambda: pair["eu"].http(f"{SYSTEM}/hosts/{host}")[0] == 200)
+    cli("supportbundle", "--server", pair["eu"].url, "-f", tmp_path / "bundle")
+    report = json.loads(unpack(tmp_path / "bundle")["reports/us.json"])
+    [claim] = (entry for entry in report if entry.get("host") == host and "policy" in entry)
+    assert claim["policy"]["probe"]["path"] == "/health?(redacted)"
+    pair["us"].remove("bare")
+    pair["eu"].wait_until(lambda: pair["eu"].http(f"{SYSTEM}/hosts/{host}")[0] != 200)
 
 
 def test_it_can_go_to_standard_output(pair, tmp_path):
@@ -123,6 +135,7 @@ def test_a_text_stays_only_where_it_is_known_to_be_harmless(spec):
         f"bad request b'Authorization: Basic {SECRET}'",
         f"the plugin printed Bearer {SECRET}",
         f"-----BEGIN EC PRIVATE KEY-----\n{SECRET}\n-----END EC PRIVATE KEY-----",
+        f"gslbdns.yaml:7: probes.default.port: '{SECRET}' is not a number",
         f"GET /x?token={SECRET} failed",
     ],
 )

@@ -7,8 +7,9 @@ from msgspec import inspect
 from msgspec.structs import replace
 
 from gslbdns.config.controller import ControllerConfig, ResolversConfig
+from gslbdns.config.probe import ProbeSpec
 from gslbdns.config.reader import parse_config
-from gslbdns.config.schema import ZoneConfig
+from gslbdns.config.schema import FleetConfig, ProbesConfig, ZoneConfig
 from gslbdns.controllers.backlog import Backlog
 from gslbdns.controllers.delegation import plan_delegations
 from gslbdns.controllers.drains import plan_drain, read_drain
@@ -133,6 +134,21 @@ def test_a_declared_resolver_s_config_is_one_that_the_program_reads(spec):
     assert (config.controller.resolver, config.controller.declared) == ("inner", True)
     assert config.peers == (("us",) if spec else ())
     assert config.nameserver.services == (() if spec else ("gslbdns-resolver-inner",))
+
+
+def test_a_declared_resolver_inherits_the_default_probe_and_the_time_to_lose_a_cluster():
+    default = ProbeSpec("HTTPS", statuses=("200-399",), headers={"X-Key": "k"})
+    fleet = FleetConfig("fleet", lost_after_seconds=1.5)
+    installed = config_of(probes=ProbesConfig(default=default), fleet=fleet)
+    resolver = declare("inner", "a.example", fleet={"secretName": "s"})
+    text = plan_workload(installed, RUNS_AS, resolver)[0].body["data"]["config.yaml"]
+    config = parse_config(text.encode(), Path("/config.yaml"))
+    assert (config.probes.default, config.fleet.lost_after_seconds) == (default, 1.5)
+
+    # An image that predates these keys would refuse them.
+    plain = plan_workload(config_of(fleet=FleetConfig("fleet")), RUNS_AS, resolver)[0]
+    settings = json.loads(plain.body["data"]["config.yaml"])
+    assert {"default", "lostAfterSeconds"}.isdisjoint([*settings["probes"], *settings["fleet"]])
 
 
 def info_of(silent=0.1, **fields):

@@ -87,6 +87,8 @@ RIGHT = [
         Policy(fallback_addresses=("198.51.100.1",)),
     ),
     (probe(), Policy(probe=Check("HTTP", 80))),
+    (probe(enabled=True), Policy(probe=Check("HTTP", 80))),
+    (probe(enabled=False, path="/up"), Policy()),
     (
         probe(protocol="TCP", port=25, intervalSeconds=1),
         Policy(probe=Check("TCP", 25, interval=1, timeout=0.8)),
@@ -202,6 +204,8 @@ WRONG_OTHERS = [
     (drain("d"), "spec"),
     (drain("d", site="eu", lift=["x"]), "spec"),
     (drain("d", host="a.example.com", lift=["x"]), "spec"),
+    (drain("d", lastResort=True, lift=["x"]), "spec"),
+    (drain("d", site="eu", lastResort="sometimes"), "spec.lastResort"),
     (drain("d", site="eu west"), "spec.site"),
     (drain("d", site="eu", expires="2030-01-31T18:00:00"), "spec.expires"),
     (host_policy("p", hosts=[], namespaces=[]), "spec.hosts"),

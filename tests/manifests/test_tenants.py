@@ -164,10 +164,11 @@ def test_a_drain_carries_its_cluster_and_whether_the_operator_made_it():
         "host": HOST.upper(),
         "reason": "why",
         "expires": "1970-01-01T01:01:00+01:00",
+        "lastResort": True,
     }
     world = World(drain("d", metadata={"uid": "u"}, **spec), drain("d", "shop", site="us"))
     assert set(world.entries.values()) == {
-        Drain("eu", "gslbdns", "d", "us", HOST, True, "why", 60.0, "u"),
+        Drain("eu", "gslbdns", "d", "us", HOST, True, "why", 60.0, "u", last_resort=True),
         Drain("eu", "shop", "d", "us"),
     }
     world.configure(namespace="shop")

@@ -71,6 +71,15 @@ def test_clusters_that_disagree_are_found_even_in_a_probes_pace():
     assert reasons(BOTH) == ["ClustersDisagree"]
 
 
+def test_the_default_probe_takes_part_and_a_cluster_with_no_config_shares_it():
+    targets = [{"name": "dc", "addresses": ["198.51.100.1"]}]
+    gslb = objects.gslb("shop", hosts=[HOST], targets=targets)
+    probes = {"default": {"protocol": "HTTP"}}
+    write(a=[gslb], eu=config("eu", "us", probes=probes), us=config("us", "eu"))
+    assert "ClustersDisagree" in reasons("eu.yaml us.yaml eu,us=a.yaml")
+    assert "ClustersDisagree" not in reasons("eu.yaml eu,us=a.yaml")
+
+
 def test_configs_that_disagree_are_found():
     write(a=app(), eu=config("eu", "us"), us=config("us"))
     words = "eu.yaml us.yaml eu,us=a.yaml"

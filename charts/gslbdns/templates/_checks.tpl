@@ -4,7 +4,7 @@ it keeps the last good one, and fails at its next start.
 */}}
 {{- define "gslbdns.check" -}}
 {{- $config := include "gslbdns.config" . | fromJson -}}
-{{- $mistakes := print (include "gslbdns.zoneMistakes" $config) (include "gslbdns.peerMistakes" .) (include "gslbdns.networkMistakes" $config) (include "gslbdns.otherMistakes" .) -}}
+{{- $mistakes := print (include "gslbdns.zoneMistakes" $config) (include "gslbdns.peerMistakes" .) (include "gslbdns.networkMistakes" $config) (include "gslbdns.probeMistakes" $config.probes) (include "gslbdns.otherMistakes" .) -}}
 {{- with trim $mistakes }}{{ fail (print "wrong values:\n" .) }}{{ end -}}
 {{- end -}}
 
@@ -112,6 +112,41 @@ cluster: it is not set; give this cluster's tag, such as cluster=eu
   {{- range splitList "." $address }}{{ $bits = printf "%s%08b" $bits (atoi .) }}{{ end -}}
 {{- end -}}
 {{- ternary 1 0 (contains "1" (substr (atoi (last (splitList "/" .))) (len $bits) $bits)) -}}
+{{- end -}}
+
+{{/* The schema's refusals quote the value, so those that may be secret are checked here. */}}
+{{- define "gslbdns.probeMistakes" -}}
+{{- with .default -}}
+  {{- if and (eq .protocol "TCP") (not .port) }}
+probes.default: a TCP probe has no port; add one
+  {{- end -}}
+  {{- if and (eq .protocol "TCP") (or .path .statuses .bodyContains .headers) }}
+probes.default: path, statuses, bodyContains and headers mean nothing over TCP; remove them, or use HTTP or HTTPS
+  {{- end -}}
+  {{- if and (ne .protocol "HTTPS") (or .caBundle .insecureSkipVerify) }}
+probes.default: caBundle and insecureSkipVerify need TLS; set protocol: HTTPS
+  {{- end -}}
+  {{- if and (hasKey . "path") (not (regexMatch "^/[!-~]*$" .path)) }}
+probes.default.path: this is not a path; start with / and percent-encode any space
+  {{- end -}}
+  {{- range toStrings (.statuses | default list) -}}
+    {{- if gt (first (splitList "-" .)) (last (splitList "-" .)) }}
+probes.default.statuses: {{ . }} is not a rising range; write the lower status first
+    {{- end -}}
+  {{- end -}}
+  {{- range $name, $value := .headers -}}
+    {{- if not (regexMatch "^[A-Za-z0-9_.-]{1,128}$" $name) }}
+probes.default.headers: a key is not a header's name; use letters, digits and hyphens
+    {{- else if has (lower $name) (list "connection" "content-length" "transfer-encoding" "upgrade") }}
+probes.default.headers: the probe sets {{ $name }} itself; remove this header
+    {{- else if not (and (kindIs "string" $value) (le (len $value) 4096) (regexMatch "^[ -~]*$" $value)) }}
+probes.default.headers.{{ $name }}: the value is not a line of text; give up to 4,096 printable ASCII characters, in quotes
+    {{- end -}}
+  {{- end -}}
+  {{- if and (hasKey . "caBundle") (not (regexMatch `-----BEGIN CERTIFICATE-----\s+[A-Za-z0-9+/=\s]+-----END CERTIFICATE-----` .caBundle)) }}
+probes.default.caBundle: this is not a PEM certificate; paste the text from -----BEGIN CERTIFICATE----- on
+  {{- end -}}
+{{- end -}}
 {{- end -}}
 
 {{- define "gslbdns.otherMistakes" -}}

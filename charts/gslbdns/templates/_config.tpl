@@ -37,7 +37,7 @@
 
 {{- if include "gslbdns.fleetSecret" . -}}
   {{- $_ = set $listen "fleet" (print $any ":8443") -}}
-  {{- $_ = set $config "fleet" (dict "credentials" "/etc/gslbdns/fleet" "peers" $values.fleet.peers "siblings" (print $name "-siblings:8443")) -}}
+  {{- $_ = set $config "fleet" (merge (dict "credentials" "/etc/gslbdns/fleet" "siblings" (print $name "-siblings:8443")) (pick $values.fleet "peers" "lostAfterSeconds")) -}}
 {{- end -}}
 
 {{- $multicluster := omit $values.multicluster "enabled" "cleanUp" "service" -}}

@@ -35,6 +35,8 @@ class Entrance(Value, frozen=True):
     """Some requests go to a backend that is not among `backends`, and may have pods."""
     lacks_backend: bool = False
     """An object that would add to `backends` is absent: a delegate, or a ReferenceGrant."""
+    ports: tuple[int, ...] = ()
+    """Once a host's ways in are merged, the TCP ports of them all."""
 
 
 class Present(Value, frozen=True):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from msgspec.structs import replace
 
 from gslbdns.manifests.addresses import Balancer, read_exposed, read_load_balancer
+from gslbdns.manifests.default_probe import read_opt_out
 from gslbdns.manifests.doors.door import (
     ANY_HOST,
     HTTP,
@@ -37,6 +38,8 @@ class Ingress(Door, frozen=True):
     opt_in: OptIn | None
     exposed: Balancer | None
     """For a Gslb that it owns, which may outlive the mark by a moment."""
+    declines_probe: bool
+    """Its annotation opts out of the default probe, also for a Gslb that it owns."""
 
     def layout(self, key: Key, lens: Lens) -> Layout:
         return Layout(tuple(replace(each, balancer=self.balancer) for each in self.entrances))
@@ -46,14 +49,16 @@ def read_ingress(source: Source) -> Ingress:
     metadata, spec = source.metadata, source.foreign("spec", _Spec)
     last = source.last.opt_in if isinstance(source.last, Ingress) else None
     opt_in, faults = read_opt_in(source, metadata, last)
+    declines_probe, mistakes = read_opt_out(source, metadata)
     return Ingress(
         entrances_of(spec, spec.default_backend, source.key.namespace),
         read_load_balancer(source),
         opt_in,
         opt_in.exposed if opt_in else read_exposed(source, metadata)[0],
+        declines_probe,
         labels=shared(metadata.labels),
         created=metadata.created,
-        faults=tuple(faults),
+        faults=(*faults, *mistakes) if opt_in else (),
     )
 
 

@@ -7,7 +7,7 @@ from msgspec import Meta, field
 
 from gslbdns.manifests import notices
 from gslbdns.manifests.addresses import Balancer, read_load_balancer
-from gslbdns.manifests.doors.door import ANY_HOST, Door, Entrance, Layout, best_lifesign
+from gslbdns.manifests.doors.door import ANY_HOST, Door, Entrance, Layout
 from gslbdns.manifests.endpoints import API_SERVICE
 from gslbdns.manifests.inventory import Lens
 from gslbdns.manifests.reading import Source, Term, shared
@@ -50,8 +50,10 @@ class Service(Door, frozen=True):
             yield ("balancers", *mark)
 
     def layout(self, key: Key, lens: Lens) -> Layout:
-        checks = (Check("TCP", each.port) for each in self.ports if each.protocol == "TCP")
-        return Layout((Entrance(ANY_HOST, (key,), self.balancer, best_lifesign(checks)),))
+        checks: list[Check | None]
+        checks = [Check("TCP", each.port) for each in self.ports if each.protocol == "TCP"]
+        ways = (Entrance(ANY_HOST, (key,), self.balancer, check) for check in checks or [None])
+        return Layout(tuple(ways))
 
 
 def read_service(source: Source) -> Service:

@@ -30,13 +30,14 @@ _HARMLESS_MAPS = frozenset(
 )
 _PROBE_FIELDS = frozenset(
     """protocol port path statuses headers bodyContains caBundle insecureSkipVerify
-    intervalSeconds timeoutSeconds rise fall""".split()  # noqa: SIM905
+    intervalSeconds timeoutSeconds rise fall enabled""".split()  # noqa: SIM905
 )
 _OUR_ANNOTATION = re.compile(r"([\w.-]+\.)?(k8gb\.io|gslbdns\.io|multicluster\.x-k8s\.io)/")
+_PROBE = re.compile(r"\b(?:spec\.probe|probes\.default)\b")
 _IN_TEXT = (
     re.compile(r"(-----BEGIN )[A-Z ]*PRIVATE KEY.*", re.DOTALL),
     # A fault in a probe's settings quotes the value that it refuses.
-    re.compile(r"(\bspec\.probe\b(?:\.(?:headers|path|bodyContains|caBundle)\b)?).+"),
+    re.compile(rf"({_PROBE.pattern}(?:\.(?:headers|path|bodyContains|caBundle)\b)?).+"),
     re.compile(r"(\b(?:bearer|authorization:) ).+", re.IGNORECASE),
     re.compile(r"(://)[^/\s]+(?=@)"),
     re.compile(r"(\?)[^\s?]*=\S*"),
@@ -51,10 +52,10 @@ def clean_text(text: str) -> str:
 
 def clean_value(value: Any, field: str = "") -> Any:
     """One of our own values, as plain data."""
-    if value and field in ("headers", "body", "caBundle", "annotations"):
+    if value and field in ("headers", "body", "bodyContains", "caBundle", "annotations"):
         return REDACTED
     if isinstance(value, dict):
-        if "spec.probe" in str(value.get("place")) and "problem" in value:
+        if _PROBE.search(str(value.get("place"))) and "problem" in value:
             value = {"place": value["place"], "problem": REDACTED}
         return {key: clean_value(each, key) for key, each in _without_txt(value).items()}
     if isinstance(value, list | tuple):

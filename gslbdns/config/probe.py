@@ -1,0 +1,128 @@
+"""A probe's settings, as a Gslb's `probe` and the config's `probes.default` both give them."""
+
+import re
+from typing import Annotated, Literal
+
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import Encoding
+from msgspec import Meta, field
+
+from gslbdns.documents.fields import quote
+from gslbdns.model.policy import DEFAULT_STATUSES, Check
+from gslbdns.model.value import Value
+
+_DEFAULT_TIMEOUT = 2.0
+_STATUSES = re.compile(r"([1-5][0-9]{2})(?:-([1-5][0-9]{2}))?")
+_HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_FRAMING_HEADERS = ("connection", "content-length", "transfer-encoding", "upgrade")
+
+
+def _status_range(text: str) -> tuple[int, int]:
+    if (match := _STATUSES.fullmatch(text)) and match[1] <= (match[2] or match[1]):
+        return int(match[1]), int(match[2] or match[1])
+    raise ValueError(f"{quote(text)} is not a status or a rising range; write 200 or 200-399")
+
+
+def _statuses(text: str) -> str:
+    _status_range(text)
+    return text
+
+
+def _request_path(text: str) -> str:
+    if re.fullmatch("/[!-~]*", text):
+        return text
+    # Its query may hold a token, so it is not quoted.
+    raise ValueError("this is not a path; start with / and percent-encode any space")
+
+
+def _header_name(text: str) -> str:
+    if not _HEADER_NAME.fullmatch(text):
+        # It may be a name and its secret value, run together.
+        raise ValueError("a key is not a header's name; use letters, digits and hyphens")
+    if text.lower() in _FRAMING_HEADERS:
+        raise ValueError(f"the probe sets {text} itself; remove this header")
+    return text
+
+
+def _header_value(text: str) -> str:
+    if re.fullmatch("[ -~]*", text):
+        return text
+    # It may be a secret, so it is not quoted.
+    raise ValueError("the value has a line break or other special character; use printable ASCII")
+
+
+def _pem(text: str) -> str:
+    """The certificates alone: a key pasted in with them must not travel to other clusters."""
+    try:
+        certificates = x509.load_pem_x509_certificates(text.encode())
+    except (ValueError, x509.InvalidVersion):
+        raise ValueError(
+            "this is not a PEM certificate; paste the text from -----BEGIN CERTIFICATE----- on"
+        ) from None
+    return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
+
+
+Statuses = Annotated[str, Meta(extra={"parse": _statuses})]
+RequestPath = Annotated[str, Meta(max_length=1024, extra={"parse": _request_path})]
+HeaderName = Annotated[str, Meta(extra={"parse": _header_name, "secret": True})]
+HeaderValue = Annotated[str, Meta(max_length=4096, extra={"parse": _header_value})]
+Headers = Annotated[dict[HeaderName, HeaderValue], Meta(max_length=16, extra={"secret": True})]
+Pem = Annotated[str, Meta(max_length=65536, extra={"parse": _pem})]
+
+
+class ProbeSpec(Value, frozen=True):
+    protocol: Literal["TCP", "HTTP", "HTTPS"] = "HTTP"
+    port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    path: RequestPath | None = None
+    statuses: Annotated[tuple[Statuses, ...], Meta(max_length=16)] = ()
+    body_contains: Annotated[str, Meta(max_length=1024)] = ""
+    headers: Headers = field(default_factory=dict)
+    ca_bundle: Pem | None = None
+    insecure_skip_verify: bool = False
+    interval_seconds: Annotated[float, Meta(ge=0.1, le=3600)] = 10.0
+    timeout_seconds: Annotated[float, Meta(ge=0.1, le=60)] | None = None
+    rise: Annotated[int, Meta(ge=1, le=100)] = 2
+    fall: Annotated[int, Meta(ge=1, le=100)] = 2
+    enabled: bool | None = None
+    """None means true. The CRD must give it no default: older replicas refuse the field."""
+
+    def __hash__(self) -> int:
+        """The config's `probes` is a key of caches, and `headers` has no hash."""
+        return hash((self.protocol, self.port, self.path))
+
+    def __post_init__(self) -> None:
+        if self.protocol == "TCP" and self.port is None:
+            raise ValueError("a TCP probe has no port; add one")
+        if self.protocol == "TCP" and (
+            self.path or self.statuses or self.body_contains or self.headers
+        ):
+            raise ValueError(
+                "path, statuses, bodyContains and headers mean nothing over TCP; "
+                "remove them, or use HTTP or HTTPS"
+            )
+        if self.protocol != "HTTPS" and (self.ca_bundle or self.insecure_skip_verify):
+            raise ValueError("caBundle and insecureSkipVerify need TLS; set protocol: HTTPS")
+
+
+Probe = Annotated[ProbeSpec, Meta(extra={"secret": True})]
+
+
+def check_of(spec: ProbeSpec | None) -> Check | None:
+    if spec is None or spec.enabled is False:
+        return None
+    statuses = tuple(sorted(set(map(_status_range, spec.statuses))))
+    return Check(
+        protocol=spec.protocol,
+        port=spec.port or (443 if spec.protocol == "HTTPS" else 80),
+        path=spec.path or "/",
+        statuses=statuses or DEFAULT_STATUSES,
+        body=spec.body_contains,
+        headers=tuple(sorted(spec.headers.items())),
+        ca_bundle=spec.ca_bundle or "",
+        verify=not spec.insecure_skip_verify,
+        interval=spec.interval_seconds,
+        timeout=spec.timeout_seconds or min(_DEFAULT_TIMEOUT, spec.interval_seconds * 4 / 5),
+        rise=spec.rise,
+        fall=spec.fall,
+        explicit_statuses=statuses == DEFAULT_STATUSES,
+    )
