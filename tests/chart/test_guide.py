@@ -67,8 +67,8 @@ def test_a_resolver_reaches_both_clusters_through_the_parent(guide):
 
 def test_the_pods_have_all_that_they_need(guide):
     for pod in pods(guide, "eu"):
-        assert info(pod)["replica"] == pod.name
-        wait_for(lambda pod=pod: not info(pod)["faults"], "no faults")
+        assert (info(pod)["replica"], info(pod)["faults"]) == (pod.name, [])
+        assert " ERROR " not in pod.process.output().upper()
     one, other = pods(guide, "eu")
     linked = f"linked to eu at {other.address}:8443"
     wait_for(lambda: linked in one.process.output(), "a link between siblings")
