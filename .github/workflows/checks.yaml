@@ -26,6 +26,8 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          # The tests install the released version from the history.
+          fetch-depth: 0
       - name: Fetch the corpus of published manifests
         if: vars.CORPUS_REPOSITORY
         env:

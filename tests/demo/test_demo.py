@@ -7,11 +7,7 @@ import shlex
 import signal
 import socket
 import subprocess
-import sys
-import sysconfig
 import threading
-import venv
-import zipfile
 from contextlib import ExitStack, contextmanager, suppress
 
 import psutil
@@ -23,22 +19,12 @@ from tests.lab.processes import run
 from tests.lab.programs import ROOT
 from tests.lab.replica import direct
 from tests.lab.waiting import wait_for
+from tests.lab.wheels import install
 
 
 @pytest.fixture(scope="module")
 def python(tmp_path_factory):
-    """An environment with the wheel, and with this one's dependencies but not its checkout."""
-    folder = tmp_path_factory.mktemp("wheel")
-    run(sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder, cwd=ROOT)
-    venv.create(folder / "venv", symlinks=True)
-    (packages,) = folder.glob("venv/lib/*/site-packages")
-    with zipfile.ZipFile(*folder.glob("*.whl")) as wheel:
-        wheel.extractall(packages)
-    (packages / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
-    python = folder / "venv/bin/python"
-    found = run(python, "-c", "import gslbdns; print(gslbdns.__file__)", cwd=folder).stdout
-    assert found.startswith(str(packages))
-    return python
+    return install(ROOT, tmp_path_factory.mktemp("wheel"))
 
 
 class Demo:

@@ -48,6 +48,7 @@ class Replica:
         self.manifests.mkdir(parents=True, exist_ok=True)
         self.config_file = folder / "gslbdns.yaml"
         self.env = env
+        self.program = GSLBDNS
         self.process = None
         listen = {"dns": f"127.0.0.1:{free_port()}", "http": f"127.0.0.1:{free_port()}"}
         if "multicluster" in config:
@@ -88,7 +89,7 @@ class Replica:
         (self.manifests / f"{name}.json").unlink()
 
     def start(self, *, ready=True):
-        command = [*GSLBDNS, "serve", "--config", self.config_file]
+        command = [*self.program, "serve", "--config", self.config_file]
         self.process = Process(command, self.folder / "gslbdns.log", env=self.env)
         return self.wait_ready() if ready else self
 

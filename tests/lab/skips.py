@@ -6,6 +6,9 @@ import pytest
 
 from tests.lab.programs import in_ci
 
+NO_HISTORY = "the tests with the released version need git, and a clone with its history"
+"""The one skip that passes in CI: no installation can give a source archive its history."""
+
 
 class Skips:
     def __init__(self) -> None:
@@ -19,15 +22,19 @@ class Skips:
 
     pytest_collectreport = pytest_runtest_logreport
 
+    def _fails(self) -> bool:
+        return in_ci() and bool(self._reasons.keys() - {NO_HISTORY})
+
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if self._reasons and in_ci() and session.exitstatus == pytest.ExitCode.OK:
+        if self._fails() and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter):
         yield
         if self._reasons:
-            title = "skipped, which fails the run in CI" if in_ci() else "not run, and why"
-            terminalreporter.section(title, red=in_ci(), yellow=not in_ci())
+            fails = self._fails()
+            title = "skipped, which fails the run in CI" if fails else "not run, and why"
+            terminalreporter.section(title, red=fails, yellow=not fails)
             for reason, count in self._reasons.most_common():
                 terminalreporter.line(f"{count:4} skipped: {reason}")

@@ -8,6 +8,7 @@ import pytest
 from tests.lab import ports
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
+from tests.lab.skips import NO_HISTORY
 
 PASSES = "def test_passes(): pass\n"
 NEEDS_A_PROGRAM = "from tests.lab.programs import require\ndef test_needs(): require('no-such')\n"
@@ -39,6 +40,18 @@ def test_in_ci_a_skip_of_any_kind_fails_the_run(tmp_path):
     assert result.returncode == pytest.ExitCode.TESTS_FAILED
     for reason in ("one test", "a whole file", "marked xfail"):
         assert f"1 skipped: {reason}" in result.stdout
+
+
+def test_in_ci_only_the_skip_for_want_of_history_passes(tmp_path):
+    needs_history = (
+        "from tests.shipping.released import export\n"
+        "def test_needs(tmp_path): export(tmp_path, tmp_path / 'source')\n"
+    )
+    result = run_pytest(tmp_path, "true", needs_history, workers=1)
+    assert result.returncode == 0, result.stdout
+    assert f"1 skipped: {NO_HISTORY}" in result.stdout
+    result = run_pytest(tmp_path, "true", needs_history, "import pytest\ndef test(): pytest.skip()")
+    assert result.returncode == pytest.ExitCode.TESTS_FAILED
 
 
 def test_a_port_that_another_run_has_reserved_is_not_handed_out():
