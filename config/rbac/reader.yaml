@@ -22,6 +22,11 @@ rules:
   - apiGroups: [""]
     resources: [services]
     verbs: [list, watch]
+  # Its uid tells this cluster from a clone.
+  - apiGroups: [""]
+    resources: [namespaces]
+    resourceNames: [kube-system]
+    verbs: [get]
   - apiGroups: [discovery.k8s.io]
     resources: [endpointslices]
     verbs: [list, watch]

@@ -46,6 +46,8 @@ class Feature:
     """What to watch. Every feature is shown every object that any part watches."""
     nameserver: Nameserver | None = None
     """A listener of its own, which the replica binds, runs and measures."""
+    loading = False
+    """While true, the source's objects are held back and the replica's report is unsynced."""
 
     def observe(self, changes: Sequence[Change]) -> None:
         """Take note of objects."""

@@ -3,6 +3,7 @@
 from typing import cast
 
 from gslbdns.runtime.feature import Context, Feature
+from gslbdns.runtime.identity import Identity
 from gslbdns.web.view import View
 
 
@@ -11,6 +12,7 @@ def features_for(context: Context) -> dict[str, Feature]:
 
     config = context.config
     features: dict[str, Feature] = {"zones": DelegatedZones(context)}
+    features["identity"] = Identity(context)
     writer = None
     if config.source.kubernetes is not None and config.controller.enabled and not config.shadow:
         from gslbdns.runtime.controller.feature import Controller

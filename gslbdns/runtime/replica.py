@@ -177,7 +177,8 @@ class Replica:
         for name, feature in self.features.items():
             with self.supervisor.contained(name):
                 feature.prepare()
-        gslbs = self.inputs.flush(self.source)
+        loading = any(feature.loading for feature in self.features.values())
+        gslbs = self.inputs.flush(replace(self.source, synced=False) if loading else self.source)
         was_ready = self.engine.ready
         effects = self.engine.step(time.monotonic(), time.time())
         self._carry_out(effects, was_ready)

@@ -1,0 +1,65 @@
+"""Finds the uid of the Namespace kube-system, which tells this cluster from a clone of it."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+
+from gslbdns.manifests.kinds import key_for
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Change, Kind, Object
+from gslbdns.runtime.feature import Context, Feature
+from gslbdns.runtime.first_read import first_read
+from gslbdns.store.interface import StoreError
+
+NAMESPACE = Kind("", "Namespace", "namespaces", ("v1",), namespaced=False)
+KUBE_SYSTEM = key_for(NAMESPACE, "", "kube-system")
+RULE = '{apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}'
+
+log = logging.getLogger(__name__)
+
+
+class Identity(Feature):
+    """The API is asked for the one object. A directory's Namespaces come with its other objects."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._fault: Fault | None = None
+        self.loading = context.config.source.kubernetes is not None
+        self.kinds = () if self.loading else (NAMESPACE,)
+
+    def observe(self, changes: Sequence[Change]) -> None:
+        for key, obj, _ in changes if self.kinds else ():
+            if key == KUBE_SYSTEM:
+                self._take(obj)
+
+    def faults(self) -> Sequence[Fault]:
+        return (self._fault,) if self._fault else ()
+
+    async def run(self) -> None:
+        context = self._context
+        while self.loading or self._fault:
+            if self._fault:
+                await asyncio.sleep(context.config.controller.heartbeat_seconds)
+            try:
+                self._take(await first_read(context, NAMESPACE, KUBE_SYSTEM))
+                self._fault = None
+            except StoreError as error:
+                if (fault := _fault_of(error)) != self._fault:
+                    log.warning("%s", fault)
+                self._fault = fault
+            self.loading = False
+            context.wake()
+
+    def _take(self, namespace: Object | None) -> None:
+        match namespace:
+            case {"metadata": {"uid": str(uid)}} if uid:
+                self._context.engine.fleet.installation = uid
+
+
+def _fault_of(error: StoreError) -> Fault:
+    problem = f"it cannot be read (HTTP {error.status}), so this cluster has no identity"
+    remedy = "check the API server's health"
+    if error.status == HTTPStatus.FORBIDDEN:
+        remedy = f"add the rule {RULE} to this account's ClusterRole"
+    return Fault(str(KUBE_SYSTEM), f"{problem} to tell it from a clone", remedy)
