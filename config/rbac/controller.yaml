@@ -34,6 +34,11 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, patch]
+  # The memory. The names end in `controller.resolver`.
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [gslbdns-ledger-default, gslbdns-hosts-default]
+    verbs: [get, create, patch]
   - apiGroups: [clusterinformation.gslbdns.io]
     resources: [resolverinfos]
     verbs: [list, watch, create, patch, delete]

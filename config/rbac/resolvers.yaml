@@ -8,9 +8,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch, create, patch]
+  # Each declared resolver's config and memory.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [list, watch, create, patch]
+    verbs: [get, list, watch, create, patch]
   - apiGroups: [""]
     resources: [services]
     verbs: [create, patch]

@@ -167,13 +167,20 @@ def test_roles_grow_with_the_features(values, expected):
     assert roles(render(LEAST | values)).keys() == expected
 
 
+def test_the_role_names_the_memory_of_a_renamed_resolver():
+    rules = roles(render(LEAST | {"controller": {"resolver": "edge"}}))["controller"]
+    [memory] = [rule for rule in rules if rule["resources"] == ["configmaps"]]
+    assert memory["resourceNames"] == ["gslbdns-ledger-edge", "gslbdns-hosts-edge"]
+
+
 def test_a_shadow_can_only_watch_and_still_sees_every_kind():
     def rules(objects):
         return [rule for role in roles(objects).values() for rule in role]
 
     shadow = render(EVERYTHING | {"shadow": True})
-    assert {verb for rule in rules(shadow) for verb in rule["verbs"]} == {"list", "watch"}
-    watched = {resource for rule in rules(shadow) for resource in rule["resources"]}
+    [identity] = [rule for rule in rules(shadow) if set(rule["verbs"]) != {"list", "watch"}]
+    assert (identity["verbs"], identity["resourceNames"]) == (["get"], ["kube-system"])
+    watched = {name for rule in rules(shadow) if rule != identity for name in rule["resources"]}
     assert watched >= {"namespaces", "serviceimports", "serviceexports", "importpolicies", "gslbs"}
 
 

@@ -19,7 +19,10 @@ metadata:
   {{- include "gslbdns.metadata" (list . "") | nindent 2 }}
 {{- range $file, $on := $wanted }}
 {{- if $on }}
-{{- range regexSplit "(?m)^---" (include "gslbdns.file" (list $ (printf "rbac/%s.yaml" $file))) -1 }}
+{{- $text := include "gslbdns.file" (list $ (printf "rbac/%s.yaml" $file)) }}
+{{- /* The memory's ConfigMaps are named for the resolver. */}}
+{{- $text = regexReplaceAll "(gslbdns-(ledger|hosts))-default" $text (print "${1}-" (dig "controller" "resolver" "default" $config | toString | trim | lower)) }}
+{{- range regexSplit "(?m)^---" $text -1 }}
 {{- $role := fromYaml . }}
 {{- $rules := list }}
 {{- range $role.rules }}
