@@ -29,11 +29,20 @@ class Network:
             at_once = ["nodad"] if ":" in address else []
             run("ip", "address", "replace", address, "dev", "lo", *at_once)
 
-    @contextmanager
     def dropping(self, address, protocols="udp, tcp"):
         """Lose the packets for `address` without a word, as a firewall or a dead machine does."""
-        table, family = next(self._tables), "ip6" if ":" in address else "ip"
+        family = "ip6" if ":" in address else "ip"
         rule = f"{family} daddr {address} meta l4proto {{ {protocols} }} th dport 53 drop"
+        return self._filtering(rule)
+
+    def blocking(self, mark, port, *, refuse=False):
+        """Drop or refuse the connections to `port` of a process that has `marked_packets`."""
+        verdict = "reject with tcp reset" if refuse else "drop"
+        return self._filtering(f"meta mark {mark} tcp dport {port} {verdict}")
+
+    @contextmanager
+    def _filtering(self, rule):
+        table = next(self._tables)
         chain = f"chain input {{ type filter hook input priority 0; {rule}; }}"
         run("nft", f"table inet {table} {{ {chain}; }}")
         try:

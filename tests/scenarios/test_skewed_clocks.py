@@ -5,38 +5,16 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.lab.processes import run
+from tests.lab.preloads import skewed_clock
 from tests.scenarios.stage import IN_ORDER, SITES, staged
 
 SKEWS = {"eu": 0, "us": 36 * 3600, "ap": -1800}
-# Preloaded, so that OpenSSL is misled as well as Python.
-_SHIM = r"""
-#include <sys/syscall.h>
-#include <time.h>
-#include <unistd.h>
-
-int clock_gettime(clockid_t clock, struct timespec *now) {
-    int failed = syscall(SYS_clock_gettime, clock, now);
-    if (clock == CLOCK_REALTIME)
-        now->tv_sec += SKEW;
-    return failed;
-}
-
-time_t time(time_t *out) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return out ? *out = now.tv_sec : now.tv_sec;
-}
-"""
 
 
 @pytest.fixture(scope="module")
 def shared_stage(tmp_path_factory):
-    folder, each = tmp_path_factory.mktemp("skewed"), {}
-    for tag, skew in SKEWS.items():
-        library = folder / f"{tag}.so"
-        run("gcc", "-shared", "-fPIC", f"-DSKEW={skew}", "-xc", "-o", library, "-", input=_SHIM)
-        each[tag] = {"env": {"LD_PRELOAD": str(library)}}
+    folder = tmp_path_factory.mktemp("skewed")
+    each = {tag: {"env": skewed_clock(folder, skew)} for tag, skew in SKEWS.items()}
     with staged(folder, each=each) as stage:
         for replica in stage.fleet:
             skew = replica.system("answers")["time"] - time.time()
