@@ -83,7 +83,11 @@ def demo(python, scratch, redirection="", *, terminal=None):
         try:
             yield Demo(process, terminal[0] if terminal else process.stdout.fileno(), scratch)
         finally:
-            process.kill()
+            if process.poll() is None:
+                # After a skip or a failure. Its replicas hold ports that the next test needs.
+                children = psutil.Process(process.pid).children(recursive=True)
+                process.kill()
+                wait_for(lambda: not any(map(_alive, children)), "its processes to end")
 
 
 def test_in_a_terminal_it_fails_over_obeys_and_stops_at_ctrl_c(python, tmp_path):
