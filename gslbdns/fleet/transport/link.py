@@ -122,9 +122,11 @@ class Link:
 
     async def _watch(self, _: Session) -> None:
         # Counts checks, not seconds: a stall of our own loop is one check, however long.
+        loop, period = asyncio.get_running_loop(), SILENCE_SECONDS / _SILENCE_CHECKS
         while self._tap.quiet_checks <= _SILENCE_CHECKS:
             self._tap.quiet_checks += 1
-            await asyncio.sleep(SILENCE_SECONDS / _SILENCE_CHECKS)
+            # On a multiple of the period, so that the process wakes once for all its links.
+            await asyncio.sleep(round(loop.time() / period + 1) * period - loop.time())
         self.end(f"nothing received for {SILENCE_SECONDS:g} s")
 
 

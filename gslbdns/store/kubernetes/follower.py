@@ -60,6 +60,8 @@ class Follower:
         """Whether its objects, or that it has none, have ever been known."""
         self._server_ready = False
         self._fault: Fault | None = None
+        self._sound = False
+        """Whether the last attempt succeeded. One more success is then no news."""
         self._failing_since = 0.0
         self._outcome: tuple[object, float] = (None, 0.0)
 
@@ -180,9 +182,11 @@ class Follower:
     def _fail(self, fault: Fault) -> None:
         if not self._fault:
             self._failing_since = time.monotonic()
-        self._fault = fault
+        self._fault, self._sound = fault, False
         self._notify()
 
     def _succeed(self) -> None:
         self._fault, self._outcome = None, (None, 0.0)
-        self._notify()
+        if not self._sound:
+            self._sound = True
+            self._notify()
