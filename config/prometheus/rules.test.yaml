@@ -56,6 +56,22 @@ tests:
               description: "Run: gslbdns explain 'shop'"
       - {alertname: GslbdnsFlapping, eval_time: 35m}
 
+  - name: a clone alerts once for each cluster that sees it, and names both installations
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_duplicate_installation{instance="a", tag="eu", speaking="1f", other="9c"}', values: 1x3 stale}
+      - {series: 'gslbdns_duplicate_installation{instance="b", tag="eu", speaking="1f", other="9c"}', values: 1x3 stale}
+    alert_rule_test:
+      - {alertname: GslbdnsDuplicateInstallation, eval_time: 0m}
+      - alertname: GslbdnsDuplicateInstallation
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, tag: eu, speaking: 1f, other: 9c}
+            exp_annotations:
+              summary: Two installations use the tag eu.
+              description: 1f counts, and 9c is ignored.
+      - {alertname: GslbdnsDuplicateInstallation, eval_time: 5m}
+
   - name: a lasting disagreement alerts, and a passing one does not
     interval: 1m
     input_series:

@@ -19,7 +19,8 @@ groups:
       - alert: GslbdnsOnStandby
         expr: |
           max without (instance, pod, mode) (
-            gslbdns_host_mode{mode="Standby"} and ignoring (host, mode) gslbdns_ready == 1
+            gslbdns_host_mode{mode=~"Standby|LastResort"}
+            and ignoring (host, mode) gslbdns_ready == 1
           )
         for: 10m
         labels:
@@ -44,6 +45,15 @@ groups:
         annotations:
           summary: "A nameserver in {{ $labels.peer }} gives other answers than one here."
           description: Compare the zones, peers and versions in the two clusters.
+
+      - alert: GslbdnsDuplicateInstallation
+        expr: max without (instance, pod) (gslbdns_duplicate_installation) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "Two installations use the tag {{ $labels.tag }}."
+          description: "{{ $labels.speaking }} counts, and {{ $labels.other }} is ignored."
 
       - alert: GslbdnsPeerLost
         expr: max without (instance, pod, state) (gslbdns_peer_state{state=~"lost|unknown"}) == 1

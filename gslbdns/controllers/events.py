@@ -75,15 +75,11 @@ def event_object(event: Event, now: str, nonce: int) -> Object:
     }
 
 
-def is_up(decision: Decision) -> bool:
-    return decision.mode in ("Normal", "Standby")
-
-
 def turn_of(before: Decision, after: Decision) -> Notice | None:
     """What a change of decision means to the host's owner, if it is worth telling."""
     was, now = ", ".join(before.serving), ", ".join(after.serving)
-    if is_up(before) != is_up(after):
-        if is_up(after):
+    if before.is_up != after.is_up:
+        if after.is_up:
             return Notice("Recovered", f"{after.host} is served by {now} again")
         return Notice("AllSitesDown", f"{after.host} has no usable site: {why_not(after)}")
     if before.tier is None or after.tier is None or before.tier == after.tier or was == now:

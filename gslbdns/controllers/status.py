@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from gslbdns.controllers.events import is_up, why_not
+from gslbdns.controllers.events import why_not
 from gslbdns.controllers.plan import condition
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Site
@@ -22,7 +22,8 @@ _HARMLESS = {
 }
 """Notices in spite of which a Gslb is ready."""
 
-_WITHOUT_SITES = {
+_REMARKS = {
+    "LastResort": "last resort",
     "FailOpen": "failed open",
     "Fallback": "fallback",
     "Empty": "empty answer",
@@ -112,7 +113,7 @@ def _outages(findings: Findings) -> list[Notice]:
             f"{host} has no usable site ({why_not(decision)}); see `gslbdns explain {host}`",
         )
         for host, decision in findings.decisions.items()
-        if not is_up(decision)
+        if not decision.is_up
     ]
 
 
@@ -124,7 +125,7 @@ def _needs_database(policy: Policy) -> bool:
 
 def _health(host: str, site: Site, findings: Findings) -> str:
     if findings.view.targets_only and host in findings.decisions:
-        return "Healthy" if is_up(findings.decisions[host]) else "Unhealthy"
+        return "Healthy" if findings.decisions[host].is_up else "Unhealthy"
     if site.ready:
         return "Healthy"
     found = [backend.found for backend in site.backends]
@@ -140,6 +141,6 @@ def _healthy_addresses(decision: Decision) -> list[str]:
 
 def _serving(decisions: Mapping[str, Decision]) -> str:
     sites = {site for decision in decisions.values() for site in decision.serving}
-    modes = {_WITHOUT_SITES[d.mode] for d in decisions.values() if not is_up(d)}
+    modes = {_REMARKS[d.mode] for d in decisions.values() if d.mode in _REMARKS}
     remark = f" ({', '.join(sorted(modes))})" if modes else ""
     return (",".join(sorted(sites)) + remark).strip()

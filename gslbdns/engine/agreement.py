@@ -1,6 +1,7 @@
 """A digest of every answer, small enough for a heartbeat, by which nameservers compare notes."""
 
 import zlib
+from functools import lru_cache
 from hashlib import blake2b
 
 from gslbdns.fleet.codec import encode
@@ -19,10 +20,19 @@ class Digest:
     def __bytes__(self) -> bytes:
         return self._value.to_bytes(BUCKETS * WIDTH, "little")
 
-    def toggle(self, host: str, answer: Answer) -> None:
-        """Add an answer, or take out one that was added."""
-        hashed = blake2b(encode((host, answer)), digest_size=WIDTH).digest()
-        self._value ^= int.from_bytes(hashed) << 8 * _offset(host)
+    def replace(self, host: str, old: Answer | None, new: Answer | None) -> None:
+        if old == new:
+            return
+        opening = b"[%b," % encode(host)
+        for answer in filter(None, (old, new)):
+            hashed = blake2b(opening + _closing(answer), digest_size=WIDTH).digest()
+            self._value ^= int.from_bytes(hashed) << 8 * _offset(host)
+
+
+@lru_cache(maxsize=1024)
+def _closing(answer: Answer) -> bytes:
+    """What is hashed is the JSON of `[host, answer]`, and many hosts have one answer."""
+    return encode(answer) + b"]"
 
 
 def agree(ours: bytes, theirs: bytes, host: str | None) -> bool | None:

@@ -1,37 +1,49 @@
-"""Carries this cluster's Drain objects into the ledger."""
+"""Carries this cluster's Drain objects into the ledger, and says which drains are in force."""
+
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from gslbdns.engine.ledger import Ledger
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain, Hold, Lift
-from gslbdns.policy.claims import winner
+from gslbdns.policy.claims import by_seniority
 
 RECHECK = 5.0
 """Objects are compared with the ledger when they change, and otherwise only this often: a
 sibling that has seen a deletion first must not be contradicted at once."""
+MAX_ENDED_UIDS = 8
 
 
 class Drains:
     def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
-        self.seen: set[str] = set()
-        """Keys of the objects that are known to have existed here. Only such a one's absence
-        ends its drain: a cluster rebuilt from nothing stays drained."""
         self._fleet = fleet
         self._ledger = ledger
         self._objects: dict[str, Drain] = {}
-        self._shared: set[str] = set()
-        """Objects that the whole fleet's ledger has been seen to hold, as they now are."""
         self._lifts: dict[str, Lift] = {}
         self._due = fleet.now
+        self._revision = -1
+        self._active: dict[Drain, float] = {}
+        """Each active drain, and when this replica first saw it."""
+        self._in_force: set[Drain] = set()
+        self._by_host: dict[str, list[Drain]] = {}
+
+    def on(self, host: str) -> Sequence[Drain]:
+        """Those in force that name the host, or no host."""
+        general, own = self._by_host.get("", ()), self._by_host.get(host)
+        return sorted((*general, *own), key=lambda drain: drain.key) if own else general
+
+    @property
+    def is_behind(self) -> bool:
+        """A drain has changed in the ledger since the last step."""
+        return self._revision != self._ledger.drains_revision
 
     def observe(self, key: str, entry: Drain | Lift | None) -> None:
         self._objects.pop(key, None)
         self._lifts.pop(key, None)
-        self._shared.discard(key)
         if isinstance(entry, Drain):
             self._objects[key] = entry
-            self.seen.add(key)
+            self._ledger.note_objects([key])
         elif entry is not None:
             self._lifts[key] = entry
         self.recheck()
@@ -39,44 +51,72 @@ class Drains:
     def recheck(self) -> None:
         self._due = self._fleet.now
 
-    def step(self, *, trusted: bool, whole: bool, informed: bool) -> None:
+    def step(self, *, trusted: bool, whole: bool) -> set[Drain]:
         """`trusted`: the objects are current. `whole`: a missing one is really gone.
-        `informed`: every cluster's report has been read."""
+
+        Returns the drains that have come into force or gone out of it.
+        """
         if trusted and self._fleet.now >= self._due:
             self._due = self._fleet.now + RECHECK
-            self._begin_new()
-            if informed:
-                self._shared = set(self._objects)
+            for wanted in self._objects.values():
+                self._begin_if_new(wanted)
             self._apply_lifts()
             if whole:
                 self._end_deleted()
-        self._end_expired()
+        self._follow_ledger()
+        expired = {drain for drain in self._active if self._has_run_out(drain)}
+        for drain in filter(self._may_end_for_all, expired):
+            self._ledger.move(drain, "lifted")
+        in_force = self._active.keys() - expired
+        changed = in_force ^ self._in_force
+        if changed:
+            self._in_force, self._by_host = in_force, {}
+            for drain in sorted(in_force, key=lambda drain: drain.key):
+                self._by_host.setdefault(drain.host, []).append(drain)
+        return changed
 
-    def _begin_new(self) -> None:
-        for key, wanted in self._objects.items():
-            known = self._ledger.drains.get(key)
-            if known and known.state == "deleted" and wanted.uid and key in self._shared:
-                continue  # A sibling saw the deletion first. A new object would have a new uid.
-            if (
-                known is None
-                or known.state == "deleted"
-                or replace(known, epoch=0, state="active", changed=0.0) != wanted
-            ):
-                self._ledger.begin(wanted)
+    def _follow_ledger(self) -> None:
+        if self.is_behind:
+            self._revision = self._ledger.drains_revision
+            active = (drain for drain in self._ledger.drains.values() if drain.state == "active")
+            self._active = {drain: self._active.get(drain, self._fleet.now) for drain in active}
+
+    def _begin_if_new(self, wanted: Drain) -> None:
+        known = self._ledger.drains.get(wanted.key)
+        if known is None:
+            self._ledger.begin(wanted)
+        elif _has_ended(wanted, known):
+            return  # A lagging sibling still sees it, or a backup has brought it back.
+        elif known.state != "deleted" and _spec(known) == wanted:
+            return
+        elif known.state != "deleted" and replace(_spec(known), last_resort=True) == wanted:
+            self._ledger.merge([replace(known, last_resort=True)])  # Version 0.1 drops the field.
+        else:
+            replaced = (known.uid,) if known.uid not in ("", wanted.uid) else ()
+            ended = (*known.ended_uids, *replaced)[-MAX_ENDED_UIDS:]
+            self._ledger.begin(replace(wanted, ended_uids=ended))
 
     def _end_deleted(self) -> None:
-        for key in sorted(self.seen - self._objects.keys()):
+        gone = self._ledger.drain_objects - self._objects.keys()
+        for key in sorted(gone):
             known = self._ledger.drains.get(key)
             if known is not None and known.state != "deleted":
                 self._ledger.move(known, "deleted")
-        self.seen = set(self._objects)
+        self._ledger.forget_objects(gone)
 
-    def _end_expired(self) -> None:
-        """The maker's clock decides while it is heard, so that skewed clocks do not disagree."""
-        for drain in list(self._ledger.drains.values()):
-            ours = drain.cluster == self._fleet.tag or self._fleet.contact(drain.cluster) != "heard"
-            if ours and drain.state == "active" and self._has_expired(drain):
-                self._ledger.move(drain, "lifted")
+    def _has_run_out(self, drain: Drain) -> bool:
+        return self._has_expired(drain) or self._has_lasted(drain)
+
+    def _has_lasted(self, drain: Drain) -> bool:
+        """This replica has watched it for its whole length, so a slow clock cannot prolong it."""
+        length = (drain.expires or 0) - drain.changed
+        return 0 < length <= self._fleet.now - self._active[drain]
+
+    def _may_end_for_all(self, drain: Drain) -> bool:
+        """A replica whose clock no peer has borne out only leaves an expired drain out of its own
+        answers. Peers of version 0.1 tell no time, and leave the expiry to the drain's maker."""
+        left_to_us = drain.cluster == self._fleet.tag and self._fleet.heard_peers()
+        return self._ledger.clock.agreed or self._has_lasted(drain) or bool(left_to_us)
 
     def _apply_lifts(self) -> None:
         for lift in self._lifts.values():
@@ -86,17 +126,28 @@ class Drains:
                     entry is not None
                     and entry.id == lifted
                     and entry.state in ("active", "provisional")
-                    and self._may_end(lift, entry)
+                    and self._may_lift(lift, entry)
                 ):
                     self._ledger.move(entry, "lifted" if isinstance(entry, Drain) else "released")
 
-    def _may_end(self, lift: Lift, entry: Drain | Hold) -> bool:
+    def _may_lift(self, lift: Lift, entry: Drain | Hold) -> bool:
         if lift.operator:
             return True
         if isinstance(entry, Drain):
             return not entry.operator and entry.namespace == lift.namespace
         claims = self._fleet.claims(entry.host)
-        return bool(claims) and claims[winner(claims)].owner.namespace == lift.namespace
+        return bool(claims) and claims[by_seniority(claims)[0]].owner.namespace == lift.namespace
 
     def _has_expired(self, entry: Drain | Lift) -> bool:
-        return entry.expires is not None and entry.expires <= self._ledger.wall
+        return entry.expires is not None and entry.expires <= self._ledger.clock.now
+
+
+def _spec(drain: Drain) -> Drain:
+    """As its object gave it."""
+    return replace(drain, epoch=0, state="active", changed=0.0, ended_uids=())
+
+
+def _has_ended(wanted: Drain, known: Drain) -> bool:
+    """An object that is made again has a new uid, so one with an ended uid is the same object."""
+    deleted = (known.uid,) if known.state == "deleted" else ()
+    return bool(wanted.uid) and wanted.uid in (*known.ended_uids, *deleted)

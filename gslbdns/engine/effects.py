@@ -18,7 +18,13 @@ class Effects:
     """Cluster and key of every changed entry. `Engine.fleet.word(cluster)` has their values."""
     contacts: set[str] = field(default_factory=set)
     """Clusters for which `Engine.fleet.contact(cluster)` has changed."""
+    staleness: set[str] = field(default_factory=set)
+    """Clusters whose readiness has ceased to be current, or is so again."""
+    lasting: bool = False
+    """Something worth storing has changed, and not just a count of endpoints or a vote."""
     failures: dict[str, Exception] = field(default_factory=dict)
     """Names that could not be decided, through a bug. Each keeps its last answer."""
     busy: bool = False
     """Work is left over, so the next step should come at once."""
+    due: float = 0.0
+    """Otherwise, when it must come if no input does."""

@@ -1,36 +1,45 @@
 """Ties the parts together, and recomputes only the hosts that a change touches."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from msgspec import Raw
+from msgspec.structs import replace
 
 from gslbdns.config.schema import Config
 from gslbdns.engine.agenda import Agenda
-from gslbdns.engine.agreement import Digest, agree
+from gslbdns.engine.agreement import agree
+from gslbdns.engine.decisions import Decisions
 from gslbdns.engine.drains import Drains
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.holds import Holds
-from gslbdns.engine.judge import judge, judge_again
+from gslbdns.engine.hosts import differ_only_in_counts
+from gslbdns.engine.last_known import LastKnown
 from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot, entries_of
-from gslbdns.engine.voting import Voting
+from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot
+from gslbdns.engine.startup import Startup
+from gslbdns.engine.stored import Stored
 from gslbdns.engine.zones import Zones
+from gslbdns.fleet.cluster import VOTE_KEYS
+from gslbdns.fleet.duplicates import Duplicates
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.protocol import Link
 from gslbdns.fleet.report import Origin
 from gslbdns.fleet.state import Fleet, News
-from gslbdns.fleet.timing import ARRIVAL, LOST, SILENT, START
+from gslbdns.health.voter import Voter
 from gslbdns.model.answer import Answer, Node, TableState, TableUpdate
-from gslbdns.model.decision import Decision
-from gslbdns.model.entries import Drain, Glue, Lift
+from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift
+from gslbdns.model.evidence import Evidence
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
-from gslbdns.policy.claims import winner
 
-HOSTS_PER_STEP = 200
-"""Keeps a step to tens of milliseconds, as heartbeats wait for it."""
-SAVED_STATE_LASTS = 86400
+WORK_PER_STEP = 2000
+"""Keeps a step to tens of milliseconds, as heartbeats wait for it. The unit is a host that takes
+over the decision of one like it."""
+HEAVY_WORK = 10
+"""Of reading a host's entries, deciding one that is like no other, or reviewing its holds."""
+TICK = 0.1
+"""The longest time between steps while the replica starts, or liveness probes run."""
 UNKNOWN = Node(Answer(0, servfail=True))
 _TIDY_EVERY = 3600
 
@@ -38,29 +47,33 @@ _TIDY_EVERY = 3600
 class Engine:
     """`now` is any monotonic clock in seconds, and `wall` is Unix time.
 
-    Call `step` after any input, and ten times a second regardless.
+    Call `step` after any input, and otherwise when the last step's effects say.
     """
 
     def __init__(self, config: Config, boot: str, now: float) -> None:
-        self.fleet = Fleet(config, boot, now)
-        self.mesh = Mesh(self.fleet)
-        self.ledger = Ledger(self.fleet)
-        self.voting = Voting(self.fleet, config.probes)
+        self.fleet = fleet = Fleet(config, boot, now)
+        self.mesh = Mesh(fleet)
+        self.ledger = Ledger(fleet)
+        self.voter = Voter(fleet, config.probes)
+        self.duplicates = Duplicates(fleet)
         self.source = SourceState()
         """Set `synced` only once every entry of the source has been published."""
-        self.decisions: dict[str, Decision] = {}
         self.nodes: dict[str, Node] = {}
         self.ready = False
         self.complete = False
         """Every cluster's names are known, so any other does not exist."""
-        self._drains = Drains(self.fleet, self.ledger)
-        self._holds = Holds(self.fleet, self.ledger)
-        self._started = self._tidied = now
-        self._saved: dict[str, SavedCluster[Raw]] = {}
+        self._drains = Drains(fleet, self.ledger)
+        self._holds = Holds(fleet, self.ledger)
+        self._decisions = Decisions(fleet, self.voter, self._drains, self._holds)
+        self.decisions = self._decisions.by_host
+        self._stored = Stored(fleet)
+        self._startup = Startup(fleet, self.mesh, self._stored, self.decisions)
+        self._last_known = LastKnown(fleet, self.ledger.clock, self._stored)
+        self._tidied = now
+        self._heartbeats = -1
+        self._ledger_revision = 0
         self._dirty = Agenda()
-        self._unprobed: set[str] = set()
         self._state = TableState()
-        self._digest = Digest()
         self._source_glue: Entry | None = None
         self.configure(config)
 
@@ -68,15 +81,17 @@ class Engine:
 
     def configure(self, config: Config) -> None:
         self.config = config
-        self._polled = config.k8gb.peers.keys() if config.k8gb else frozenset[str]()
+        polled = config.k8gb.peers.keys() if config.k8gb else frozenset[str]()
+        self._decisions.polled = self._startup.polled = polled
         self.fleet.configure(config)
-        self.voting.config = config.probes
+        self.voter.configure(config.probes)
         self.zones = Zones(config, self.fleet)
+        self._decisions.judge.forget()
         self._glue_changed = True
         self._publish_glue()
-        self._dirty.sweep(self.nodes)
+        self._dirty.reread(self.nodes)
         for cluster in self.fleet.clusters.values():
-            self._dirty.sweep(_names(cluster.word))
+            self._dirty.reread(_names(cluster.word))
 
     def publish(self, entries: Mapping[str, Entry | None]) -> None:
         """This cluster's entries have changed."""
@@ -86,14 +101,12 @@ class Engine:
             elif key == "glue/":
                 self._source_glue = entry
                 self._publish_glue()
-            else:
-                self.fleet.publish(key, entry)
+            elif not self._last_known.takes(key, entry):
+                self.fleet.publish(key, entry, urgent=self._bears_on_answers(key, entry))
 
     def guard_api(self, addresses: Collection[str]) -> None:
         """Name the addresses of this cluster's own API, which are not to be probed."""
-        if frozenset(addresses) != self.voting.api_addresses:
-            self.voting.api_addresses = frozenset(addresses)
-            self._dirty.sweep(self.voting.hosts())
+        self.voter.guard_api(frozenset(addresses))
 
     def receive(self, link: Link, frame: bytes, now: float) -> bool:
         """Returns whether to step at once. Raises ProtocolError."""
@@ -103,20 +116,38 @@ class Engine:
     def probed(self, probe: Probe, outcome: Outcome, now: float) -> bool:
         """Returns whether to step at once."""
         self.fleet.tell_time(now)
-        return self.voting.record(probe, outcome)
+        return self.voter.record(probe, outcome)
 
     def restore(self, saved: Snapshot[Raw], wall: float) -> None:
-        """Drains and holds count at once, as they merge safely with whatever peers know. The
-        reports wait to see whether live ones turn up, and are never passed on."""
-        self._saved = dict(saved.clusters)
-        self.ledger.wall = wall
-        self.ledger.merge(saved.ledger)
-        self._drains.seen.update(saved.drain_objects)
+        """Take in saved state. Its reports wait to see whether live ones turn up."""
+        self.fleet.wall = wall
+        self._stored.saved = dict(saved.clusters)
+        self._merge(saved.ledger, saved.drain_objects, saved.incumbents)
+
+    def recall(
+        self,
+        ledger: Iterable[Drain | Hold],
+        drain_objects: Iterable[str],
+        incumbents: Iterable[Incumbent],
+        clusters: Mapping[str, Callable[[], Iterable[Kept]]],
+    ) -> None:
+        """Take in the cluster's memory. A cluster's entries are loaded only where neither a live
+        report nor saved state turns up."""
+        self._stored.remembered = clusters
+        self._merge(ledger, drain_objects, incumbents)
 
     # Outputs.
 
     def glue(self, cluster: str) -> tuple[str, ...]:
         return self.zones.glue(cluster)
+
+    def endpoints(self, host: str) -> Mapping[str, int]:
+        """The ready endpoints of each of the host's sites."""
+        return self._decisions.endpoints(host)
+
+    def evidence(self, host: str) -> Mapping[str, Evidence]:
+        """On each of the host's sites. It is built when asked for."""
+        return self._decisions.evidence(host)
 
     def agreement(self, host: str | None = None) -> dict[Origin, bool | None]:
         """Whether each other replica gave our answer, for a host or for all, at its last
@@ -124,7 +155,7 @@ class Engine:
         fleet = self.fleet
         return {
             report.origin: agree(fleet.answers, report.head.answers, host)
-            if report.silence(fleet.now) < SILENT
+            if report.contact(fleet.now) == "heard"
             else None
             for report in fleet.reports()
             if report.source == "live" and report is not fleet.own
@@ -133,133 +164,187 @@ class Engine:
     def snapshot(self) -> Snapshot[Kept]:
         clusters = {
             tag: SavedCluster(
-                self.ledger.wall - (self.fleet.now - cluster.speaker.fresh_at),
-                tuple(entry for entry in cluster.word.values() if isinstance(entry, Kept)),
+                self.fleet.wall - (self.fleet.now - cluster.speaker.fresh_at),
+                tuple([entry for entry in cluster.word.values() if isinstance(entry, Kept)]),
             )
             for tag, cluster in self.fleet.clusters.items()
             if cluster.speaker is not None
         }
-        ledger, seen = tuple(self.ledger.entries()), tuple(sorted(self._drains.seen))
-        return Snapshot(self.fleet.tag, clusters, ledger, seen)
+        return replace(self.ledger_snapshot(), clusters=clusters)
+
+    def ledger_snapshot(self) -> Snapshot[Kept]:
+        """A snapshot without the clusters' entries."""
+        return Snapshot(
+            self.fleet.tag,
+            ledger=tuple(self.ledger.entries()),
+            drain_objects=tuple(sorted(self.ledger.drain_objects)),
+            incumbents=tuple(entry for _, entry in sorted(self.fleet.incumbents.by_tag.items())),
+        )
 
     def step(self, now: float, wall: float) -> Effects:
-        self.fleet.tell_time(now)
-        self.ledger.wall = wall
-        effects = Effects()
-        nodes: dict[str, Node | None] = {}
-        self._tend_saved_state()
-        self.voting.review_stall()
-        self.fleet.answering = self.voting.ingresses.answering()
-        source = self.source
-        trusted = source.synced and not source.stale and not self.fleet.catching_up
+        fleet, effects = self.fleet, Effects()
+        fleet.tell_time(now)
+        fleet.wall = wall
         informed = self._informed
-        self._drains.step(trusted=trusted, whole=not source.partial, informed=informed)
-        self._absorb(self.fleet.refresh(source), effects)
-        self._dirty.sweep(self._holds.take_due())
+        self._startup.tend_stored()
+        source = self._fill_gaps()
+        self.voter.publish()
+        self._absorb(fleet.refresh(source), effects)
+        self._tend_ledger(source, effects)
 
-        drains = [
-            drain for _, drain in sorted(self.ledger.drains.items()) if drain.state == "active"
-        ]
         # Each report that is on its way would have every host decided once more.
-        waiting = bool(self._arriving())
-        for name, in_full in () if waiting else self._dirty.take(HOSTS_PER_STEP).items():
-            try:
-                if in_full:
-                    self._evaluate(name, drains, effects)
-                else:
-                    self._withdraw(name, effects)
-                nodes.update(self.zones.nodes(name, self.decisions.get(name)))
-            except Exception as error:
-                # Every replica holds the same reports, so a crash here would end them all.
-                effects.failures[name] = error
-                nodes[name] = self.nodes.get(name, UNKNOWN)
+        waiting = bool(self._startup.arriving())
+        nodes = {} if waiting else self._decide_some(effects)
         if self._glue_changed:
             self._glue_changed = False
             nodes.update(self.zones.nameserver_nodes())
         effects.table = self._update_table(nodes, waiting)
-        self.fleet.answers = bytes(self._digest) if self.ready else b""
+        fleet.answers = bytes(self._decisions.digest) if self.ready else b""
         if self._informed and not informed:
             self._dirty.sweep(sorted(self.ledger.holds))
 
         # The votes and holds that this step has made go out with it.
-        if self.fleet.has_unpublished:
-            self._absorb(self.fleet.refresh(source), effects)
+        self.voter.publish()
+        if fleet.has_unpublished:
+            self._absorb(fleet.refresh(source), effects)
         self.mesh.route()
-        effects.start, effects.stop = self.voting.take_orders()
-        effects.busy = bool(self._dirty) and not waiting
+        self.voter.step()
+        effects.start, effects.stop = self.voter.orders.take()
+        effects.lasting |= bool(effects.decisions) or self._ledger_revision != self.ledger.revision
+        self._ledger_revision = self.ledger.revision
+        effects.busy = not waiting and (
+            bool(self._dirty or self._holds.unreviewed) or self._drains.is_behind
+        )
+        effects.due = fleet.next_refresh()
+        if self.voter.is_surveying or not (self.ready and source.synced):
+            effects.due = min(effects.due, now + TICK)
         return effects
-
-    @property
-    def _starting(self) -> bool:
-        return not self.ready and self.fleet.now - self._started < ARRIVAL
 
     @property
     def _informed(self) -> bool:
         return self.complete and self.ready
+
+    # This cluster's report, and the ledger.
+
+    def _bears_on_answers(self, key: str, entry: Entry | None) -> bool:
+        last = self.fleet.own_entry(key)
+        return not (
+            isinstance(entry, Claim)
+            and isinstance(last, Claim)
+            and self._decisions.ignores_counts(entry.host)
+            and differ_only_in_counts(last, entry)
+        )
+
+    def _fill_gaps(self) -> SourceState:
+        """Returns the source's state as the fleet is to be told it. A report that turns synced
+        replaces its predecessor, so one with gaps first waits for what that can fill in."""
+        source = self.source
+        if not source.synced:
+            return source
+        if self._startup.expects_predecessor(self.config) and self._last_known.needs_history(
+            partial=source.partial
+        ):
+            return replace(source, synced=False)
+        self._last_known.step(partial=source.partial)
+        return source
+
+    def _publish_glue(self) -> None:
+        addresses = self.config.nameserver.addresses
+        self.fleet.publish("glue/", Glue(addresses) if addresses else self._source_glue)
+
+    def _merge(
+        self, ledger: Iterable[Drain | Hold], objects: Iterable[str], notes: Iterable[Incumbent]
+    ) -> None:
+        """These count at once, as they merge safely with whatever peers know."""
+        self.ledger.merge(ledger)
+        self.ledger.note_objects(objects)
+        self.fleet.note_incumbents(notes)
+        self._drains.recheck()
+
+    def _tend_ledger(self, source: SourceState, effects: Effects) -> None:
+        fleet = self.fleet
+        if effects.contacts or fleet.heartbeats != self._heartbeats:
+            self._heartbeats = fleet.heartbeats
+            self.ledger.clock.synchronise()
+            self.duplicates.step()
+            if self.ready and fleet.majority_since is not None and not fleet.is_clone:
+                peers = {tag: fleet.clusters[tag] for tag in fleet.peers}
+                fleet.note_incumbents(fleet.incumbents.nominate(peers, fleet.now))
+        if fleet.now - self._tidied >= _TIDY_EVERY:
+            self._tidied = fleet.now
+            self.ledger.forget_old()
+        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.is_clone)
+        for drain in self._drains.step(trusted=trusted, whole=not source.partial):
+            if drain.host:
+                self._dirty.add([drain.host])
+            else:
+                self._touch_all()
+        self._dirty.add(self.ledger.take_changed_holds())
+        self._dirty.sweep(self._holds.take_due())
 
     # What a change touches.
 
     def _absorb(self, news: News, effects: Effects) -> None:
         effects.entries |= news.entries
         effects.contacts |= news.contacts
+        effects.staleness |= news.staleness
         keys = sorted({key for _, key in news.entries})
         self._glue_changed |= "glue/" in keys
-        self._dirty.sweep(_names(keys))
+        effects.lasting |= any(not key.startswith(("host/", *VOTE_KEYS)) for key in keys)
+        self._dirty.reread(_names(keys))
         self._dirty.add(_names(keys, "host/"))
-        # A new replica must have been through these too before it answers.
-        touch = self._dirty.add if self._starting else self._dirty.sweep
-        for tag in sorted(news.contacts | news.staleness):
-            lost = self.ready and self.fleet.contact(tag) == "lost"
-            (self._dirty.hurry if lost else touch)(_names(self.fleet.word(tag), "host/"))
+        addresses = [key for key in keys if key.startswith("liveness/")]
+        for key in addresses:
+            self._decisions.judge.address_ballots.update(key)
+        if news.contacts or news.staleness or addresses:
+            self._decisions.judge.forget()
+            self._touch_all()
+            self._dirty.sweep(self.zones.static_names)
+        if news.isolation:  # Our own doubtful votes count only while we are alone.
+            self._dirty.reread(_names(self.fleet.own.entries, "votes/"))
         if news.contacts:
-            self.voting.review_isolation()
-            self._dirty.sweep(sorted(self._holds.watched()))
+            self._dirty.sweep(sorted(self.ledger.holds))
             self._drains.recheck()
         self.ledger.merge(news.shared)
-        for entry in self.ledger.take_changed():
-            if entry.host:
-                self._dirty.add([entry.host])
-            else:
-                touch(self.decisions)
+        self._dirty.add(self.ledger.take_changed_holds())
 
-    def _evaluate(self, host: str, drains: list[Drain], effects: Effects) -> None:
-        before = self.decisions.get(host)
-        served = self.zones.serves(host)
-        claims = self.fleet.claims(host) if served else {}
-        decision = None
-        # k8gb peers are asked only about our hosts, so their replies alone keep none alive.
-        if ours := {tag: claim for tag, claim in claims.items() if tag not in self._polled}:
-            won = winner(ours)
-            holds = self._holds.in_force(host, claims[won].policy)
-            decision = judge(self.fleet, claims, won, drains, holds, before)
-        self.voting.plan(host, decision, claims)
+    def _touch_all(self) -> None:
+        # A new replica must have been through these too before it answers.
+        (self._dirty.add if self._startup.is_starting else self._dirty.sweep)(self.decisions)
+
+    def _decide_some(self, effects: Effects) -> dict[str, Node | None]:
+        """Holds are reviewed once no answer is waiting."""
+        nodes: dict[str, Node | None] = {}
+        judge, holds, work = self._decisions.judge, self._holds, 0
+        while (self._dirty or holds.unreviewed) and work < WORK_PER_STEP:
+            name, unread = (
+                self._dirty.take() if self._dirty else (next(iter(holds.unreviewed)), None)
+            )
+            computed, reviews = judge.computed, name in holds.unreviewed
+            try:
+                if reviews:
+                    complete = self.zones.serves(name) and self._informed
+                    holds.review(name, self.decisions.get(name), complete=complete)
+                if unread is not None:
+                    nodes.update(self._decide(name, unread, effects))
+            except Exception as error:
+                # Every replica holds the same reports, so a crash here would end them all.
+                effects.failures[name] = error
+                nodes[name] = self.nodes.get(name, UNKNOWN)
+            work += HEAVY_WORK if unread or reviews or judge.computed != computed else 1
+        return nodes
+
+    def _decide(
+        self, name: str, unread: bool, effects: Effects
+    ) -> Iterable[tuple[str, Node | None]]:
+        if unread:
+            self._decisions.read(name, served=self.zones.serves(name), effects=effects)
+            self.zones.read_static(name)
+        decision = self._decisions.decide(name, effects)
+        self._holds.note(name, decision)
         if not self.ready:
-            self._unprobed.discard(host)
-            if decision and any(v.state.health == "ProbePending" for v in decision.sites):
-                self._unprobed.add(host)
-        self._holds.review(host, decision, complete=served and self._informed)
-        self._keep(host, before, decision, effects)
-
-    def _withdraw(self, host: str, effects: Effects) -> None:
-        """A short cut to a lost cluster's new answers. The host is still evaluated in its turn."""
-        if before := self.decisions.get(host):
-            decision = judge_again(self.fleet, before)
-            self._holds.review(host, decision, complete=False)
-            self._keep(host, before, decision, effects)
-
-    def _keep(
-        self, host: str, before: Decision | None, decision: Decision | None, effects: Effects
-    ) -> None:
-        if decision == before:
-            return
-        effects.decisions.append((before, decision))
-        if not (before and decision and before.answer == decision.answer):
-            for each in filter(None, (before, decision)):
-                self._digest.toggle(host, each.answer)
-        if decision is None:
-            del self.decisions[host]
-        else:
-            self.decisions[host] = decision
+            self._startup.note(name, decision)
+        return self.zones.nodes(name, decision, self._decisions.judge.absent)
 
     # The table.
 
@@ -276,65 +361,12 @@ class Engine:
         known = all(cluster.known for cluster in self.fleet.clusters.values())
         same_zones = self.zones.zones == self._state.zones
         self.complete = known and (not self._dirty or (self.complete and same_zones))
-        self.ready = self.ready or (not waiting and self._may_answer())
+        self.ready = self.ready or (not waiting and self._startup.may_answer(self._dirty))
         state = TableState(self.zones.zones, self.ready, self.complete)
         if state == self._state:
             return TableUpdate(nodes) if nodes else None
         self._state = state
         return TableUpdate(nodes, state)
-
-    def _may_answer(self) -> bool:
-        clusters = self.fleet.clusters.values()
-        if any(map(self._is_being_asked, self._polled)):
-            return False
-        if self.fleet.now - self._started >= START:
-            # Votes may never leave the agenda empty, but every claim must have been read.
-            return (
-                self._dirty.only_sweeping
-                and not self._saved
-                and any(c.speaker and c.speaker.source != "polled" for c in clusters)
-            )
-        return (
-            self.source.synced
-            and not self._dirty
-            and not self._unprobed
-            and all(c.speaker and c.speaker.source != "saved" for c in clusters)
-            and all(cluster.contact == "heard" for cluster in clusters)
-            and (not self._saved or all(c.known or c.understudy for c in clusters))
-        )
-
-    def _is_being_asked(self, tag: str) -> bool:
-        """A k8gb peer is answering, and has yet to speak of some host."""
-        word = self.fleet.word(tag)
-        heard = self.fleet.contact(tag) == "heard"
-        return heard and any(f"host/{host}" not in word for host in self.decisions)
-
-    def _publish_glue(self) -> None:
-        addresses = self.config.nameserver.addresses
-        self.fleet.publish("glue/", Glue(addresses) if addresses else self._source_glue)
-
-    def _arriving(self) -> set[str]:
-        """The clusters that a new replica still waits for."""
-        return self.mesh.expected() if self._starting else set()
-
-    def _restore_some(self) -> None:
-        for tag in sorted(self._saved.keys() - self._arriving()):
-            saved, cluster = self._saved.pop(tag), self.fleet.clusters.get(tag)
-            age = max(self.ledger.wall - saved.confirmed, 0.0)
-            if cluster and not cluster.known and age < SAVED_STATE_LASTS:
-                self.fleet.restore(tag, entries_of(saved), age)
-                if len(saved.entries) > HOSTS_PER_STEP:
-                    return
-
-    def _tend_saved_state(self) -> None:
-        now = self.fleet.now
-        # Early enough that a saved site is probed by the time that it may be answered.
-        if self._saved and now - self._started >= START - (LOST - SILENT):
-            self._restore_some()
-        self.fleet.expire_saved(SAVED_STATE_LASTS)
-        if now - self._tidied >= _TIDY_EVERY:
-            self._tidied = now
-            self.ledger.forget_old()
 
 
 def _names(keys: Iterable[str], *kinds: str) -> list[str]:

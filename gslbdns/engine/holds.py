@@ -5,6 +5,7 @@ cluster does neither. Half of the fleet, as one cluster of two, cannot tell a de
 link: its hold is provisional, and stands only if the peer turns out to have restarted.
 """
 
+from collections import OrderedDict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -12,7 +13,7 @@ from msgspec.structs import replace
 
 from gslbdns.engine.ledger import Ledger
 from gslbdns.fleet.state import Fleet
-from gslbdns.fleet.timing import SETTLE, SILENT
+from gslbdns.fleet.timing import SETTLE
 from gslbdns.model.decision import Decision, SiteHealth
 from gslbdns.model.entries import Hold
 from gslbdns.model.policy import Failback, Policy
@@ -51,6 +52,8 @@ def _wait(failback: Failback, *, flapping: bool) -> float | None:
 
 class Holds:
     def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
+        self.unreviewed: OrderedDict[str, None] = OrderedDict()
+        """The hosts that have been decided since their holds were last reviewed."""
         self._fleet = fleet
         self._ledger = ledger
         self._histories: dict[str, dict[Tier, _History]] = {}
@@ -65,9 +68,11 @@ class Holds:
             if hold.tier in policy.tiers and hold.state != "released" and not self._is_void(hold)
         ]
 
-    def watched(self) -> set[str]:
-        """The hosts to review when the fleet's contacts change."""
-        return self._histories.keys() | self._ledger.holds.keys()
+    def note(self, host: str, decision: Decision | None) -> None:
+        """A host has been decided. It must be reviewed before it is decided again."""
+        holds_tiers = decision is not None and _holds_tiers(decision.claim.policy)
+        if holds_tiers or host in self._histories or host in self._ledger.holds:
+            self.unreviewed[host] = None
 
     def take_due(self) -> list[str]:
         due = [host for host, at in self._due.items() if at <= self._fleet.now]
@@ -77,6 +82,7 @@ class Holds:
 
     def review(self, host: str, decision: Decision | None, *, complete: bool) -> None:
         """`complete`: no claim on the host is missing, so a hold that none calls for may end."""
+        del self.unreviewed[host]
         policy = decision.claim.policy if decision else Policy()
         tiers = policy.tiers if _holds_tiers(policy) else ()
         for hold in list(self._ledger.holds.get(host, {}).values()):
@@ -140,7 +146,8 @@ class Holds:
         coming back, so a settled majority must have been heard since."""
         fleet = self._fleet
         if all(
-            site.contact == "heard" and site.health in ("NotReady", "NoAddress", "Healthy")
+            (not site.cluster or fleet.contact(site.cluster) == "heard")
+            and site.health in ("NotReady", "NoAddress", "Healthy")
             for site in sites
         ):
             return True
@@ -157,7 +164,7 @@ class Holds:
 
     def _is_void(self, hold: Hold) -> bool:
         return hold.state == "provisional" and any(
-            report.origin.boot in hold.boots and report.silence(self._fleet.now) < SILENT
+            report.origin.boot in hold.boots and report.contact(self._fleet.now) == "heard"
             for report in self._fleet.reports()
         )
 

@@ -1,73 +1,128 @@
-"""Gathers what the reports say of one host, and has the policy decide."""
+"""Ranks a host's sites and has the policy decide, once for all hosts that are alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
-from gslbdns.fleet.cluster import Hearing
+from msgspec.structs import replace
+
+from gslbdns.engine.hosts import Host, Sites
 from gslbdns.fleet.state import Fleet
-from gslbdns.model.decision import Decision, SiteHealth
+from gslbdns.health.ballots import AddressBallots
+from gslbdns.health.evidence import gather, liveness_check
+from gslbdns.health.rank import assess
+from gslbdns.health.voter import Probing, probing_for
+from gslbdns.model.decision import SiteHealth
 from gslbdns.model.entries import Claim, Drain, Hold
+from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.fault import Notice
-from gslbdns.policy.claims import notices, reaches
-from gslbdns.policy.decide import decide
-from gslbdns.policy.health import assess
+from gslbdns.model.policy import Check
+from gslbdns.policy.decide import Steering, steer
 
-OUTSIDE = Hearing("heard", stale=False, orphaned=False)
+_REMEMBERED = 4096
 
 
-def judge(
-    fleet: Fleet,
-    claims: Mapping[str, Claim],
-    won: str,
-    drains: Sequence[Drain],
-    holds: Sequence[Hold],
-    before: Decision | None,
-) -> Decision:
-    claim = claims[won]
-    earlier = {verdict.state.site.name: verdict.state for verdict in before.sites} if before else {}
-    probed = claim.policy.probe is not None
-    cast = fleet.cast(claim.host)
-    sites: dict[str, SiteHealth] = {}
-    for target in claim.targets:
-        last = earlier.get(target.name)
-        sites[target.name] = assess(target, "", OUTSIDE, probed, cast, last)
-    for tag, each in claims.items():
-        # A cluster speaks for its own site alone.
-        if each.site is not None and each.site.name == tag:
-            hearing = fleet.clusters[tag].hearing
-            sites[tag] = assess(
-                each.site, tag, hearing, probed, cast, earlier.get(tag), each.lifesign
+@dataclass(frozen=True, slots=True, eq=False)
+class Plan:
+    """Sites under one policy, as their clusters now stand. It is compared by identity."""
+
+    subjects: tuple[Subject, ...]
+    """In order of name."""
+    probing: Probing
+
+
+class Judge:
+    def __init__(self, fleet: Fleet) -> None:
+        self.address_ballots = AddressBallots(fleet)
+        self.absent: frozenset[str] = frozenset()
+        """The clusters whose settings and records yield to others'."""
+        self.computed = 0
+        """How often hosts that are alike have been decided."""
+        self._fleet = fleet
+        self._plans: dict[Hashable, Plan] = {}
+        self._steerings: dict[Hashable, Steering] = {}
+
+    def forget(self) -> None:
+        """Call when a fact about a cluster or an address has changed."""
+        self._plans.clear()
+        self._steerings.clear()
+        clusters = self._fleet.clusters.items()
+        self.absent = frozenset(tag for tag, c in clusters if c.currency in ("lost", "interrupted"))
+
+    def plan(self, host: Host, claim: Claim) -> Plan:
+        """`claim` is the winning one."""
+        key = host.sites, claim.policy, claim.targets, claim.probe_networks
+        plan = self._plans.get(key)
+        if plan is None:
+            if len(self._plans) >= _REMEMBERED:
+                self._plans.clear()
+            subjects = self._subjects(host.sites, claim)
+            plan = self._plans[key] = Plan(subjects, probing_for(subjects, self._fleet.tag))
+        return plan
+
+    def steering(
+        self, host: Host, claim: Claim, plan: Plan, drains: Sequence[Drain], holds: Sequence[Hold]
+    ) -> Steering:
+        held = tuple([hold.tier for hold in holds])
+        key = plan, host.votes, tuple(drains), held
+        steering = self._steerings.get(key)
+        if steering is None:
+            if len(self._steerings) >= _REMEMBERED:
+                self._steerings.clear()
+            self.computed += 1
+            sites, found = self._assess(host, plan)
+            steering = replace(steer(claim.policy, sites, drains, held), notices=found)
+            steering = self._steerings[key] = _same_steering(steering)
+        return steering
+
+    def evidence(self, host: Host, plan: Plan) -> list[Evidence]:
+        return [gather(s, host.votes, self.address_ballots.votes) for s in plan.subjects]
+
+    def _assess(self, host: Host, plan: Plan) -> tuple[list[SiteHealth], tuple[Notice, ...]]:
+        sites: list[SiteHealth] = []
+        refusals: list[Notice] = []
+        for subject in plan.subjects:
+            if subject.probe or subject.liveness:
+                evidence = gather(subject, host.votes, self.address_ballots.votes)
+                sites.append(assess(evidence))
+                refusals += _refusals(evidence)
+            else:
+                sites.append(_assess_unprobed(subject))
+        return sites, tuple(refusals[:1])
+
+    def _subjects(self, sites: Sites, claim: Claim) -> tuple[Subject, ...]:
+        probe, networks = claim.policy.probe, claim.probe_networks
+        subjects = {t.name: Subject(t, probe=probe, probe_networks=networks) for t in claim.targets}
+        for subject, front_door in sites.subjects:
+            subjects[subject.cluster] = self._as_it_stands(subject, probe, front_door)
+        return tuple([subjects[name] for name in sorted(subjects)])
+
+    def _as_it_stands(self, subject: Subject, probe: Check | None, door: Check | None) -> Subject:
+        cluster = self._fleet.clusters[subject.cluster]
+        currency = subject.currency if cluster.currency == "current" else cluster.currency
+        if currency == "current" and probe is None:
+            return subject
+        subject = replace(subject, currency=currency, probe=probe)
+        heard = cluster.contact == "heard" and currency != "interrupted"
+        return replace(subject, liveness=liveness_check(subject, door, heard=heard))
+
+
+@lru_cache(maxsize=4 * _REMEMBERED)
+def _assess_unprobed(subject: Subject) -> SiteHealth:
+    return assess(Evidence(subject, {}, {}))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def _same_steering(steering: Steering) -> Steering:
+    return steering
+
+
+def _refusals(evidence: Evidence) -> Iterator[Notice]:
+    for address, signal in evidence.probes.items():
+        refusals = [ballot.vote for ballot in signal.ballots if not ballot.vote.assumed]
+        if signal.is_untried and refusals:
+            yield Notice(
+                "ProbeRefused",
+                f"{address} of {evidence.subject.site.name} is not probed, so its failure may go "
+                f"unnoticed: it is {refusals[0].detail}",
             )
-    ordered = [sites[name] for name in sorted(sites)]
-    applying = [drain for drain in drains if drain.site in sites and reaches(drain, claims, won)]
-    found = [*notices(claims, won, fleet.clusters)]
-    if probed:
-        found += _refusals(ordered)
-    return decide(won, claim, ordered, applying, holds, found)
-
-
-def judge_again(fleet: Fleet, before: Decision) -> Decision:
-    """As `judge`, where nothing has changed but that clusters are lost. It is far quicker."""
-    claim, sites = before.claim, [verdict.state for verdict in before.sites]
-    for index, state in enumerate(sites):
-        cluster = fleet.clusters.get(state.cluster)
-        if cluster is None or cluster.contact != "lost":
-            continue
-        if isinstance(own := cluster.word.get(claim.key), Claim):
-            probed, cast = claim.policy.probe is not None, fleet.cast(claim.host)
-            sites[index] = assess(
-                state.site, state.cluster, cluster.hearing, probed, cast, state, own.lifesign
-            )
-    drains = [drain for verdict in before.sites for drain in verdict.drains]
-    return decide(before.cluster, claim, sites, drains, before.holds, before.notices)
-
-
-def _refusals(sites: Sequence[SiteHealth]) -> Iterator[Notice]:
-    for state in sites:
-        for probes in state.probes:
-            if probes.result == "refused" and probes.ballots:
-                yield Notice(
-                    "ProbeRefused",
-                    f"{probes.address} of {state.site.name} is not probed, so its failure may go "
-                    f"unnoticed: it is {probes.ballots[0].vote.detail}",
-                )
-                return

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from gslbdns.engine.clock import Clock
 from gslbdns.fleet.codec import encode
 from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import FORGET_AFTER
@@ -22,10 +23,28 @@ class Ledger:
         self.drains: dict[str, Drain] = {}
         self.holds: dict[str, dict[str, Hold]] = {}
         """By host, then by key."""
-        self.wall = 0.0
-        """Unix time."""
+        self.drain_objects: set[str] = set()
+        """Keys of the Drain objects that are known to have existed in this cluster. Only such a
+        one's absence ends its drain: a cluster rebuilt from nothing stays drained."""
+        self.clock = Clock(fleet)
+        self.drains_revision = 0
+        self._other_revision = 0
         self._fleet = fleet
-        self._changed: list[Drain | Hold] = []
+        self._changed_holds: list[str] = []
+
+    @property
+    def revision(self) -> int:
+        """Advances whenever anything changes that is stored with the ledger."""
+        return self.drains_revision + self._other_revision + self._fleet.incumbents.revision
+
+    def note_objects(self, keys: Iterable[str]) -> None:
+        new = set(keys) - self.drain_objects
+        self.drain_objects |= new
+        self._other_revision += len(new)
+
+    def forget_objects(self, keys: set[str]) -> None:
+        self.drain_objects -= keys
+        self._other_revision += len(keys)
 
     def entries(self) -> list[Drain | Hold]:
         return [*self.drains.values(), *(h for held in self.holds.values() for h in held.values())]
@@ -44,26 +63,31 @@ class Ledger:
                 continue
             if isinstance(entry, Drain):
                 self.drains[entry.key] = entry
+                self.drains_revision += 1
             else:
                 self.holds.setdefault(entry.host, {})[entry.key] = entry
+                self._other_revision += 1
+                self._changed_holds.append(entry.host)
             self._fleet.publish(entry.key, entry)
-            self._changed += (entry, known) if known else (entry,)
 
     def begin(self, entry: Drain | Hold) -> None:
         known = self.find(entry.key)
-        self.merge([replace(entry, epoch=known.epoch + 1 if known else 1, changed=self.wall)])
+        self.merge(
+            [replace(entry, epoch=known.epoch + 1 if known else 1, changed=self._fleet.wall)]
+        )
 
     def move(self, entry: Drain | Hold, state: str) -> None:
-        self.merge([replace(entry, state=state, changed=self.wall)])
+        self.merge([replace(entry, state=state, changed=self._fleet.wall)])
 
-    def take_changed(self) -> list[Drain | Hold]:
-        """Each entry that has changed, as it was and as it is."""
-        changed, self._changed = self._changed, []
+    def take_changed_holds(self) -> list[str]:
+        """The hosts whose holds have changed."""
+        changed, self._changed_holds = self._changed_holds, []
         return changed
 
     def forget_old(self) -> None:
         for entry in filter(self._is_forgotten, self.entries()):
             self._fleet.publish(entry.key, None)
+            self._other_revision += 1
             if isinstance(entry, Drain):
                 del self.drains[entry.key]
             else:
@@ -73,8 +97,14 @@ class Ledger:
 
     def _is_forgotten(self, entry: Drain | Hold) -> bool:
         # A lifted drain is kept while its object may exist, or that would start it again.
-        return entry.state in ("released", "deleted") and self.wall - entry.changed > FORGET_AFTER
+        ended = entry.state in ("released", "deleted")
+        return ended and self.clock.now - entry.changed > FORGET_AFTER
 
 
-def _version(entry: Drain | Hold) -> tuple[int, int, bytes]:
-    return entry.epoch, _STATES[entry.state], encode(entry)
+def _version(entry: Drain | Hold) -> tuple[int, int, tuple[float, ...], bytes]:
+    """Of a drain's equal versions, the first made and fullest counts: a replica that has just
+    started may have a wrong clock, and version 0.1 repeats only the fields that it knows."""
+    fullness: tuple[float, ...] = ()
+    if isinstance(entry, Drain):
+        fullness = entry.last_resort, len(entry.ended_uids), -entry.changed
+    return entry.epoch, _STATES[entry.state], fullness, encode(entry)

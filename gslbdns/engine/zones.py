@@ -1,6 +1,7 @@
 """Lays decisions, static records and glue out as the zone table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.fleet.state import Fleet
@@ -8,6 +9,7 @@ from gslbdns.model.answer import Answer, Node, Record, Zone
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Glue, StaticRecords
 from gslbdns.model.names import MAX_NAME_LENGTH
+from gslbdns.policy.records import merged_records
 
 LOCAL_TARGETS = "localtargets-"
 
@@ -25,6 +27,8 @@ class Zones:
         self._fleet = fleet
         self.zones = tuple(map(self._zone, config.zones))
         self._suffixes = tuple(f".{zone.name}" for zone in config.zones)
+        self.static_names: set[str] = set()
+        """The names at which some cluster has static records."""
         self.nameserver_names = {name for zone in self.zones for name in zone.nameservers}
 
     def serves(self, name: str) -> bool:
@@ -51,12 +55,26 @@ class Zones:
                     unknown = Node(Answer(zone.negative_ttl, servfail=True))
                     yield name, _addresses(addresses, zone.ttl) or unknown
 
-    def nodes(self, name: str, decision: Decision | None) -> Iterator[tuple[str, Node | None]]:
+    def read_static(self, name: str) -> None:
+        """Call before `nodes`, when the name's entries have changed."""
+        if self.serves(name) and self._static_entries(name):
+            self.static_names.add(name)
+        else:
+            self.static_names.discard(name)
+
+    def nodes(
+        self, name: str, decision: Decision | None, absent: Collection[str]
+    ) -> Iterator[tuple[str, Node | None]]:
+        """`absent` are the clusters whose records yield."""
         if name not in self.nameserver_names:
-            records = self._static(name, decision is not None) if self.serves(name) else ()
-            answer = decision.answer if decision else None
-            if answer or records:
-                yield name, Node(answer, records)
+            records: tuple[Record, ...] = ()
+            if name in self.static_names:
+                entries = self._static_entries(name)
+                records = merged_records(entries, absent, is_host=decision is not None)
+            if records:
+                yield name, Node(decision.answer if decision else None, records)
+            elif decision:
+                yield name, _answering(decision.answer)
             elif not self._is_alias(name):
                 yield name, None
         if self._config.k8gb and (alias := local_targets_name(name)) and self.serves(alias):
@@ -73,7 +91,7 @@ class Zones:
         """An empty node, where a wildcard would otherwise tell k8gb that a dead site is up."""
         labels = name.split(".")
         above = (".".join(["*", *labels[start:]]) for start in range(1, len(labels)))
-        covered = any(self._fleet.claims(each) or self._static(each, False) for each in above)
+        covered = any(self._fleet.claims(each) or self._static_entries(each) for each in above)
         return Node() if covered else None
 
     def _local_targets(self, decision: Decision) -> Node | None:
@@ -83,28 +101,24 @@ class Zones:
                 return _addresses(verdict.state.usable, decision.answer.ttl)
         return None
 
-    def _static(self, name: str, is_host: bool) -> tuple[Record, ...]:
-        """Every cluster's records together: each may be answering its own ACME challenge."""
+    def _static_entries(self, name: str) -> dict[str, StaticRecords]:
         key = f"records/{name}"
-        records = [
-            record
-            for cluster in self._fleet.clusters.values()
-            if key in cluster.word and isinstance(entry := cluster.word[key], StaticRecords)
-            for record in entry.records
-        ]
-        if not records:
-            return ()
-        # RFC 2181: a CNAME stands alone (10.1), and a record set has one TTL (5.2).
-        others = [record for record in records if record.type != "CNAME"]
-        records = others if others or is_host else records[:1]
-        ttls = {r.type: r.ttl for r in sorted(records, key=lambda r: r.ttl, reverse=True)}
-        distinct = sorted({(record.type, record.data) for record in records})
-        return tuple(Record(kind, ttls[kind], data) for kind, data in distinct)
+        return {
+            tag: entry
+            for tag, cluster in self._fleet.clusters.items()
+            if isinstance(entry := cluster.word.get(key), StaticRecords)
+        }
 
     def _zone(self, zone: ZoneConfig) -> Zone:
         hostmaster = zone.hostmaster or f"hostmaster.{zone.parent or zone.name}"
         nameservers = self._config.nameservers(zone)
         return Zone(zone.name, nameservers, hostmaster, zone.ttl, zone.negative_ttl)
+
+
+@lru_cache(maxsize=1024)
+def _answering(answer: Answer) -> Node:
+    """One node for all the hosts that have the answer."""
+    return Node(answer)
 
 
 def _addresses(addresses: Iterable[str], ttl: int) -> Node | None:

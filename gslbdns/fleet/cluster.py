@@ -5,38 +5,25 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping
 
 from gslbdns.fleet.report import Report
-from gslbdns.fleet.timing import LOST, SILENT
+from gslbdns.model.evidence import Currency
 from gslbdns.model.report import Contact, Entry
-from gslbdns.model.value import Value
 
-EQUALLY_FRESH = 0.9
-"""Reports confirmed within this of each other tie. It is more than a heartbeat's length."""
-RETIRED = 15.0
-"""A replica silent for this long is forgotten, unless its report is still the cluster's word.
-Until then its votes stand in for those that its successor has yet to cast."""
-
-
-class Hearing(Value, frozen=True):
-    """How far a cluster's word can be relied on."""
-
-    contact: Contact
-    stale: bool
-    orphaned: bool
-    """The replica that gave the word is lost, and no other has read the cluster since."""
-    answering: frozenset[str] = frozenset()
-    """Addresses at which some host has passed since then."""
+VOTE_KEYS = ("votes/", "liveness/")
+"""Entries that count from every voting replica, not only from the one that speaks."""
+STARTED_TOGETHER = 0.25
+"""Start times are only estimates, so replicas that began within this of each other tie."""
 
 
 def speaker_among(reports: Iterable[Report]) -> Report | None:
     """The report that counts. Every nameserver that holds the same ones picks the same."""
     synced = [report for report in reports if report.head.synced]
+    if len(synced) < 2:
+        return next(iter(synced), None)
     synced = [report for report in synced if report.source != "saved"] or synced
-    freshest = max((report.fresh_at for report in synced), default=0.0)
-    return min(
-        (report for report in synced if report.fresh_at >= freshest - EQUALLY_FRESH),
-        key=lambda r: (r.head.leaving, r.head.stale_for is not None, r.head.partial, r.origin.boot),
-        default=None,
-    )
+    freshest = max(report.fresh_at for report in synced)
+    fresh = [r for r in synced if r.fresh_at >= freshest - r.timing.equally_fresh]
+    fewest = min(map(_shortcomings, fresh))
+    return _longest_running([report for report in fresh if _shortcomings(report) == fewest])
 
 
 def understudy_among(reports: Iterable[Report], speaker: Report | None) -> Report | None:
@@ -50,6 +37,12 @@ class Cluster:
     def __init__(self) -> None:
         self.reports: dict[str, Report] = {}
         """By boot id."""
+        self.installation = ""
+        """The identity of the one that speaks under this tag, or last did."""
+        self.members: list[Report] = []
+        """The reports of the installation that speaks under this tag."""
+        self.rivals: list[Report] = []
+        """The reports of any other installation that uses the tag. Nothing in them counts."""
         self.speaker: Report | None = None
         self.understudy: Report | None = None
         self.word: Mapping[str, Entry] = {}
@@ -58,62 +51,116 @@ class Cluster:
         self.contact: Contact = "unknown"
         self.voice: Contact = "unknown"
         """The speaker's own contact. A replica that has read nothing is heard, and cannot speak."""
-        self.stale = False
-        self.hearing = Hearing(self.contact, stale=False, orphaned=False)
+        self.currency: Currency = "current"
 
     @property
     def heard_at(self) -> float:
-        return max((report.heard_at for report in self.reports.values()), default=-math.inf)
+        return max((report.heard_at for report in self.members), default=-math.inf)
 
     @property
     def known(self) -> bool:
-        """A name that its word lacks does not exist there."""
+        """True when the report is live and complete, so a host that it lacks is absent there."""
         speaker = self.speaker
         return speaker is not None and speaker.source != "saved" and not speaker.head.partial
 
-    def refresh(self, now: float, answering: frozenset[str]) -> set[str]:
+    @property
+    def stale(self) -> bool:
+        return self.currency != "current"
+
+    def source_of(self, key: str) -> Report | None:
+        """The report that supplies an entry of `word`."""
+        if self.speaker is not None and key in self.speaker.entries:
+            return self.speaker
+        return self.understudy
+
+    def refresh(self, now: float, incumbent: str) -> set[str]:
         """Choose again who speaks and votes. Returns the keys whose entries that changes."""
         spoke, voters = (self.speaker, self.understudy), self.voters
-        self.speaker = speaker_among(self.reports.values())
-        self.understudy = understudy_among(self.reports.values(), self.speaker)
+        members, rivals = self._split(now, incumbent)
+        self.speaker = speaker_among(members)
+        self.understudy = understudy_among(members, self.speaker)
         speaking = self.speaker, self.understudy
-        self.reports = {
-            boot: report
-            for boot, report in self.reports.items()
-            if report in speaking or (report.source != "saved" and report.silence(now) < RETIRED)
-        }
-        silence = min((report.silence(now) for report in self.reports.values()), default=None)
-        self.contact = _contact(silence)
-        self.voice = _contact(self.speaker.silence(now) if self.speaker else None)
-        self.stale = self.speaker is not None and (
-            self.speaker.head.stale_for is not None or self.voice != "heard"
-        )
-        self.hearing = Hearing(self.contact, self.stale, self.voice == "lost", answering)
-        self.voters = sorted(
-            (
-                r
-                for r in self.reports.values()
-                if self.contact != "lost"
-                and r.silence(now) < RETIRED
-                # Votes that were dropped with their cluster do not come back with a successor.
-                and (r in voters or r.silence(now) < LOST)
-            ),
-            key=lambda report: (report.silence(now) >= SILENT, report.origin.boot),
-        )
+        self.members = [r for r in members if r in speaking or not r.is_retired(now)]
+        self.rivals = [report for report in rivals if not report.is_retired(now)]
+        self.reports = {report.origin.boot: report for report in (*self.members, *self.rivals)}
+
+        contacts = {report: report.contact(now) for report in self.members}
+        self.contact = min(contacts.values(), key=_CONTACTS.index, default="unknown")
+        self.voice = contacts[self.speaker] if self.speaker else "unknown"
+        self.currency = self._currency(contacts)
+        self.voters = [
+            report
+            for report, contact in contacts.items()
+            if self.contact != "lost"
+            and not report.is_retired(now)
+            # Votes that were dropped with their cluster do not come back with a successor.
+            and (report in voters or contact != "lost")
+        ]
+        self.voters.sort(key=lambda report: (contacts[report] != "heard", report.origin.boot))
 
         changed: set[str] = set()
         if speaking != spoke:
             parts = [report.entries for report in speaking if report is not None]
             old, new = self.word, parts[0] if len(parts) == 1 else ChainMap(*parts)
             changed.update(key for key in {*old, *new} if old.get(key) != new.get(key))
+            if spoke[1] or self.understudy:  # An entry may pass, unchanged, from read to unread.
+                changed.update(new)
             self.word = new
         if voters != self.voters:
             for report in {*voters, *self.voters}:
-                changed.update(key for key in report.entries if key.startswith("votes/"))
+                changed.update(key for key in report.entries if key.startswith(VOTE_KEYS))
         return changed
 
+    def _split(self, now: float, incumbent: str) -> tuple[list[Report], list[Report]]:
+        """The incumbent speaks while any of its replicas is heard, else the longest running."""
+        reports = list(self.reports.values())
+        if len(reports) == 1:
+            self.installation = reports[0].head.installation
+            return reports, []
+        able = {report.head.installation for report in reports if report.head.synced} - {""}
+        present = [r for r in reports if r.head.installation in able and r.contact(now) != "lost"]
+        if any(report.head.installation == incumbent for report in present):
+            self.installation = incumbent
+        elif present:
+            self.installation = _longest_running(present).head.installation
+        elif self.installation not in able:
+            self.installation = incumbent if incumbent in able else min(able, default="")
+        # A rebuilt cluster's replica is no rival while it reads its objects and nobody else speaks.
+        contested = bool(present)
+        members = [
+            report
+            for report in reports
+            if report.head.installation in ("", self.installation)
+            or not (contested or report.head.synced)
+        ]
+        return members, [report for report in reports if report not in members]
 
-def _contact(silence: float | None) -> Contact:
-    if silence is None:
-        return "unknown"
-    return "heard" if silence < SILENT else "silent" if silence < LOST else "lost"
+    def _currency(self, contacts: Mapping[Report, Contact]) -> Currency:
+        speaker = self.speaker
+        if speaker is None:
+            return "current"
+        if self.contact == "lost":
+            return "lost"
+        if self.voice != "lost":
+            return "lastKnown" if self.voice != "heard" or speaker.is_stale else "current"
+        # The cluster was never lost if a replica that is heard now started in time to follow it.
+        followed = speaker.source == "live" and any(
+            contact != "lost"
+            and report.head.uptime is not None
+            and report.started_at - speaker.heard_at < speaker.timing.lost
+            for report, contact in contacts.items()
+        )
+        return "lastKnown" if followed else "interrupted"
+
+
+_CONTACTS: tuple[Contact, ...] = ("heard", "silent", "lost")
+
+
+def _shortcomings(report: Report) -> tuple[bool, bool, bool]:
+    return report.head.leaving, report.is_stale, report.head.partial
+
+
+def _longest_running(reports: list[Report]) -> Report:
+    first = min(report.started_at for report in reports)
+    oldest = (report for report in reports if report.started_at <= first + STARTED_TOGETHER)
+    return min(oldest, key=lambda report: report.origin.boot)

@@ -56,6 +56,7 @@ def _compact(claim: Claim) -> Claim:
         name=_shared(claim.site.name),
         addresses=_shared(claim.site.addresses),
         backends=_shared(claim.site.backends),
+        hostnames=_shared(claim.site.hostnames),
     )
     return replace(
         claim,

@@ -5,13 +5,12 @@ from msgspec.structs import replace
 from gslbdns.fleet.protocol import Link, Offer
 from gslbdns.fleet.report import UNREACHABLE, Origin
 from gslbdns.fleet.state import Fleet
-from gslbdns.fleet.timing import LOST
 
-PROMPT = 0.8
-"""A link that has not advanced a report for this long loses it to one that has."""
+OFFER_LASTS = 4.0
 LINGER = 3.0
-"""It still feeds the report for this long. Links that deliver in bursts take turns at being the
-best, and each subscription would otherwise be withdrawn before it had been served."""
+"""A link that has lost a report to a better one still feeds it for this long. Links that deliver in
+bursts take turns at being the best, and each subscription would otherwise be withdrawn before it
+had been served."""
 
 
 class Mesh:
@@ -50,7 +49,7 @@ class Mesh:
             link.offers = {
                 origin: offer
                 for origin, offer in link.offers.items()
-                if fleet.now - offer.received_at < LOST
+                if fleet.now - offer.received_at < OFFER_LASTS
             }
             for origin, offer in link.offers.items():
                 rank = (*self._rank(offer), self.feeds.get(origin) is not link)
@@ -77,7 +76,8 @@ class Mesh:
         return offer.head.age + self._fleet.now - offer.received_at
 
     def _rank(self, offer: Offer) -> tuple[int, int]:
-        return (0, offer.head.hops) if self._age(offer) < PROMPT else (1, -offer.head.number)
+        prompt = self._age(offer) < self._fleet.timing_of(offer.head).prompt
+        return (0, offer.head.hops) if prompt else (1, -offer.head.number)
 
     def _wanted(self, offer: Offer) -> bool:
         return self._fleet.wants(replace(offer.head, age=self._age(offer)))

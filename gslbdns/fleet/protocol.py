@@ -16,7 +16,6 @@ from msgspec.structs import replace
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.fleet.report import Item, Origin, Report
 from gslbdns.fleet.state import Fleet
-from gslbdns.fleet.timing import HEARTBEAT
 from gslbdns.model.report import (
     MAX_REPORT_BYTES,
     PROTOCOL,
@@ -127,7 +126,7 @@ class Link:
 
     def _list_is_due(self) -> bool:
         """It goes with our own heartbeat, where there is one, and so saves a frame."""
-        late = self._fleet.now - self._listed_at >= HEARTBEAT + 0.15
+        late = self._fleet.now - self._listed_at >= self._fleet.timing.heartbeat + 0.15
         return self.greeted and (late or self._fleet.heartbeats != self._heartbeats)
 
     def _behind(self) -> Iterator[tuple[Report, _Cursor]]:
@@ -209,9 +208,10 @@ class Link:
             self.offers[origin] = Offer(head, fleet.now)
             report = fleet.report(origin)
             if report is not None and fleet.wants(head):
-                before = report.head
+                before, unheard = report.head, report.contact(fleet.now) != "heard"
                 report.hear(head, fleet.now)
                 urgent |= before.flags != report.head.flags
+                urgent |= unheard and report.contact(fleet.now) == "heard"
         self._check_count(len(self.offers))
         return urgent
 

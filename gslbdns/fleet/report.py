@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.fleet.timing import LOST
-from gslbdns.model.report import Entry, Head
+from gslbdns.fleet.timing import Timing
+from gslbdns.model.report import Contact, Entry, Head
 
 UNREACHABLE = 99
 """The hops of a report that no link brings."""
@@ -31,13 +31,20 @@ class Report:
     """`head` always describes `entries`: a head that runs ahead of them only counts as a pulse."""
 
     def __init__(
-        self, head: Head, now: float, source: Literal["live", "saved", "polled"] = "live"
+        self,
+        head: Head,
+        now: float,
+        timing: Timing,
+        source: Literal["live", "saved", "polled"] = "live",
     ) -> None:
         self.origin = Origin(head.cluster, head.boot)
         self.source = source
         """Only live reports are passed on."""
         self.head = head
         self.head_at = self.heard_at = now - head.age
+        self.started_at = -math.inf if head.uptime is None else self.head_at - head.uptime
+        self.timing = timing
+        """The limits by which its silence is judged."""
         self.excused = 0.0
         """Seconds since `heard_at` in which this process was stalled and could hear nothing."""
         self.hops = UNREACHABLE
@@ -64,12 +71,29 @@ class Report:
     def silence(self, now: float) -> float:
         return now - self.heard_at - self.excused
 
+    @property
+    def is_stale(self) -> bool:
+        return self.head.stale_for is not None
+
+    def contact(self, now: float) -> Contact:
+        silence, timing = self.silence(now), self.timing
+        return "heard" if silence < timing.silent else "silent" if silence < timing.lost else "lost"
+
+    def contact_changes_at(self, now: float) -> float:
+        """When `contact` next changes, if nothing is heard."""
+        silence, timing = self.silence(now), self.timing
+        limit = timing.silent if silence < timing.silent else timing.lost
+        return now + limit - silence if silence < limit else math.inf
+
+    def is_retired(self, now: float) -> bool:
+        return self.source == "saved" or self.silence(now) >= self.timing.retired
+
     def advertised(self, now: float) -> Head:
         return replace(self.head, age=round(max(now - self.head_at, 0.0), 3), hops=self.hops)
 
     def hear(self, head: Head, now: float) -> None:
-        if head.revision > self.head.revision and self.silence(now) >= LOST:
-            return  # Or what it said before it was lost would count until the changes come.
+        if head.revision > self.head.revision and self.silence(now) >= self.timing.lost:
+            return  # It stays lost until its newer entries arrive, or old readiness would count.
         # An age leaves out the time in transit, so of two estimates the earlier is the truer.
         at = now - head.age
         if head.number > self._pulse:

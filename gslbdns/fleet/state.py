@@ -1,25 +1,28 @@
 """Every report that this replica holds, its own included."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from gslbdns.config.schema import Config
-from gslbdns.fleet.cluster import Cluster, speaker_among, understudy_among
+from gslbdns.fleet.cluster import VOTE_KEYS, Cluster, speaker_among, understudy_among
+from gslbdns.fleet.codec import encode
+from gslbdns.fleet.incumbents import Incumbents
 from gslbdns.fleet.report import Item, Origin, Report
-from gslbdns.fleet.timing import FORGET_AFTER, HEARTBEAT, LOST, SETTLE
-from gslbdns.model.entries import Claim, Drain, Hold, Vote, Votes
+from gslbdns.fleet.timing import FORGET_AFTER, LOST, SETTLE, Timing, timing_for
+from gslbdns.model.entries import Claim, Drain, Hold, Incumbent
 from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry, Head
 
-STALL = 0.5
-"""Steps come ten times a second. After a longer gap than this, it was we who were away."""
+STALL = 0.1
+"""A step comes with every heartbeat. If one is later than this, it was we who were away."""
 FROZEN = 3.0
-"""After a longer one than this, peers have closed their links, and may have taken us for lost."""
+"""After a longer gap than this, peers have closed their links, and may have taken us for lost."""
 MAX_REPLICAS = 64
 """Of one cluster, counting those that have just gone."""
+_SHARED_KEYS = ("drain/", "hold/")
 
 
 @dataclass(slots=True)
@@ -29,39 +32,51 @@ class News:
     entries: set[tuple[str, str]] = field(default_factory=set)
     contacts: set[str] = field(default_factory=set)
     staleness: set[str] = field(default_factory=set)
+    isolation: bool = False
+    """Whether this replica has lost its last peer, or regained its first."""
     shared: list[Drain | Hold] = field(default_factory=list)
 
 
 class Fleet:
     def __init__(self, config: Config, boot: str, now: float) -> None:
         self.now = now
+        self.wall = 0.0
+        """This machine's Unix time, as of the last step."""
         self.clusters: dict[str, Cluster] = {}
-        self.own = Report(Head(config.cluster, boot, number=1, revision=1), now)
-        self.own.hops = 0
+        self.incumbents = Incumbents()
         self.majority_since: float | None = None
         """Since when this cluster and those that it hears are more than half of the fleet."""
+        self.alone_since: float | None = None
+        """While it has peers and hears none, when it last heard one."""
         self.thawed_at = -math.inf
         """When this process last came back from being frozen."""
         self.heartbeats = 0
-        self.answering: frozenset[str] = frozenset()
-        """Silent clusters' addresses at which this replica's probes find some host alive."""
         self.installation = ""
         """What tells this cluster from a clone that has its tag: the uid of `kube-system`."""
         self.answers = b""
         """The digest that the next heartbeat will carry."""
         self._news = News()
+        self._beat_at = now
         self._unpublished: dict[str, Entry | None] = {}
+        self._urgent = False
+        self._unmerged: dict[Report, set[str]] = {}
+        """The keys of drains and holds that have arrived, until their author is known to count."""
         self._blanked: set[str] = set()
         self._stale_since: float | None = None
         self._leaving = False
         self.configure(config)
-        self.clusters[config.cluster].reports[boot] = self.own
+        head = Head(config.cluster, boot, 1, 1, lost_after=self.timing.lost, uptime=0.0)
+        self.own = self.clusters[config.cluster].reports[boot] = Report(head, now, self.timing)
+        self.own.hops = 0
 
     def configure(self, config: Config) -> None:
         self.tag = config.cluster
         self.peers = config.peers
+        self.timing = timing_for(config.fleet.lost_after_seconds if config.fleet else LOST)
         for tag in self.clusters.keys() - config.clusters:
-            self._news.entries.update((tag, key) for key in self.clusters[tag].word)
+            cluster = self.clusters[tag]
+            self._news.entries.update((tag, key) for key in cluster.word)
+            self._news.entries.update((tag, key) for r in cluster.voters for key in r.entries)
             self._news.contacts.add(tag)
         self.clusters = {tag: self.clusters.get(tag) or Cluster() for tag in config.clusters}
 
@@ -76,6 +91,10 @@ class Fleet:
     def is_stale(self, cluster: str) -> bool:
         return cluster in self.clusters and self.clusters[cluster].stale
 
+    def timing_of(self, head: Head) -> Timing:
+        """A replica is judged by the larger of its own `lostAfterSeconds` and ours."""
+        return self.timing if head.lost_after <= self.timing.lost else timing_for(head.lost_after)
+
     def claims(self, host: str) -> dict[str, Claim]:
         """By cluster, in order of tag."""
         key = f"host/{host}"
@@ -85,29 +104,13 @@ class Fleet:
             if isinstance(claim := cluster.word.get(key), Claim)
         }
 
-    def cast(self, host: str) -> dict[tuple[str, bool], list[tuple[str, Vote]]]:
-        """The votes on a host's addresses, one for each cluster at most."""
-        key = f"votes/{host}"
-        cast: dict[tuple[str, bool], list[tuple[str, Vote]]] = {}
-        for tag, cluster in self.clusters.items():
-            for report in cluster.voters:
-                if key not in report.entries:
-                    continue
-                entry = report.entries[key]
-                for vote in entry.votes if isinstance(entry, Votes) else ():
-                    if vote.doubtful and (tag != self.tag or not self.alone):
-                        continue
-                    votes = cast.setdefault((vote.address, vote.lifesign), [])
-                    if not votes or votes[-1][0] != tag:
-                        votes.append((tag, vote))
-        return cast
+    @property
+    def is_clone(self) -> bool:
+        """Another installation speaks under this replica's tag."""
+        return self.own in self.clusters[self.tag].rivals
 
     def heard_peers(self) -> list[str]:
         return [tag for tag in self.peers if self.clusters[tag].contact == "heard"]
-
-    @property
-    def alone(self) -> bool:
-        return bool(self.peers) and not self.heard_peers()
 
     def is_majority(self, peers: int) -> bool:
         """Whether this cluster and so many peers are more than half of the fleet."""
@@ -123,13 +126,23 @@ class Fleet:
 
     # This replica's own report.
 
-    def publish(self, key: str, entry: Entry | None) -> None:
-        """Takes effect at the next `refresh`, with all else published until then."""
+    def publish(self, key: str, entry: Entry | None, *, urgent: bool = True) -> None:
+        """Takes effect at the next `refresh`, with all else published until then. What is not
+        urgent waits for something that is, or for the next heartbeat."""
         self._unpublished[key] = entry
+        self._urgent |= urgent
+
+    def own_entry(self, key: str) -> Entry | None:
+        """As last published, whether or not that has taken effect."""
+        return self._unpublished[key] if key in self._unpublished else self.own.entries.get(key)
 
     @property
     def has_unpublished(self) -> bool:
-        return bool(self._unpublished)
+        return self._urgent
+
+    def note_incumbents(self, entries: Iterable[Incumbent]) -> None:
+        for entry in self.incumbents.merge(entries):
+            self.publish(entry.key, entry)
 
     def leave(self) -> None:
         self._leaving = True
@@ -153,18 +166,27 @@ class Fleet:
             leaving=self._leaving,
             answers=self.answers,
             stale_for=None if self._stale_since is None else round(self.now - self._stale_since, 3),
+            lost_after=self.timing.lost,
+            uptime=round(self.now - own.started_at, 3),
+            installation=self.installation,
+            clock=round(self.wall, 3),
         )
+        beats = self.now >= self._beat_at + self.timing.heartbeat - 0.01 or head.flags != last.flags
+        if not (beats or self._urgent):
+            return
         self._blank_withdrawn(partial=source.partial)
         items = {
             key: Item(entry)
             for key, entry in self._unpublished.items()
             if own.entries.get(key) != entry
         }
-        self._unpublished.clear()
+        self._unpublished, self._urgent = {}, False
         if items:
             self._note(own, own.change(replace(head, revision=head.number), items, self.now))
-        elif self.now - own.head_at >= HEARTBEAT - 0.01 or head.flags != last.flags:
+        elif beats:
             own.hear(head, self.now)
+        if beats:
+            self._beat_at = self.now
             self.heartbeats += 1
 
     def _blank_withdrawn(self, *, partial: bool) -> None:
@@ -189,9 +211,9 @@ class Fleet:
         if not self._admits(head):
             return False
         cluster = self.clusters[head.cluster]
-        if head.boot in cluster.reports or head.age < LOST:
+        if head.boot in cluster.reports or head.age < self.timing_of(head).lost:
             return True
-        offered = Report(head, self.now)
+        offered = Report(head, self.now, self.timing_of(head))
         reports = [*cluster.reports.values(), offered]
         speaker = speaker_among(reports)
         return offered in (speaker, understudy_among(reports, speaker))
@@ -207,25 +229,25 @@ class Fleet:
         if report is not None and head.revision <= report.head.revision:
             report.hear(head, self.now)
             return True
-        report = reports[head.boot] = report or Report(head, self.now)
+        if head.uptime is None:
+            items = _with_last_addresses(items, self.word(head.cluster))
+        report = reports[head.boot] = report or Report(head, self.now, self.timing_of(head))
         changed = report.change(head, items, self.now, whole=since == 0)
         self._note(report, changed)
-        if head.age < FORGET_AFTER:  # Or it may repeat a drain whose end has been forgotten.
-            entries = map(report.entries.get, changed)
-            self._news.shared += (entry for entry in entries if isinstance(entry, Drain | Hold))
+        notes = (report.entries.get(key) for key in changed if key.startswith("incumbent/"))
+        self.note_incumbents(entry for entry in notes if isinstance(entry, Incumbent))
+        shared = [key for key in changed if key.startswith(_SHARED_KEYS)]
+        if shared and head.age < FORGET_AFTER:  # Or it may repeat a drain whose end is forgotten.
+            self._unmerged.setdefault(report, set()).update(shared)
         return True
 
-    def restore(self, cluster: str, entries: Mapping[str, Entry], age: float) -> None:
-        """Stand in for a cluster until a live report of it turns up."""
-        if cluster in self.clusters:
-            head = Head(cluster, "saved", 1, 1, synced=True, stale_for=0.0, age=age + LOST)
-            report = self.clusters[cluster].reports[head.boot] = Report(head, self.now, "saved")
-            report.entries.update(entries)
-
-    def expire_saved(self, age: float) -> None:
-        for report in self.reports():
-            if report.source == "saved" and self.now - report.fresh_at > age:
-                report.head = replace(report.head, synced=False)
+    def restore(self, cluster: str, name: str, entries: Mapping[str, Entry], age: float) -> None:
+        """Stand in for a cluster until a live report of it turns up. `name` is as a boot id."""
+        head = Head(cluster, name, 1, 1, synced=True, stale_for=0.0)
+        timing = self.timing_of(head)
+        report = Report(replace(head, age=age + timing.lost), self.now, timing, "saved")
+        report.entries.update(entries)
+        self.clusters[cluster].reports[name] = report
 
     def polled(self, cluster: str, entries: Mapping[str, Entry | None]) -> bool:
         """A k8gb cluster has answered this replica, which keeps a report on its behalf.
@@ -235,7 +257,10 @@ class Fleet:
         if cluster in self.clusters:
             first = Head(cluster, "k8gb", 1, 1, synced=True)
             reports = self.clusters[cluster].reports
-            report = reports.setdefault(first.boot, Report(first, self.now, "polled"))
+            report = reports.get(first.boot) or Report(
+                first, self.now, self.timing_of(first), "polled"
+            )
+            reports[first.boot] = report
             number = report.head.number + 1
             items = {key: Item(entry) for key, entry in entries.items()}
             head = replace(first, number=number, revision=number)
@@ -256,15 +281,16 @@ class Fleet:
     def _note(self, report: Report, keys: list[str]) -> None:
         tag = report.origin.cluster
         if report not in (self.clusters[tag].speaker, self.clusters[tag].understudy):
-            keys = [key for key in keys if key.startswith("votes/")]
+            keys = [key for key in keys if key.startswith(VOTE_KEYS)]
         self._news.entries.update((tag, key) for key in keys)
 
     # Time.
 
     def tell_time(self, now: float) -> None:
-        if now - self.now > STALL:
+        late = now - self.now - self.timing.heartbeat - STALL
+        if late > 0:
             for report in self.reports():
-                report.excused += now - self.now - STALL
+                report.excused += late
         if now - self.now > FROZEN and self.own.head.synced:
             self.thawed_at = now
             if self._stale_since is None:
@@ -273,20 +299,60 @@ class Fleet:
                 self.majority_since = now
         self.now = max(now, self.now)
 
+    def next_refresh(self) -> float:
+        """When a heartbeat is due, or a silence reaches one of its limits."""
+        changes = (report.contact_changes_at(self.now) for report in self.reports())
+        return min(self._beat_at + self.timing.heartbeat, *changes)
+
     def refresh(self, source: SourceState) -> News:
         self._advance_own(source)
         for tag, cluster in self.clusters.items():
-            contact, freshness = cluster.contact, (cluster.stale, cluster.voice)
-            self._news.entries.update(
-                (tag, key) for key in cluster.refresh(self.now, self.answering)
-            )
+            for report in cluster.reports.values():
+                report.timing = self.timing_of(report.head)
+            contact, freshness = cluster.contact, (cluster.currency, cluster.voice)
+            if changed := cluster.refresh(self.now, self.incumbents.installation(tag)):
+                self._news.entries.update((tag, key) for key in changed)
             if cluster.contact != contact:
                 self._news.contacts.add(tag)
-            if (cluster.stale, cluster.voice) != freshness:
+            if (cluster.currency, cluster.voice) != freshness:
                 self._news.staleness.add(tag)
-        if not self.is_majority(len(self.heard_peers())):
+        self._share_ledgers()
+        heard = self.heard_peers()
+        if not self.is_majority(len(heard)):
             self.majority_since = None
         elif self.majority_since is None:
             self.majority_since = self.now
+        alone = bool(self.peers) and not heard
+        if alone != (self.alone_since is not None):
+            last_heard = (self.clusters[peer].heard_at for peer in self.peers)
+            self.alone_since, self._news.isolation = max(last_heard) if alone else None, True
         news, self._news = self._news, News()
         return news
+
+    def _share_ledgers(self) -> None:
+        """A clone's drains and holds are kept back while it is one, and go when it does."""
+        for report in list(self._unmerged):
+            cluster = self.clusters.get(report.origin.cluster)
+            if cluster is None or report not in cluster.rivals:
+                entries = map(report.entries.get, sorted(self._unmerged.pop(report)))
+                if cluster and (report in cluster.members or not _is_foreign(report, cluster)):
+                    self._news.shared += (e for e in entries if isinstance(e, Drain | Hold))
+
+
+def _is_foreign(report: Report, cluster: Cluster) -> bool:
+    return report.head.installation not in ("", cluster.installation)
+
+
+def _with_last_addresses(
+    items: Mapping[str, Item | None], word: Mapping[str, Entry]
+) -> Mapping[str, Item | None]:
+    """Version 0.1 leaves it to its peers to keep a site's addresses while a name is looked up."""
+    bridged = dict(items)
+    for key, item in items.items():
+        claim = item and item.entry
+        if item and isinstance(claim, Claim) and (site := claim.site) and site.unresolved:
+            last = word.get(key)
+            if not site.addresses and isinstance(last, Claim) and last.site:
+                kept = replace(claim, site=replace(site, addresses=last.site.addresses))
+                bridged[key] = Item(kept, item.verbatim or encode(claim))
+    return bridged

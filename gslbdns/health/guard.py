@@ -19,7 +19,7 @@ def refusal(
 ) -> str:
     """Why `address` must not be probed, with the remedy; empty if it may be."""
     target = _reached(address)
-    if tenant_networks is not None and not _within(target, tenant_networks):
+    if is_confined_out(address, tenant_networks):
         return "outside the networks that a HostPolicy allows; add it to probeNetworks"
     if config.networks and not _within(target, config.networks):
         return "outside probes.networks; the operator can add it there"
@@ -28,6 +28,11 @@ def refusal(
     if guarded and not _within(target, config.allow):
         return f"{guarded}; the operator can list it in probes.allow"
     return ""
+
+
+def is_confined_out(address: str, tenant_networks: Iterable[str] | None) -> bool:
+    """Whether a HostPolicy keeps a host's probes from this address."""
+    return tenant_networks is not None and not _within(_reached(address), tenant_networks)
 
 
 @lru_cache(maxsize=4096)

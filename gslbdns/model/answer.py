@@ -35,7 +35,7 @@ class Route(Value, frozen=True):
     location: Location | None = None
 
 
-class Answer(Value, frozen=True):
+class Answer(Value, frozen=True, cache_hash=True):
     """A host's addresses.
 
     A client takes the route with the longest network that holds it; else the first that matches

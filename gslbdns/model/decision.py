@@ -3,48 +3,52 @@
 from typing import Literal
 
 from gslbdns.model.answer import Answer
-from gslbdns.model.entries import Claim, Drain, Hold, Site, Vote
+from gslbdns.model.entries import Claim, Drain, Hold, Site
+from gslbdns.model.evidence import Rank, State
 from gslbdns.model.fault import Notice
-from gslbdns.model.report import Contact
 from gslbdns.model.value import Value
 
-Health = Literal["Healthy", "NoAddress", "NotReady", "ProbePending", "ProbeFailed", "Lost"]
+Health = Literal[
+    "Healthy", "NoAddress", "NotReady", "ProbePending", "ProbeFailed", "Lost", "Unproven"
+]
 
 Role = Literal[
-    "Serving", "FailedOpen", "Standby", "NoWeight", "TooFewEndpoints", "Held", "Drained", "Down"
+    "Serving",
+    "FailedOpen",
+    "Standby",
+    "NoWeight",
+    "TooFewEndpoints",
+    "Held",
+    "LastResort",
+    "Drained",
+    "Down",
 ]
 """The first two are in the answer; the rest say why a site is not."""
 _SERVING = ("Serving", "FailedOpen")
 
-Mode = Literal["Normal", "Standby", "FailOpen", "Fallback", "Empty", "ServFail"]
-"""`Standby`: a tier other than the first serves. From `FailOpen` on, no site is usable."""
-
-
-class Ballot(Value, frozen=True):
-    cluster: str
-    vote: Vote
-    counted: bool
-
-
-class AddressProbes(Value, frozen=True):
-    address: str
-    result: Literal["pass", "fail", "pending", "refused"]
-    ballots: tuple[Ballot, ...] = ()
+Mode = Literal["Normal", "Standby", "LastResort", "FailOpen", "Fallback", "Empty", "ServFail"]
+"""`Standby`: a tier other than the first serves. `LastResort`: only sites of that rank are left.
+From `FailOpen` on, no site is usable."""
 
 
 class SiteHealth(Value, frozen=True):
-    """A site as the reports show it, before the policy chooses."""
+    """What the evidence on a site comes to, before the policy chooses. Hosts share it."""
 
     site: Site
+    """Only what bears on the answer. The host's claims have the rest, such as endpoint counts."""
     cluster: str
     """Empty for a site outside Kubernetes."""
     health: Health
-    usable: tuple[str, ...]
-    """The addresses that pass. Empty unless the site is healthy."""
-    contact: Contact = "heard"
-    stale: bool = False
-    """Its readiness is the last known, not a current one."""
-    probes: tuple[AddressProbes, ...] = ()
+    rank: Rank
+    addresses: tuple[str, ...]
+    """Those that are answered if the site is."""
+    probes: tuple[tuple[str, State], ...] = ()
+    """For each address on which the host's probe has a result."""
+
+    @property
+    def usable(self) -> tuple[str, ...]:
+        """The addresses that pass. Empty unless the site is healthy."""
+        return self.addresses if self.health == "Healthy" else ()
 
 
 class Verdict(Value, frozen=True):
@@ -79,6 +83,11 @@ class Decision(Value, frozen=True):
     @property
     def serving(self) -> tuple[str, ...]:
         return tuple([v.state.site.name for v in self.sites if v.role in _SERVING])
+
+    @property
+    def is_up(self) -> bool:
+        """The answer has a healthy site."""
+        return self.mode in ("Normal", "Standby", "LastResort")
 
 
 class Transition(Value, frozen=True):

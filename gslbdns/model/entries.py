@@ -46,7 +46,12 @@ class Site(Value, frozen=True):
     Unix time at which they are given up."""
     unread_since: float | None = None
     """Where the objects behind the site could not be read, the Unix time at which the other
-    fields were last known to be true. Together with `incomplete`, readiness is unknown."""
+    fields were last known to be true."""
+
+    @property
+    def readiness_unknown(self) -> bool:
+        """Its objects could not be read, and nothing was known of them before."""
+        return self.incomplete and self.unread_since is not None
 
 
 class Claim(Value, frozen=True, tag="host"):
@@ -105,9 +110,15 @@ class Vote(Value, frozen=True):
     """`refused`: the address was not probed, and the cluster abstains."""
     detail: str = ""
     lifesign: bool = False
-    """Cast since the site's cluster fell silent, to decide whether the site outlives the link."""
+    """It is a liveness probe's, which runs while the site's readiness is not current."""
     doubtful: bool = False
     """The probe began to fail when the voter lost every peer, so the fault may be the voter's."""
+    cause: str = ""
+    """Of a failure: one of `probe.Cause`, or a later version's."""
+    assumed: bool = False
+    """It carries over how the address stood before, until the probe has a result."""
+    latest: str = ""
+    """The latest try's detail, where that contradicts the vote and has not yet changed it."""
 
 
 class Votes(Value, frozen=True, tag="votes"):
@@ -117,6 +128,19 @@ class Votes(Value, frozen=True, tag="votes"):
     @property
     def key(self) -> str:
         return f"votes/{self.host}"
+
+
+class Liveness(Value, frozen=True, tag="liveness"):
+    """One vote for all the hosts at an address, but for those that have one of their own."""
+
+    cluster: str
+    """The address's."""
+    port: int
+    vote: Vote
+
+    @property
+    def key(self) -> str:
+        return f"liveness/{self.cluster}/{self.vote.address}/{self.port}"
 
 
 class Drain(Value, frozen=True, tag="drain"):
@@ -141,6 +165,8 @@ class Drain(Value, frozen=True, tag="drain"):
     """Unix time of the last change of state. For people and for forgetting; never for ordering."""
     last_resort: bool = False
     """From the object: the site is still answered, if it is healthy and no other is."""
+    ended_uids: tuple[str, ...] = ()
+    """The engine's: the last few earlier objects of this name, which a backup may bring back."""
 
     @property
     def key(self) -> str:

@@ -5,6 +5,7 @@ from typing import Literal
 
 from gslbdns.model.answer import Record
 from gslbdns.model.decision import Health, Mode, Role
+from gslbdns.model.evidence import Rank, State
 from gslbdns.model.fault import Notice
 from gslbdns.model.value import Value
 
@@ -35,6 +36,20 @@ class ShownAnswer(Shown, frozen=True):
     records: tuple[Record, ...] = ()
 
 
+class ShownSignal(Shown, frozen=True):
+    source: Literal["readiness", "probe", "liveness"]
+    state: State
+    cluster: str
+    """The one that reports it."""
+    address: str
+    """Empty for readiness."""
+    result: str
+    """The latest."""
+    age_seconds: float | None
+    """Since the latest result. For another replica's probe, the most that they can be."""
+    counted: bool
+
+
 class ShownSite(Shown, frozen=True):
     name: str
     serving: bool
@@ -47,6 +62,9 @@ class ShownSite(Shown, frozen=True):
     """The evidence: contact, pods, probes, drains."""
     addresses: tuple[str, ...] = ()
     endpoints: int = 0
+    rank: Rank | None = None
+    """None for a site that is absent, or that a drain keeps out."""
+    signals: tuple[ShownSignal, ...] = ()
 
 
 class ShownDrain(Shown, frozen=True):
@@ -60,6 +78,7 @@ class ShownDrain(Shown, frozen=True):
     reason: str
     since: str
     expires: str
+    last_resort: bool = False
 
 
 class ShownHold(Shown, frozen=True):

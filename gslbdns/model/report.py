@@ -4,7 +4,17 @@ from typing import Literal
 
 import msgspec
 
-from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift, StaticRecords, Votes
+from gslbdns.model.entries import (
+    Claim,
+    Drain,
+    Glue,
+    Hold,
+    Incumbent,
+    Lift,
+    Liveness,
+    StaticRecords,
+    Votes,
+)
 from gslbdns.model.export import Export
 from gslbdns.model.value import Value
 
@@ -14,10 +24,11 @@ entries and messages."""
 MAX_FRAME_BYTES = 8 * 2**20
 MAX_REPORT_BYTES = 256 * 2**20
 
-Entry = Claim | StaticRecords | Glue | Votes | Drain | Hold | Incumbent | Lift | Export
+Entry = Claim | StaticRecords | Glue | Votes | Liveness | Drain | Hold | Incumbent | Lift | Export
 
 Contact = Literal["unknown", "heard", "silent", "lost"]
-"""A cluster of which there is no report; heard lately; not for 1.5 s; not for 4 s."""
+"""A cluster of which there is no report; heard lately; not for a while; not for
+`fleet.lostAfterSeconds`."""
 
 
 class ProtocolError(Exception):
@@ -29,7 +40,7 @@ class SelfLinkError(ProtocolError):
 
 
 class Head(Value, frozen=True):
-    """Where a report stands. Times are durations: no two machines' clocks are compared."""
+    """Where a report stands. Its times are durations, but for `clock`."""
 
     cluster: str
     boot: str
@@ -47,11 +58,19 @@ class Head(Value, frozen=True):
     age: float = 0.0
     """Seconds since the sender saw `number` advance."""
     hops: int = 0
+    lost_after: float = 4.0
+    """The replica's `fleet.lostAfterSeconds`, which its heartbeats follow."""
+    uptime: float | None = None
+    """Seconds for which the replica has run. Version 0.1 sends none of this and the rest."""
+    installation: str = ""
+    """What tells its cluster from a clone that has the same tag, where it has an identity."""
+    clock: float | None = None
+    """Its Unix time. It settles when a drain expires, and never orders reports."""
 
     @property
-    def flags(self) -> tuple[bool, ...]:
+    def flags(self) -> tuple[object, ...]:
         """A change of any of these is told at once, not at the next heartbeat."""
-        return self.synced, self.partial, self.leaving, self.stale_for is None
+        return self.synced, self.partial, self.leaving, self.stale_for is None, self.lost_after
 
 
 class Hello(Value, frozen=True, tag="hello"):

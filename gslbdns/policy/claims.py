@@ -1,24 +1,49 @@
 """Whose settings count, where several clusters claim one host."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from gslbdns.model.entries import Claim, Drain
+from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Notice
 from gslbdns.model.policy import Policy
 
 
-def winner(claims: Mapping[str, Claim]) -> str:
-    """The cluster with the oldest valid claim, then the lowest tag."""
-    return min([(not c.valid, not c.created, c.created, tag) for tag, c in claims.items()])[-1]
+def by_seniority(claims: Mapping[str, Claim]) -> tuple[str, ...]:
+    """The clusters, with valid claims first, then the oldest, then the lowest tag."""
+    order = sorted([(not c.valid, not c.created, c.created, tag) for tag, c in claims.items()])
+    return tuple([each[-1] for each in order])
 
 
-def notices(claims: Mapping[str, Claim], won: str, clusters: Collection[str]) -> Iterator[Notice]:
+def winner(
+    tags: Sequence[str], claims: Sequence[Claim], absent: Collection[str], polled: Collection[str]
+) -> int:
+    """The index of the claim whose settings count, of claims in order of seniority.
+
+    The first wins, but an `absent` cluster's yields to a valid one of the same namespace: while a
+    cluster is lost, its settings cannot be edited. A `polled` cluster has none of its own.
+    """
+    first = 0
+    while tags[first] in polled:
+        first += 1
+    if tags[first] in absent:
+        namespace = claims[first].owner.namespace
+        for index, claim in enumerate(claims):
+            if tags[index] not in absent and claim.valid and claim.owner.namespace == namespace:
+                return index
+    return first
+
+
+def notices(
+    claims: Mapping[str, Claim], won: str, clusters: Collection[str], absent: Collection[str] = ()
+) -> Iterator[Notice]:
     best = claims[won]
     differing = [
         cluster
         for cluster, claim in claims.items()
-        if claim.valid and (claim.policy != best.policy or claim.targets != best.targets)
+        if claim.valid
+        and (claim.policy != best.policy or claim.targets != best.targets)
+        and cluster not in absent
     ]
     if differing:
         yield Notice(
@@ -39,6 +64,14 @@ def notices(claims: Mapping[str, Claim], won: str, clusters: Collection[str]) ->
             f"the target {', '.join(taken)} of {best.host} has a cluster's name and is ignored; "
             "rename it",
         )
+    for cluster, claim in claims.items():
+        if claim.site and claim.site.addresses and claim.site.kept_until is not None:
+            lack = "a name with no address" if claim.site.hostnames else "no address"
+            yield Notice(
+                "AddressKept",
+                f"the front door of {best.host} in {cluster} has {lack}, so its last addresses are "
+                f"kept until {timestamp(claim.site.kept_until)}; check its load balancer",
+            )
 
 
 @lru_cache(maxsize=1024)
@@ -47,11 +80,11 @@ def named_sites(policy: Policy) -> frozenset[str]:
     return frozenset(dict(policy.weights)).union(*policy.tiers, *regions, dict(policy.locations))
 
 
-def reaches(drain: Drain, claims: Mapping[str, Claim], won: str) -> bool:
-    """Whether a drain applies to this host: a tenant's reaches only the tenant's own."""
-    if drain.host not in ("", claims[won].host):
+def reaches(drain: Drain, best: Claim, claims: Mapping[str, Claim]) -> bool:
+    """Whether a drain applies to the host that `best` has won: a tenant's reaches only its own."""
+    if drain.host not in ("", best.host):
         return False
-    if drain.operator or drain.namespace == claims[won].owner.namespace:
+    if drain.operator or drain.namespace == best.owner.namespace:
         return True
     own = claims.get(drain.cluster)
     return (

@@ -1,84 +1,82 @@
 """One host's sites to its answer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from msgspec.structs import replace
-
+from gslbdns.health.rank import USABLE, best, under_drains
 from gslbdns.model.answer import Answer, Pool
-from gslbdns.model.decision import Decision, Mode, Role, SiteHealth, Verdict
-from gslbdns.model.entries import Claim, Drain, Hold
+from gslbdns.model.decision import Mode, Role, SiteHealth, Verdict
+from gslbdns.model.entries import Drain
 from gslbdns.model.fault import Notice
 from gslbdns.model.policy import Policy
-from gslbdns.policy.strategies import Candidate, Candidates, select
+from gslbdns.model.value import Value
+from gslbdns.policy.strategies import Candidate, Candidates, Tier, select
 
 FALLBACK_SITE = "(fallback)"
 
 
-def decide(
-    cluster: str,
-    claim: Claim,
+class Steering(Value, frozen=True):
+    """The part of a decision that hosts with equal settings and equal evidence share."""
+
+    answer: Answer
+    mode: Mode
+    sites: tuple[Verdict, ...]
+    tier: int | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+def steer(
+    policy: Policy,
     sites: Sequence[SiteHealth],
     drains: Sequence[Drain] = (),
-    holds: Sequence[Hold] = (),
-    notices: Iterable[Notice] = (),
-) -> Decision:
-    """`claim` is the winning one, made in `cluster`. `sites` are in order of name."""
-    policy = claim.policy
-    drained = {drain.site for drain in drains}
-    undrained = [state for state in sites if state.site.name not in drained] if drained else sites
-    candidates = healthy(undrained)
-    failing_open = not candidates and policy.all_down == "FailOpen"
-    if failing_open:
-        candidates = _as_if_up(undrained, policy)
+    held: Collection[Tier] = (),
+) -> Steering:
+    """The best rank that has a site is steered. `sites` are in order of name."""
+    drained = {s.site.name: tuple([d for d in drains if d.site == s.site.name]) for s in sites}
+    ranks = {s.site.name: under_drains(s.rank, drained[s.site.name]) for s in sites if s.addresses}
+    rank = best(filter(None, ranks.values()))
+    failing_open = rank not in USABLE
+    # The checks may be what broke, so failing open takes no account of ready endpoints.
+    candidates = {
+        s.site.name: Candidate(s.addresses, max(policy.min_ready, 1) if failing_open else _size(s))
+        for s in sites
+        if ranks.get(s.site.name) == rank and (policy.all_down == "FailOpen" or not failing_open)
+    }
 
-    roles: dict[str, Role] = dict.fromkeys(drained, "Drained")
+    roles: dict[str, Role] = {name: "LastResort" for name in ranks if ranks[name] == "LastResort"}
+    serving: Collection[str] = ()
     mode: Mode
     tier = None
     if candidates:
-        chosen = select(policy, candidates, {hold.tier for hold in holds})
+        chosen = select(policy, candidates, held)
         answer, tier = Answer(policy.ttl, chosen.pools, chosen.routes), chosen.tier
+        serving = candidates.keys() - chosen.passed_over.keys()
         if failing_open:
             mode = "FailOpen"
-            roles.update((name, "FailedOpen") for name in candidates - chosen.passed_over.keys())
         else:
-            mode = "Standby" if tier else "Normal"
-            roles.update(dict.fromkeys(candidates, "Serving"))
+            mode = "LastResort" if rank == "LastResort" else "Standby" if tier else "Normal"
             roles.update(chosen.passed_over)
     else:
-        mode, answer = _last_resort(policy, all_drained=bool(sites) and not undrained)
-
-    verdicts = [Verdict(state, roles.get(state.site.name, "Down")) for state in sites]
-    if drains:
-        verdicts = [
-            replace(verdict, drains=tuple(drain for drain in drains if drain.site == verdict.name))
-            for verdict in verdicts
-        ]
-    remarks = tuple(holds), tuple(notices)
-    return Decision(claim.host, answer, mode, tuple(verdicts), cluster, claim, tier, *remarks)
+        mode, answer = _all_down(policy, all_drained=bool(sites) and all(drained.values()))
+    roles.update((name, "Drained") for name in drained if drained[name])
+    roles.update(dict.fromkeys(serving, "FailedOpen" if failing_open else "Serving"))
+    verdicts = [Verdict(s, roles.get(s.site.name, "Down"), drained[s.site.name]) for s in sites]
+    return Steering(answer, mode, tuple(verdicts), tier)
 
 
 def healthy(sites: Iterable[SiteHealth]) -> Candidates:
+    """The sites of the best rank, whether or not they are drained."""
     return {
-        state.site.name: Candidate(
-            state.usable, (state.site.endpoints or 1) if state.cluster else len(state.usable)
-        )
+        state.site.name: Candidate(state.addresses, _size(state))
         for state in sites
-        if state.health == "Healthy"
+        if state.rank == "Healthy" and state.addresses
     }
 
 
-def _as_if_up(sites: Iterable[SiteHealth], policy: Policy) -> Candidates:
-    """The checks may be what broke. A lost site stays out, as does an address never yet tried."""
-    candidates = {}
-    for state in sites:
-        untried = {probes.address for probes in state.probes if probes.result == "pending"}
-        addresses = tuple(address for address in state.site.addresses if address not in untried)
-        if addresses and state.contact != "lost":
-            candidates[state.site.name] = Candidate(addresses, max(policy.min_ready, 1))
-    return candidates
+def _size(state: SiteHealth) -> int:
+    return (state.site.endpoints or 1) if state.cluster else len(state.addresses)
 
 
-def _last_resort(policy: Policy, *, all_drained: bool) -> tuple[Mode, Answer]:
+def _all_down(policy: Policy, *, all_drained: bool) -> tuple[Mode, Answer]:
     if all_drained or policy.all_down in ("FailOpen", "Fallback"):
         if policy.fallback_cname:
             return "Fallback", Answer(policy.ttl, cname=policy.fallback_cname)

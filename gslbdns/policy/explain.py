@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gslbdns.model.answer import Answer, Pool, Route
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Drain, Hold
+from gslbdns.model.evidence import Evidence
 from gslbdns.model.explanation import (
     Explanation,
     Share,
@@ -31,6 +32,7 @@ class Client(NamedTuple):
 
 def explain(
     decision: Decision,
+    evidence: Mapping[str, Evidence],
     contacts: Mapping[str, Contact] | None = None,
     client: Client | None = None,
     polled: Collection[str] = (),
@@ -49,7 +51,7 @@ def explain(
         mode=decision.mode,
         owner=f"{decision.claim.owner} in {decision.cluster}",
         reasons=reasons,
-        sites=explain_sites(decision, contacts or {}, polled),
+        sites=explain_sites(decision, evidence, contacts or {}, polled),
         drains=tuple(show_drain(drain) for verdict in decision.sites for drain in verdict.drains),
         holds=tuple(show_hold(hold, decision) for hold in decision.holds),
         notices=decision.notices,
@@ -84,6 +86,7 @@ def show_drain(drain: Drain) -> ShownDrain:
         drain.reason,
         since=timestamp(drain.changed),
         expires="" if drain.expires is None else timestamp(drain.expires),
+        last_resort=drain.last_resort,
     )
 
 
@@ -115,7 +118,10 @@ def summarise(name: str, answer: ShownAnswer, decision: Decision) -> str:
         + (f" in {share.percent:g}% of answers" if weighted else "")
         for share in answer.shares
     ]
-    ending = ", failing open: no site is healthy" if decision.mode == "FailOpen" else ""
+    ending = {
+        "FailOpen": ", failing open: no site is healthy",
+        "LastResort": ", as a last resort",
+    }.get(decision.mode, "")
     return f"{name} answers {listed(parts)}{ending}."
 
 
@@ -157,12 +163,14 @@ def _outcome(decision: Decision) -> Iterator[str]:
     policy = decision.claim.policy
     if decision.mode == "FailOpen":
         yield (
-            "No site is healthy. The checks may be what broke, so the undrained sites that are "
-            "still heard are answered as if they were up."
+            "No site is healthy. The checks may be what broke, so of the undrained sites that "
+            "are still heard, those with the least against them are answered as if they were up."
         )
-    elif decision.mode not in ("Normal", "Standby"):
+    elif decision.mode == "LastResort":
+        yield "No other site is healthy, so one that is kept as a last resort is answered."
+    elif not decision.is_up:
         if decision.sites and all(verdict.drains for verdict in decision.sites):
-            yield "Every site is drained, and a drained site is never answered."
+            yield "Every site is drained, and none is a healthy last resort."
         elif policy.all_down == "FailOpen":
             yield "No site is healthy, and none is left to fail open to."
         else:

@@ -1,14 +1,22 @@
 """Why each site is in or out of an answer."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from gslbdns.model.decision import AddressProbes, Ballot, Decision, SiteHealth, Verdict
+from gslbdns.health.rank import under_drains
+from gslbdns.model.decision import Decision, Verdict
 from gslbdns.model.entries import Drain
+from gslbdns.model.evidence import Evidence
 from gslbdns.model.explanation import ShownSite, timestamp
 from gslbdns.model.report import Contact
 from gslbdns.policy.claims import named_sites
+from gslbdns.policy.explain_signals import (
+    contact_sentences,
+    probe_sentences,
+    show_signals,
+    site_sentences,
+)
 
 MAX_LISTED = 8
 
@@ -19,6 +27,7 @@ _HEALTH = {
     "ProbePending": "its first probe has no result yet",
     "ProbeFailed": "its probes fail",
     "Lost": "its cluster is lost, and no probe shows that the site is up",
+    "Unproven": "nothing shows that it is up or down",
 }
 _ROLES = {
     "Serving": "{name} is in: {health}.",
@@ -27,21 +36,22 @@ _ROLES = {
     "NoWeight": "{name} is out: {health}, but its weight is 0.",
     "TooFewEndpoints": "{name} is out: {health}, but its tier has too few ready endpoints.",
     "Held": "{name} is out: {health}, but its tier is held out after a failure.",
+    "LastResort": "{name} is out: it is alive, but was last reported unready, so it is kept back.",
     "Drained": "{name} is out: it is drained. Apart from that, {health}.",
     "Down": "{name} is out: {health}.",
-}
-_PROBES = {
-    "pass": "passes its probes",
-    "fail": "fails its probes",
-    "pending": "has no probe result yet",
-    "refused": "may not be probed, so it goes by readiness alone",
 }
 
 
 def explain_sites(
-    decision: Decision, contacts: Mapping[str, Contact], polled: Collection[str] = ()
+    decision: Decision,
+    evidence: Mapping[str, Evidence],
+    contacts: Mapping[str, Contact],
+    polled: Collection[str] = (),
 ) -> tuple[ShownSite, ...]:
-    present = [_present(verdict, verdict.state.cluster in polled) for verdict in decision.sites]
+    present = [
+        _present(verdict, evidence.get(verdict.name), contacts, verdict.state.cluster in polled)
+        for verdict in decision.sites
+    ]
     absent = named_sites(decision.claim.policy) - {site.name for site in present}
     sites = [*present, *(_absent(name, contacts) for name in absent)]
     sites = [
@@ -71,22 +81,33 @@ def _polled(site: ShownSite, host: str) -> ShownSite:
     return replace(site, summary=summary, reasons=(reason, *site.reasons))
 
 
-def _present(verdict: Verdict, polled: bool) -> ShownSite:
+def _present(
+    verdict: Verdict, evidence: Evidence | None, contacts: Mapping[str, Contact], polled: bool
+) -> ShownSite:
+    """There is no evidence on a site whose claim has gone since the host was decided."""
     state = verdict.state
+    rank = under_drains(state.rank, verdict.drains)
+    summary = _ROLES[verdict.role].format(name=verdict.name, health=_HEALTH[state.health])
+    if verdict.serving and rank == "LastResort":
+        summary = (
+            f"{verdict.name} is in as a last resort: it is alive, and no other site is healthy."
+        )
+    reasons: list[str] = []
+    if evidence is not None:
+        reasons += contact_sentences(evidence, contacts.get(state.cluster, "heard"))
+        reasons += () if polled else site_sentences(evidence)
+        reasons += probe_sentences(evidence)
     return ShownSite(
         verdict.name,
         verdict.serving,
         verdict.role,
         state.health,
-        _ROLES[verdict.role].format(name=verdict.name, health=_HEALTH[state.health]),
-        reasons=(
-            *_contact(state),
-            *(() if polled else _pods(state)),
-            *map(_probes, state.probes),
-            *map(_drain, verdict.drains),
-        ),
+        summary,
+        reasons=(*reasons, *map(_drain, verdict.drains)),
         addresses=state.site.addresses,
-        endpoints=state.site.endpoints,
+        endpoints=evidence.subject.site.endpoints if evidence else 0,
+        rank=rank,
+        signals=tuple(show_signals(evidence)) if evidence else (),
     )
 
 
@@ -101,49 +122,8 @@ def _absent(name: str, contacts: Mapping[str, Contact]) -> ShownSite:
     return ShownSite(name, False, "Absent", "Absent", summary)
 
 
-def _contact(state: SiteHealth) -> Iterator[str]:
-    if not state.cluster:
-        yield "It is a target outside Kubernetes."
-    elif state.contact == "lost":
-        yield "Nobody hears its cluster. Only an address that passes a probe stays in."
-    elif state.contact == "silent":
-        yield "Its cluster has just fallen silent; its last report still counts."
-    elif state.stale:
-        yield "Its cluster cannot follow its own objects, so its readiness is the last known."
-
-
-def _pods(state: SiteHealth) -> Iterator[str]:
-    site = state.site
-    for backend in site.backends:
-        service = f"Service {backend.namespace}/{backend.name}"
-        if backend.found:
-            yield f"{service} has {backend.ready} of {backend.total} endpoints ready."
-        else:
-            yield f"{service} does not exist."
-    if not site.backends and not site.ready:
-        yield "No Service is behind the host there."
-    if site.unresolved:
-        yield "Its load balancer's hostname has not been resolved yet."
-    elif not site.addresses:
-        yield "Its ingress or load balancer has been given no address."
-
-
-def _probes(probes: AddressProbes) -> str:
-    ballots = "; ".join(map(_ballot, probes.ballots))
-    since = " since the silence" * any(ballot.vote.lifesign for ballot in probes.ballots)
-    return f"{probes.address} {_PROBES[probes.result]}{since}" + (
-        f" ({ballots})." if ballots else "."
-    )
-
-
-def _ballot(ballot: Ballot) -> str:
-    vote = ballot.vote
-    ignored = not ballot.counted and vote.result != "refused"
-    details = [vote.result, vote.detail, "not counted, as the address is its own" * ignored]
-    return f"from {ballot.cluster}: {', '.join(filter(None, details))}"
-
-
 def _drain(drain: Drain) -> str:
     until = "" if drain.expires is None else f" until {timestamp(drain.expires)}"
     reason = f": {drain.reason}" if drain.reason else "."
-    return f"Drain {drain.namespace}/{drain.name} from {drain.cluster} takes it out{until}{reason}"
+    effect = "makes it a last resort" if drain.last_resort else "takes it out"
+    return f"Drain {drain.namespace}/{drain.name} from {drain.cluster} {effect}{until}{reason}"

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
 
-from gslbdns.policy.claims import notices, winner
+from gslbdns.policy.claims import by_seniority, notices
 from gslbdns.rehearsal.production import Production
 from gslbdns.rehearsal.replies import Heard
 
@@ -25,7 +25,7 @@ def find(production: Production, normal: Mapping[str, Sequence[Heard]]) -> list[
     for host, heard in normal.items():
         parts = production.parts.items()
         if claims := {tag: part.claims[host] for tag, part in parts if host in part.claims}:
-            told = notices(claims, winner(claims), production.parts)
+            told = notices(claims, by_seniority(claims)[0], production.parts)
             found += (Finding(each.reason, each.message, host) for each in told)
             found += _in_replies(host, heard)
     return sorted(found)

@@ -5,8 +5,10 @@ from collections import defaultdict
 
 from msgspec.structs import replace
 
-from gslbdns.engine.voting import LIFESIGNS_PER_SECOND, MAX_OWN_DELAY
-from gslbdns.fleet.timing import BARE_TCP_HOLDS, HEARTBEAT, LOST, SETTLE, START
+from gslbdns.config.schema import Config
+from gslbdns.fleet.timing import HEARTBEAT, LOST, SETTLE, START
+from gslbdns.health.checks import MAX_OWN_DELAY
+from gslbdns.health.liveness import BARE_TCP_HOLDS, TRIES_PER_SECOND
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
@@ -17,14 +19,16 @@ from gslbdns.rehearsal.twins import twins_of
 from gslbdns.rehearsal.world import Member, World
 
 PROBE_INTERVAL = 4.0
-_PASSED, _FAILED = Outcome(True, "assumed to pass"), Outcome(False, "no reply")
+_PASSED = Outcome(True, "assumed to pass")
+_FAILED = Outcome(False, "no reply", cause="NoReply")
 
 
 class Stage:
     def __init__(self, production: Production, scenario: Scenario) -> None:
         self._production = production
         self._scenario = scenario
-        self._struck = False
+        self._struck = self._held_by_tcp = False
+        """The second: an open port alone keeps a site that nobody hears, which does not last."""
         self.twins = twins_of(production, scenario)
         self._world = World(self._reach, tick=HEARTBEAT, wall=time.time())
         self._sites: dict[str, set[str]] = defaultdict(set)
@@ -38,7 +42,7 @@ class Stage:
         """The nameservers that are left."""
         world, scenario = self._world, self._scenario
         for tag, part in self._production.parts.items():
-            engine = world.start(part.config, tag).engine
+            engine = world.start(_at_default_pace(part.config), tag).engine
             engine.publish(
                 {
                     key: _hurried(entry)
@@ -62,9 +66,9 @@ class Stage:
             for other in self._production.parts.keys() - {tag}:
                 world.cut(tag, other)
         world.run(max(LOST, PROBE_INTERVAL) + SETTLE)
-        if self._held_by_tcp():
+        if self._held_by_tcp:
             hosts = len(self._production.hosts)
-            world.run(BARE_TCP_HOLDS + 2 * (1 + hosts // LIFESIGNS_PER_SECOND["TCP"]))
+            world.run(BARE_TCP_HOLDS + 2 * (1 + hosts // TRIES_PER_SECOND["TCP"]))
         return world.members
 
     def is_dead(self, address: str) -> bool:
@@ -86,16 +90,15 @@ class Stage:
         lost, isolated = self._scenario.lose, self._scenario.isolate
         for site in self._sites[probe.address]:
             if site not in lost and (site == tag or (site not in isolated and tag not in isolated)):
+                self._held_by_tcp |= probe.urgent and probe.check.protocol == "TCP"
                 return _PASSED
         return _FAILED
 
-    def _held_by_tcp(self) -> bool:
-        """Whether a site that nobody hears is kept by an open port alone, which does not last."""
-        return any(
-            probe.urgent and probe.check.protocol == "TCP" and self._reach(member.tag, probe).passed
-            for member in self._world.members
-            for probe in member.probes
-        )
+
+def _at_default_pace(config: Config) -> Config:
+    """`lostAfterSeconds` decides when the answer changes, and not to what."""
+    fleet = config.fleet and replace(config.fleet, lost_after_seconds=LOST)
+    return replace(config, fleet=fleet)
 
 
 def _hurried(entry: Entry) -> Entry:

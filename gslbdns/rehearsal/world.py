@@ -14,6 +14,8 @@ from gslbdns.model.probe import Outcome, Probe
 IDLE_LINK = 3.0
 """A link that has brought nothing for this long is closed, as the transport does."""
 
+_TIMED_OUT = Outcome(False, "timed out", cause="NoReply")
+
 Reach = Callable[[str, Probe], Outcome | None]
 """What a cluster's probe finds. None is no reply, which takes the probe's timeout."""
 
@@ -109,7 +111,7 @@ class World:
             if due > self.now:
                 continue
             check = probe.check
-            outcome = Outcome(False, "timed out") if timing_out else self._reach(member.tag, probe)
+            outcome = _TIMED_OUT if timing_out else self._reach(member.tag, probe)
             if outcome is None:
                 member.probes[probe] = due + check.timeout, True
             else:

@@ -4,12 +4,12 @@ import logging
 import time
 from collections import Counter, deque
 
-from gslbdns.engine.engine import HOSTS_PER_STEP
+from gslbdns.engine.effects import Effects
 from gslbdns.model.decision import Decision, Transition
 
 KEPT_FOR_EACH_HOST = 10
-PER_STEP = 2 * HOSTS_PER_STEP
-"""More than a step can add, so that a backlog shrinks."""
+PER_STEP = 100
+"""Besides as many as the step has added, so that a backlog shrinks."""
 MAX_DELAY = 3.0
 """Seconds for which the log may wait while thousands of answers are being changed."""
 
@@ -22,23 +22,26 @@ class Journal:
         """By host: how often a site has left the answer."""
         self.recent: deque[Transition] = deque(maxlen=200)
         self.revision = 0
-        """Advances whenever any decision differs in any way."""
+        """Advances whenever any decision, or the evidence shown beside one, may differ."""
+        self._added = 0
         self._by_host: dict[str, tuple[Transition, ...]] = {}
         self._unwritten: deque[tuple[float, float, Decision | None, Decision | None]] = deque()
 
     def history(self, host: str) -> tuple[Transition, ...]:
         return self._by_host.get(host, ())
 
-    def record(self, before: Decision | None, after: Decision | None, *, ready: bool) -> None:
+    def record(self, effects: Effects, *, ready: bool) -> None:
         """What changes before the replica is ready has never been answered, and is not news."""
-        self.revision += 1
-        if ready:
-            self._unwritten.append((time.monotonic(), time.time(), before, after))
+        self.revision += bool(effects.decisions or effects.entries or effects.staleness)
+        self._added = len(effects.decisions)
+        if ready and effects.decisions:
+            when = time.monotonic(), time.time()
+            self._unwritten += ((*when, *change) for change in effects.decisions)
 
     def write(self, *, hurried: bool) -> bool:
         """`hurried`: answers are waiting, and they come first. Returns whether more is left."""
         due = time.monotonic() - (MAX_DELAY if hurried else 0)
-        for _ in range(PER_STEP):
+        for _ in range(PER_STEP + self._added * hurried):
             if not self._unwritten or self._unwritten[0][0] > due:
                 break
             self._write(*self._unwritten.popleft()[1:])
@@ -85,6 +88,7 @@ def _summary(decision: Decision | None) -> str:
     )
     sites = ", ".join(decision.serving)
     answer = {
+        "LastResort": f"answers {sites} as a last resort",
         "FailOpen": f"has no healthy site, and fails open to {sites}",
         "Fallback": "has no usable site, and answers its fallback",
         "Empty": "has no usable site, and answers with no address",

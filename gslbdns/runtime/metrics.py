@@ -35,7 +35,13 @@ class _ReplicaCollector(Collector):
         self._replica = replica
 
     def collect(self) -> Iterable[Metric]:
-        return [*self._health(), *self._peers(), self._disagreement(), *self._drains()]
+        return [
+            *self._health(),
+            *self._peers(),
+            self._disagreement(),
+            self._duplicates(),
+            *self._drains(),
+        ]
 
     def _health(self) -> Iterator[Metric]:
         replica, engine = self._replica, self._replica.engine
@@ -52,7 +58,7 @@ class _ReplicaCollector(Collector):
         yield _gauge("faults", "Things wrong now; `get info` lists them.", len(replica.faults()))
         yield _gauge("config_current", "1 if the file is in force.", not replica.reloader.faults)
         yield _gauge("hosts", "Hosts with a decision.", info.hosts)
-        yield _gauge("probes", "Probes that this replica runs.", len(engine.voting))
+        yield _gauge("probes", "Probes that this replica runs.", engine.voter.orders.running)
         if replica.fleet and (expiry := replica.fleet.certificate_expiry):
             text = "When the fleet certificate, or its CA, expires."
             yield _gauge("certificate_expiry_timestamp_seconds", text, expiry)
@@ -85,6 +91,11 @@ class _ReplicaCollector(Collector):
             counts[origin.cluster,] += agrees is False
         text = "Replicas of a cluster whose last heartbeat showed other answers than this one's."
         return _gauges("disagreeing_replicas", text, ["peer"], counts)
+
+    def _duplicates(self) -> Metric:
+        found = {duplicate[:3]: 1 for duplicate in self._replica.engine.duplicates.found()}
+        text = "1 for each installation that uses the tag of another, whose report counts."
+        return _gauges("duplicate_installation", text, ["tag", "speaking", "other"], found)
 
     def _drains(self) -> Iterator[Metric]:
         ledger = self._replica.engine.ledger

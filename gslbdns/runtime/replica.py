@@ -44,9 +44,6 @@ from gslbdns.store.interface import Store
 if TYPE_CHECKING:
     from gslbdns.runtime.multicluster.feature import Multicluster
 
-TICK = 0.1
-TURN = 0.1
-"""How long waiting answers may keep the loop from lists, probes and links."""
 MAX_FAULTS_SHOWN = 100
 
 log = logging.getLogger(__name__)
@@ -76,7 +73,7 @@ class Replica:
         self._woken = asyncio.Event()
         self._extra_zones: Sequence[ZoneConfig] = ()
         self._faults_logged_at = 0.0
-        self._deciding = False
+        self._due = 0.0
         self.features = features_for(self)
 
     # What features and the web listener use.
@@ -107,7 +104,10 @@ class Replica:
         features = self.features.values()
         parts = (self.nameserver, self.fleet, self.prober, self.saved, *features, self.catalog)
         found = (fault for part in parts if part is not None for fault in part.faults())
-        return [*self.reloader.faults, *self.source.faults, *found]
+        return [*self.reloader.faults, *self._duplicates(), *self.source.faults, *found]
+
+    def _duplicates(self) -> list[Fault]:
+        return [duplicate.fault for duplicate in self.engine.duplicates.found()]
 
     async def support_bundle(self) -> bytes:
         return await support_bundle(self)
@@ -125,7 +125,7 @@ class Replica:
             version=__version__,
             started=timestamp(self._started),
             ready=self.ready,
-            synced=engine.source.synced,
+            synced=engine.fleet.own.head.synced,
             stale=self.source.stale,
             saved_state=any(report.source == "saved" for report in engine.fleet.reports()),
             hosts=len(engine.decisions),
@@ -162,15 +162,13 @@ class Replica:
         loop = asyncio.get_running_loop()
         while True:
             self._woken.clear()
-            turn_ends = time.monotonic() + TURN
-            while (busy := self._step()) and self._deciding and time.monotonic() < turn_ends:
-                pass
-            if busy:
+            if self._step():
                 await asyncio.sleep(0)
             else:
-                tick = loop.call_later(TICK, self.wake)
+                # The loop's timers have whole milliseconds, and one that rang early would be idle.
+                timer = loop.call_later(self._due - time.monotonic() + 0.002, self.wake)
                 await self._woken.wait()
-                tick.cancel()
+                timer.cancel()
 
     def _step(self) -> bool:
         """Returns whether work is left."""
@@ -187,9 +185,9 @@ class Replica:
                 feature.react(effects, gslbs)
         if time.monotonic() - self._faults_logged_at > 1:
             self._faults_logged_at = time.monotonic()
-            self.inputs.log_new([*self.source.faults, *self.catalog.faults()])
-        self._deciding = effects.busy or self.inputs.busy
-        return self.journal.write(hurried=self._deciding) or self._deciding
+            self.inputs.log_new([*self._duplicates(), *self.source.faults, *self.catalog.faults()])
+        self._due, deciding = effects.due, effects.busy or self.inputs.busy
+        return self.journal.write(hurried=deciding) or deciding
 
     def _carry_out(self, effects: Effects, was_ready: bool) -> None:
         if effects.table is not None:
@@ -206,10 +204,9 @@ class Replica:
             contact = self.engine.fleet.contact(tag)
             level = logging.INFO if contact == "heard" else logging.WARNING
             log.log(level, "the cluster %s is %s", tag, contact, extra={"fields": {"peer": tag}})
-        for before, after in effects.decisions:
-            self.journal.record(before, after, ready=was_ready)
+        self.journal.record(effects, ready=was_ready)
         # Before the replica is ready, the file may know more than it does.
-        if self.saved and self.engine.ready and (effects.entries or effects.table):
+        if self.saved and self.engine.ready and (effects.lasting or effects.table):
             self.saved.note_change()
 
     def _probed(self, probe: Probe, outcome: Outcome) -> None:

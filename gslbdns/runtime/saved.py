@@ -15,8 +15,8 @@ from pathlib import Path
 
 import msgspec
 
-from gslbdns.engine.engine import SAVED_STATE_LASTS
 from gslbdns.engine.snapshot import Kept, Snapshot, encode_in_pieces
+from gslbdns.engine.stored import SAVED_STATE_LASTS
 from gslbdns.model.fault import Fault
 from gslbdns.runtime.delay import Delay
 

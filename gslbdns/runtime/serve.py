@@ -17,7 +17,7 @@ from gslbdns.config.schema import Config, SourceConfig
 from gslbdns.nameserver.metrics import NameserverCollector
 from gslbdns.runtime.logs import configure_logs
 from gslbdns.runtime.metrics import register_metrics
-from gslbdns.runtime.replica import TICK, Replica
+from gslbdns.runtime.replica import Replica
 from gslbdns.runtime.supervisor import log_loop_error
 from gslbdns.store.interface import Store
 from gslbdns.web.server import listening
@@ -105,7 +105,7 @@ async def _start(replica: Replica) -> None:
 async def _announce(replica: Replica) -> None:
     """Pass `/readyz` only once the answering processes can do what it promises."""
     while not replica.engine.ready:  # noqa: ASYNC110
-        await asyncio.sleep(TICK / 5)
+        await asyncio.sleep(0.02)
     await replica.nameserver.flushed()
     replica.answering = True
     log.info("ready, with %d hosts", len(replica.engine.decisions))

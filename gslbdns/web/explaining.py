@@ -57,7 +57,8 @@ def _host(view: View, name: str, decision: Decision, address: str) -> Explanatio
         choice = choose(decision.answer, address, geo)
         client = Client(address, choice.pools, choice.route)
     contacts = {tag: cluster.contact for tag, cluster in engine.fleet.clusters.items()}
-    found = explain(decision, contacts, client, view.config.k8gb.peers if view.config.k8gb else ())
+    polled = view.config.k8gb.peers if view.config.k8gb else ()
+    found = explain(decision, engine.evidence(decision.host), contacts, client, polled)
     return replace(
         found,
         host=name,

@@ -60,7 +60,7 @@ def _site_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
     yield (
         "gslbdns_site_ready_endpoints",
         "Ready endpoints behind the host at the site, as last reported.",
-        lambda d: [_site(each.name, each.state.site.endpoints) for each in d.sites],
+        lambda d: [_site(*each) for each in view.engine.endpoints(d.host).items()],
     )
 
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 
 from gslbdns.engine.engine import Engine
-from gslbdns.model.decision import Decision, Transition
+from gslbdns.model.decision import Decision, Transition, Verdict
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.explanation import ShownChange, timestamp
 from gslbdns.model.imports import ImportView
@@ -37,8 +37,8 @@ async def batches(engine: Engine, after: str = "") -> AsyncIterator[Sequence[Dec
         await asyncio.sleep(0)
 
 
-def host_row(decision: Decision) -> HostRow:
-    answer = decision.answer
+def host_row(engine: Engine, decision: Decision) -> HostRow:
+    answer, endpoints = decision.answer, engine.endpoints(decision.host)
     return HostRow(
         decision.host,
         decision.claim.owner.namespace,
@@ -49,11 +49,27 @@ def host_row(decision: Decision) -> HostRow:
         tuple(dict.fromkeys(address for pool in answer.pools for address in pool.addresses)),
         answer.cname,
         tuple(
-            SiteRow(v.name, v.role, v.state.health, v.state.site.endpoints, v.state.stale)
+            SiteRow(
+                v.name,
+                v.role,
+                v.state.health,
+                endpoints.get(v.name, 0),
+                _is_stale(engine, decision, v),
+            )
             for v in decision.sites
         ),
         tuple(notice.reason for notice in decision.notices),
     )
+
+
+def _is_stale(engine: Engine, decision: Decision, verdict: Verdict) -> bool:
+    cluster = engine.fleet.clusters.get(verdict.state.cluster)
+    if cluster is None or not (cluster.stale or (cluster.speaker and cluster.speaker.head.partial)):
+        return False
+    key = decision.claim.key
+    claim = cluster.word.get(key)
+    unread = isinstance(claim, Claim) and claim.site and claim.site.unread_since is not None
+    return cluster.stale or bool(unread) or cluster.source_of(key) is not cluster.speaker
 
 
 def ledger(engine: Engine, tenant: str = "") -> Ledger:

@@ -1,12 +1,12 @@
 """What a drain would move, by the code that would move it."""
 
 from gslbdns.engine.engine import Engine
-from gslbdns.model.decision import Decision
+from gslbdns.model.decision import Decision, Mode
 from gslbdns.model.entries import Drain, Hold
 from gslbdns.model.listing import Move, Preview
 from gslbdns.model.names import canonical_name, canonical_tag
 from gslbdns.policy.claims import reaches
-from gslbdns.policy.decide import decide
+from gslbdns.policy.decide import steer
 from gslbdns.policy.explain import show_answer
 from gslbdns.web.explaining import agreement
 from gslbdns.web.listing import batches, belongs
@@ -15,14 +15,22 @@ MAX_MOVES = 100
 
 
 async def preview(
-    engine: Engine, site: str, host: str, namespace: str, tenant: str = ""
+    engine: Engine,
+    site: str,
+    host: str,
+    namespace: str,
+    tenant: str = "",
+    *,
+    last_resort: bool = False,
 ) -> Preview:
     """Of a Drain in `namespace` of this cluster. Raises ValueError on bad input."""
     config = engine.config
     namespace = namespace or config.namespace
     host = host and canonical_name(host, wildcard=True)
     operator = namespace == config.namespace
-    drain = Drain(config.cluster, namespace, "", canonical_tag(site), host, operator)
+    drain = Drain(
+        config.cluster, namespace, "", canonical_tag(site), host, operator, last_resort=last_resort
+    )
     foreign = set(config.clusters).difference(config.peers, [config.cluster])
     sites: set[str] = set()
     lagging: set[str] = set()
@@ -41,8 +49,7 @@ async def preview(
             settled &= all(engine.ledger.find(entry.key) == entry for entry in entries)
             ttl = max(ttl, decision.claim.policy.ttl)
             lagging.update(a.cluster for a in agreement(engine, decision.host) if not a.agrees)
-            claims = {**engine.fleet.claims(decision.host), decision.cluster: decision.claim}
-            if not reaches(drain, claims, decision.cluster):
+            if not reaches(drain, decision.claim, engine.fleet.claims(decision.host)):
                 unreached += 1
                 continue
             reached += 1
@@ -72,13 +79,13 @@ async def preview(
 def _move(before: Decision, drain: Drain) -> Move | None:
     states = [verdict.state for verdict in before.sites]
     drains = [*(each for verdict in before.sites for each in verdict.drains), drain]
-    after = decide(before.cluster, before.claim, states, drains, before.holds)
+    after = steer(before.claim.policy, states, drains, [hold.tier for hold in before.holds])
     if after.answer == before.answer:
         return None
     # A host that fails open has no healthy site to lose, but may lose its last answer.
-    last = _standing(after) < _standing(before)
+    last = _standing(after.mode) < _standing(before.mode)
     return Move(before.host, show_answer(before.answer), show_answer(after.answer), last)
 
 
-def _standing(decision: Decision) -> int:
-    return {"Normal": 2, "Standby": 2, "FailOpen": 1}.get(decision.mode, 0)
+def _standing(mode: Mode) -> int:
+    return {"Normal": 2, "Standby": 2, "LastResort": 2, "FailOpen": 1}.get(mode, 0)

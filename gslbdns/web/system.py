@@ -72,7 +72,9 @@ async def _hosts(view: View, request: web.Request) -> web.Response:
     else:
         tenant = _tenant(view, request)
         parts = [
-            msgspec.json.encode([host_row(d) for d in batch if belongs(engine, d, tenant)])[1:-1]
+            msgspec.json.encode([host_row(engine, d) for d in batch if belongs(engine, d, tenant)])[
+                1:-1
+            ]
             async for batch in batches(engine)
         ]
         items = msgspec.Raw(b"[%b]" % b",".join(filter(None, parts)))

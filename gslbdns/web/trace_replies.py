@@ -60,7 +60,7 @@ async def _hosts(view: View, tenant: str, after: str) -> AsyncIterator[tuple[str
     async for batch in batches(view.engine, after):
         for decision in batch:
             if belongs(view.engine, decision, tenant):
-                yield decision.host, host_row(decision)
+                yield decision.host, host_row(view.engine, decision)
 
 
 async def _imports(view: View, tenant: str, after: str) -> AsyncIterator[tuple[str, object]]:

@@ -1,5 +1,7 @@
 """What `explain` says of probes, lost peers, holds and k8gb, on engines in virtual time."""
 
+import re
+
 from msgspec.structs import replace
 
 from gslbdns.cli.narration import narrate
@@ -11,7 +13,9 @@ from tests.lab.virtual import ADDRESS, FAILOVER, HOST, HTTP, STALE, VirtualFleet
 def told(fleet, polled=()):
     engine = fleet["us"].engine
     contacts = {tag: engine.fleet.contact(tag) for tag in fleet.tags}
-    return "\n".join(narrate(explain(engine.decisions[HOST], contacts, polled=polled)))
+    return "\n".join(
+        narrate(explain(engine.decisions[HOST], engine.evidence(HOST), contacts, polled=polled))
+    )
 
 
 def test_a_failed_probe_is_told_with_each_vote_and_no_secret():
@@ -22,7 +26,9 @@ def test_a_failed_probe_is_told_with_each_vote_and_no_secret():
     text = told(fleet)
     assert "eu is out: its probes fail." in text
     assert "from us: fail, HTTP 503" in text
-    assert "from eu: fail, HTTP 503, not counted, as the address is its own" in text
+    assert re.search(
+        r"from eu: fail, HTTP 503, [^;]* ago, not counted, as the address is its own", text
+    )
     assert "on port 80 at /up, every 1 s." in text
     assert "hunter2" not in text
 
@@ -32,7 +38,7 @@ def test_a_lost_link_reads_differently_from_a_lost_site():
     fleet.kill("eu")
     fleet.run(6)
     assert "eu is in: it is healthy.\n    Nobody hears its cluster." in told(fleet)
-    assert f"{ADDRESS['eu']} passes its probes since the silence" in told(fleet)
+    assert f"{ADDRESS['eu']} is shown to be alive (from ap: pass, HTTP 200" in told(fleet)
     fleet.lose("eu")
     fleet.run(10)
     assert "eu is out: its cluster is lost, and no probe shows" in told(fleet)

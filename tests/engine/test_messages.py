@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gslbdns.engine import engine as engine_module
 from gslbdns.engine.engine import Engine
+from gslbdns.engine.judge import Judge
 from gslbdns.fleet import protocol as link_module
 from gslbdns.model.report import ProtocolError, SelfLinkError
 from tests.engine.frames import POLICIES, check, conversation, mutated
@@ -166,12 +166,12 @@ def test_one_hosts_change_goes_ahead_of_a_sweep():
 
 
 def test_a_bug_on_one_host_keeps_its_last_answer_and_harms_no_other(monkeypatch):
-    fleet, real = VirtualFleet.serving(), engine_module.judge
+    fleet, real = VirtualFleet.serving(), Judge.steering
 
-    def judge(reports, claims, won, *rest):
-        return real(reports, claims, won, *rest) if claims[won].host == NEAR else 1 / 0
+    def steering(self, host, won, *rest):
+        return real(self, host, won, *rest) if won.host == NEAR else 1 / 0
 
-    monkeypatch.setattr(engine_module, "judge", judge)
+    monkeypatch.setattr(Judge, "steering", steering)
     fleet.set_ready("eu", 0)
     fleet.put("eu", claim("eu", NEAR), claim("eu", LAST))
     assert set(fleet["eu"].engine.step(fleet.now, 0).failures) == {HOST, LAST}

@@ -63,7 +63,7 @@ def test_losing_the_whole_primary_fails_over_at_four_seconds(probe):
     assert fleet.answers() == {"us"}
 
 
-@pytest.mark.parametrize(("status", "served"), [(404, "eu"), (500, "eu"), (502, "us"), (504, "us")])
+@pytest.mark.parametrize(("status", "served"), [(404, "eu"), (500, "us"), (502, "us"), (504, "us")])
 def test_a_load_balancer_with_nothing_behind_it_is_no_sign_of_life(status, served):
     fleet = VirtualFleet.serving()
     fleet.status[ADDRESS["eu"]] = status
@@ -209,25 +209,27 @@ def crowded(policy=FAILOVER, hosts=450, **fields):
 
 
 @pytest.mark.parametrize("policy", [FAILOVER, Policy(), Policy(weights=(("eu", 1), ("us", 0)))])
-def test_the_short_cut_for_a_lost_cluster_gives_the_decisions_of_the_full_way(policy):
+def test_a_lost_clusters_hosts_are_decided_together_and_each_changes_once(policy):
     fleet, hosts = crowded(policy)
     engine = fleet["us"].engine
     fleet.lose("eu")
     while engine.fleet.contact("eu") != "lost":
         fleet.now += 0.1
         effects = engine.step(fleet.now, 0)
-    changes = effects.decisions
+    changes, decided = effects.decisions, engine.decisions
     while effects.busy:
         effects = engine.step(fleet.now, 0)
         changes += effects.decisions
     assert sorted(after.host for _, after in changes) == sorted(hosts)
     assert {after.serving for _, after in changes} == {("us",)}
+    assert len({id(decided[host].sites) for host in hosts}) == 1
+    assert len({id(engine.nodes[host]) for host in hosts}) == 1
 
 
 def test_a_host_whose_turn_has_not_come_stays_while_others_answer_at_its_address(monkeypatch):
-    fleet, hosts = crowded(hosts=60)
+    fleet, hosts = crowded()
     engine = fleet["us"].engine
-    monkeypatch.setattr(engine_module, "HOSTS_PER_STEP", 1)
+    monkeypatch.setattr(engine_module, "WORK_PER_STEP", 12)
     fleet.kill("eu")
     for _ in range(200):
         fleet.now += 0.1

@@ -106,7 +106,9 @@ def test_a_sibling_whose_watch_lags_does_not_restart_a_deleted_drain():
     prompt.engine.publish({drain.key: None})
     assert fleet.watch(12) == {"eu"}
     fleet.stop(prompt)
-    fleet.set_source(lagging, SYNCED)  # The object is there after all, and is read again.
+    fleet.set_source(lagging, SYNCED)  # The same object, as a backup would bring it back.
+    assert fleet.watch(6) == {"eu"}
+    fleet.put("ap", replace(drain, uid="2"))
     assert fleet.watch(1) == {"us"}
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from gslbdns.model.objects import SourceState
+from gslbdns.web.listing import host_row
 from tests.lab.virtual import HOST, STALE, ZONE, VirtualFleet, answer, claim
 
 UNSYNCED = SourceState()
@@ -66,8 +67,10 @@ def test_losing_the_api_keeps_the_last_readiness_and_marks_it_stale():
     fleet.set_source(fleet["eu"], STALE)
     fleet.set_ready("eu", 0)
     assert fleet.watch(30) == {"eu"}
-    sites = fleet["us"].engine.decisions[HOST].sites
-    assert {verdict.name for verdict in sites if verdict.state.stale} == {"eu"}
+    engine = fleet["us"].engine
+    assert {row.name for row in host_row(engine, engine.decisions[HOST]).sites if row.stale} == {
+        "eu"
+    }
 
 
 def test_a_restart_with_an_unreadable_file_keeps_the_hosts_that_it_may_hold():

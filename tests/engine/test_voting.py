@@ -134,7 +134,7 @@ def test_the_number_of_probes_is_bounded():
 
 def test_one_reply_from_a_silent_clusters_ingress_stands_for_hosts_not_yet_tried():
     fleet = VirtualFleet(2)
-    hosts = [f"h{n}.{ZONE}" for n in range(5)]
+    hosts = [f"h{n}.{ZONE}" for n in range(300)]
     for tag in fleet.tags:
         fleet.put(tag, *(claim(tag, host) for host in hosts))
         fleet.boot(tag)
@@ -142,8 +142,11 @@ def test_one_reply_from_a_silent_clusters_ingress_stands_for_hosts_not_yet_tried
     fleet.kill("eu")
     while not fleet["us"].probes:
         fleet.advance()
-    fleet["us"].probes.update(dict.fromkeys(list(fleet["us"].probes)[1:], (1e9, False)))
-    fleet.run(5)
+    answered = next(iter(fleet["us"].probes))
+    for _ in range(50):
+        fleet["us"].probes.update({p: (1e9, False) for p in fleet["us"].probes if p != answered})
+        fleet.advance()
+    assert len(fleet.tried) == 1
     assert all(fleet.answers(host) == {"eu"} for host in hosts)
 
 

@@ -145,9 +145,13 @@ class VirtualFleet(World):
             return Outcome(False, "an IPv6 address, to which there is no route", abstains=True)
         if probe.address in self.dead or (tag, probe.address) in self.unreachable:
             return None
-        status = self.status.get(probe.address, 200)
-        accepted = any(low <= status <= high for low, high in probe.check.statuses)
-        return Outcome(accepted or probe.check.protocol == "TCP", f"HTTP {status}")
+        status, check = self.status.get(probe.address, 200), probe.check
+        accepted = ((100, 499),) if probe.unconfigured else check.statuses
+        if check.protocol == "TCP" or any(low <= status <= high for low, high in accepted):
+            return Outcome(True, f"HTTP {status}")
+        return Outcome(
+            False, f"HTTP {status}", cause="Gateway" if 502 <= status <= 504 else "Rejected"
+        )
 
 
 def answer(member, host=HOST):

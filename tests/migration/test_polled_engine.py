@@ -27,7 +27,10 @@ class Beside(VirtualFleet):
     def advance(self):
         for engine in (member.engine for member in self.members if self.addresses is not None):
             said = [
-                polled_claim("ap", d, self.addresses, known=True) for d in engine.decisions.values()
+                polled_claim(
+                    "ap", d, engine.fleet.claims(d.host).values(), self.addresses, known=True
+                )
+                for d in engine.decisions.values()
             ]
             engine.fleet.polled("ap", {each.key: each for each in said})
         super().advance()

@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.fleet.timing import BARE_TCP_HOLDS
+from gslbdns.health.liveness import BARE_TCP_HOLDS
 from gslbdns.multicluster import exporting
 from gslbdns.multicluster.lifesigns import FIRST_RESULT_SECONDS, MAX_PROBES, TCP_HOLD_SECONDS
 from gslbdns.multicluster.objects import Name

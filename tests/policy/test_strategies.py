@@ -5,10 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from gslbdns.model.decision import SiteHealth
-from gslbdns.model.entries import Drain, Hold
+from gslbdns.health.rank import assess
+from gslbdns.model.decision import Decision
+from gslbdns.model.entries import Drain
+from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.policy import Location, Policy, Region
-from gslbdns.policy.decide import decide
+from gslbdns.policy.decide import steer
 from tests.lab.virtual import ADDRESS, HOST, TAGS, claim
 
 TIERS = Policy("failover", tiers=(("ap", "eu"), ("us",)))
@@ -17,13 +19,14 @@ TIERS = Policy("failover", tiers=(("ap", "eu"), ("us",)))
 def decided(policy, *, drained=(), held=(), lost=(), **ready):
     sites = []
     for tag, endpoints in sorted(ready.items()):
-        site = claim(tag, ready=endpoints).site
-        health = "Lost" if tag in lost else "Healthy" if endpoints else "NotReady"
-        usable = site.addresses if health == "Healthy" else ()
-        sites.append(SiteHealth(site, tag, health, usable, "lost" if tag in lost else "heard"))
+        subject = Subject(
+            claim(tag, ready=endpoints).site, tag, "lost" if tag in lost else "current"
+        )
+        sites.append(assess(Evidence(subject, {}, {})))
     drains = [Drain("eu", "shop", tag, tag) for tag in drained]
-    holds = [Hold(HOST, policy.tiers[index], 1, "Manual") for index in held]
-    return decide("eu", claim("eu", policy=policy), sites, drains, holds)
+    steering = steer(policy, sites, drains, [policy.tiers[index] for index in held])
+    won = claim("eu", policy=policy)
+    return Decision(HOST, steering.answer, steering.mode, steering.sites, "eu", won, steering.tier)
 
 
 def roles(decision):

@@ -117,7 +117,7 @@ def test_a_site_that_may_not_be_probed_goes_with_its_link():
 
 
 def test_more_hosts_than_one_step_takes_all_settle(monkeypatch):
-    monkeypatch.setattr("gslbdns.engine.engine.HOSTS_PER_STEP", 3)
+    monkeypatch.setattr("gslbdns.engine.engine.WORK_PER_STEP", 3)
     strategies = [TIERS | {"dnsTtlSeconds": ttl} for ttl in range(1, 21)]
     write(a=[obj for n, each in enumerate(strategies) for obj in app(f"h{n}", each, probe=SLOW)])
     rows = simulate(f"{TWO} --zone {ZONE} --lose eu").rows[1:]

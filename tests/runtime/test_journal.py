@@ -3,6 +3,7 @@
 import logging
 
 from gslbdns.config.schema import LogConfig
+from gslbdns.engine.effects import Effects
 from gslbdns.runtime import journal as module
 from gslbdns.runtime.journal import Journal
 from gslbdns.runtime.logs import configure_logs
@@ -19,9 +20,8 @@ def decisions(*readiness):
 
 def test_a_failover_is_counted_and_a_change_of_endpoints_is_not_news():
     journal, (one, two, none) = Journal(), decisions(1, 2, 0)
-    journal.record(None, one, ready=False)
-    journal.record(one, two, ready=True)
-    journal.record(two, none, ready=True)
+    journal.record(Effects(decisions=[(None, one)]), ready=False)
+    journal.record(Effects(decisions=[(one, two), (two, none)]), ready=True)
     assert not journal.write(hurried=False)
     assert [(c.before, c.after) for c in journal.history(HOST)] == [(("eu",), ("us",))]
     assert journal.failovers == {HOST: 1}
@@ -29,7 +29,7 @@ def test_a_failover_is_counted_and_a_change_of_endpoints_is_not_news():
 
 def test_the_log_waits_for_the_answers_but_not_for_ever(monkeypatch):
     journal = Journal()
-    journal.record(*decisions(1, 0), ready=True)
+    journal.record(Effects(decisions=[tuple(decisions(1, 0))]), ready=True)
     monkeypatch.setattr(module, "MAX_DELAY", 3600)
     assert journal.write(hurried=True)
     assert not journal.recent

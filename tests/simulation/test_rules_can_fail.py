@@ -1,11 +1,11 @@
 """Each rule of the simulation is seen to fail when the code that keeps it is broken."""
 
 import pytest
+from gslbdns.engine.voting import Voting
 from msgspec.structs import replace
 
 from gslbdns.engine import engine, judge, ledger
 from gslbdns.engine.holds import Holds
-from gslbdns.engine.voting import Voting
 from gslbdns.fleet import cluster
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain

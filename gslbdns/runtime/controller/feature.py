@@ -104,7 +104,8 @@ class Controller(Feature):
         config, info = context.config, context.info()
         if not config.controller.declared:
             installation.plan_resolvers(config, found, self._gslbs.demand, now)
-            installation.plan_drains(config.cluster, context.engine.ledger.drains, time.time())
+            ledger = context.engine.ledger
+            installation.plan_drains(config.cluster, ledger.drains, ledger.clock.now)
             if DNS_ENDPOINT in found:
                 installation.plan_delegations(config, info.addresses)
         geoip = next((str(fault) for fault in info.faults if fault.place == "geoip.database"), "")

@@ -45,7 +45,9 @@ class K8gbPeers(Feature):
             if decision := engine.decisions.get(host):
                 before = word.get(decision.claim.key)
                 known = isinstance(before, Claim) and before.site is not None
-                entries[decision.claim.key] = polled_claim(tag, decision, addresses, known=known)
+                others = engine.fleet.claims(host).values()
+                claim = polled_claim(tag, decision, others, addresses, known=known)
+                entries[claim.key] = claim
         engine.fleet.tell_time(time.monotonic())
         if engine.fleet.polled(tag, entries):
             self._context.wake()

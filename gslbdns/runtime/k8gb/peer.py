@@ -10,12 +10,14 @@ from typing import Protocol
 
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.zones import local_targets_name
-from gslbdns.fleet.timing import HEARTBEAT, LOST, SILENT
+from gslbdns.fleet.timing import HEARTBEAT, LOST, timing_for
 from gslbdns.runtime.k8gb.wire import NoAnswerError, local_targets
 
 TRIES = (0.5, 1.0, 2.0)
 """The timeout of each. Each goes to the next of the cluster's nameservers."""
 CONCURRENCY = 32
+
+SILENT = timing_for(LOST).silent
 
 Findings = dict[str, tuple[str, ...]]
 """Each host's healthy addresses in the cluster."""

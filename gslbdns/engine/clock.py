@@ -1,0 +1,36 @@
+"""The time by which drains expire, which no single machine's clock can put forward."""
+
+from statistics import median_low
+
+from gslbdns.fleet.state import Fleet
+
+
+class Clock:
+    """The lower median of the heard clusters' clocks. It runs on while no peer is heard."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self._fleet = fleet
+        self._offset: float | None = None
+        """From the monotonic clock."""
+
+    @property
+    def now(self) -> float:
+        """Unix time. Until it is agreed, this machine's own."""
+        return self._fleet.wall if self._offset is None else self._fleet.now + self._offset
+
+    @property
+    def agreed(self) -> bool:
+        """A peer's clock has had a say, or the fleet has no peers."""
+        return self._offset is not None
+
+    def synchronise(self) -> None:
+        fleet = self._fleet
+        offsets = {fleet.tag: fleet.wall - fleet.now}
+        for tag, cluster in fleet.clusters.items():
+            for report in cluster.members:
+                clock, heard = report.head.clock, report.contact(fleet.now) == "heard"
+                if clock is not None and heard and report is not fleet.own:
+                    offset = clock - report.head_at
+                    offsets[tag] = min(offset, offsets.get(tag, offset))
+        if len(offsets) > 1 or not fleet.peers:
+            self._offset = median_low(offsets.values())

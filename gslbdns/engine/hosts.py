@@ -1,0 +1,99 @@
+"""What the reports say of one host, reduced to what bears on its answer."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from gslbdns.fleet.state import Fleet
+from gslbdns.model.entries import Claim, Site, Vote
+from gslbdns.model.evidence import Subject
+from gslbdns.model.policy import Check
+from gslbdns.policy.claims import by_seniority, notices
+
+_SHARED = 16384
+"""How many distinct values are remembered, to be shared between the hosts that have them."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Sites:
+    """A host's sites in clusters, each with its front door. Hosts with equal ones share the
+    object, which is compared by identity."""
+
+    subjects: tuple[tuple[Subject, Check | None], ...]
+
+
+@dataclass(slots=True)
+class Host:
+    tags: tuple[str, ...]
+    claims: tuple[Claim, ...]
+    """With their clusters in `tags`, the oldest first."""
+    sites: Sites
+    counts_endpoints: bool
+    has_notices: bool
+    votes: tuple[tuple[str, Vote], ...] = ()
+
+    def claims_by_tag(self) -> dict[str, Claim]:
+        return dict(sorted(zip(self.tags, self.claims, strict=True)))
+
+
+def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
+    tags = _same_tags(by_seniority(claims))
+    counted = any(
+        claim.policy.min_ready > 1 or claim.policy.weigh_by_endpoints for claim in claims.values()
+    )
+    subjects = []
+    for tag, claim in claims.items():
+        site = claim.site
+        if site is not None and site.name == tag:  # A cluster speaks for its own site alone.
+            cluster = fleet.clusters[tag]
+            filled_in = cluster.understudy and cluster.source_of(claim.key) is cluster.understudy
+            subject = _subject(
+                tag,
+                site.addresses,
+                site.ready,
+                site.endpoints if counted else 0,
+                site.podless,
+                bool(filled_in) or site.unread_since is not None,
+                site.readiness_unknown,
+                claim.probe_networks,
+            )
+            subjects.append((subject, claim.lifesign))
+    # Where the settings differ, that is itself a notice, so any winner would have some.
+    noticed = any(notices(claims, tags[0], fleet.clusters))
+    ordered = tuple([claims[tag] for tag in tags])
+    return Host(tags, ordered, _same_sites(tuple(subjects)), counted, noticed)
+
+
+def differ_only_in_counts(one: Claim, other: Claim) -> bool:
+    """Or not at all."""
+    if one is other or one.site is None or other.site is None:
+        return one == other
+    site = replace(other.site, endpoints=one.site.endpoints, backends=one.site.backends)
+    return replace(other, site=site) == one
+
+
+@lru_cache(maxsize=_SHARED)
+def _subject(
+    tag: str,
+    addresses: tuple[str, ...],
+    ready: bool,
+    endpoints: int,
+    podless: bool,
+    unread: bool,
+    unknown: bool,
+    networks: tuple[str, ...] | None,
+) -> Subject:
+    site = Site(tag, addresses, ready, endpoints, podless=podless)
+    if unknown:
+        site = replace(site, incomplete=True, unread_since=0.0)
+    return Subject(site, tag, "lastKnown" if unread else "current", probe_networks=networks)
+
+
+_same_sites = lru_cache(maxsize=_SHARED)(Sites)
+
+
+@lru_cache(maxsize=_SHARED)
+def _same_tags(tags: tuple[str, ...]) -> tuple[str, ...]:
+    return tags

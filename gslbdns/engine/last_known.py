@@ -1,0 +1,141 @@
+"""Fills the gaps in this cluster's claims with what was last known, and publishes the result.
+
+A blank status, a name that cannot be looked up and a file that cannot be read are missing
+evidence, not signs of failure. The cluster itself fills them in, so that every nameserver gives
+the same answer, whatever it has seen before.
+"""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gslbdns.engine.clock import Clock
+from gslbdns.engine.stored import Entries, Stored
+from gslbdns.fleet.state import Fleet
+from gslbdns.model.entries import Claim, Site
+from gslbdns.model.report import Entry
+
+BLANK_KEEPS = 300.0
+"""How long a site keeps its addresses while its front door's status has none."""
+MOVED_KEEPS = 45.0
+"""And while the load balancer that it has moved to has a name with no address."""
+
+
+class _Last(NamedTuple):
+    claim: Claim
+    site: Site
+    confirmed: float
+    """Unix time at which it was last known to be true."""
+    is_own: bool
+    """This replica reported it."""
+
+
+class LastKnown:
+    def __init__(self, fleet: Fleet, clock: Clock, stored: Stored) -> None:
+        self._fleet = fleet
+        self._clock = clock
+        self._stored = stored
+        self._claims: dict[str, Claim] = {}
+        """Those with a gap, as the objects give them."""
+        self._due: set[str] = set()
+        self._partial = False
+        self._next_expiry = math.inf
+
+    def takes(self, key: str, entry: Entry | None) -> bool:
+        """Whether this is a claim with a gap, which `step` will publish."""
+        if isinstance(entry, Claim) and entry.site and _has_gap(entry.site):
+            self._claims[key] = entry
+            self._due.add(key)
+            return True
+        self._claims.pop(key, None)
+        self._due.discard(key)
+        return False
+
+    def needs_history(self, *, partial: bool) -> bool:
+        """Whether what an earlier replica reported could fill any gap."""
+        sites = (claim.site for claim in self._claims.values() if claim.site)
+        return any(_lacks_address(site) or partial for site in sites)
+
+    def step(self, *, partial: bool) -> None:
+        """`partial`: some objects are unread, so an absent one may exist."""
+        if partial != self._partial or self._clock.now >= self._next_expiry:
+            self._partial, self._next_expiry = partial, math.inf
+            self._due.update(self._claims)
+        if not self._due:
+            return
+        starting = not self._fleet.own.head.synced and self.needs_history(partial=partial)
+        stored = self._stored.own() if starting else Entries({}, 0)
+        for key in sorted(self._due):
+            self._fleet.publish(key, self._filled(self._claims[key], self._last(key, stored)))
+        self._due.clear()
+
+    def _last(self, key: str, stored: Entries) -> _Last | None:
+        fleet, now = self._fleet, self._clock.now
+        cluster = fleet.clusters[fleet.tag]
+        others = sorted(cluster.members, key=lambda report: report.fresh_at, reverse=True)
+        sources: list[tuple[Mapping[str, Entry], float]] = [
+            *((r.entries, fleet.now - r.fresh_at) for r in others if r is not fleet.own),
+            stored,
+        ]
+        if isinstance(claim := fleet.own_entry(key), Claim):
+            return _Last(claim, claim.site, now, is_own=True) if claim.site else None
+        for entries, age in sources:
+            if isinstance(claim := entries.get(key), Claim) and claim.site:
+                return _Last(claim, claim.site, now - age, is_own=False)
+        return None
+
+    def _filled(self, claim: Claim, last: _Last | None) -> Claim:
+        site = claim.site
+        assert site is not None
+        # Once this replica has read a site's objects, their absence is a deletion that it has seen.
+        was_read = last is not None and last.is_own and last.site.unread_since is None
+        if site.incomplete and self._partial and not was_read:
+            if last is None:
+                site = replace(site, unread_since=self._clock.now)
+            else:
+                site = _with_last_readiness(site, last)
+                claim = replace(claim, lifesign=claim.lifesign or last.claim.lifesign)
+        if last is not None and _lacks_address(site):
+            site = self._with_last_addresses(site, last)
+        return replace(claim, site=site)
+
+    def _with_last_addresses(self, site: Site, last: _Last) -> Site:
+        until = last.site.kept_until
+        if not last.site.addresses and until is None:
+            return site
+        if site.blank or site.hostnames != last.site.hostnames:
+            limit = last.confirmed + (BLANK_KEEPS if site.blank else MOVED_KEEPS)
+            until = min(limit, until or limit)
+        if until is not None and until <= self._clock.now:
+            return replace(site, unresolved=False, kept_until=until)
+        self._next_expiry = min(self._next_expiry, until or math.inf)
+        return replace(site, addresses=last.site.addresses, kept_until=until)
+
+
+def _has_gap(site: Site) -> bool:
+    return site.incomplete or _lacks_address(site)
+
+
+def _lacks_address(site: Site) -> bool:
+    return not site.addresses and (site.blank or site.unresolved)
+
+
+def _with_last_readiness(site: Site, last: _Last) -> Site:
+    """With the last addresses too, where the front door itself is unread."""
+    known = replace(
+        last.site,
+        incomplete=last.site.readiness_unknown,
+        unread_since=last.site.unread_since or last.confirmed,
+    )
+    if not (site.addresses or site.hostnames or site.blank):
+        return known
+    return replace(
+        known,
+        addresses=site.addresses,
+        unresolved=site.unresolved,
+        hostnames=site.hostnames,
+        blank=site.blank,
+        kept_until=None,
+    )

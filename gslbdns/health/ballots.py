@@ -1,0 +1,66 @@
+"""Reads every cluster's votes out of the reports."""
+
+from collections.abc import Iterable, Iterator
+
+from gslbdns.fleet.report import Report
+from gslbdns.fleet.state import Fleet
+from gslbdns.health.evidence import Cast
+from gslbdns.model.entries import Liveness, Vote, Votes
+from gslbdns.model.report import Entry
+
+
+def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
+    """One of each kind for each cluster and address, in order of cluster."""
+    return _one_each(
+        (report.origin.cluster, vote)
+        for report, entry in _entries(fleet, f"votes/{host}")
+        if isinstance(entry, Votes)
+        for vote in entry.votes
+        if _counts(fleet, report, vote)
+    )
+
+
+class AddressBallots:
+    """The liveness votes that stand for every host at an address."""
+
+    def __init__(self, fleet: Fleet) -> None:
+        self.votes: dict[tuple[str, str, int], Cast] = {}
+        self._fleet = fleet
+        self._subjects: dict[str, tuple[str, str, int]] = {}
+
+    def update(self, key: str) -> None:
+        """Read the entries under this key again."""
+        if key in self._subjects:
+            del self.votes[self._subjects.pop(key)]
+        cast = []
+        for report, entry in _entries(self._fleet, key):
+            if isinstance(entry, Liveness):
+                self._subjects[key] = entry.cluster, entry.vote.address, entry.port
+                cast.append((report.origin.cluster, entry.vote))
+        if cast:
+            self.votes[self._subjects[key]] = _one_each(cast)
+
+
+def _entries(fleet: Fleet, key: str) -> Iterator[tuple[Report, Entry]]:
+    for cluster in fleet.clusters.values():
+        for report in cluster.voters:
+            entry = fleet.own_entry(key) if report is fleet.own else report.entries.get(key)
+            if entry is not None:
+                yield report, entry
+
+
+def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
+    if vote.lifesign and report.head.uptime is None:
+        return False  # Version 0.1 takes a proxy's own reply for a sign of life.
+    alone = report.origin.cluster == fleet.tag and fleet.alone_since is not None
+    return alone or not vote.doubtful
+
+
+def _one_each(cast: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
+    """Of siblings' votes the first counts, but a result beats an assumption."""
+    chosen: dict[tuple[str, str, bool], Vote] = {}
+    for tag, vote in cast:
+        held = chosen.setdefault((tag, vote.address, vote.lifesign), vote)
+        if held.assumed and not vote.assumed:
+            chosen[tag, vote.address, vote.lifesign] = vote
+    return tuple((tag, vote) for (tag, _, _), vote in chosen.items())

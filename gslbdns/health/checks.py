@@ -1,0 +1,224 @@
+"""The probes that hosts configure: one for each address, and this replica's vote on it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from gslbdns.health.orders import Orders
+from gslbdns.health.reach import Reach, had_reply
+from gslbdns.model.entries import Vote
+from gslbdns.model.evidence import State
+from gslbdns.model.policy import Check
+from gslbdns.model.probe import Outcome, Probe
+
+MAX_OWN_DELAY = 3.0
+_UNTRIED = "not tried yet, and taken to be as it was"
+
+
+class Wanted(NamedTuple):
+    address: str
+    check: Check
+    own: bool
+    """The address is this cluster's."""
+    networks: tuple[str, ...] | None
+
+
+@dataclass(slots=True, eq=False)
+class _Tracker:
+    host: str
+    wanted: Wanted
+    probe: Probe | None = None
+    vote: Vote | None = None
+    latest: Outcome | None = None
+    tried_at: float | None = None
+    streak: int = 0
+    """Outcomes in a row that contradict the vote."""
+    voted_at: float = 0.0
+
+
+class Checks:
+    def __init__(self, orders: Orders, refusal: Callable[[Wanted, int], str]) -> None:
+        """`refusal` is told how many other probes run, and says why this one may not."""
+        self.changed: set[str] = set()
+        """The hosts whose votes have changed. The owner empties it."""
+        self.has_peers = False
+        self._orders = orders
+        self._refusal = refusal
+        self._hosts: dict[str, dict[str, _Tracker]] = {}
+        self._running: dict[Probe, _Tracker] = {}
+        self._ports: dict[int, Reach[_Tracker]] = {}
+        self._alone_since: float | None = None
+
+    def votes(self, host: str) -> list[Vote]:
+        return [
+            replace(tracker.vote, doubtful=True) if self._is_doubtful(tracker) else tracker.vote
+            for tracker in self._hosts.get(host, {}).values()
+            if tracker.vote is not None
+        ]
+
+    def tried_at(self, host: str, address: str) -> float | None:
+        tracker = self._hosts.get(host, {}).get(address)
+        return tracker.tried_at if tracker else None
+
+    def plan(self, host: str, wanted: Iterable[Wanted], known: Mapping[str, State]) -> None:
+        """`known` has how the addresses that are not new have stood so far. Their votes begin as
+        that, so adding a probe moves nothing until it has a result."""
+        before, trackers = self._hosts.pop(host, {}), {}
+        for want in wanted:
+            if want.address in trackers:
+                continue
+            tracker = before.pop(want.address, None)
+            if tracker is None:
+                tracker = _Tracker(host, want, vote=_assumed(want.address, known.get(want.address)))
+            trackers[want.address] = tracker
+            self._keep_running(tracker, want)
+        for tracker in before.values():
+            self._halt(tracker)
+        if trackers:
+            self._hosts[host] = trackers
+        self.changed.add(host)
+
+    def review_refusals(self) -> None:
+        for host, trackers in self._hosts.items():
+            for tracker in trackers.values():
+                vote = tracker.vote
+                self._keep_running(tracker, tracker.wanted)
+                if tracker.vote != vote:
+                    self.changed.add(host)
+
+    def review_isolation(self, alone_since: float | None) -> None:
+        """Mark the failures that began when every peer went, and try again when one is back."""
+        if (alone_since is None) == (self._alone_since is None):
+            return
+        self._alone_since = alone_since if self._alone_since is None else self._alone_since
+        doubtful = [tracker for tracker in self._running.values() if self._is_doubtful(tracker)]
+        self._alone_since = alone_since
+        self.changed.update(tracker.host for tracker in doubtful)
+        if alone_since is None:
+            self._try_afresh(doubtful)
+
+    def try_afresh(self) -> None:
+        """After a freeze: every vote is only assumed, until a new try replaces it."""
+        self._try_afresh(list(self._running.values()))
+
+    def record(self, probe: Probe, outcome: Outcome, now: float) -> None:
+        reach, tracker = self._ports.get(probe.check.port), self._running.get(probe)
+        if reach is None or not (tracker or probe in reach.controls):
+            return
+        if had_reply(outcome):
+            if tracker is not None:
+                reach.undecided.pop(tracker, None)
+            for confirmed in reach.note_reply(probe, now):
+                self._vote(confirmed, now)
+        elif tracker is None:
+            for unconfirmed in reach.note_control_failure(probe):
+                self._abstain(unconfirmed, now)
+        elif now - probe.check.timeout < reach.recovered_at:
+            return
+        if tracker is not None:
+            self._count(tracker, reach, outcome, now)
+
+    def _count(
+        self, tracker: _Tracker, reach: Reach[_Tracker], outcome: Outcome, now: float
+    ) -> None:
+        vote, check, last = tracker.vote, tracker.wanted.check, tracker.latest
+        failing_since = tracker.tried_at if last and not had_reply(last) else None
+        tracker.latest, tracker.tried_at = outcome, now
+        if vote is None or vote.assumed or vote.result == "refused":
+            settled = True  # The first outcome decides alone; rise and fall apply from then on.
+        else:
+            agrees = outcome.passed == (vote.result == "pass")
+            tracker.streak = 0 if agrees else tracker.streak + 1
+            settled = agrees or tracker.streak >= (check.rise if outcome.passed else check.fall)
+        verdict = "counts"
+        if settled and not had_reply(outcome) and not outcome.abstains:
+            verdict = reach.judge(tracker, now if failing_since is None else failing_since)
+        if verdict == "blind":
+            self._abstain(tracker, now)
+        elif settled and verdict == "counts":
+            self._vote(tracker, now)
+        elif vote is not None and not settled:
+            self._set(tracker, replace(vote, latest=outcome.detail), now)
+
+    def _vote(self, tracker: _Tracker, now: float) -> None:
+        assert tracker.latest is not None
+        tracker.streak = 0
+        self._set(tracker, vote_of(tracker.wanted.address, tracker.latest), now)
+
+    def _abstain(self, tracker: _Tracker, now: float) -> None:
+        wanted, latest = tracker.wanted, tracker.latest
+        if wanted.own and latest and latest.cause == "Refused":
+            # Any other cluster's vote overrules this one. With none, every ingress is closed.
+            self._vote(tracker, now)
+            return
+        detail = f"out of reach, as is every address on port {wanted.check.port}, its own included"
+        self._set(tracker, Vote(wanted.address, "refused", detail), now)
+
+    def _set(self, tracker: _Tracker, vote: Vote, now: float) -> None:
+        before, tracker.vote = tracker.vote, vote
+        if before is None or before.assumed or before.result != vote.result:
+            tracker.voted_at = now
+        if vote != before:
+            self.changed.add(tracker.host)
+
+    def _is_doubtful(self, tracker: _Tracker) -> bool:
+        since, vote = self._alone_since, tracker.vote
+        failed = vote is not None and vote.result == "fail"
+        return failed and since is not None and tracker.voted_at >= since
+
+    def _try_afresh(self, trackers: Iterable[_Tracker]) -> None:
+        for tracker in trackers:
+            self._halt(tracker)
+            tracker.vote = tracker.vote and replace(tracker.vote, assumed=True)
+            self._keep_running(tracker, tracker.wanted)
+            self.changed.add(tracker.host)
+
+    def _keep_running(self, tracker: _Tracker, wanted: Wanted) -> None:
+        unchanged = tracker.probe is not None and tracker.wanted == wanted
+        was_refused = tracker.probe is None and tracker.vote and tracker.vote.result == "refused"
+        refused = self._refusal(wanted, len(self._running) - (tracker.probe is not None))
+        if unchanged and not refused:
+            return
+        self._halt(tracker)
+        tracker.wanted = wanted
+        if refused:
+            tracker.vote = Vote(wanted.address, "refused", refused)
+            return
+        if was_refused:
+            tracker.vote = _assumed(wanted.address, "unknown")
+        # Our vote on our own address counts only when alone, so let the others' come first.
+        waits = wanted.own and self.has_peers
+        delay = min(wanted.check.timeout + 0.5, MAX_OWN_DELAY) if waits else 0.0
+        probe = self._orders.start(tracker.host, wanted.address, wanted.check, delay=delay)
+        tracker.probe, self._running[probe] = probe, tracker
+        if wanted.check.port not in self._ports:
+            self._ports[wanted.check.port] = Reach(self._orders)
+        reach = self._ports[wanted.check.port]
+        (reach.own if wanted.own else reach.others)[probe] = None
+
+    def _halt(self, tracker: _Tracker) -> None:
+        probe, tracker.probe, tracker.latest, tracker.streak = tracker.probe, None, None, 0
+        if probe is None:
+            return
+        del self._running[probe]
+        self._orders.stop(probe)
+        reach = self._ports[probe.check.port]
+        reach.forget(probe, tracker)
+        if not (reach.own or reach.others):
+            del self._ports[probe.check.port]
+
+
+def vote_of(address: str, outcome: Outcome) -> Vote:
+    if outcome.abstains:
+        return Vote(address, "refused", outcome.detail)
+    return Vote(address, "pass" if outcome.passed else "fail", outcome.detail, cause=outcome.cause)
+
+
+def _assumed(address: str, state: State | None) -> Vote | None:
+    if state is None:
+        return None
+    if state == "unknown":
+        return Vote(address, "refused", _UNTRIED, assumed=True)
+    return Vote(address, "pass" if state == "up" else "fail", _UNTRIED, assumed=True)
