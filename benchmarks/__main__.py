@@ -5,6 +5,7 @@ import pkgutil
 import sys
 from pathlib import Path
 
+from benchmarks.figures import Figure
 from gslbdns.cli.output import print_table
 
 
@@ -13,7 +14,7 @@ def main() -> int:
     known = [
         module.name
         for module in pkgutil.iter_modules([str(folder)])
-        if not module.ispkg and module.name not in ("__main__", "figures")
+        if not module.ispkg and module.name not in ("__main__", "figures", "options")
     ]
     chosen = sys.argv[1:] or known
     if unknown := set(chosen) - set(known):
@@ -21,22 +22,19 @@ def main() -> int:
     missed = False
     for name in chosen:
         print(f"\n{name}", flush=True)
-        figures = importlib.import_module(f"benchmarks.{name}").run()
+        figures = []
+        for figure in importlib.import_module(f"benchmarks.{name}").run():
+            # At once too, since a run is long and may not reach its end.
+            print(" ", "  ".join(filter(None, _row(figure))), file=sys.stderr, flush=True)
+            figures.append(figure)
         missed |= not all(figure.met for figure in figures)
-        print_table(
-            ["FIGURE", "VALUE", "TARGET", "", "BESIDE"],
-            (
-                [
-                    f.name,
-                    f"{f.value:,.{0 if f.value >= 100 else 2}f} {f.unit}",
-                    f.target,
-                    "" if f.met else "MISSED",
-                    f.beside,
-                ]
-                for f in figures
-            ),
-        )
+        print_table(["FIGURE", "VALUE", "TARGET", "", "BESIDE"], map(_row, figures))
     return int(missed)
+
+
+def _row(f: Figure) -> list[str]:
+    value = f"{f.value:,.{0 if f.value >= 100 else 2}f} {f.unit}"
+    return [f.name, value, f.target, "" if f.met else "MISSED", f.beside]
 
 
 sys.exit(main())

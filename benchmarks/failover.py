@@ -14,12 +14,13 @@ import socket
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from benchmarks import options
 from benchmarks.figures import Figure
 from benchmarks.peers.latency import question
 from benchmarks.peers.watchers import coredns_watching, gdnsd_monitoring
@@ -31,7 +32,7 @@ from tests.lab.programs import ROOT
 from tests.lab.replica import LOOPBACK, ZONE, Fleet, Replica
 from tests.lab.waiting import wait_for
 
-HOSTS = 1000
+HOSTS = options.HOSTS or 1000
 WRITES = 100
 INGRESS_FAILURES = 5
 SITES = {"eu": "127.0.1.1", "us": "127.0.2.1", "ap": "127.0.3.1"}
@@ -41,7 +42,7 @@ POD = "10.1.0.1"
 Check = Callable[[], bool]
 
 
-def run() -> list[Figure]:
+def run() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
         folder = Path(name)
         stack.enter_context(private_network())
@@ -57,13 +58,12 @@ def run() -> list[Figure]:
         }
         fleet = Fleet(folder, tuple(SITES), each=each, probes={"allow": LOOPBACK})
         stack.enter_context(fleet)
-        wait_for(partial(_is_quiet, clusters["eu"]), interval=1, timeout=300)
-        return [
-            *_pod_failures(fleet, clusters["eu"], folder),
-            _memory(fleet),
-            _ingress_failures(fleet, ingresses, folder),
-            _cluster_loss(fleet, ingresses),
-        ]
+        for cluster in clusters.values():
+            wait_for(partial(_is_quiet, cluster), interval=1, timeout=300)
+        yield from _pod_failures(fleet, clusters["eu"], folder)
+        yield _memory(fleet)
+        yield _ingress_failures(fleet, ingresses, folder)
+        yield _cluster_loss(fleet, ingresses)
 
 
 def _deploy(cluster: Cluster) -> None:
@@ -100,7 +100,8 @@ def _pod_failures(fleet: Fleet, primary: Cluster, folder: Path) -> list[Figure]:
             for times, took in zip((ours, theirs), _time(fail, checks), strict=True):
                 times.append(1000 * took)
             primary.client.apply(endpoint_slice(f"a{number}"))
-    return [
+    ratio = statistics.median(ours) / statistics.median(theirs)
+    figures = [
         Figure(
             f"From an API write until all three nameservers change, {name}",
             pick(ours),
@@ -113,6 +114,7 @@ def _pod_failures(fleet: Fleet, primary: Cluster, folder: Path) -> list[Figure]:
             (f"worst of {WRITES}", max, 500),
         )
     ]
+    return [*figures, Figure("The median, over CoreDNS's", ratio, "x", at_most=2)]
 
 
 def _memory(fleet: Fleet) -> Figure:

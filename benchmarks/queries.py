@@ -99,7 +99,7 @@ def _traffic() -> Iterator[Traffic]:
         return [_name(kind, chance.randrange(HOSTS)) for _ in range(QUERIES)]
 
     plain = [make(name, "A") for name in names("plain")]
-    yield Traffic("plain queries", plain, 3)
+    yield Traffic("plain queries", plain, 5)
     yield Traffic("plain queries to 0.0.0.0", plain, 3, wildcard=True)
 
     # Half of the resolvers have a cookie of ours to verify, and half need one made.

@@ -1,1 +1,1 @@
-"""The large fleet that benchmarks/scale.py measures one replica in."""
+"""The large fleet in which `scale`, `steady` and `mesh` measure one replica."""

@@ -4,6 +4,7 @@ import json
 import ssl
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPSConnection
@@ -26,6 +27,7 @@ class Api:
         self._cluster = cluster
         self._tls = ssl.create_default_context(cafile=cluster.ca_file)
         self._local = threading.local()
+        self._changes: Counter[str] = Counter()
 
     def create(self, names: Iterable[str]) -> None:
         def one(name: str) -> None:
@@ -42,17 +44,25 @@ class Api:
         obj = endpoint_slice(name, ready, ENDPOINTS - ready)
         self._send("PUT", f"{_PATHS['EndpointSlice']}/{obj['metadata']['name']}", obj)
 
-    def churn(self, names: list[str], rate: int, seconds: int) -> float:
-        """Change how many endpoints are ready, on a schedule. Returns the rate that was reached."""
+    def churn(self, names: list[str], rate: int, seconds: int) -> int:
+        """Change how many endpoints are ready, on a schedule. Returns how many changes fitted."""
         began = time.monotonic()
 
-        def one(turn: int) -> None:
+        def one(turn: int) -> bool:
             time.sleep(max(began + turn / rate - time.monotonic(), 0))
-            self.set_ready(names[turn % len(names)], ENDPOINTS - 1 - turn // len(names) % 2)
+            if time.monotonic() > began + seconds:
+                return False
+            name = names[turn % len(names)]
+            # Never the count that it has, which the server would not pass on as a change.
+            self._changes[name] += 1
+            self.set_ready(name, ENDPOINTS - self._changes[name] % 2)
+            return True
+
+        def share(first: int) -> int:
+            return sum(map(one, range(first, rate * seconds, THREADS)))
 
         with ThreadPoolExecutor(THREADS) as pool:
-            list(pool.map(one, range(rate * seconds)))
-        return rate * seconds / (time.monotonic() - began)
+            return sum(pool.map(share, range(THREADS)))
 
     def _send(self, method: str, path: str, body: object) -> bytes:
         if not hasattr(self._local, "connection"):

@@ -7,6 +7,10 @@ TAGS = tuple(f"c{number}" for number in range(10))
 PRIMARY, MEASURED, *OTHERS = TAGS
 ADDRESS = {tag: f"127.0.1.{number}" for number, tag in enumerate(TAGS, 1)}
 ENDPOINTS = 10
+CHANGES_PER_SECOND = 200
+QUERIES_PER_SECOND = 10_000
+QUICK = 1
+"""The least `lostAfterSeconds`."""
 CANARY = "canary"
 """The one application whose primary is the measured cluster."""
 

@@ -1,76 +1,114 @@
-"""Other clusters, several to a process: real engines and links that serve no zone themselves.
+"""Other clusters, several to a process: real engines and links, each linked with every other.
 
-They take the measured replica's report off the wire and drop it, to leave it the processor.
-After SIGUSR1 each votes the primary's sites dead, as fast as a real prober finds a black hole.
+They hold and relay every report, but leave its entries undecoded, as they would those of a later
+version. So they decide nothing, and leave the processor to the measured replica. In place of a
+probe, each votes the primary's address dead as soon as a real prober would find a black hole.
+
+SIGUSR1 freezes the process straight after a heartbeat, and prints when that was. SIGUSR2 changes
+`lostAfterSeconds` to QUICK. Whenever an engine takes a cluster for lost, it prints a line.
 """
 
 import asyncio
+import gc
 import json
+import os
 import signal
 import sys
 import time
-from functools import partial
+from unittest.mock import patch
 
 import uvloop
 from msgspec.structs import replace
 
-from benchmarks.large.layout import ADDRESS, CANARY, MEASURED, PRIMARY, application, host, names
+from benchmarks.large.layout import ADDRESS, CANARY, PRIMARY, QUICK, application, names
 from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfig, ZoneConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.engine import Engine
+from gslbdns.fleet import protocol
 from gslbdns.fleet.transport.network import Fleet
 from gslbdns.manifests.catalog import Catalog
-from gslbdns.model.entries import Vote, Votes
+from gslbdns.model.entries import Claim, Liveness, Vote
 from gslbdns.model.objects import SourceState
-from gslbdns.runtime.sessions import Session, Sessions
+from gslbdns.runtime.sessions import Sessions
 from tests.lab.objects import changes
 from tests.lab.replica import ZONE
 
-TICK = 0.1
-FIRST_VOTE, LAST_VOTE = 3.5, 10.0
-VOTES_PER_TICK = 26
+PROBE_TIMEOUT = 2.0
+STEPS_PER_DETECTION = 16
+DEAD = Liveness(PRIMARY, 80, Vote(ADDRESS[PRIMARY], "fail", "timed out", lifesign=True))
 
 
-class Forgetful(Session):
-    def receive(self, frame: bytes) -> None:
-        if not frame.startswith(b'{"type":"changes"'):
-            super().receive(frame)
+class Reporter:
+    def __init__(self, tag: str, ports: dict[str, int], folder: str, claims: list[Claim]) -> None:
+        peers = {peer: (Endpoint("127.0.0.1", port),) for peer, port in ports.items()}
+        [own] = peers.pop(tag)
+        fleet = FleetConfig(f"{folder}/{tag}", peers)
+        config = Config(
+            cluster=tag, source=SourceConfig(), listen=ListenConfig(fleet=own), fleet=fleet
+        )
+        self.freezing = False
+        self._engine = Engine(config, tag, time.monotonic())
+        here = {"name": tag, "addresses": (ADDRESS[tag],)}
+        self._engine.publish({c.key: replace(c, site=replace(c.site, **here)) for c in claims})
+        self._engine.source = SourceState(synced=True)
+        self._sessions = Sessions(self._engine, lambda: None)
+        self._primary_heard_at: float | None = None
+        self._voting = False
+
+    def quicken(self) -> None:
+        config = self._engine.config
+        fleet = replace(config.fleet, lost_after_seconds=QUICK)
+        self._engine.configure(replace(config, fleet=fleet))
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(Fleet(self._engine.config, self._sessions.open).run())
+            while True:
+                await self._step()
+
+    async def _step(self) -> None:
+        engine, now, beats = self._engine, time.monotonic(), self._engine.fleet.heartbeats
+        self._vote(now)
+        effects = engine.step(now, time.time())
+        self._sessions.nudge()
+        for tag in effects.contacts:
+            if engine.fleet.contact(tag) == "lost":
+                print(f"{engine.fleet.tag}: the cluster {tag} is lost", flush=True)
+        if self.freezing and engine.fleet.heartbeats != beats:
+            self.freezing = False
+            await asyncio.sleep(0.01)  # For the links to send it.
+            print(f"last heartbeat at {now}", flush=True)
+            os.kill(os.getpid(), signal.SIGSTOP)
+        pause = engine.config.fleet.lost_after_seconds / STEPS_PER_DETECTION
+        await asyncio.sleep(0 if effects.busy else now + pause - time.monotonic())
+
+    def _vote(self, now: float) -> None:
+        if self._engine.fleet.contact(PRIMARY) == "heard":
+            self._primary_heard_at = now
+        dead = now - (self._primary_heard_at or now) > PROBE_TIMEOUT
+        if dead != self._voting:
+            self._voting = dead
+            self._engine.publish({DEAD.key: DEAD if dead else None})
 
 
-async def report(tag: str, port: int, folder: str, count: int, alarm: asyncio.Future) -> None:
-    config = Config(
-        cluster=tag,
-        source=SourceConfig(),
-        listen=ListenConfig(fleet=Endpoint("127.0.0.1", port)),
-        fleet=FleetConfig(f"{folder}/{tag}", {MEASURED: ()}),
-    )
-    catalog = Catalog(replace(config, zones=(ZoneConfig(ZONE),)))
+def _claims(count: int) -> list[Claim]:
+    """The primary's. Those of the other clusters differ only in the site's name and address."""
+    catalog = Catalog(Config(cluster=PRIMARY, source=SourceConfig(), zones=(ZoneConfig(ZONE),)))
     for name in (CANARY, *names(count)):
-        catalog.observe(changes(*application(name, tag)))
-    engine = Engine(config, tag, time.monotonic())
-    engine.publish(catalog.flush().entries)
-    engine.source = SourceState(synced=True)
-    del catalog
-    sessions = Sessions(engine, lambda: None)
-    dead = (Vote(ADDRESS[PRIMARY], "fail", "timed out", lifesign=True),)
-    votes = [Votes(host(name), dead) for name in names(count)]
-    async with asyncio.TaskGroup() as tasks:
-        tasks.create_task(Fleet(config, partial(Forgetful, sessions)).run())
-        while True:
-            if alarm.done() and FIRST_VOTE < time.monotonic() - alarm.result() < LAST_VOTE:
-                engine.publish({vote.key: vote for vote in votes[-VOTES_PER_TICK:]})
-                del votes[-VOTES_PER_TICK:]
-            engine.step(time.monotonic(), time.time())
-            sessions.nudge()
-            await asyncio.sleep(TICK)
+        catalog.observe(changes(*application(name, PRIMARY)))
+    return [entry for entry in catalog.flush().entries.values() if isinstance(entry, Claim)]
 
 
-async def main(ports: dict[str, int], folder: str, count: int) -> None:
+async def main(tags: list[str], ports: dict[str, int], folder: str, count: int) -> None:
+    claims = _claims(count)
+    reporters = [Reporter(tag, ports, folder, claims) for tag in tags]
     loop = asyncio.get_running_loop()
-    alarm = loop.create_future()
-    loop.add_signal_handler(signal.SIGUSR1, lambda: alarm.set_result(time.monotonic()))
-    await asyncio.gather(*(report(tag, port, folder, count, alarm) for tag, port in ports.items()))
+    loop.add_signal_handler(signal.SIGUSR1, setattr, reporters[0], "freezing", True)
+    loop.add_signal_handler(signal.SIGUSR2, lambda: [each.quicken() for each in reporters])
+    await asyncio.gather(*(reporter.run() for reporter in reporters))
 
 
 if __name__ == "__main__":
-    uvloop.run(main(*json.loads(sys.argv[1])))
+    gc.disable()  # A collection would hold up the heartbeats of every engine here.
+    with patch.object(protocol, "decode_entry", lambda raw: None):
+        uvloop.run(main(*json.loads(sys.argv[1])))
