@@ -10,7 +10,14 @@ from tests.lab import processes
 from tests.lab.kubernetes import Cluster
 from tests.lab.skips import Skips
 
-LONGEST = {"test_guide", "test_image", "test_histories", "test_main_job", "test_outages"}
+LONGEST = {
+    "test_behind_traefik",
+    "test_guide",
+    "test_image",
+    "test_histories",
+    "test_main_job",
+    "test_outages",
+}
 
 _untimed = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=100, derandomize=True, database=None, **_untimed)

@@ -29,11 +29,11 @@ class Network:
             at_once = ["nodad"] if ":" in address else []
             run("ip", "address", "replace", address, "dev", "lo", *at_once)
 
-    def dropping(self, address, protocols="udp, tcp"):
+    def dropping(self, address, protocols="udp, tcp", ports="53"):
         """Lose the packets for `address` without a word, as a firewall or a dead machine does."""
         family = "ip6" if ":" in address else "ip"
-        rule = f"{family} daddr {address} meta l4proto {{ {protocols} }} th dport 53 drop"
-        return self._filtering(rule)
+        match = f"meta l4proto {{ {protocols} }} th dport {{ {ports} }}"
+        return self._filtering(f"{family} daddr {address} {match} drop")
 
     def blocking(self, mark, port, *, refuse=False):
         """Drop or refuse the connections to `port` of a process that has `marked_packets`."""
