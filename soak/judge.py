@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from soak.model import Answer, Views, right_answers
-from soak.script import Host, Step
+from soak.script import Name, Step
 
 LOST_SHARE = 0.001
 """Of the queries to running nameservers. A silent fleet gives no wrong answer, and must fail."""
@@ -19,9 +19,9 @@ class Phase:
     """One where the fleet has settled, and more while a step is being detected."""
     done: float | None = None
     """When the step had been carried out, from which its detection time counts."""
-    _answers: dict[tuple[str, Host], set[Answer]] = field(default_factory=dict)
+    _answers: dict[tuple[str, Name], set[Answer]] = field(default_factory=dict)
 
-    def answers(self, server: str, host: Host) -> set[Answer]:
+    def answers(self, server: str, host: Name) -> set[Answer]:
         if (server, host) not in self._answers:
             views = (state[server] for state in self.states)
             self._answers[server, host] = right_answers(views, host)
@@ -32,7 +32,7 @@ class Phase:
 class Mistake:
     phase: Phase
     server: str
-    host: Host
+    host: Name
     answer: Answer
 
     def __str__(self) -> str:
@@ -62,7 +62,7 @@ class Judge:
     def too_many_lost(self) -> bool:
         return self.lost >= LOST_SHARE * (self.right + self.lost)
 
-    def replied(self, server: str, host: Host, answer: Answer, sent: float, now: float) -> None:
+    def replied(self, server: str, host: Name, answer: Answer, sent: float, now: float) -> None:
         phases = self._between(sent, now)
         if not any(answer in phase.answers(server, host) for phase in phases):
             self.mistakes[Mistake(phases[-1], server, host, answer)] += 1

@@ -16,7 +16,7 @@ import dns.rcode
 
 from soak.judge import Judge
 from soak.model import Answer
-from soak.script import HOSTS, Host
+from soak.script import NAMES, Name
 
 RATE = 1500
 TIMEOUT = 2.0
@@ -26,7 +26,7 @@ TICK = 0.01
 class Load:
     def __init__(self, judge: Judge, servers: Mapping[str, tuple[str, int]]) -> None:
         self._judge, self._servers = judge, servers
-        self._waiting: dict[bytes, tuple[str, Host, float]] = {}
+        self._waiting: dict[bytes, tuple[str, Name, float]] = {}
         """By query id, the oldest first."""
         self._stopped = threading.Event()
         self._thread = ThreadPoolExecutor(1)
@@ -41,9 +41,9 @@ class Load:
         self._running.result()
 
     def _run(self) -> None:
-        questions = {host: dns.message.make_query(host.name, "A").to_wire()[2:] for host in HOSTS}
+        questions = {host: dns.message.make_query(host.name, "A").to_wire()[2:] for host in NAMES}
         ids = cycle(number.to_bytes(2) for number in range(1 << 16))
-        turns = cycle(product(HOSTS, self._servers))
+        turns = cycle(product(NAMES, self._servers))
         with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as client:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 22)
             due = time.monotonic()
@@ -74,13 +74,13 @@ class Load:
             self._judge.unanswered(server, sent, sent + TIMEOUT)
 
 
-def _is_about(reply: bytes, host: Host) -> bool:
+def _is_about(reply: bytes, host: Name) -> bool:
     label = host.name.partition(".")[0].encode()
     return reply[12:].startswith(bytes([len(label)]) + label)
 
 
 @lru_cache(maxsize=4096)
-def _read(without_id: bytes, host: Host) -> Answer:
+def _read(without_id: bytes, host: Name) -> Answer:
     try:
         reply = dns.message.from_wire(b"\0\0" + without_id)
     except dns.exception.DNSException:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple
 
-from soak.script import DETECTION, HOSTS, SITES, Host, Step
+from soak.ranks import Contact, Rank, Reply, rank
+from soak.script import DETECTION, HOSTS, SITES, STALE_AFTER, Host, Name, Step
 
 Answer = frozenset[str] | str
 """Addresses, or the name of an error."""
@@ -21,17 +22,24 @@ class Readiness(NamedTuple):
     unready: frozenset[Host]
 
 
+class Evidence(NamedTuple):
+    """About one host at one site."""
+
+    contact: Contact
+    ready: bool | None
+    reply: Reply
+
+
 @dataclass(frozen=True)
 class View:
-    """What one nameserver may believe. Where a set has both values, either is right."""
+    """What one nameserver can know, by host and site."""
 
-    up: dict[tuple[Host, str], set[bool]]
-    heard: dict[str, set[bool]]
+    evidence: dict[tuple[Host, str], Evidence]
     answering: bool = True
 
 
 Views = dict[str, View]
-_DEAD = View({}, {}, answering=False)
+_DEAD = View({}, answering=False)
 
 
 class Model:
@@ -100,11 +108,21 @@ class Model:
         # Pods take as long as routes where probes have a say in their site's health.
         if step.action == "flip-pods" and (not all_hear or any(h.probed for h in step.hosts)):
             return DETECTION["flip-routes"]
+        if step.action == "stop-api" and self._hides_a_dead_route(step.site):
+            return STALE_AFTER + DETECTION["flip-routes"]
         return DETECTION[step.action]
 
-    def routes(self, host: Host, site: str) -> bool:
-        """Whether a request to the site would succeed."""
-        return site not in self.dark and host not in self.unready[site] | self.unrouted[site]
+    def _hides_a_dead_route(self, site: str) -> bool:
+        """Whether a site gives 503 for a ready host that is probed only once it is stale."""
+        hidden = self.unrouted[site] - self.unready[site]
+        return site in self._synced - self.dead - self.dark and any(
+            not host.probed for host in hidden
+        )
+
+    def _reply(self, host: Host, site: str) -> Reply:
+        if site in self.dark:
+            return "timeout"
+        return "503" if host in self.unready[site] | self.unrouted[site] else "200"
 
     def _reach(self, site: str) -> set[str]:
         """The replicas that one hears, itself included. Reports are relayed."""
@@ -117,7 +135,8 @@ class Model:
     def _settle(self, unread: str = "") -> Views:
         self._steps += 1
         running = SITES.keys() - self.dead - self.frozen
-        for site in running - self.no_api - {unread}:
+        current = running - self.no_api - {unread}
+        for site in current:
             self._synced.add(site)
             self._live[site][site] = Readiness(self._steps, self.unready[site])
         for server in running:
@@ -125,39 +144,52 @@ class Model:
             self._live[server] = dict(sorted(offered, key=lambda pair: pair[1].step))
             if server not in self.full:
                 self._saved[server] = self._restored[server] | self._live[server]
-        self.views = {server: self._view(server) for server in SITES}
+        self.views = {server: self._view(server, current) for server in SITES}
         return self.views
 
-    def _view(self, server: str) -> View:
+    def _view(self, server: str, current: set[str]) -> View:
         if server in self.dead:
             return _DEAD
         if server in self.frozen:
-            return View(self.views[server].up, self.views[server].heard, answering=False)
+            return View(self.views[server].evidence, answering=False)
         known, reach = self._restored[server] | self._live[server], self._reach(server)
-        up, heard = {}, {}
-        for site in SITES:
-            speaks = site in reach and site in self._synced
-            heard[site] = {speaks, site in reach and site in known}
-            for host in HOSTS:
-                ready = site in known and host not in known[site].unready
-                by_word_alone = speaks and not host.probed
-                up[host, site] = {ready and (by_word_alone or self.routes(host, site))}
-        return View(up, heard)
+        evidence = {}
+        for host, site in product(HOSTS, SITES):
+            contact = self._contact(site, current) if site in reach else "lost"
+            ready = host not in known[site].unready if site in known else None
+            evidence[host, site] = Evidence(contact, ready, self._reply(host, site))
+        return View(evidence)
+
+    def _contact(self, site: str, current: set[str]) -> Contact:
+        if site in current:
+            return "current"
+        # A replica that is killed stays dead for long enough to be lost.
+        return "stale" if site in self._synced else "restarted"
 
 
-def right_answers(views: Iterable[View], host: Host) -> set[Answer]:
-    """Of a nameserver on its way through these views. Each site may be in any of them."""
+def right_answers(views: Iterable[View], host: Name) -> set[Answer]:
+    """Of a nameserver on its way through these views. Each signal may be as in any of them."""
     views = list(views)
     answers: set[Answer] = set() if all(view.answering for view in views) else {"SERVFAIL"}
-    if views := [view for view in views if view.up]:
-        ups = [set().union(*(view.up[host, site] for view in views)) for site in host.order]
-        heards = [set().union(*(view.heard[site] for view in views)) for site in host.order]
-        for up, heard in product(product(*ups), product(*heards)):
-            # With every site down, those that are heard are answered as if they were up.
-            chosen = up if any(up) else heard
-            sites = [site for site, is_in in zip(host.order, chosen, strict=True) if is_in]
+    views = [view for view in views if view.evidence]
+    if not isinstance(host, Host):
+        for view in views:
+            knows_a_host = any(each.ready is not None for each in view.evidence.values())
+            answers.add(frozenset() if knows_a_host else "SERVFAIL")
+    elif views:
+        possible = (_ranks(host, [view.evidence[host, s] for view in views]) for s in host.order)
+        for ranks in product(*possible):
+            best = min(*ranks, Rank.DOWN)
+            sites = [site for site, each in zip(host.order, ranks, strict=True) if each == best]
             answers.update(_strategy(host, sites))
     return answers
+
+
+def _ranks(host: Host, evidence: list[Evidence]) -> set[Rank]:
+    contacts, readiness, replies = map(set, zip(*evidence, strict=True))
+    if (evidence[0].contact, evidence[-1].contact) == ("current", "lost"):
+        contacts.add("stale")  # A cluster is silent before it is lost.
+    return {rank(host.probed, *each) for each in product(contacts, readiness, replies)}
 
 
 def _strategy(host: Host, sites: list[str]) -> Iterator[Answer]:

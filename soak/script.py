@@ -7,6 +7,8 @@ SITES = {"eu": "127.0.1.1", "us": "127.0.2.1", "ap": "127.0.3.1"}
 SURVIVOR = "ap"
 """Its replica is never killed, so that growth has time to show."""
 ZONE = "cloud.example.com"
+DOMAIN = f"apps.{ZONE}"
+"""It exists only because the hosts are below it."""
 
 
 @dataclass(frozen=True)
@@ -22,11 +24,21 @@ class Host:
 
     @property
     def name(self) -> str:
-        return f"{self.label}.{ZONE}"
+        return f"{self.label}.{DOMAIN}"
 
 
 _ORDERS = ("eu", "us", "ap"), ("us", "ap", "eu"), ("ap", "eu", "us")
 HOSTS = [Host(*each) for each in product(("failover", "all", "weighted"), _ORDERS, (False, True))]
+
+
+@dataclass(frozen=True)
+class EmptyNonTerminal:
+    label: str = "the hosts' parent"
+    name: str = DOMAIN
+
+
+Name = Host | EmptyNonTerminal
+NAMES: list[Name] = [*HOSTS, EmptyNonTerminal()]
 
 
 @dataclass(frozen=True)
@@ -61,3 +73,5 @@ DETECTION = {
     "corrupt": 0,
 }
 """Seconds from the end of a step until every nameserver must have caught up with it."""
+STALE_AFTER = 2
+"""Seconds for which a replica's API refuses connections before it calls its report stale."""

@@ -6,7 +6,7 @@ import sys
 from soak.judge import Judge, Phase
 from soak.model import Model, right_answers
 from soak.schedule import steps
-from soak.script import DETECTION, SITES, SURVIVOR, Host, Step
+from soak.script import DETECTION, SITES, SURVIVOR, EmptyNonTerminal, Host, Step
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
 
@@ -61,6 +61,47 @@ def test_news_goes_round_one_cut_link_but_not_two():
 def test_failing_open_leaves_a_lost_site_out():
     assert after(*(flip("pods", site) for site in SITES)) == {EU}
     assert after(*(flip("pods", site) for site in SITES), Step("lose", "eu")) == {US}
+
+
+def test_failing_open_prefers_ready_pods_with_a_failing_probe_to_no_pods():
+    down = flip("pods", "eu"), flip("pods", "us")
+    assert after(*down, flip("routes", "ap"), host=PROBED) == {AP}
+    assert after(*down, flip("pods", "ap"), host=PROBED) == {EU}
+
+
+def test_a_lost_site_that_was_unready_and_has_recovered_is_the_last_resort():
+    recovered = flip("pods", "eu"), Step("kill", "eu"), flip("pods", "eu")
+    assert after(*recovered) == {US}
+    assert after(*recovered, flip("pods", "us"), flip("pods", "ap"), host=ALL) == {EU}
+    assert after(*recovered[:2], flip("pods", "us"), flip("pods", "ap"), host=ALL) == {US | AP}
+
+
+def test_a_stale_clusters_site_goes_on_a_503_but_not_on_a_timeout():
+    assert after(Step("stop-api", "eu"), flip("routes", "eu")) == {US}
+    dark = Step("lose", "eu"), Step("start", "eu")
+    assert after(*dark, Step("stop-api", "eu")) == {EU}
+
+
+def test_a_cluster_that_is_back_without_its_api_must_show_that_its_site_lives():
+    back = Step("stop-api", "eu"), Step("lose", "eu"), Step("start", "eu")
+    assert after(*back) == {US}
+    assert after(*back, Step("restore-ingress", "eu")) == {EU}
+    assert after(*back, flip("pods", "us"), flip("pods", "ap"), host=ALL) == {EU}
+
+
+def test_losing_the_api_is_given_longer_only_where_it_uncovers_a_dead_route():
+    model, step = Model(), Step("stop-api", "eu")
+    assert model.detection(step) == 1
+    model.take(flip("routes", "eu"))
+    assert model.detection(step) == 5
+
+
+def test_the_hosts_parent_exists_while_a_report_is_missing():
+    alone = Step("cut", "eu", "us"), Step("cut", "us", "ap"), Step("kill", "us")
+    alone += (Step("corrupt", "us"),)
+    start, parent = Step("start", "us"), EmptyNonTerminal()
+    assert after(host=parent) == after(*alone, start, host=parent) == {frozenset()}
+    assert after(*alone, Step("stop-api", "us"), start, host=parent) == {"SERVFAIL"}
 
 
 def test_a_replica_that_starts_alone_has_only_its_saved_state():
