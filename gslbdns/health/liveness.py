@@ -86,7 +86,12 @@ class _Group:
 class Survey(Generic[G]):
     """The liveness probes of one cluster. Each try is ordered as a probe of its own."""
 
-    def __init__(self, orders: Orders, refusal: Callable[[G], str] = lambda _: "") -> None:
+    def __init__(
+        self,
+        orders: Orders,
+        refusal: Callable[[G], str] = lambda _: "",
+        max_unanswered: int = MAX_UNANSWERED,
+    ) -> None:
         """`refusal` says why a group may not be probed, or is empty."""
         self.heard_at = math.inf
         """When the cluster was last heard. The owner keeps it current."""
@@ -95,6 +100,7 @@ class Survey(Generic[G]):
         """What has a new result of `exception` and `shared`. The owner empties them."""
         self._orders = orders
         self._refusal = refusal
+        self._max_unanswered = max_unanswered
         self._groups: dict[G, _Group] = {}
         self._load = 0.0
         self._backlog: dict[G, None] = {}
@@ -213,7 +219,7 @@ class Survey(Generic[G]):
     def _begin_some(self, key: G, group: _Group, now: float) -> None:
         room = MAX_RUNNING - len(self._running)
         if not group.replying:
-            room = min(room, MAX_UNANSWERED - len(group.running))
+            room = min(room, self._max_unanswered - len(group.running))
         group.next_turn = max(group.next_turn, now - BURST)
         while group.waiting and room > 0 and group.next_turn <= now and not group.refusal:
             target = group.waiting.popleft()

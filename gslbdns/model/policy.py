@@ -32,6 +32,9 @@ class Check(Value, frozen=True, cache_hash=True):
     routes_every_name: bool = False
     """Of a front door: it passes any Host to the application, so its own replies cannot be
     told by asking for another name."""
+    own_port_only: bool = False
+    """Of an exported endpoint: its other ports are other services, so none is asked, whether as a
+    standard port or after a redirect."""
 
     @property
     def follows_redirect(self) -> bool:

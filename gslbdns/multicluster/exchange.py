@@ -5,13 +5,14 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
+from gslbdns.health.orders import Orders
 from gslbdns.model.export import Export, Slice
-from gslbdns.model.probe import Probe
+from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Contact
 from gslbdns.multicluster import kinds
 from gslbdns.multicluster.inventory import Inventory
-from gslbdns.multicluster.lifesigns import Lifesigns
 from gslbdns.multicluster.objects import Name
+from gslbdns.multicluster.unheard import UnheardCluster
 
 _BEFORE_ALL = "0"
 """As a time of creation: a recalled import keeps its shape until its exporter is heard."""
@@ -21,11 +22,13 @@ class Exchange:
     def __init__(self, may_probe: Callable[[str], bool]) -> None:
         self.touched: set[Name] = set()
         """The names whose exports have changed. The reader clears it."""
+        self.orders = Orders()
         self._may_probe = may_probe
         self._exports: dict[str, dict[Name, Export]] = defaultdict(dict)
         self._contacts: dict[str, Contact] = {}
-        self._lifesigns: dict[str, Lifesigns] = {}
-        self._unfollowed: set[str] = set()
+        self._unheard: dict[str, UnheardCluster] = {}
+        self._unfollowed: dict[str, dict[Name, Export | None]] = {}
+        """By unheard cluster: the changes that its probes have yet to follow."""
         self._known: set[str] = set()
 
     @property
@@ -36,6 +39,10 @@ class Exchange:
     def complete(self) -> bool:
         return self._contacts.keys() <= self._known
 
+    @property
+    def is_probing(self) -> bool:
+        return any(unheard.is_probed for unheard in self._unheard.values())
+
     def is_known(self, cluster: str) -> bool:
         return cluster in self._known
 
@@ -45,9 +52,9 @@ class Exchange:
     def exports_of(self, name: Name) -> dict[str, Export]:
         """By cluster, without the endpoints that are taken to be dead."""
         found = {c: exports[name] for c, exports in self._exports.items() if name in exports}
-        for cluster in found.keys() & self._lifesigns.keys():
+        for cluster in found.keys() & self._unheard.keys():
             if self._contacts[cluster] != "silent":
-                found[cluster] = self._lifesigns[cluster].survivors(name, found[cluster])
+                found[cluster] = self._unheard[cluster].survivors(name, found[cluster])
         return found
 
     def hear(self, cluster: str, name: Name, export: Export | None) -> bool:
@@ -63,7 +70,8 @@ class Exchange:
         else:
             exports[name] = export
         self.touched.add(name)
-        self._unfollowed.add(cluster)
+        if cluster in self._unheard:
+            self._unfollowed.setdefault(cluster, {})[name] = export
         return True
 
     def hear_all(self, cluster: str, exports: Mapping[Name, Export]) -> None:
@@ -75,10 +83,10 @@ class Exchange:
     def set_contact(self, cluster: str, contact: Contact, now: float) -> None:
         before, self._contacts[cluster] = self._contacts.get(cluster), contact
         if contact == "heard":
-            self._lifesigns.pop(cluster, None)
-        elif cluster not in self._lifesigns:
-            self._lifesigns[cluster] = Lifesigns(now, self._may_probe)
-            self._unfollowed.add(cluster)
+            self._stop_probing(cluster)
+        elif cluster not in self._unheard:
+            self._unheard[cluster] = UnheardCluster(now, self.orders, self._may_probe)
+            self._unfollowed[cluster] = dict(self._exports[cluster])
         if before != contact and {before, contact} != {"heard", "silent"}:
             self.touched.update(self._exports[cluster])
 
@@ -86,7 +94,7 @@ class Exchange:
         self.touched.update(self._exports.pop(cluster, ()))
         self._known.discard(cluster)
         self._contacts.pop(cluster, None)
-        self._lifesigns.pop(cluster, None)
+        self._stop_probing(cluster)
 
     def recall(self, inventory: Inventory) -> None:
         """Take the imports written before a restart as the word of the peers not yet heard."""
@@ -98,21 +106,23 @@ class Exchange:
                     slices = _written_slices(inventory, name, cluster)
                     self.hear(cluster, name, Export(*name, _BEFORE_ALL, imported.traits, slices))
 
-    def record(self, probe: Probe, passed: bool) -> None:
-        for cluster, lifesigns in self._lifesigns.items():
-            changed = lifesigns.record(probe, passed)
+    def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
+        """Returns whether to step at once."""
+        urgent = [unheard.record(probe, outcome, now) for unheard in self._unheard.values()]
+        return any(urgent)
+
+    def step(self, now: float) -> None:
+        """Call it after any news, before reading exports, and ten times a second while probing."""
+        for cluster, unheard in self._unheard.items():
+            unheard.follow(self._unfollowed.pop(cluster, {}))
+            changed = unheard.step(now)
             if self._contacts[cluster] != "silent":
                 self.touched |= changed
 
-    def probes(self, now: float) -> set[Probe]:
-        """All that should be running. Call it after any news, before reading exports."""
-        for cluster, lifesigns in self._lifesigns.items():
-            if lifesigns.expire(now) or cluster in self._unfollowed:
-                lifesigns.follow(self._exports[cluster])
-                if self._contacts[cluster] != "silent":
-                    self.touched.update(self._exports[cluster])
-        self._unfollowed.clear()
-        return {probe for lifesigns in self._lifesigns.values() for probe in lifesigns.probes}
+    def _stop_probing(self, cluster: str) -> None:
+        self._unfollowed.pop(cluster, None)
+        if cluster in self._unheard:
+            self._unheard.pop(cluster).stop()
 
 
 def _written_slices(inventory: Inventory, name: Name, cluster: str) -> tuple[Slice, ...]:

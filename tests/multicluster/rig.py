@@ -25,7 +25,7 @@ class Rig:
         )
         self.exchange = self.services.exchange
         self.table, self.nodes, self.plans, self.published = Table(), {}, {}, {}
-        self.now = 0.0
+        self.now, self.probes = 0.0, set()
         self.put(*objects)
 
     def put(self, *objects):
@@ -40,7 +40,9 @@ class Rig:
 
     def step(self):
         self.published |= self.services.export()
-        self.probes = self.exchange.probes(self.now)
+        self.exchange.step(self.now)
+        started, stopped = self.exchange.orders.take()
+        self.probes = self.probes.union(started).difference(stopped)
         update = self.services.flush()
         state = TableState(zones(self.services.settings), ready=True, complete=True)
         self.table.apply(TableUpdate(update.nodes, state))

@@ -1,10 +1,11 @@
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.health.liveness import BARE_TCP_HOLDS
+from gslbdns.health.liveness import BARE_TCP_HOLDS, MAX_RUNNING
+from gslbdns.model.probe import Outcome
 from gslbdns.multicluster import exporting
-from gslbdns.multicluster.lifesigns import FIRST_RESULT_SECONDS, MAX_PROBES, TCP_HOLD_SECONDS
 from gslbdns.multicluster.objects import Name
+from gslbdns.multicluster.unheard import FIRST_RESULT_SECONDS
 from tests.lab.objects import load_balancer
 from tests.multicluster import builders as b
 from tests.multicluster.builders import FOO, FOO_SET
@@ -158,8 +159,11 @@ def losing(eu, *contacts):
 
 
 def report(rig, *passing):
+    """End the tries that are running, and let a second pass."""
+    passed, refused = Outcome(True, "connected"), Outcome(False, "refused", cause="Refused")
     for probe in rig.probes:
-        rig.exchange.record(probe, probe.address in passing)
+        rig.exchange.record(probe, passed if probe.address in passing else refused, rig.now)
+    rig.now += 1
     rig.step()
     return rig.answer(FOO)
 
@@ -190,9 +194,10 @@ def test_a_probe_that_never_reports_holds_its_endpoint_only_briefly():
 def test_bare_tcp_holds_endpoints_for_a_bounded_time():
     rig = losing(exporter("eu", "10.1.0.1", ports=[b.port(5432, "sql")]), "lost")
     assert report(rig, "10.1.0.1") == {"10.1.0.1"}
-    rig.now = TCP_HOLD_SECONDS
+    rig.now = BARE_TCP_HOLDS - 1
+    assert report(rig, "10.1.0.1") == report(rig, "10.1.0.1") == {"10.1.0.1"}
+    report(rig, "10.1.0.1")
     assert report(rig, "10.1.0.1") == set()
-    assert TCP_HOLD_SECONDS == BARE_TCP_HOLDS
 
 
 @pytest.mark.parametrize(
@@ -203,13 +208,35 @@ def test_what_cannot_or_may_not_be_probed_is_dropped(address, port):
     assert (rig.probes, rig.answer(FOO)) == (set(), set())
 
 
-def test_a_large_cluster_is_sampled_and_the_rest_follow_the_sample():
-    pods = [f"10.1.{n // 200}.{n % 200}" for n in range(MAX_PROBES + 50)]
+def test_in_a_large_cluster_the_endpoints_not_yet_tried_follow_those_that_were():
+    pods = [f"10.1.{n // 200}.{n % 200}" for n in range(2000)]
     rig = losing(exporter("eu", *pods), "lost")
-    assert len(rig.probes) == MAX_PROBES
-    assert report(rig, *pods) == set(pods)
-    report(rig)
-    assert report(rig) == set()
+    rig.now = FIRST_RESULT_SECONDS
+    dead = min(probe.address for probe in rig.probes)
+    living = set(pods) - {dead}
+    assert report(rig, *living) == living
+    assert 0 < len(rig.probes) <= MAX_RUNNING
+    assert len(report(rig)) > 1000
+    assert [report(rig) for _ in range(3)][-1] == set()
+
+
+def test_endpoints_that_hang_hold_up_no_others():
+    pods = {f"10.1.0.{n}" for n in range(150)}
+    rig = losing(exporter("eu", *pods), "silent")
+    rig.now = 0.1
+    rig.step()
+    assert {probe.address for probe in rig.probes} == pods
+
+
+def test_probes_follow_the_exports_of_a_cluster_that_is_not_heard():
+    rig = losing(exporter("eu", "10.1.0.1", "10.1.0.2"), "lost")
+    rig.exchange.hear("eu", NAME, exporter("eu", "10.1.0.2", "10.1.0.3").published[KEY])
+    rig.step()
+    assert {probe.address for probe in rig.probes} == {"10.1.0.2", "10.1.0.3"}
+    assert report(rig, "10.1.0.3") == {"10.1.0.3"}
+    rig.exchange.hear("eu", NAME, None)
+    rig.step()
+    assert (rig.probes, rig.exchange.is_probing) == (set(), False)
 
 
 def test_a_removed_peer_takes_its_exports_along():

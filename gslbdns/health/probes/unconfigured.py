@@ -32,6 +32,8 @@ async def try_unconfigured(
 ) -> Outcome:
     """Asks the front door's port, and the standard ones if it is slow or shows nothing."""
     door, client = (probe.check.protocol, probe.check.port), Client(probe.address, contexts)
+    if probe.check.own_port_only:
+        return (await _try_port(probe, client, *door)).outcome
     own = asyncio.create_task(_try_port(probe, client, *door))
     others: list[asyncio.Task[_PortResult]] = []
     try:
@@ -65,11 +67,12 @@ async def try_unconfigured(
 async def _try_port(probe: Probe, client: Client, protocol: str, port: int) -> _PortResult:
     server_name = probe.host if protocol == "HTTPS" else None
     request, redirects = Request(port, probe.host, probe.check.path, server_name), 0
+    max_redirects = 0 if probe.check.own_port_only else _MAX_REDIRECTS
     try:
         while True:
             async with client.get(request) as response:
                 status, hop = response.status, request.redirected_by(response)
-                if hop and hop != request and redirects < _MAX_REDIRECTS:
+                if hop and hop != request and redirects < max_redirects:
                     request, redirects = hop, redirects + 1
                     continue
                 detail = f"HTTP {status}"

@@ -13,7 +13,6 @@ from gslbdns.model.answer import TableState, TableUpdate
 from gslbdns.model.fault import Fault
 from gslbdns.model.imports import ImportView
 from gslbdns.model.objects import Change, Key
-from gslbdns.model.probe import Outcome, Probe
 from gslbdns.multicluster.clusterset import ClusterSet
 from gslbdns.multicluster.kinds import (
     IMPORT_POLICY,
@@ -45,8 +44,8 @@ class Multicluster(Feature):
         self._plans = _planner(writer) if writer else None
         problem = self._plans.problem if self._plans else None
         self._services = ClusterSet(config, may_probe=self._may_probe, problem=problem)
-        self._peers = Peers(self._services, self._probed)
-        self._lookups = Lookups(config.resolvers, self._services.resolved)
+        self._peers = Peers(self._services, context.wake)
+        self._lookups = Lookups(config.resolvers, self._resolved)
         self._state = TableState()
         self.nameserver = Nameserver(config.listen.cluster_dns, config.dns, None, internal=True)
         self.kinds = (SERVICE, ENDPOINT_SLICE, SERVICE_IMPORT, SERVICE_EXPORT, IMPORT_POLICY)
@@ -107,6 +106,7 @@ class Multicluster(Feature):
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._peers.prober.run())
+            tasks.create_task(self._peers.keep_stepping())
             tasks.create_task(self._lookups.run())
             tasks.create_task(check_overrides(self._context, self._services))
 
@@ -118,8 +118,9 @@ class Multicluster(Feature):
     def _may_probe(self, address: str) -> bool:
         return not refusal(address, self._config.probes, self._context.catalog.api_addresses)
 
-    def _probed(self, probe: Probe, outcome: Outcome) -> None:
-        self._services.exchange.record(probe, outcome.passed)
+    def _resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
+        self._services.resolved(hostname, addresses)
+        self._context.wake()
 
 
 def _planner(writer: Writer) -> Plans:

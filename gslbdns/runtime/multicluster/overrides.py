@@ -27,6 +27,7 @@ async def check_overrides(context: Context, services: ClusterSet) -> None:
             ours = await asyncio.to_thread(_is_ours, asked, settings.resolvers)
             if ours is not None:
                 services.saw_override(name, ours)
+                context.wake()
             await asyncio.sleep(PAUSE_SECONDS)
 
 

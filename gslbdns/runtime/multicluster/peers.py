@@ -1,22 +1,33 @@
 """Passes the peers' exports from the engine to the cluster set, and probes the silent ones'."""
 
+import asyncio
+import time
 from collections.abc import Callable, Collection
 
 from gslbdns.fleet.state import Fleet
+from gslbdns.health.liveness import MAX_RUNNING
 from gslbdns.health.probes.prober import Prober
 from gslbdns.model.export import Export
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.multicluster.clusterset import ClusterSet
-from gslbdns.multicluster.lifesigns import MAX_PROBES
 from gslbdns.multicluster.objects import Name
+
+_STEP_SECONDS = 0.1
 
 
 class Peers:
-    def __init__(self, services: ClusterSet, report: Callable[[Probe, Outcome], None]) -> None:
-        self.prober = Prober(report, concurrency=4 * MAX_PROBES)
+    def __init__(self, services: ClusterSet, wake: Callable[[], None]) -> None:
+        self.prober = Prober(self._probed, concurrency=4 * MAX_RUNNING)
         self._inventory = services.inventory
         self._exchange = services.exchange
-        self._running: set[Probe] = set()
+        self._wake = wake
+        self._probing = asyncio.Event()
+
+    async def keep_stepping(self) -> None:
+        """Tries fall due more often than an idle replica steps."""
+        while await self._probing.wait():
+            await asyncio.sleep(_STEP_SECONDS)
+            self._wake()
 
     def follow(
         self, fleet: Fleet, changed: Collection[tuple[str, str]], peers: Collection[str]
@@ -37,7 +48,8 @@ class Peers:
         for peer, key in changed:
             if key.startswith("export/") and peer in peers:
                 self._hear(fleet, peer, key)
-        self._probe(exchange.probes(fleet.now))
+        exchange.step(fleet.now)
+        self._order_probes()
 
     def _hear(self, fleet: Fleet, peer: str, key: str) -> None:
         namespace, _, name = key.removeprefix("export/").partition("/")
@@ -46,12 +58,21 @@ class Peers:
             peer, Name(namespace, name), entry if isinstance(entry, Export) else None
         )
 
-    def _probe(self, wanted: set[Probe]) -> None:
-        for probe in self._running - wanted:
+    def _order_probes(self) -> None:
+        started, stopped = self._exchange.orders.take()
+        for probe in stopped:
             self.prober.stop(probe)
-        for probe in wanted - self._running:
+        for probe in started:
             self.prober.start(probe)
-        self._running = wanted
+        if self._exchange.is_probing:
+            self._probing.set()
+        else:
+            self._probing.clear()
+
+    def _probed(self, probe: Probe, outcome: Outcome) -> None:
+        if self._exchange.record(probe, outcome, time.monotonic()):
+            self._wake()
+        self._order_probes()
 
 
 def _exports(fleet: Fleet, peer: str) -> dict[Name, Export]:

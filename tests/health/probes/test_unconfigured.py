@@ -194,3 +194,12 @@ async def test_another_port_that_is_not_http_says_nothing(standard):
     async with Site(b"SSH-2.0\r\n") as other:
         standard(other)
         assert await cause_at(Site()) == "Refused"
+
+
+async def test_a_pod_is_asked_on_its_own_port_alone(standard, credentials):
+    pod = {"routes_every_name": True, "own_port_only": True}
+    async with Site(OK, credentials=credentials) as other, redirecting(Site()) as site:
+        standard(other)
+        assert await cause_at(site, **pod) == ""
+        assert await cause_at(Site(), **pod) == "Refused"
+    assert other.server_names == []
