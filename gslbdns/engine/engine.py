@@ -133,7 +133,7 @@ class Engine:
     ) -> None:
         """Take in the cluster's memory. A cluster's entries are loaded only where neither a live
         report nor saved state turns up."""
-        self._stored.remembered = clusters
+        self._stored.remembered = {**self._stored.remembered, **clusters}
         self._merge(ledger, drain_objects, incumbents)
 
     # Outputs.

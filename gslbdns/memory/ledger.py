@@ -33,7 +33,7 @@ class LedgerHeader(Value, frozen=True):
 class LedgerDocument:
     data: bytes
     digest: int
-    """A hash, within one process, of all but the times of change, in which replicas differ."""
+    """A hash, within one process, that is equal for replicas which agree."""
     omitted: int = 0
     """How many entries did not fit."""
 
@@ -78,4 +78,10 @@ def unpack_ledger(
 
 
 def _extended(digest: int, entries: Sequence[Drain | Hold]) -> int:
-    return hash((digest, *(replace(entry, changed=0.0) for entry in entries)))
+    return hash((digest, *map(_comparable, entries)))
+
+
+def _comparable(entry: Drain | Hold) -> Drain | Hold:
+    """The time of change matters only to a drain that is running out, whose length it gives."""
+    timed = isinstance(entry, Drain) and entry.state == "active" and entry.expires is not None
+    return entry if timed else replace(entry, changed=0.0)

@@ -17,10 +17,12 @@ def features_for(context: Context) -> dict[str, Feature]:
     if config.source.kubernetes is not None and config.controller.enabled and not config.shadow:
         from gslbdns.runtime.controller.feature import Controller
         from gslbdns.runtime.controller.writer import Writer
+        from gslbdns.runtime.memory.feature import Memory
         from gslbdns.runtime.traces import Traces
 
         writer = features["writer"] = Writer(context)
         features["controller"] = Controller(context, writer)
+        features["memory"] = Memory(context, writer)
         features["traces"] = Traces(cast(View, context), context.store)
     if config.multicluster is not None:
         from gslbdns.runtime.multicluster.feature import Multicluster

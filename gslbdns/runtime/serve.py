@@ -125,13 +125,16 @@ async def _drain(replica: Replica) -> None:
     replica.answering = False
     replica.engine.fleet.leave()
     replica.wake()
-    # The Lease goes first, so that another replica writes meanwhile.
-    await asyncio.gather(
-        replica.supervisor.stop("writer"), asyncio.sleep(replica.config.shutdown_seconds)
-    )
+    await asyncio.gather(_hand_over(replica), asyncio.sleep(replica.config.shutdown_seconds))
     if replica.saved is not None and replica.engine.ready:
         await replica.supervisor.stop("saving")
         await replica.saved.save(replica.engine.snapshot())
+
+
+async def _hand_over(replica: Replica) -> None:
+    """Write out the memory, then release the Lease, so that another replica writes meanwhile."""
+    await replica.supervisor.stop("memory")
+    await replica.supervisor.stop("writer")
 
 
 async def _either(*events: asyncio.Event) -> None:

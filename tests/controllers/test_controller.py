@@ -11,6 +11,7 @@ from tests.lab.kubeclient import load_manifests, reference
 from tests.lab.programs import ROOT
 from tests.lab.replica import ZONE
 from tests.lab.waiting import wait_for
+from tests.memory.stored import StoredMemory
 
 HERE, THERE = "127.0.1.1", "127.0.2.1"
 SETTINGS = {"leaseSeconds": 3, "resolvers": {"image": "registry.example/gslbdns:1"}}
@@ -271,8 +272,11 @@ def test_a_declared_resolver_starts_with_its_first_gslb_and_takes_its_status(pla
         assert plane.until_reason(gslb, "Serving")["resolver"] == "internal"
         plane.until(resolver, lambda found: found["status"]["addresses"] == [THERE])
         plane.until_reason(resolver, "Serving")
+        memory = StoredMemory(plane.client, HOME, "internal")
+        memory.until_hosts("eu", host)
         assert plane.writes_during_renewals(4) == []
     plane.client.delete(resolver)
+    plane.until_gone(memory.objects["hosts"])
     plane.until_gone(deployment)
     plane.until_gone(service)
     assert plane.until_reason(gslb, "HostOutsideZones")["resolver"] == "default"

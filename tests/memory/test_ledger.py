@@ -21,6 +21,7 @@ def test_replicas_that_ended_a_drain_at_different_moments_agree():
         return finish(pack_ledger(HEADER, [replace(DRAIN, **changes)])).digest
 
     assert digest(changed=7.0) == digest() != digest(state="lifted")
+    assert digest(expires=99.0, changed=7.0) != digest(expires=99.0)
 
 
 def test_drains_outlast_holds_and_ended_entries_go_first():

@@ -33,6 +33,9 @@ class Complaints:
         else:
             self.add(source, fault_of(key, error), (key.group, key.kind, status_of(error)))
 
+    def has(self, source: Hashable) -> bool:
+        return source in self._topics
+
     def clear(self, source: Hashable) -> None:
         if (topic := self._topics.pop(source, None)) is not None:
             del self._faults[topic][source]

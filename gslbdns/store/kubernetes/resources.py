@@ -7,7 +7,6 @@ from urllib.parse import quote
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind
 from gslbdns.store.interface import StoreError
-from gslbdns.store.kubernetes.api import ApiError
 
 
 def resource_name(kind: Kind) -> str:
@@ -31,9 +30,9 @@ def segment(name: str) -> str:
     return quote(name, safe="")
 
 
-def is_rbac_refusal(error: ApiError) -> bool:
+def is_rbac_refusal(error: StoreError) -> bool:
     """Admission policies, quotas and namespaces that are being deleted give 403 too."""
-    denial = re.search(r' cannot \w+ resource "', error.fault.problem)
+    denial = re.search(r' cannot \w+ resource "', str(error))
     return error.status == HTTPStatus.FORBIDDEN and bool(denial)
 
 
