@@ -5,6 +5,7 @@ eu runs the release. It dials ap and is dialled by us, and neither link can be m
 
 import itertools
 import json
+import shutil
 import socket
 import time
 from pathlib import Path
@@ -15,6 +16,7 @@ from tests.lab.objects import application, dns_endpoint, drain
 from tests.lab.ports import free_port
 from tests.lab.processes import run
 from tests.lab.replica import LOOPBACK, SYSTEM, ZONE, Fleet
+from tests.shipping.released import saved_state
 
 OLD, NEW = "eu", ("us", "ap")
 SITES = {"eu": "192.0.2.1", "us": "192.0.2.2", "ap": "192.0.2.3"}
@@ -236,3 +238,48 @@ def test_a_lost_old_primary_gets_its_4_seconds_from_a_replica_that_is_set_to_1(f
     fleet.expect(app.host, {SITES["us"]})
     start_stopped(fleet)
     app.expect(OLD)
+
+
+def test_last_resort_survives_being_repeated_by_the_old_replica(fleet):
+    app = App(fleet, NEW)
+    app.drain("us", made_in="us", lastResort=True)
+    app.expect("ap")
+
+    def repeated():
+        return [each for each in saved_state(fleet[OLD])["ledger"] if each.get("host") == app.host]
+
+    def expect_last_resort():
+        # A report's changes arrive in order, so eu's copy of the drain precedes this claim.
+        App(fleet, [OLD])
+        app.set_ready("ap", pods=0)
+        for tag in NEW:
+            fleet[tag].expect(app.host, {SITES["us"]})
+        app.set_ready("ap")
+        app.expect("ap")
+
+    def replace_pods(*tags):
+        for tag in tags:
+            fleet[tag].kill()
+            shutil.rmtree(fleet[tag].folder / "state")
+        start_stopped(fleet)
+
+    App(fleet, [OLD])
+    fleet[OLD].wait_until(lambda: "ledger" in saved_state(fleet[OLD]) and repeated(), "the drain")
+    assert "lastResort" not in repeated()[0]
+    expect_last_resort()
+
+    replace_pods("us")
+    expect_last_resort()
+
+    # Now the only copy in the fleet is the old replica's.
+    replace_pods(*NEW)
+    expect_last_resort()
+
+    # Its ending lacks the field too. The Drain object differs from it, yet must not start again.
+    app.lift("drains", made_in=OLD)
+    app.expect("us")
+    fleet[OLD].remove(f"{app.name}-lift")
+    replace_pods(*NEW)
+    App(fleet, ["us"])
+    assert [app.shown(replica, "drains") for replica in fleet] == [[], [], []]
+    app.expect("us")
