@@ -113,13 +113,13 @@ def _applying(drains: Sequence[Drain], host: Host, claim: Claim, plan: Plan) -> 
 
 
 def _standing(decision: Decision | None) -> dict[str, State]:
-    """How each address that could be answered has stood with the host's probe, if it has one."""
-    known: dict[str, State] = {}
-    for verdict in decision.sites if decision else ():
-        unprobed = decision is not None and decision.claim.policy.probe is None
-        known.update(dict.fromkeys(verdict.state.site.addresses if unprobed else (), "unknown"))
-        known.update(verdict.state.probes)
-    return known
+    """How each address has stood with the host's probe. With no probe, all have passed."""
+    if decision is None:
+        return {}
+    states = [verdict.state for verdict in decision.sites]
+    if decision.claim.policy.probe is None:
+        return {address: "up" for state in states for address in state.site.addresses}
+    return {address: result for state in states for address, result in state.probes}
 
 
 def _are_alike(one: Decision | None, other: Decision | None) -> bool:

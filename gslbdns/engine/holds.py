@@ -159,8 +159,9 @@ class Holds:
         fleet = self._fleet
         if 2 * (len(fleet.heard_peers()) + 1) < len(fleet.peers) + 1:
             return ()
-        lost = [fleet.clusters[site.cluster] for site in sites if site.health == "Lost"]
-        return tuple(sorted(boot for cluster in lost for boot in cluster.reports))
+        tags = {site.cluster for site in sites if site.health == "Lost"}
+        lost = [cluster for tag, cluster in fleet.clusters.items() if tag in tags]
+        return tuple(sorted(r.origin.boot for cluster in lost for r in cluster.members))
 
     def _is_void(self, hold: Hold) -> bool:
         return hold.state == "provisional" and any(

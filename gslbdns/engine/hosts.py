@@ -7,9 +7,12 @@ from functools import lru_cache
 from msgspec.structs import replace
 
 from gslbdns.fleet.state import Fleet
+from gslbdns.health.rank import assess
+from gslbdns.model.decision import SiteHealth
 from gslbdns.model.entries import Claim, Site, Vote
-from gslbdns.model.evidence import Subject
+from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.policy import Check
+from gslbdns.model.value import shared
 from gslbdns.policy.claims import by_seniority, notices
 
 _SHARED = 16384
@@ -17,11 +20,14 @@ _SHARED = 16384
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Sites:
-    """A host's sites in clusters, each with its front door. Hosts with equal ones share the
-    object, which is compared by identity."""
+class ClusterSite:
+    """A site in a cluster. Hosts with equal ones share the object, so identity compares it."""
 
-    subjects: tuple[tuple[Subject, Check | None], ...]
+    subject: Subject
+    """As it stands while its cluster is heard and current, if the host has no probe."""
+    health: SiteHealth
+    """Of `subject`."""
+    front_door: Check | None
 
 
 @dataclass(slots=True)
@@ -29,7 +35,7 @@ class Host:
     tags: tuple[str, ...]
     claims: tuple[Claim, ...]
     """With their clusters in `tags`, the oldest first."""
-    sites: Sites
+    sites: tuple[ClusterSite, ...]
     counts_endpoints: bool
     has_notices: bool
     votes: tuple[tuple[str, Vote], ...] = ()
@@ -39,17 +45,17 @@ class Host:
 
 
 def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
-    tags = _same_tags(by_seniority(claims))
+    tags = shared(by_seniority(claims))
     counted = any(
         claim.policy.min_ready > 1 or claim.policy.weigh_by_endpoints for claim in claims.values()
     )
-    subjects = []
+    sites = []
     for tag, claim in claims.items():
         site = claim.site
         if site is not None and site.name == tag:  # A cluster speaks for its own site alone.
             cluster = fleet.clusters[tag]
             filled_in = cluster.understudy and cluster.source_of(claim.key) is cluster.understudy
-            subject = _subject(
+            found = _cluster_site(
                 tag,
                 site.addresses,
                 site.ready,
@@ -58,12 +64,13 @@ def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
                 bool(filled_in) or site.unread_since is not None,
                 site.readiness_unknown,
                 claim.probe_networks,
+                claim.lifesign,
             )
-            subjects.append((subject, claim.lifesign))
+            sites.append(found)
     # Where the settings differ, that is itself a notice, so any winner would have some.
     noticed = any(notices(claims, tags[0], fleet.clusters))
     ordered = tuple([claims[tag] for tag in tags])
-    return Host(tags, ordered, _same_sites(tuple(subjects)), counted, noticed)
+    return Host(tags, ordered, shared(tuple(sites)), counted, noticed)
 
 
 def differ_only_in_counts(one: Claim, other: Claim) -> bool:
@@ -75,7 +82,7 @@ def differ_only_in_counts(one: Claim, other: Claim) -> bool:
 
 
 @lru_cache(maxsize=_SHARED)
-def _subject(
+def _cluster_site(
     tag: str,
     addresses: tuple[str, ...],
     ready: bool,
@@ -84,16 +91,10 @@ def _subject(
     unread: bool,
     unknown: bool,
     networks: tuple[str, ...] | None,
-) -> Subject:
+    front_door: Check | None,
+) -> ClusterSite:
     site = Site(tag, addresses, ready, endpoints, podless=podless)
     if unknown:
         site = replace(site, incomplete=True, unread_since=0.0)
-    return Subject(site, tag, "lastKnown" if unread else "current", probe_networks=networks)
-
-
-_same_sites = lru_cache(maxsize=_SHARED)(Sites)
-
-
-@lru_cache(maxsize=_SHARED)
-def _same_tags(tags: tuple[str, ...]) -> tuple[str, ...]:
-    return tags
+    subject = Subject(site, tag, "lastKnown" if unread else "current", probe_networks=networks)
+    return ClusterSite(subject, assess(Evidence(subject, {}, {})), front_door)

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from gslbdns.engine.hosts import Host, Sites
+from gslbdns.engine.hosts import ClusterSite, Host
+from gslbdns.fleet.cluster import Cluster
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.ballots import AddressBallots
 from gslbdns.health.evidence import gather, liveness_check
@@ -28,6 +29,8 @@ class Plan:
 
     subjects: tuple[Subject, ...]
     """In order of name."""
+    unprobed: tuple[SiteHealth | None, ...]
+    """Of each subject whose health no vote bears on."""
     probing: Probing
 
 
@@ -56,8 +59,7 @@ class Judge:
         if plan is None:
             if len(self._plans) >= _REMEMBERED:
                 self._plans.clear()
-            subjects = self._subjects(host.sites, claim)
-            plan = self._plans[key] = Plan(subjects, probing_for(subjects, self._fleet.tag))
+            plan = self._plans[key] = self._plan(host.sites, claim)
         return plan
 
     def steering(
@@ -81,35 +83,37 @@ class Judge:
     def _assess(self, host: Host, plan: Plan) -> tuple[list[SiteHealth], tuple[Notice, ...]]:
         sites: list[SiteHealth] = []
         refusals: list[Notice] = []
-        for subject in plan.subjects:
-            if subject.probe or subject.liveness:
+        for subject, health in zip(plan.subjects, plan.unprobed, strict=True):
+            if health is None:
                 evidence = gather(subject, host.votes, self.address_ballots.votes)
-                sites.append(assess(evidence))
+                health = assess(evidence)
                 refusals += _refusals(evidence)
-            else:
-                sites.append(_assess_unprobed(subject))
+            sites.append(health)
         return sites, tuple(refusals[:1])
 
-    def _subjects(self, sites: Sites, claim: Claim) -> tuple[Subject, ...]:
+    def _plan(self, sites: Sequence[ClusterSite], claim: Claim) -> Plan:
         probe, networks = claim.policy.probe, claim.probe_networks
-        subjects = {t.name: Subject(t, probe=probe, probe_networks=networks) for t in claim.targets}
-        for subject, front_door in sites.subjects:
-            subjects[subject.cluster] = self._as_it_stands(subject, probe, front_door)
-        return tuple([subjects[name] for name in sorted(subjects)])
+        found: dict[str, tuple[Subject, SiteHealth | None]] = {
+            target.name: (Subject(target, probe=probe, probe_networks=networks), None)
+            for target in claim.targets
+        }
+        for site in sites:
+            subject, cluster = site.subject, self._fleet.clusters[site.subject.cluster]
+            if probe is None and subject.currency == cluster.currency == "current":
+                found[subject.cluster] = subject, site.health
+            else:
+                found[subject.cluster] = _with_probes(site, cluster, probe), None
+        ordered = [found[name] for name in sorted(found)]
+        subjects = tuple([subject for subject, _ in ordered])
+        probing = probing_for((s for s, health in ordered if health is None), self._fleet.tag)
+        return Plan(subjects, tuple([health for _, health in ordered]), probing)
 
-    def _as_it_stands(self, subject: Subject, probe: Check | None, door: Check | None) -> Subject:
-        cluster = self._fleet.clusters[subject.cluster]
-        currency = subject.currency if cluster.currency == "current" else cluster.currency
-        if currency == "current" and probe is None:
-            return subject
-        subject = replace(subject, currency=currency, probe=probe)
-        heard = cluster.contact == "heard" and currency != "interrupted"
-        return replace(subject, liveness=liveness_check(subject, door, heard=heard))
 
-
-@lru_cache(maxsize=4 * _REMEMBERED)
-def _assess_unprobed(subject: Subject) -> SiteHealth:
-    return assess(Evidence(subject, {}, {}))
+def _with_probes(site: ClusterSite, cluster: Cluster, probe: Check | None) -> Subject:
+    currency = site.subject.currency if cluster.currency == "current" else cluster.currency
+    subject = replace(site.subject, currency=currency, probe=probe)
+    heard = cluster.contact == "heard" and currency != "interrupted"
+    return replace(subject, liveness=liveness_check(subject, site.front_door, heard=heard))
 
 
 @lru_cache(maxsize=_REMEMBERED)

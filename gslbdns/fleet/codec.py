@@ -1,9 +1,8 @@
 """Reads entries that other replicas wrote, which may be newer than this one, or wrong."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -12,10 +11,10 @@ from gslbdns.model.entries import Claim, Glue, StaticRecords
 from gslbdns.model.names import canonical_name
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.report import Entry
+from gslbdns.model.value import shared
 
 encode = msgspec.json.Encoder().encode
 _ENTRY: msgspec.json.Decoder[Entry] = msgspec.json.Decoder(Entry)
-_T = TypeVar("_T", bound=Hashable)
 
 
 def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
@@ -53,18 +52,18 @@ def _compact(claim: Claim) -> Claim:
         ip_network(network)
     site = claim.site and replace(
         claim.site,
-        name=_shared(claim.site.name),
-        addresses=_shared(claim.site.addresses),
-        backends=_shared(claim.site.backends),
-        hostnames=_shared(claim.site.hostnames),
+        name=shared(claim.site.name),
+        addresses=shared(claim.site.addresses),
+        backends=shared(claim.site.backends),
+        hostnames=shared(claim.site.hostnames),
     )
     return replace(
         claim,
-        host=_shared(claim.host),
-        owner=_shared(claim.owner),
+        host=shared(claim.host),
+        owner=shared(claim.owner),
         site=site,
-        policy=_shared(claim.policy),
-        lifesign=_shared(claim.lifesign),
+        policy=shared(claim.policy),
+        lifesign=shared(claim.lifesign),
     )
 
 
@@ -104,12 +103,3 @@ def _check_addresses(addresses: tuple[str, ...]) -> None:
 def _check_name(name: str) -> None:
     if canonical_name(name, wildcard=True) != name:
         raise ValueError(name)
-
-
-@lru_cache(maxsize=65536)
-def _first_seen(value: Hashable) -> Hashable:
-    return value
-
-
-def _shared(value: _T) -> _T:
-    return _first_seen(value)  # type: ignore[return-value]

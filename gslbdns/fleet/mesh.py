@@ -6,6 +6,7 @@ from gslbdns.fleet.protocol import Link, Offer
 from gslbdns.fleet.report import UNREACHABLE, Origin
 from gslbdns.fleet.state import Fleet
 
+ROUTE_EVERY = 0.05
 OFFER_LASTS = 4.0
 LINGER = 3.0
 """A link that has lost a report to a better one still feeds it for this long. Links that deliver in
@@ -21,6 +22,7 @@ class Mesh:
         self.links: list[Link] = []
         self.feeds: dict[Origin, Link] = {}
         self._fleet = fleet
+        self._due = fleet.now
 
     def open(self, cluster: str) -> Link:
         self.links.append(Link(self._fleet, cluster))
@@ -28,6 +30,7 @@ class Mesh:
 
     def close(self, link: Link) -> None:
         self.links.remove(link)
+        self._due = self._fleet.now
 
     def expected(self) -> set[str]:
         """The clusters whose first live report is crossing a link."""
@@ -43,9 +46,14 @@ class Mesh:
         )
 
     def route(self) -> None:
+        """Does nothing if it has run lately and no link has anything new to route."""
         fleet = self._fleet
+        if fleet.now < self._due and not any(link.needs_routing for link in self.links):
+            return
+        self._due = fleet.now + ROUTE_EVERY
         best: dict[Origin, tuple[tuple[int, ...], Link]] = {}
         for link in self.links:
+            link.needs_routing = False
             link.offers = {
                 origin: offer
                 for origin, offer in link.offers.items()

@@ -64,6 +64,8 @@ class Link:
         self.cluster = cluster
         """The other end's tag, as its certificate gives it."""
         self.greeted = False
+        self.needs_routing = False
+        """A report is newly offered, has arrived whole, or must be asked for again."""
         self.offers: dict[Origin, Offer] = {}
         self.subscribed: dict[Origin, float] = {}
         """Until when at least."""
@@ -90,6 +92,11 @@ class Link:
     @property
     def has_frame(self) -> bool:
         return bool(self._outbox or self._sending or self._list_is_due() or any(self._behind()))
+
+    @property
+    def relays(self) -> bool:
+        """Whether the other end subscribes to any report but this replica's own."""
+        return len(self._cursors) > (self._fleet.own.origin in self._cursors)
 
     def next_frame(self) -> bytes | None:
         message = self._next_message()
@@ -204,11 +211,12 @@ class Link:
             if not (0 <= head.age < math.inf and 0 <= (head.stale_for or 0) < math.inf):
                 raise ProtocolError(f"{self.cluster} sent an age that is no duration")
             origin = Origin(head.cluster, head.boot)
-            urgent |= origin not in self.offers
+            if origin not in self.offers:
+                urgent = self.needs_routing = True
             self.offers[origin] = Offer(head, fleet.now)
             report = fleet.report(origin)
-            if report is not None and fleet.wants(head):
-                before, unheard = report.head, report.contact(fleet.now) != "heard"
+            if report is not None and report is not fleet.own and report.source == "live":
+                before, unheard = report.head, report.silence(fleet.now) >= report.timing.silent
                 report.hear(head, fleet.now)
                 urgent |= before.flags != report.head.flags
                 urgent |= unheard and report.contact(fleet.now) == "heard"
@@ -238,7 +246,9 @@ class Link:
         origin = Origin(head.cluster, head.boot)
         latest = self.offers.get(origin)
         self._hear([head])
-        if not self._fleet.take(head, changes.since, arriving.items):
+        taken = self._fleet.take(head, changes.since, arriving.items)
+        self.needs_routing |= not (taken and changes.since)
+        if not taken:
             self.subscribed.pop(origin, None)
         elif latest and latest.head.number > head.number and self._fleet.wants(latest.head):
             # Heartbeats overtake a long transfer, whose own head may be seconds old.

@@ -1,6 +1,12 @@
 """The base of every value."""
 
+from collections.abc import Hashable
+from functools import lru_cache
+from typing import TypeVar
+
 import msgspec
+
+_T = TypeVar("_T", bound=Hashable)
 
 
 class Value(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, rename="camel"):
@@ -8,3 +14,13 @@ class Value(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, rename="c
 
     A default is part of the wire and saved-state formats, which leave it out: never change one.
     """
+
+
+def shared(value: _T) -> _T:
+    """An equal value that is already in use, if there is one, so that it is held only once."""
+    return _first_seen(value)  # type: ignore[return-value]
+
+
+@lru_cache(maxsize=65536)
+def _first_seen(value: Hashable) -> Hashable:
+    return value

@@ -19,8 +19,7 @@ class Sessions:
     def nudge(self) -> None:
         """Rouse the senders that now have something to say."""
         for session in self.all:
-            if not session.sendable.is_set() and session.link.has_frame:
-                session.sendable.set()
+            session.nudge()
 
 
 class Session:
@@ -33,7 +32,14 @@ class Session:
     def receive(self, frame: bytes) -> None:
         if self._owner.engine.receive(self.link, frame, time.monotonic()):
             self._owner.wake()
-        self._owner.nudge()
+        # A frame can give something to say only to its own link, and to those that relay.
+        for session in self._owner.all:
+            if session is self or session.link.relays:
+                session.nudge()
+
+    def nudge(self) -> None:
+        if not self.sendable.is_set() and self.link.has_frame:
+            self.sendable.set()
 
     async def next_frame(self) -> bytes:
         while (frame := self.link.next_frame()) is None:

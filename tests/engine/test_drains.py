@@ -136,3 +136,57 @@ def test_a_long_dead_clusters_report_does_not_bring_back_a_forgotten_drain():
     fleet.kill("us")
     fleet.boot("us")
     assert fleet.watch(10) == {"eu"}
+
+
+@pytest.mark.parametrize("clusters", [2, 3])
+@pytest.mark.parametrize("fast", ["eu", "us"])
+def test_a_replica_that_starts_with_a_fast_clock_ends_no_drain(fast, clusters):
+    fleet = VirtualFleet.serving(clusters=clusters)
+    fleet.put("eu", replace(DRAIN, cluster="eu", expires=WALL + 40))
+    fleet.run(1)
+    saved = fleet[fast].engine.snapshot()
+    fleet.kill(fast)
+    fleet.isolate(fast)
+    fleet.boot(fast, skew=9 * 3600, saved=saved)
+    fleet.run(8)
+    fleet.heal()
+    fleet.run(1)
+    assert fleet.watch(26) == {"us"}
+    fleet.run(2)
+    assert fleet.answers() == {"eu"}
+
+
+def test_a_slow_clock_does_not_prolong_a_drain():
+    fleet = VirtualFleet.serving(clusters=2)
+    fleet.kill("us")
+    fleet.boot("us", skew=-9 * 3600)
+    fleet.run(2)
+    fleet.put("eu", replace(DRAIN, cluster="eu", expires=WALL + 15))
+    assert fleet.watch(9.5) == {"us"}
+    fleet.run(1)
+    assert fleet.answers() == {"eu"}
+
+
+@pytest.mark.parametrize("later_uids", [[], ["2"], ["2", "3"]])
+def test_a_deleted_drain_that_a_backup_brings_back_stays_ended(later_uids):
+    first = replace(DRAIN, uid="1")
+    fleet = drained(first)
+    for uid in later_uids:
+        fleet.put("ap", replace(DRAIN, uid=uid))
+        fleet.run(1)
+    fleet.delete("ap", DRAIN)
+    fleet.run(1)
+    fleet.kill("ap")
+    fleet.put("ap", first)
+    fleet.boot("ap")
+    assert fleet.watch(12) == {"eu"}
+
+
+@pytest.mark.parametrize(("last_resort", "expected"), [(False, "SERVFAIL"), (True, "eu")])
+def test_only_a_last_resort_drain_yields_when_the_other_site_dies(last_resort, expected):
+    fleet = VirtualFleet.serving(clusters=2)
+    fleet.put("eu", replace(DRAIN, cluster="eu", last_resort=last_resort))
+    assert fleet.watch(1) == {"us"}
+    fleet.lose("us")
+    fleet.run(5)
+    assert fleet.answers() == {expected}

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from gslbdns.config.schema import ProbesConfig
 from gslbdns.model.entries import Site
-from gslbdns.model.policy import Check, Policy
+from gslbdns.model.policy import Check, Failback, Policy
 from tests.lab.virtual import ADDRESS, FAILOVER, HOST, HTTP, ZONE, VirtualFleet, answer, claim
 
 PROBED = replace(FAILOVER, probe=HTTP)
@@ -161,3 +161,52 @@ def test_first_tries_at_one_silent_ingress_are_spread_and_no_host_moves():
     assert 0 < len(fleet.tried) < len(hosts) / 2
     fleet.run(3)
     assert {answer(fleet["us"], host) for host in hosts} == {"eu"}
+
+
+@pytest.mark.parametrize("fall", [1, 2])
+@pytest.mark.parametrize("phase", range(4))
+def test_a_voter_that_reaches_nothing_abstains_until_it_does_again(phase, fall):
+    policy = replace(FAILOVER, probe=replace(HTTP, fall=fall), failback=Failback("Manual"))
+    fleet = VirtualFleet.serving(policy, clusters=2)
+    fleet.run(phase * 0.3)
+    fleet.unreachable |= {("us", address) for address in ADDRESS.values()}
+    assert fleet.watch(10 + phase * 0.3) == {"eu"}
+    fleet.heal()
+    assert fleet.watch(5) == {"eu"}
+    fleet.unreachable.add(("us", ADDRESS["eu"]))
+    fleet.run(4)
+    assert fleet.answers() == {"us"}
+
+
+def test_a_voter_that_cannot_reach_its_own_address_still_votes_on_the_others():
+    fleet = VirtualFleet.serving(replace(FAILOVER, probe=replace(HTTP, fall=1)))
+    fleet.unreachable |= {(tag, ADDRESS[tag]) for tag in ("us", "ap")}
+    assert fleet.watch(5) == {"eu"}
+    fleet.unreachable |= {(tag, ADDRESS["eu"]) for tag in ("us", "ap")}
+    fleet.run(5)
+    assert fleet.watch(10) == {"us"}
+
+
+def test_failing_open_prefers_ready_pods_whose_probe_fails_to_no_pods():
+    fleet = VirtualFleet.serving(PROBED, clusters=2)
+    fleet.set_ready("eu", 0)
+    fleet.status |= {ADDRESS["eu"]: 503, ADDRESS["us"]: 429}
+    fleet.run(3)
+    assert fleet.answers() == {"us"}
+
+
+def test_the_latest_result_is_shown_with_its_age():
+    fleet = VirtualFleet.serving(replace(FAILOVER, probe=replace(HTTP, interval=10, fall=1)), 2)
+
+    def seen_at(tag):
+        ballots = fleet[tag].engine.evidence(HOST)["eu"].probes[ADDRESS["eu"]].ballots
+        return next((b.vote.detail, b.age) for b in ballots if b.cluster == "us")
+
+    for status in (503, 500):
+        fleet.status[ADDRESS["eu"]] = status
+        fleet.run(10)
+    (here, age), (there, bound) = seen_at("us"), seen_at("eu")
+    assert here == there == "HTTP 500"
+    assert 0 < age < 10 <= bound < 12
+    fleet.run(1)
+    assert seen_at("us")[1] == pytest.approx(age + 1)

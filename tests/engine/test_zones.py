@@ -1,12 +1,17 @@
 """Static records and glue, from every cluster together."""
 
+import pytest
+
 from gslbdns.config.schema import K8gbConfig, ZoneConfig
 from gslbdns.model.answer import Record
 from gslbdns.model.entries import Glue, StaticRecords
+from gslbdns.model.policy import Policy
 from tests.lab.virtual import HOST, ZONE, VirtualFleet, claim
 
 CHALLENGE = f"_acme-challenge.{HOST}"
 ALIAS = Record("CNAME", 60, "elsewhere.example.com")
+OLD, MOVED = Record("A", 60, "192.0.2.10"), Record("A", 60, "192.0.2.20")
+TOKEN = Record("TXT", 60, "token")
 
 
 def records(fleet, name):
@@ -66,3 +71,34 @@ def test_a_reload_keeps_the_names_that_k8gb_peers_ask_for():
     assert records(fleet, alias) == before
     fleet.delete("eu", claim("eu"))
     assert records(fleet, alias) is None
+
+
+@pytest.mark.parametrize(
+    ("namespace", "new", "expected"),
+    [
+        ("shop", MOVED, (MOVED,)),
+        ("shop", ALIAS, (ALIAS,)),
+        ("shop", TOKEN, (OLD, TOKEN)),
+        ("stranger", MOVED, (OLD, MOVED)),
+    ],
+)
+def test_a_lost_clusters_records_yield_to_those_of_the_same_namespace(namespace, new, expected):
+    fleet, name = VirtualFleet.serving(), f"static.{ZONE}"
+    fleet.put("eu", StaticRecords(name, (OLD,), ("shop",)))
+    fleet.put("us", StaticRecords(name, (new,), (namespace,)))
+    assert OLD in records(fleet, name)
+    fleet.lose("eu")
+    fleet.run(5)
+    assert records(fleet, name) == expected
+
+
+@pytest.mark.parametrize(("namespace", "expected"), [("shop", "ap"), ("stranger", "us")])
+def test_and_so_do_its_settings(namespace, expected):
+    fleet = VirtualFleet.serving(created="2001")
+    edited = Policy("failover", tiers=(("ap",),))
+    for tag in ("us", "ap"):
+        fleet.put(tag, claim(tag, policy=edited, namespace=namespace, created="2002"))
+    assert fleet.watch(1) == {"eu"}
+    fleet.lose("eu")
+    fleet.run(5)
+    assert fleet.answers() == {expected}

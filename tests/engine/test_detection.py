@@ -1,0 +1,59 @@
+"""`fleet.lostAfterSeconds`, and what an idle engine asks for."""
+
+import pytest
+from msgspec.structs import replace
+
+from tests.lab.virtual import HOST, VirtualFleet, claim
+
+
+def fleet_at(**lost_after):
+    fleet = VirtualFleet(2, tick=0.025)
+    for tag in fleet.tags:
+        fleet.put(tag, claim(tag))
+        engine = fleet.boot(tag).engine
+        settings = replace(engine.config.fleet, lost_after_seconds=lost_after[tag])
+        engine.configure(replace(engine.config, fleet=settings))
+    fleet.run(2)
+    return fleet
+
+
+@pytest.mark.parametrize(("eu", "us"), [(1, 1), (1, 4), (4, 1), (10, 2)])
+def test_a_peer_is_judged_by_the_larger_of_the_two_values(eu, us):
+    fleet, limit = fleet_at(eu=eu, us=us), max(eu, us)
+    fleet.lose("eu")
+    assert fleet.watch(limit - min(eu / 8, 0.5) - 0.05) == {"eu"}
+    fleet.run(min(eu / 8, 0.5) + 0.1)
+    assert fleet.answers() == {"us"}
+
+
+@pytest.mark.parametrize(("lost_after", "heartbeats"), [(1, 80), (4, 20), (60, 20)])
+def test_heartbeats_follow_it_but_are_never_slower_than_two_a_second(lost_after, heartbeats):
+    fleet = fleet_at(eu=lost_after, us=4)
+    before = fleet["eu"].engine.fleet.heartbeats
+    fleet.run(10)
+    assert fleet["eu"].engine.fleet.heartbeats - before == heartbeats
+
+
+def test_an_engine_that_steps_only_when_it_asks_to_loses_a_cluster_on_time():
+    fleet = fleet_at(eu=4, us=4)
+    engine, now = fleet["us"].engine, fleet.now
+    heard_at = engine.fleet.clusters["eu"].heard_at
+    steps = []
+    while engine.fleet.contact("eu") != "lost":
+        steps.append(now)
+        now = max(engine.step(now, 0).due, now) + 0.001
+    assert steps[-1] - heard_at == pytest.approx(4, abs=0.01)
+    assert sum(at < heard_at + 1.5 for at in steps) <= 4
+
+
+def test_a_count_that_changes_no_answer_waits_for_the_heartbeat_and_decides_nothing():
+    fleet = fleet_at(eu=4, us=4)
+    eu = fleet["eu"].engine
+    revision = eu.fleet.own.head.revision
+    fleet.set_ready("eu", 7)
+    effects = eu.step(fleet.now, 0)
+    assert (eu.fleet.own.head.revision, effects.entries) == (revision, set())
+    effects = eu.step(effects.due, 0)
+    assert (len(effects.entries), effects.decisions, effects.lasting) == (1, [], False)
+    fleet.run(1)
+    assert fleet["us"].engine.endpoints(HOST) == {"eu": 7, "us": 1}

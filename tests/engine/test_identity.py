@@ -1,0 +1,85 @@
+"""Two installations with one tag."""
+
+from gslbdns.fleet.incumbents import SUCCESSION
+from gslbdns.model.entries import Drain
+from gslbdns.model.objects import SourceState
+from tests.lab.virtual import SYNCED, VirtualFleet, claim
+
+CLONE = "192.0.2.99"
+
+
+def start(fleet, tag, installation, *, addresses=None, boot=None):
+    member = fleet.boot(tag, source=SourceState(), boot=boot)
+    member.engine.fleet.installation = installation
+    own = claim(tag, addresses=addresses)
+    member.engine.publish({own.key: own})
+    member.engine.source = SYNCED
+    return member
+
+
+def cloned(real="real", clone="clone"):
+    fleet = VirtualFleet(2)
+    start(fleet, "eu", real, boot="z")
+    start(fleet, "us", "us")
+    fleet.run(3)
+    return fleet, start(fleet, "eu", clone, addresses=(CLONE,), boot="0")
+
+
+def duplicates(member):
+    return [each[:3] for each in member.engine.duplicates.found()]
+
+
+def test_the_first_installation_speaks_through_every_roll_and_both_are_named():
+    fleet, clone = cloned()
+    assert fleet.watch(5) == {"eu"}
+    for tag, installation in (("eu", "real"), ("us", "us"), ("eu", "real")):
+        old = next(member for member in fleet.replicas(tag) if member is not clone)
+        fleet.stop(old)
+        start(fleet, tag, installation)
+        assert fleet.watch(20) == {"eu"}
+    assert all(duplicates(member) == [("eu", "real", "clone")] for member in fleet.members)
+    fleet.stop(clone)
+    fleet.run(5)
+    assert duplicates(fleet["us"]) == []
+
+
+def test_a_rebuilt_cluster_speaks_once_the_first_is_lost_and_succeeds_it_after_an_hour():
+    fleet, _ = cloned()
+    fleet.stop(fleet["eu"])
+    fleet.run(5)
+    assert fleet.answers() == {CLONE}
+    returned = start(fleet, "eu", "real")
+    fleet.run(1)
+    assert fleet.answers() == {"eu"}
+    fleet.stop(returned)
+    fleet.run(5)
+    fleet.now += SUCCESSION
+    fleet.run(5)
+    start(fleet, "eu", "real")
+    assert fleet.watch(10) == {CLONE}
+
+
+def test_a_clones_drain_counts_nowhere_else_even_after_it_has_gone():
+    fleet, clone = cloned()
+    drain = Drain("eu", "gslbdns", "old", "eu", operator=True)
+    clone.engine.publish({drain.key: drain})
+    fleet.run(5)
+    fleet.stop(clone)
+    assert fleet.watch(20) == {"eu"}
+
+
+def test_with_no_identity_the_longer_running_speaks_and_a_lasting_difference_is_the_fault():
+    fleet, _ = cloned(real="", clone="")
+    assert fleet.watch(5) == {"eu"}
+    assert duplicates(fleet["us"]) == []
+    assert fleet.watch(15) == {"eu"}
+    assert duplicates(fleet["us"]) == [("eu", "z", "0")]
+
+
+def test_siblings_whose_pods_keep_changing_are_no_duplicates():
+    fleet = VirtualFleet.serving(clusters=2)
+    fleet.boot("eu")
+    for turn in range(30):
+        fleet.set_ready("eu", turn % 3)
+        fleet.run(1)
+        assert duplicates(fleet["us"]) == []
