@@ -26,8 +26,8 @@ TRIES_PER_SECOND = {"TCP": 200, "HTTP": 200, "HTTPS": 40}
 costs some milliseconds of the core that also sends heartbeats."""
 FIRST_ROUND_HASTE = 4
 BURST = 1 / FIRST_ROUND_HASTE
-"""Seconds' worth of a group's first tries that need not wait. A group that fits in this has no
-finding of its own, since each of its names is tried at once."""
+"""Seconds' worth of a group's first tries that need not wait. In a group that fits in this no pass
+stands for another, since each of its names is tried at once."""
 INTERVAL = 1.0
 TIMEOUT = 2.0
 """Short enough that the first outcome is in before a cluster is lost, at the default 4 s."""
@@ -39,6 +39,7 @@ DEAD_AFTER = 20, 2.0
 BARE_TCP_HOLDS = 300.0
 """A load balancer may accept connections long after its cluster has died, so an open port alone
 passes only for this long."""
+_STANDS_IN = Outcome(True, "another host answers at this address")
 
 
 class Target(NamedTuple):
@@ -203,8 +204,7 @@ class Survey(Generic[G]):
         was_replying, group.replying = group.replying, outcome.cause != "NoReply"
         shown = _shown(self.exception(key, target))
         finding = group.findings[target] = _updated(group.findings.get(target), outcome, probe, now)
-        if group.load > INTERVAL * 1.001 or group.shared:
-            self._generalise(key, group, target, outcome, began, now)
+        self._generalise(key, group, target, outcome, began, now)
         soon = finding.streak or target == group.sentinel
         group.due[target] = due = began + (INTERVAL if soon else self.round_seconds)
         heapq.heappush(self._timers, (due, next(self._order), key, target))
@@ -238,13 +238,17 @@ class Survey(Generic[G]):
     ) -> None:
         if outcome.passed:
             group.failures.clear()
-            group.sentinel = group.sentinel or target
-            self._share(key, group, Outcome(True, "another host answers at this address"), now)
+            if len(group.methods) >= DEAD_AFTER[0]:
+                group.sentinel = group.sentinel or target
+            is_large = round(group.load, 6) > BURST * FIRST_ROUND_HASTE
+            self._share(key, group, Finding(_STANDS_IN, _STANDS_IN, now) if is_large else None)
+            return
+        enough, seconds = DEAD_AFTER
+        if len(group.methods) < enough and group.shared is None:
             return
         if not group.failures:
             group.failing_since = began
         group.failures.append(outcome)
-        enough, seconds = DEAD_AFTER
         if target == group.sentinel:
             group.sentinel = None
             passing = (t for t in group.due if t in group.findings and _passes(group.findings[t]))
@@ -255,14 +259,15 @@ class Survey(Generic[G]):
             typical = next((each for each in group.failures if each.cause != "Gateway"), outcome)
             group.failures.clear()
             detail = f"no host answers at this address ({typical.detail})"
-            self._share(key, group, replace(typical, detail=detail), now)
+            dead = replace(typical, detail=detail)
+            self._share(key, group, Finding(dead, dead, now))
             for other in [t for t, finding in group.findings.items() if _passes(finding)]:
                 del group.findings[other]
                 self.changed_names.add(other.name)
 
-    def _share(self, key: G, group: _Group, outcome: Outcome, now: float) -> None:
-        before, group.shared = group.shared, Finding(outcome, outcome, now)
-        if before is None or _gist(before) != _gist(group.shared):
+    def _share(self, key: G, group: _Group, finding: Finding | None) -> None:
+        before, group.shared = group.shared, finding
+        if (before and _gist(before)) != (finding and _gist(finding)):
             self.changed_groups.add(key)
             self.changed_names.update(target.name for target in group.findings)
 

@@ -251,3 +251,27 @@ def test_an_ingress_that_dies_after_its_nameserver_takes_all_its_hosts_out_toget
     fleet.status.clear()
     fleet.run(26)
     assert {answer(fleet["us"], host) for host in hosts} == {"eu"}
+
+
+@pytest.mark.parametrize("count", [3, 150, 1000])
+def test_an_address_that_stops_replying_takes_its_hosts_out_however_many_they_are(count):
+    fleet, hosts = crowded(hosts=count)
+    fleet.kill("eu")
+    fleet.run(8)
+    assert {answer(fleet["us"], host) for host in hosts} == {"eu"}
+    fleet.dead.add(ADDRESS["eu"])
+    fleet.run(7.5)
+    assert {answer(fleet["us"], host) for host in hosts} == {"us"}
+    votes = [key for key in fleet["us"].engine.fleet.own.entries if key.startswith("votes/")]
+    assert len(votes) == (count if count == 3 else 0)
+
+
+def test_one_live_host_among_a_thousand_dead_ones_stays_and_revives_none():
+    fleet, (alive, *dead) = crowded(hosts=1000)
+    reach, proxys_own = fleet._reach, Outcome(False, "HTTP 404", cause="Proxy")
+    fleet._reach = lambda tag, probe: reach(tag, probe) if probe.host == alive else proxys_own
+    fleet.kill("eu")
+    assert fleet.watch(6, alive) == {"eu"}
+    for _ in range(30):
+        assert fleet.watch(0.5, alive) == {"eu"}
+        assert {answer(fleet["us"], host) for host in dead} == {"us"}
