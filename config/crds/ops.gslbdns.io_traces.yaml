@@ -62,6 +62,9 @@ spec:
                 description: The site of a `DrainPreview`.
                 type: string
                 maxLength: 40
+              lastResort:
+                description: Makes a `DrainPreview` that of a Drain with `lastResort`.
+                type: boolean
               after:
                 description: Continues a list from an earlier reply's `next`.
                 type: string

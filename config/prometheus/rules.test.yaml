@@ -24,11 +24,12 @@ tests:
               description: "Run: gslbdns explain 'shop'"
       - {alertname: GslbdnsNoHealthySite, eval_time: 3m}
 
-  - name: a standby alerts after ten minutes
+  - name: a standby, or a last resort, alerts after ten minutes
     interval: 1m
     input_series:
       - {series: 'gslbdns_ready{instance="a"}', values: 1x10}
-      - {series: 'gslbdns_host_mode{instance="a", host="shop", mode="Standby"}', values: 1x10}
+      - {series: 'gslbdns_host_mode{instance="a", host="shop", mode="Standby"}', values: 1x4 stale}
+      - {series: 'gslbdns_host_mode{instance="a", host="shop", mode="LastResort"}', values: _x5 1x5}
       - {series: 'gslbdns_host_mode{instance="a", host="www", mode="Normal"}', values: 1x10}
     alert_rule_test:
       - {alertname: GslbdnsOnStandby, eval_time: 9m}

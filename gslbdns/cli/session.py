@@ -84,8 +84,7 @@ class Session:
         if spec.ask == "Explain":
             path = f"hosts/{quote(spec.host, safe='')}"
             return replica.get(path, shape, client=spec.client, namespace=namespace)
-        found = replica.get(
-            spec.ask.lower(), shape, site=spec.site, host=spec.host, namespace=namespace
-        )
+        query = {"site": spec.site, "host": spec.host, "lastResort": "true" * spec.last_resort}
+        found = replica.get(spec.ask.lower(), shape, namespace=namespace, **query)
         self.ready = getattr(found, "ready", True)
         return found

@@ -84,6 +84,7 @@ _COLUMNS: dict[str, tuple[Columns, Columns]] = {
             "HOST": lambda drain: drain.host or "<all>",
             "FROM": lambda drain: drain.cluster,
             "EXPIRES": lambda drain: drain.expires or "<never>",
+            "LAST-RESORT": lambda drain: _yes(drain.last_resort),
             "REASON": lambda drain: drain.reason,
         },
         {"SINCE": lambda drain: drain.since, "ID": lambda drain: drain.id},

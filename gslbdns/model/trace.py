@@ -17,6 +17,7 @@ class TraceSpec(Value, frozen=True):
     host: str = ""
     client: str = ""
     site: str = ""
+    last_resort: bool = False
     after: str = ""
     """Of a long list: the `next` of the page before."""
     boot: str = ""

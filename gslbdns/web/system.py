@@ -98,8 +98,10 @@ async def _drains(view: View, request: web.Request) -> web.Response:
 
 async def _preview(view: View, request: web.Request) -> web.Response:
     site, host, namespace = (request.query.get(key, "") for key in ("site", "host", "namespace"))
+    if (given := request.query.get("lastResort", "false")) not in ("true", "false"):
+        return _json({"error": "lastResort is neither true nor false; give one of the two"}, 400)
     try:
-        return _json(await preview(view.engine, site, host, namespace))
+        return _json(await preview(view.engine, site, host, namespace, last_resort=given == "true"))
     except ValueError as error:
         return _json({"error": str(error)}, 400)
 

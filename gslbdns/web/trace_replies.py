@@ -50,7 +50,10 @@ async def _answer(view: View, spec: TraceSpec, namespace: str) -> tuple[object, 
         case "Drains":
             return ledger(view.engine, tenant), ""
         case "DrainPreview":
-            return await preview(view.engine, spec.site, spec.host, namespace, tenant), ""
+            found = await preview(
+                view.engine, spec.site, spec.host, namespace, tenant, last_resort=spec.last_resort
+            )
+            return found, ""
     if tenant:
         raise ValueError(f"{spec.ask} is the operator's to ask; ask in {view.config.namespace}")
     return view.info() if spec.ask == "Info" else {"items": view.info().peers}, ""

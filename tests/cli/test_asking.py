@@ -151,7 +151,15 @@ def test_control_characters_do_not_reach_the_terminal(fleet, ask):
     assert ask("get", "drains", "-o", "json").json["items"][0]["reason"] == reason
 
 
-@pytest.mark.parametrize("path", ["hosts/a..b", f"hosts/{SHOP}?client=x", "drainpreview?site=_"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "hosts/a..b",
+        f"hosts/{SHOP}?client=x",
+        "drainpreview?site=_",
+        "drainpreview?site=eu&lastResort=maybe",
+    ],
+)
 def test_the_api_refuses_bad_input(fleet, path):
     status, body = fleet["eu"].http(f"{SYSTEM}/{path}")
     assert (status, list(json.loads(body))) == (400, ["error"])

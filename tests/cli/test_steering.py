@@ -87,6 +87,32 @@ def test_the_last_healthy_site_is_drained_only_by_force(fleet):
     fleet.expect(SHOP, {EU})
 
 
+def test_a_last_resort_strands_no_host_and_draining_again_changes_the_drain(fleet):
+    eu = fleet["eu"]
+    made = cli("drain", "ap", "--last-resort", "--reason", "upgrade", *at(eu))
+    assert "covers 2 hosts, and moves 1" in made.out and "with ap as a last resort" in made.out
+    fleet.expect(WEB, {EU, US})
+    fleet.expect(SOLO, {AP})
+    assert cli("get", "drains", "--server", eu.url).rows[1][-2:] == ["yes", "upgrade"]
+    again = cli("drain", "ap", "--last-resort", "--reason", "upgrade", *at(eu))
+    assert "in force already" in again.out
+
+    assert "1 host with no healthy site" in cli("drain", "ap", *at(eu), code=1).err
+    cli("drain", "ap", "--force", *at(eu))
+    fleet.expect(SOLO, "SERVFAIL")
+    assert [(each["reason"], each["lastResort"]) for each in drains(eu)] == [("upgrade", False)]
+
+    other = cli("drain", "ap", "--last-resort", "--reason", "other", "--dry-run", *at(eu))
+    assert "stays, and never yields" in other.err
+    assert "return to ap" in cli("drain", "ap", "--last-resort", *at(eu)).out
+    fleet.expect(SOLO, {AP})
+    assert len(written(eu)) == 1
+
+    moved = [row[0] for row in cli("undrain", "ap", *at(eu)).rows]
+    assert WEB in moved and SOLO not in moved
+    fleet.expect(WEB, {EU, US, AP})
+
+
 def test_a_site_that_is_up_is_not_traded_for_one_that_is_down(fleet):
     put(fleet["us"], "half", FAILOVER, ready=0)
     host = put(fleet["eu"], "half", FAILOVER)

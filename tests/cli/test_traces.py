@@ -139,6 +139,10 @@ def test_a_tenant_drains_its_own_hosts(plane, tenant):
         assert replica.answer(WEB) == {EU, US}
     [drain] = plane.client.list(OPS, "Drain", "shop")
     assert drain["spec"]["reason"] == "caf\u00e9 \x1b"
+    assert "no healthy site" in cli("drain", "dc2", *tenant, code=1).err
+    cli("drain", "dc2", "--last-resort", *tenant)
+    assert "LastResort" in cli("get", "hosts", *tenant).out
+    cli("undrain", "dc2", *tenant)
     cli("undrain", "dc1", *tenant)
     plane.replicas[0].expect(SHOP, {EU, US})
     assert not plane.client.list(OPS, "Drain")

@@ -77,6 +77,17 @@ def test_a_failover_rises_to_the_top_in_words_and_the_chart_follows(page, fleet)
         fleet["eu"].write("shop", *shop("127.0.1.1"))
 
 
+def test_a_last_resort_is_named(page, fleet):
+    drain = objects.drain("d", site="eu", host=f"h7.{ZONE}", lastResort=True)
+    fleet["eu"].write("resort", drain)
+    try:
+        expect(page.locator("#verdict")).to_contain_text("has only a site of last resort left")
+        expect(page.locator("#hosts tbody tr").first).to_contain_text("Last resort")
+        expect(page.locator("#overrides")).to_contain_text("but stays a last resort")
+    finally:
+        fleet["eu"].remove("resort")
+
+
 def test_the_keyboard_alone_pages_finds_and_explains(page):
     keys, detail = page.keyboard, page.get_by_role("dialog")
     page.get_by_role("button", name="Next").press("Enter")

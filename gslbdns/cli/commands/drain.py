@@ -31,6 +31,9 @@ def _reason(text: str) -> str:
     metavar="WHEN",
     help="End by itself: after 2h, or at 2030-01-31T18:00:00Z.",
 )
+@click.option(
+    "--last-resort", is_flag=True, help="Still answer with it while no other site is healthy."
+)
 @click.option("--force", is_flag=True, help="Even a host's last healthy site.")
 @writing_options
 def command(
@@ -39,6 +42,7 @@ def command(
     host: str | None,
     reason: str,
     expires: float | None,
+    last_resort: bool,
     force: bool,
     dry_run: bool,
     wait: bool,
@@ -48,14 +52,18 @@ def command(
 
     It covers the hosts of one namespace or, with -A, every host.
     """
-    from gslbdns.cli.steering import draining
+    from gslbdns.cli.steering import draining, undraining
     from gslbdns.cli.steering.desk import Desk, Scope
 
     desk, scope = Desk(session), Scope(site, host or "")
-    preview = draining.review(desk, scope, force=force)
+    preview = draining.review(desk, scope, last_resort=last_resort, force=force)
+    replaced = draining.to_replace(desk, scope, reason, last_resort=last_resort)
     if dry_run:
         say("Dry run: no Drain was written.")
         return
-    draining.write(desk, scope, reason, expires)
+    reason = reason or next((each.reason for each in replaced), "")
+    draining.write(desk, scope, reason, expires, last_resort=last_resort)
+    if replaced:
+        undraining.end(desk, scope, replaced)
     if wait:
         draining.wait(desk, scope, preview, timeout)

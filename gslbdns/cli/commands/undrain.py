@@ -43,6 +43,6 @@ def command(
     else:
         undraining.end(desk, scope, drains)
         if not every:
-            undraining.show_effect(desk, scope)
+            undraining.show_effect(desk, scope, drains)
     if wait and not dry_run:
         desk.wait([scope], timeout)

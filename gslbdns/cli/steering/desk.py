@@ -41,8 +41,8 @@ class Desk:
     def read_ledger(self) -> Ledger:
         return self.session.ask(TraceSpec("Drains"), Ledger, self.namespace)
 
-    def preview(self, scope: Scope) -> Preview:
-        spec = TraceSpec("DrainPreview", site=scope.site, host=scope.host)
+    def preview(self, scope: Scope, *, last_resort: bool = False) -> Preview:
+        spec = TraceSpec("DrainPreview", site=scope.site, host=scope.host, last_resort=last_resort)
         return self.session.ask(spec, Preview, self.namespace)
 
     def ledger_shows(self, holds: Callable[[Ledger], bool], timeout: float) -> bool:

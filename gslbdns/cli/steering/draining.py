@@ -4,17 +4,18 @@ import time
 
 from gslbdns.cli.output import say
 from gslbdns.cli.steering.desk import Desk, Scope, print_moves
+from gslbdns.cli.steering.undraining import describe, is_meant
 from gslbdns.manifests.kinds import DRAIN
-from gslbdns.model.explanation import Explanation, timestamp
+from gslbdns.model.explanation import Explanation, ShownDrain, timestamp
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.listing import Ledger, Preview
 from gslbdns.model.text import counted
 from gslbdns.model.trace import TraceSpec
 
 
-def review(desk: Desk, scope: Scope, *, force: bool) -> Preview:
+def review(desk: Desk, scope: Scope, *, last_resort: bool, force: bool) -> Preview:
     """Show what would move. Raises FaultError where it should not."""
-    preview = desk.preview(scope)
+    preview = desk.preview(scope, last_resort=last_resort)
     print_moves(preview.moves, preview.moving)
     if preview.reached:
         whose = "" if desk.operator else f" of the namespace {desk.namespace}"
@@ -33,16 +34,37 @@ def review(desk: Desk, scope: Scope, *, force: bool) -> Preview:
     return preview
 
 
-def write(desk: Desk, scope: Scope, reason: str, expires: float | None) -> None:
+def to_replace(desk: Desk, scope: Scope, reason: str, *, last_resort: bool) -> list[ShownDrain]:
+    """The drains that this command repeats but for `--last-resort`, which it names.
+
+    One with another reason is someone else's, and stays.
+    """
+    replaced = []
+    for drain in desk.ledger.drains:
+        if drain.site != scope.site or drain.last_resort == last_resort:
+            continue
+        if is_meant(desk, drain, scope, every=False) and reason in ("", drain.reason):
+            replaced.append(drain)
+            back = f", so hosts with no other healthy site return to {scope.site}" * last_resort
+            say(f"It replaces {describe(drain)}{back}.")
+        elif last_resort and ("" in (scope.host, drain.host) or scope.host == drain.host):
+            say(f"warning: {describe(drain)} stays, and never yields", err=True)
+    return replaced
+
+
+def write(
+    desk: Desk, scope: Scope, reason: str, expires: float | None, *, last_resort: bool
+) -> None:
     """Always a new object: changing another person's drain could shorten it."""
     until = "" if expires is None else timestamp(expires + 0.999)
     for drain in desk.ledger.drains:
         same = (drain.site, drain.host, drain.reason, drain.expires) == (*scope, reason, until)
+        same &= drain.last_resort == last_resort
         if same and (drain.cluster, drain.namespace) == (desk.ledger.cluster, desk.namespace):
             say(f"Drain {drain.namespace}/{drain.name} is in force already.")
             return
     spec = {"site": scope.site, "host": scope.host, "reason": reason, "expires": until}
-    given = {field: value for field, value in spec.items() if value}
+    given = {field: value for field, value in (spec | {"lastResort": last_resort}).items() if value}
     key = desk.store.create(DRAIN, desk.namespace, f"{scope.site}-", given)
 
     def is_known(ledger: Ledger) -> bool:
@@ -50,7 +72,12 @@ def write(desk: Desk, scope: Scope, reason: str, expires: float | None) -> None:
         return over or any(drain.name == key.name for drain in ledger.drains)
 
     desk.confirm(is_known, str(key))
-    say(f"{key} is in force{f' until {until}' * bool(until)}.")
+    known = desk.read_ledger().drains if last_resort else ()
+    if any(drain.name == key.name and not drain.last_resort for drain in known):
+        problem = "it is in force, but has lost lastResort, and so never yields"
+        raise FaultError(Fault(str(key), problem, "upgrade the Drain CRD, and drain again"))
+    kind = f", with {scope.site} as a last resort" * last_resort
+    say(f"{key} is in force{f' until {until}' * bool(until)}{kind}.")
 
 
 def wait(desk: Desk, scope: Scope, preview: Preview, timeout: float) -> None:

@@ -25,7 +25,7 @@ def choose(desk: Desk, scope: Scope, *, every: bool) -> list[ShownDrain]:
         problem = "the replica is not ready, so it may not know every drain"
         raise FaultError(Fault(desk.ledger.cluster, problem, "wait, or ask another"))
     of_site = [drain for drain in desk.ledger.drains if drain.site == scope.site]
-    chosen = [drain for drain in of_site if _is_meant(desk, drain, scope, every)]
+    chosen = [drain for drain in of_site if is_meant(desk, drain, scope, every)]
     others = [
         drain
         for drain in of_site
@@ -55,19 +55,20 @@ def end(desk: Desk, scope: Scope, drains: Sequence[ShownDrain]) -> None:
     _remove_expired(desk, scope)
 
 
-def show_effect(desk: Desk, scope: Scope) -> None:
+def show_effect(desk: Desk, scope: Scope, ended: Sequence[ShownDrain]) -> None:
     """What draining again would move, read backwards."""
-    again = desk.preview(scope)
+    again = desk.preview(scope, last_resort=all(drain.last_resort for drain in ended))
     print_moves([Move(m.host, m.after, m.before, last=False) for m in again.moves], again.moving)
 
 
 def describe(drain: ShownDrain) -> str:
     hosts = drain.host or ("every host" if drain.operator else "its namespace's hosts")
     reason = f": {drain.reason}" * bool(drain.reason)
-    return f"Drain {drain.namespace}/{drain.name} ({hosts}, from {drain.cluster}{reason})"
+    kind = ", last resort" * drain.last_resort
+    return f"Drain {drain.namespace}/{drain.name} ({hosts}{kind}, from {drain.cluster}{reason})"
 
 
-def _is_meant(desk: Desk, drain: ShownDrain, scope: Scope, every: bool) -> bool:
+def is_meant(desk: Desk, drain: ShownDrain, scope: Scope, every: bool) -> bool:
     # The operator's namespace may have another name in another cluster.
     own = drain.operator == desk.operator and (desk.operator or drain.namespace == desk.namespace)
     if every:

@@ -29,6 +29,7 @@ export function drain(each) {
   const until = each.expires ? `until ${clock(each.expires)} UTC` : "with no expiry";
   return [
     el("b", each.site), " is drained for ", each.host ? hostLink(each.host) : scope(each),
+    each.lastResort && ", but stays a last resort",
     each.reason && el("p", each.reason),
     el("small", `${each.namespace}/${each.name} in ${each.cluster}, since ${clock(each.since)}, ${until}`),
   ];

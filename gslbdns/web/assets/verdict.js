@@ -20,6 +20,8 @@ function* findings(info, hosts, ledger) {
   if (down.length) yield ["bad", `${subject(down, "has", "have")} no healthy, undrained site.`];
   const lost = info.peers.filter((peer) => ["lost", "unknown"].includes(peer.contact));
   if (lost.length) yield ["bad", `Nothing is heard from the cluster${lost.length > 1 ? "s" : ""} ${few(lost.map((peer) => peer.cluster), 5)}.`];
+  const last = hosts.filter((host) => host.mode === "LastResort");
+  if (last.length) yield ["warn", `${subject(last, "has", "have")} only a site of last resort left.`];
   const standby = hosts.filter((host) => host.mode === "Standby");
   if (standby.length) {
     const sites = [...new Set(standby.flatMap((host) => host.serving))];

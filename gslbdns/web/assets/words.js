@@ -5,6 +5,7 @@ import { el } from "./dom.js";
 const MODES = {
   Normal: ["good", "Normal"],
   Standby: ["warn", "On standby"],
+  LastResort: ["warn", "Last resort"],
   FailOpen: ["bad", "Failing open"],
   Fallback: ["bad", "Fallback"],
   Empty: ["bad", "Empty answer"],
@@ -20,6 +21,8 @@ const SITES = {
   ProbePending: ["idle", "Probing"],
   TooFewEndpoints: ["warn", "Too few pods"],
   Held: ["warn", "Held"],
+  LastResort: ["warn", "Last resort"],
+  Unproven: ["warn", "Unproven"],
   Drained: ["warn", "Drained"],
   NoAddress: ["bad", "No address"],
   NotReady: ["bad", "Not ready"],
