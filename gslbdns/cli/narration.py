@@ -40,6 +40,8 @@ def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
 def _site(site: ShownSite) -> Iterator[str]:
     yield site.summary
     yield from (f"  {reason}" for reason in site.reasons)
+    if site.rank not in (None, "Healthy"):
+        yield f"  Its rank is {site.rank}."
 
 
 def _agreement(others: Sequence[Agreement], own: str) -> Iterator[str]:

@@ -75,7 +75,8 @@ def test_the_chain_from_pods_to_answer(fleet, ask):
     assert lines[0] == f"{host} answers {US} (us)."
     assert "  The host has failed over to tier 2." in lines
     at = lines.index("  eu is out: its pods are not ready.")
-    assert lines[at + 1] == "    Service default/chain has 0 of 3 endpoints ready."
+    assert lines[at + 1].startswith("    Service default/chain has 0 of 3 endpoints ready, as of ")
+    assert "    Its rank is Down." in lines
     assert {"  eu agrees.", "  us agrees."} < set(lines)
     assert lines[-1] == "So says gslbdns-ap in ap, with a TTL of 1 s."
 

@@ -84,6 +84,8 @@ def test_a_last_resort_is_named(page, fleet):
         expect(page.locator("#verdict")).to_contain_text("has only a site of last resort left")
         expect(page.locator("#hosts tbody tr").first).to_contain_text("Last resort")
         expect(page.locator("#overrides")).to_contain_text("but stays a last resort")
+        page.locator("#overrides a").click()
+        expect(page.locator("#explanation")).to_contain_text("Its rank is LastResort.")
     finally:
         fleet["eu"].remove("resort")
 
@@ -98,7 +100,7 @@ def test_the_keyboard_alone_pages_finds_and_explains(page):
     expect(page.locator("#search")).to_be_focused()
     page.locator("#hosts tbody a").press("Enter")
     expect(detail).to_contain_text(f"{SHOP} answers 127.0.1.1 (eu).")
-    expect(detail).to_contain_text("Service default/shop has 1 of 1 endpoints ready.")
+    expect(detail).to_contain_text("Service default/shop has 1 of 1 endpoints ready, as of")
     expect(detail).to_contain_text("Agrees")
     page.reload()
     expect(detail).to_contain_text(f"{SHOP} answers")

@@ -71,7 +71,7 @@ const sentences = (items) => el("ul.reasons", items.map((text) => el("li", text)
 const site = (each) => [
   el("div.bar", el("span", el("b", each.name), " ", el("code.quiet", each.addresses.join(" "))), badge(stateOf(each))),
   el("p", each.summary),
-  sentences(each.reasons),
+  sentences(each.rank && each.rank !== "Healthy" ? [...each.reasons, `Its rank is ${each.rank}.`] : each.reasons),
 ];
 
 function agreement({ cluster, boot, agrees }) {
