@@ -16,6 +16,7 @@ LONGEST = {
     "test_image",
     "test_histories",
     "test_main_job",
+    "test_missing_information",
     "test_outages",
 }
 
