@@ -27,7 +27,6 @@ def run() -> Iterator[Figure]:
         site.start()
         await_calm(site.replica)
         site.quicken()
-        site.stand_back()
         losses, moves = site.losses(), _moves(site)
         load = SteadyLoad(site.replica.endpoint()[1], site.hosts, QUERIES_PER_SECOND)
         with load, ThreadPoolExecutor() as pool:
@@ -35,7 +34,8 @@ def run() -> Iterator[Figure]:
             while not churn.done():
                 time.sleep(max(min(SCRAPE_INTERVAL, STEADY_SECONDS) - scrape(site.replica)[0], 0))
         result, span = load.result, f"{site.count:,} hosts, {STEADY_SECONDS} s"
-        note = f"{result.rate:,.0f} queries/s, {churn.result() / STEADY_SECONDS:.0f} changes/s"
+        changes, note = churn.result() / STEADY_SECONDS, f"{result.rate:,.0f} queries/s"
+        yield Figure(f"{span}: churn reached", changes, "changes/s", CHANGES_PER_SECOND / 2)
         yield Figure(f"{span}: clusters taken for lost", site.losses() - losses, "", None, 0, note)
         yield Figure(f"{span}: hosts that moved", _moves(site) - moves, "", None, 0)
         yield Figure(f"{span}: query p99", result.p99, "ms", beside=f"{result.lost} lost")
