@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
@@ -11,12 +12,16 @@ from gslbdns.runtime.controller.complaints import Complaints
 from gslbdns.runtime.feature import Context
 from gslbdns.store.interface import StoreError
 
+if TYPE_CHECKING:
+    from gslbdns.store.kubernetes.store import KubernetesStore
+
 RECHECK_SECONDS = 3.0
 
 
 class Presence:
     def __init__(self, context: Context, complaints: Complaints, kinds: Sequence[Kind]) -> None:
         self.found: set[Kind] = set()
+        self._absent: set[Kind] = set()
         self._context = context
         self._complaints = complaints
         self._kinds = kinds
@@ -30,9 +35,15 @@ class Presence:
 
     async def _look_for(self, kind: Kind) -> None:
         none_of_them = replace(kind, required=True, label_selector="gslbdns.io/no-such-label")
+        store = cast("KubernetesStore", self._context.store)
         try:
-            await self._context.store.list(none_of_them, self._context.config.namespace)
+            # Listing an absent kind takes several requests and a TLS handshake.
+            if kind in self._absent and not await store.may_serve(kind):
+                return
+            await store.list(none_of_them, self._context.config.namespace)
         except StoreError as error:
+            if error.status == 404:
+                self._absent.add(kind)
             # The watch reports every other failure.
             if error.status == 404 and kind.group.endswith(".gslbdns.io"):
                 remedy = (

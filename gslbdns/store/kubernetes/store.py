@@ -11,6 +11,7 @@ from gslbdns.store.interface import Observer, StoreError
 from gslbdns.store.kubernetes.api import Api, ApiError
 from gslbdns.store.kubernetes.codec import api_version, tidy
 from gslbdns.store.kubernetes.discovery import Discovery
+from gslbdns.store.kubernetes.follower import POLL_SECONDS
 from gslbdns.store.kubernetes.login import find_login
 from gslbdns.store.kubernetes.mirror import Mirror
 from gslbdns.store.kubernetes.resources import (
@@ -147,6 +148,10 @@ class KubernetesStore:
         except StoreError as error:
             if not _is_gone(error):
                 raise
+
+    async def may_serve(self, kind: Kind) -> bool:
+        """A cheap look, which shares the watches' own. Only `list` shows that a kind is absent."""
+        return await self._discovery.version(kind, POLL_SECONDS) is not None
 
     async def request(self, path: str, query: Mapping[str, str] | None = None) -> Object:
         """GET any path of the API, such as `/apis/metrics.k8s.io/v1beta1/nodes`."""
