@@ -6,13 +6,13 @@ the same answer, whatever it has seen before.
 """
 
 import math
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from gslbdns.engine.clock import Clock
 from gslbdns.engine.stored import Entries, Stored
+from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Claim, Site
 from gslbdns.model.report import Entry
@@ -26,8 +26,10 @@ MOVED_KEEPS = 45.0
 class _Last(NamedTuple):
     claim: Claim
     site: Site
-    confirmed: float
-    """Unix time at which it was last known to be true."""
+    age: float
+    """Seconds since it was last known to be true."""
+    deadline: float | None
+    """`site.kept_until`, on this replica's monotonic clock."""
     is_own: bool
     """This replica reported it."""
 
@@ -41,6 +43,8 @@ class LastKnown:
         """Those with a gap, as the objects give them."""
         self._due: set[str] = set()
         self._partial = False
+        self._deadlines: dict[str, float] = {}
+        """When kept addresses are given up. Monotonic, so that no clock's error moves it."""
         self._next_expiry = math.inf
 
     def takes(self, key: str, entry: Entry | None) -> bool:
@@ -50,6 +54,7 @@ class LastKnown:
             self._due.add(key)
             return True
         self._claims.pop(key, None)
+        self._deadlines.pop(key, None)
         self._due.discard(key)
         return False
 
@@ -60,7 +65,7 @@ class LastKnown:
 
     def step(self, *, partial: bool) -> None:
         """`partial`: some objects are unread, so an absent one may exist."""
-        if partial != self._partial or self._clock.now >= self._next_expiry:
+        if partial != self._partial or self._fleet.now >= self._next_expiry:
             self._partial, self._next_expiry = partial, math.inf
             self._due.update(self._claims)
         if not self._due:
@@ -72,19 +77,25 @@ class LastKnown:
         self._due.clear()
 
     def _last(self, key: str, stored: Entries) -> _Last | None:
-        fleet, now = self._fleet, self._clock.now
-        cluster = fleet.clusters[fleet.tag]
-        others = sorted(cluster.members, key=lambda report: report.fresh_at, reverse=True)
-        sources: list[tuple[Mapping[str, Entry], float]] = [
-            *((r.entries, fleet.now - r.fresh_at) for r in others if r is not fleet.own),
-            stored,
-        ]
+        fleet = self._fleet
         if isinstance(claim := fleet.own_entry(key), Claim):
-            return _Last(claim, claim.site, now, is_own=True) if claim.site else None
-        for entries, age in sources:
-            if isinstance(claim := entries.get(key), Claim) and claim.site:
-                return _Last(claim, claim.site, now - age, is_own=False)
+            return claim.site and _Last(claim, claim.site, 0, self._deadlines.get(key), is_own=True)
+        members = fleet.clusters[fleet.tag].members
+        for report in (*sorted(members, key=lambda report: report.fresh_at, reverse=True), None):
+            entries, age = (report.entries, fleet.now - report.fresh_at) if report else stored
+            claim = None if report is fleet.own else entries.get(key)
+            if isinstance(claim, Claim) and claim.site:
+                deadline = self._monotonic(claim.site.kept_until, report)
+                return _Last(claim, claim.site, age, deadline, is_own=False)
         return None
+
+    def _monotonic(self, time: float | None, author: Report | None) -> float | None:
+        """Of a Unix time in a report. In stored entries, it is taken to be by our own clock."""
+        if time is None:
+            return None
+        if author is None or author.head.clock is None:
+            return time - self._fleet.wall + self._fleet.now
+        return time - author.head.clock + author.head_at
 
     def _filled(self, claim: Claim, last: _Last | None) -> Claim:
         site = claim.site
@@ -95,22 +106,28 @@ class LastKnown:
             if last is None:
                 site = replace(site, unread_since=self._clock.now)
             else:
-                site = _with_last_readiness(site, last)
+                site = _with_last_readiness(site, last, self._clock.now)
                 claim = replace(claim, lifesign=claim.lifesign or last.claim.lifesign)
+        self._deadlines.pop(claim.key, None)
         if last is not None and _lacks_address(site):
-            site = self._with_last_addresses(site, last)
+            site = self._with_last_addresses(claim.key, site, last)
         return replace(claim, site=site)
 
-    def _with_last_addresses(self, site: Site, last: _Last) -> Site:
-        until = last.site.kept_until
-        if not last.site.addresses and until is None:
+    def _with_last_addresses(self, key: str, site: Site, last: _Last) -> Site:
+        fleet, deadline = self._fleet, last.deadline
+        if not last.site.addresses and deadline is None:
             return site
         if site.blank or site.hostnames != last.site.hostnames:
-            limit = last.confirmed + (BLANK_KEEPS if site.blank else MOVED_KEEPS)
-            until = min(limit, until or limit)
-        if until is not None and until <= self._clock.now:
+            limit = fleet.now - last.age + (BLANK_KEEPS if site.blank else MOVED_KEEPS)
+            deadline = limit if deadline is None else min(limit, deadline)
+        if deadline is None:
+            return replace(site, addresses=last.site.addresses)
+        unchanged = last.is_own and deadline == last.deadline
+        until = last.site.kept_until if unchanged else fleet.wall + deadline - fleet.now
+        self._deadlines[key] = deadline
+        if deadline <= fleet.now:
             return replace(site, unresolved=False, kept_until=until)
-        self._next_expiry = min(self._next_expiry, until or math.inf)
+        self._next_expiry = min(self._next_expiry, deadline)
         return replace(site, addresses=last.site.addresses, kept_until=until)
 
 
@@ -122,12 +139,12 @@ def _lacks_address(site: Site) -> bool:
     return not site.addresses and (site.blank or site.unresolved)
 
 
-def _with_last_readiness(site: Site, last: _Last) -> Site:
+def _with_last_readiness(site: Site, last: _Last, wall: float) -> Site:
     """With the last addresses too, where the front door itself is unread."""
     known = replace(
         last.site,
         incomplete=last.site.readiness_unknown,
-        unread_since=last.site.unread_since or last.confirmed,
+        unread_since=last.site.unread_since or wall - last.age,
     )
     if not (site.addresses or site.hostnames or site.blank):
         return known

@@ -143,11 +143,11 @@ class Cluster:
             return "lost"
         if self.voice != "lost":
             return "lastKnown" if self.voice != "heard" or speaker.is_stale else "current"
-        # The cluster was never lost if a replica that is heard now started in time to follow it.
+        # The cluster was never lost if replicas have followed each other in time ever since.
         followed = speaker.source == "live" and any(
             contact != "lost"
             and report.head.uptime is not None
-            and report.started_at - speaker.heard_at < speaker.timing.lost
+            and report.unbroken_since - speaker.heard_at < speaker.timing.lost
             for report, contact in contacts.items()
         )
         return "lastKnown" if followed else "interrupted"

@@ -63,6 +63,11 @@ class Report:
         return self.head_at - (self.head.stale_for or 0.0)
 
     @property
+    def unbroken_since(self) -> float:
+        """Since when its cluster has had a replica, with no gap long enough to lose it."""
+        return self.started_at - self.head.preceded
+
+    @property
     def hosts(self) -> int:
         if self._hosts[0] != self.head.revision:
             self._hosts = self.head.revision, sum(key.startswith("host/") for key in self.entries)

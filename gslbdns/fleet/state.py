@@ -170,6 +170,7 @@ class Fleet:
             uptime=round(self.now - own.started_at, 3),
             installation=self.installation,
             clock=round(self.wall, 3),
+            preceded=0.0 if source.synced else self._preceded(),
         )
         beats = self.now >= self._beat_at + self.timing.heartbeat - 0.01 or head.flags != last.flags
         if not (beats or self._urgent):
@@ -188,6 +189,14 @@ class Fleet:
         if beats:
             self._beat_at = self.now
             self.heartbeats += 1
+
+    def _preceded(self) -> float:
+        started = self.own.started_at
+        return max(
+            round(started - report.unbroken_since, 3)
+            for report in (self.own, *self.clusters[self.tag].members)
+            if report.head.uptime is not None and started - report.heard_at < report.timing.lost
+        )
 
     def _blank_withdrawn(self, *, partial: bool) -> None:
         """What a partial report lacks comes from the last whole one, which would bring a deleted

@@ -43,7 +43,7 @@ class Site(Value, frozen=True):
     Service, or every EndpointSlice of a Service."""
     kept_until: float | None = None
     """From here on, the fields are the engine's. Where `addresses` are only the last known, the
-    Unix time at which they are given up."""
+    Unix time at which they are given up, by the clock of the report's author."""
     unread_since: float | None = None
     """Where the objects behind the site could not be read, the Unix time at which the other
     fields were last known to be true."""

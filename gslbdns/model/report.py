@@ -66,6 +66,9 @@ class Head(Value, frozen=True):
     """What tells its cluster from a clone that has the same tag, where it has an identity."""
     clock: float | None = None
     """Its Unix time. It settles when a drain expires, and never orders reports."""
+    preceded: float = 0.0
+    """Of a replica that has read nothing: for how long before its start other replicas had kept
+    its cluster from being lost."""
 
     @property
     def flags(self) -> tuple[object, ...]:

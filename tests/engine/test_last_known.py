@@ -113,3 +113,29 @@ def test_a_restart_with_no_api_keeps_the_readiness_of_a_site_that_nobody_can_rea
     fleet = fleet_with()
     restart(fleet, claim("eu").site, source=SourceState())
     assert fleet.watch(30) == {"eu"}
+
+
+def test_so_do_several_such_restarts_while_no_gap_loses_the_cluster():
+    fleet = fleet_with()
+    for _ in range(3):
+        restart(fleet, claim("eu").site, source=SourceState())
+        assert fleet.watch(6) == {"eu"}
+    fleet.kill("eu")
+    fleet.run(5)
+    for _ in range(2):
+        restart(fleet, claim("eu").site, source=SourceState())
+        fleet.run(6)
+        assert fleet.answers() == {"us"}
+
+
+@pytest.mark.parametrize("hours", [-9, 9])
+@pytest.mark.parametrize("restarted", [["us"], ["eu"], ["us", "eu"]])
+def test_no_wrong_clock_changes_how_long_an_address_is_kept(restarted, hours):
+    fleet = fleet_with(UNRESOLVED)
+    for tag in restarted:
+        fleet.kill(tag)
+        fleet.boot(tag, skew=hours * 3600)
+        fleet.run(1)
+    assert fleet.watch(35) == {"eu"}
+    fleet.run(15)
+    assert fleet.answers() == {"us"}
