@@ -11,7 +11,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from gslbdns.engine.clock import Clock
-from gslbdns.engine.stored import Entries, Stored
+from gslbdns.engine.stored import REMEMBERED, Entries, Stored
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Claim, Site
@@ -79,8 +79,9 @@ class LastKnown:
     def _last(self, key: str, stored: Entries) -> _Last | None:
         fleet = self._fleet
         if isinstance(claim := fleet.own_entry(key), Claim):
-            return claim.site and _Last(claim, claim.site, 0, self._deadlines.get(key), is_own=True)
-        members = fleet.clusters[fleet.tag].members
+            deadline = self._deadlines.get(key)
+            return _Last(claim, claim.site, 0, deadline, is_own=True) if claim.site else None
+        members = [r for r in fleet.clusters[fleet.tag].members if r.origin.boot != REMEMBERED]
         for report in (*sorted(members, key=lambda report: report.fresh_at, reverse=True), None):
             entries, age = (report.entries, fleet.now - report.fresh_at) if report else stored
             claim = None if report is fleet.own else entries.get(key)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from gslbdns.config.schema import Config
 from gslbdns.engine.agenda import Agenda
-from gslbdns.engine.stored import REMEMBERED, Stored
+from gslbdns.engine.stored import Stored
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import ARRIVAL, START
@@ -68,10 +68,7 @@ class Startup:
 
     def _has_waited(self, dirty: Agenda) -> bool:
         # Votes may never leave the agenda empty, but every claim must have been read.
-        speakers = filter(None, (cluster.speaker for cluster in self._fleet.clusters.values()))
-        return dirty.only_sweeping and any(
-            report.source != "polled" and report.origin.boot != REMEMBERED for report in speakers
-        )
+        return dirty.only_sweeping and self._stored.has_a_report()
 
     def _knows_all(self, dirty: Agenda) -> bool:
         clusters = self._fleet.clusters.values()

@@ -33,6 +33,11 @@ class Stored:
         """The clusters for which something stored would fill a gap."""
         return [tag for tag in self._fleet.clusters if self._source_for(tag)]
 
+    def has_a_report(self) -> bool:
+        """Whether some cluster has one that is live, or from saved state."""
+        speakers = filter(None, (cluster.speaker for cluster in self._fleet.clusters.values()))
+        return any(r.source != "polled" and r.origin.boot != REMEMBERED for r in speakers)
+
     def restore_some(self, arriving: Collection[str]) -> None:
         """`arriving`: the clusters whose live reports are on their way."""
         fleet = self._fleet
@@ -67,8 +72,9 @@ class Stored:
             return None
         if self._is_saved(tag):
             return SAVED
-        # The memory was read from this cluster's API, so its own objects are about to follow.
-        follows = tag == self._fleet.tag and speaker is None
+        # The memory was read from this cluster's API, so its own objects are about to follow. Only
+        # a replica that a peer's report lets answer before then needs the memory of them.
+        follows = tag == self._fleet.tag and speaker is None and not self.has_a_report()
         return REMEMBERED if tag in self.remembered and not follows else None
 
     def _is_saved(self, tag: str) -> bool:

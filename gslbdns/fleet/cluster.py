@@ -96,7 +96,10 @@ class Cluster:
             # Votes that were dropped with their cluster do not come back with a successor.
             and (report in voters or contact != "lost")
         ]
-        self.voters.sort(key=lambda report: (contacts[report] != "heard", report.origin.boot))
+        # Of those that have gone silent, the last to do so has the latest results.
+        self.voters.sort(
+            key=lambda r: (-math.inf if contacts[r] == "heard" else -r.heard_at, r.origin.boot)
+        )
 
         changed: set[str] = set()
         if speaking != spoke:

@@ -224,6 +224,9 @@ class Fleet:
             return True
         offered = Report(head, self.now, self.timing_of(head))
         reports = [*cluster.reports.values(), offered]
+        alike = [report for report in reports if report.head.installation == head.installation]
+        if head.installation and any(report.contact(self.now) != "lost" for report in alike):
+            reports = alike  # A clone's fresher report does not speak for this installation.
         speaker = speaker_among(reports)
         return offered in (speaker, understudy_among(reports, speaker))
 

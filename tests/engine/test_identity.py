@@ -83,3 +83,15 @@ def test_siblings_whose_pods_keep_changing_are_no_duplicates():
         fleet.set_ready("eu", turn % 3)
         fleet.run(1)
         assert duplicates(fleet["us"]) == []
+
+
+def test_a_clone_learns_the_last_report_of_an_original_that_is_still_listing():
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    fleet.stop(fleet["eu"])
+    listing = fleet.boot("eu", source=SourceState())
+    listing.engine.fleet.installation = "real"
+    fleet.run(6)
+    start(fleet, "eu", "clone", addresses=(CLONE,))
+    fleet.run(6)
+    assert fleet.answers() == {"eu"}

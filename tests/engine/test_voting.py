@@ -210,3 +210,21 @@ def test_the_latest_result_is_shown_with_its_age():
     assert 0 < age < 10 <= bound < 12
     fleet.run(1)
     assert seen_at("us")[1] == pytest.approx(age + 1)
+
+
+@pytest.mark.parametrize("boots", ["ab", "ba"])
+def test_of_two_replicas_that_have_gone_the_later_ones_vote_stands_in(boots):
+    fleet = VirtualFleet(3)
+    for tag in fleet.tags:
+        fleet.put(tag, claim(tag))
+        fleet.boot(tag, boot=boots[0] if tag == "ap" else None)
+    fleet.run(3)
+    fleet.kill("eu")
+    fleet.run(5)
+    fleet.kill("ap")
+    fleet.dead.add(ADDRESS["eu"])
+    fleet.boot("ap", boot=boots[1])
+    fleet.run(8)
+    assert fleet.answers() == {"us"}
+    fleet.kill("ap")
+    assert fleet.watch(5) == {"us"}
