@@ -1,5 +1,6 @@
 """Real engines, joined by make-believe links and probes, on a clock that is stepped."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,6 +31,8 @@ class Member:
     skew: float = 0.0
     """Added to both of its clocks."""
     frozen: bool = False
+    due: float = -math.inf
+    """When its engine wants the next step, by the world's clock."""
     state: TableState = field(default_factory=TableState)
     nodes: dict[str, Node] = field(default_factory=dict)
     probes: dict[Probe, tuple[float, bool]] = field(default_factory=dict)
@@ -81,14 +84,25 @@ class World:
     def advance(self) -> None:
         self.now += self._tick
         self._dial()
-        waiting = [member for member in self.members if not member.frozen]
-        for member in waiting:
+        running = [member for member in self.members if not member.frozen]
+        for member in running:
             self._probe(member)
-        while waiting:
+        waiting = list(filter(self.takes_a_step, running))
+        while True:
             for member in waiting:
                 self._step(member)
-            woken = self._exchange()
-            waiting = [member for member in self.members if member in woken]
+            woken = self._exchange(set(waiting))
+            if not (waiting := [member for member in running if member in woken]):
+                return
+
+    def takes_a_step(self, member: Member) -> bool:
+        """At this tick. By default all do, so that callers may give engines input directly."""
+        return True
+
+    def may_link(self, one: Member, other: Member) -> bool:
+        return one.tag == other.tag or (
+            other.tag in one.engine.config.peers and one.tag in other.engine.config.peers
+        )
 
     def _step(self, member: Member) -> None:
         while True:
@@ -104,6 +118,7 @@ class World:
                 del member.probes[probe]
             member.probes.update((p, (self.now + p.delay, False)) for p in effects.start)
             if not effects.busy:
+                member.due = effects.due - member.skew
                 return
 
     def _probe(self, member: Member) -> None:
@@ -117,15 +132,16 @@ class World:
             else:
                 rest = max(check.interval - check.timeout, 0) if timing_out else check.interval
                 member.probes[probe] = self.now + rest, False
-                member.engine.probed(probe, outcome, self.now + member.skew)
+                if member.engine.probed(probe, outcome, self.now + member.skew):
+                    member.due = self.now
 
     def _dial(self) -> None:
         for pair, directions in list(self._wires.items()):
             idle = any(self.now - way.delivered_at > IDLE_LINK for way in directions)
-            if idle or not _admit_each_other(*pair):
+            if idle or not self.may_link(*pair):
                 self._close(pair)
         for one, other in combinations((m for m in self.members if not m.frozen), 2):
-            if (one, other) in self._wires or not _admit_each_other(one, other):
+            if (one, other) in self._wires or not self.may_link(one, other):
                 continue
             if self.blocked.isdisjoint({(one.tag, other.tag), (other.tag, one.tag)}):
                 here, there = one.engine.mesh.open(other.tag), other.engine.mesh.open(one.tag)
@@ -133,20 +149,22 @@ class World:
                     _Direction(one, other, here, there, self.now),
                     _Direction(other, one, there, here, self.now),
                 )
+                one.due = other.due = self.now
 
     def _close(self, pair: tuple[Member, Member]) -> None:
         for way in self._wires.pop(pair):
             way.sender.engine.mesh.close(way.out)
+            way.sender.due = self.now
 
-    def _exchange(self) -> set[Member]:
+    def _exchange(self, senders: set[Member]) -> set[Member]:
         """Carry frames until none is due. Returns who then asks for a step."""
         woken: set[Member] = set()
-        senders = set(self.members)
-        while senders:
+        ways = [way for directions in self._wires.values() for way in directions]
+        while True:
             receivers = set()
-            for way in (way for directions in self._wires.values() for way in directions):
+            for way in (way for way in ways if way.frames or way.sender in senders):
                 tags, receiver = (way.sender.tag, way.receiver.tag), way.receiver
-                if way.sender in senders and not way.sender.frozen:
+                if way.sender in senders:
                     while (frame := way.out.next_frame()) is not None:
                         way.frames.append((self.now + self.delays.get(tags, 0.0), frame))
                 if tags in self.blocked or receiver.frozen:
@@ -157,11 +175,5 @@ class World:
                     frame = way.frames.popleft()[1]
                     if receiver.engine.receive(way.into, frame, self.now + receiver.skew):
                         woken.add(receiver)
-            senders = receivers
-        return woken
-
-
-def _admit_each_other(one: Member, other: Member) -> bool:
-    return one.tag == other.tag or (
-        other.tag in one.engine.config.peers and one.tag in other.engine.config.peers
-    )
+            if not (senders := receivers):
+                return woken

@@ -1,183 +1,268 @@
-"""One random history of faults, with the design's rules checked at every tick."""
+"""One random history of faults, with the design's rules checked four times a second."""
 
+import math
 import random
+from collections import defaultdict
+from itertools import permutations
 
-from gslbdns.model.entries import Drain
-from gslbdns.model.objects import SourceState
-from gslbdns.model.policy import Policy
-from tests.lab.virtual import (
-    ADDRESS,
-    STALE,
-    SYNCED,
-    ZONE,
-    VirtualFleet,
-    answer,
-    claim,
-)
-from tests.simulation.rules import DRAINED, LONELY, MANUAL, PLAIN, POLICIES, PROBED, WEIGHTED, Watch
+from msgspec.structs import replace
 
-TICK = 0.25
-FAULTY_SECONDS = 16
-CALM_SECONDS = 9
+from tests.lab.virtual import ADDRESS, TAGS, ZONE, answer
+from tests.simulation import faults
+from tests.simulation.clusters import LONELY, PLAIN, POLICIES, SPREAD, Cluster
+from tests.simulation.evidence import PROBED
+from tests.simulation.knowledge import LEARNT, TRANSIT
+from tests.simulation.rules import MOVED, Watch
+from tests.simulation.world import Fleet, Stored
+
+CHECK_EVERY = 0.25
+FAULTY_SECONDS = 22
+HOURS = 3600
 
 
 class BrokenRuleError(AssertionError):
-    def __init__(self, rule, story):
-        super().__init__(f"{rule}\n" + "\n".join(story))
-        self.rule = rule
+    def __init__(self, rules, story):
+        super().__init__("\n".join([*rules, *story]))
+        self.rules = rules
 
 
 class History:
     def __init__(self, seed):
-        self.random = random.Random(seed)
-        self.fleet = fleet = VirtualFleet(self.random.randint(3, 7), tick=TICK, seed=seed)
-        self.story = [f"seed {seed}, {len(fleet.tags)} clusters"]
-        self.unready = set()
-        self.drain = None
-        self.primary_spared = self.random.random() < 0.3
+        self.random = chance = random.Random(seed)
+        tags = TAGS[: chance.choice([2, 2, 2, 2, 3, 3, 3, 3, 3, 4, 4, chance.randint(5, 7)])]
+        patience = chance.choice([[4], [4], [4], [4], [2, 4, 8], [1, 2, 4]])
+        self.fleet = fleet = Fleet([self._cluster(t, tags, patience) for t in tags], chance)
+        if chance.random() < 0.3:
+            fleet.walled = {pair for pair in permutations(tags, 2) if chance.random() < 0.7}
+        self.themes = chance.sample(sorted(faults.THEMES), chance.choice([1, 2, 2, 3]))
+        self.primary_spared = chance.random() < 0.08
         """Then one other cluster is isolated, and nothing else happens."""
+        self.clocks_mostly_agree = chance.random() < 0.7
+        """Then some pods of one cluster are off by `clock_error`. Otherwise all are, by chance."""
+        self.clock_error = chance.choice([9 * HOURS, 9 * HOURS, -9 * HOURS])
+        self._wrong_clock = chance.choice(tags)
+        self.cloned_tag = chance.choice(["eu", "eu", "eu", "us"])
+        self.lost_after = max(cluster.lost_after for cluster in fleet.clusters.values())
+
+        self.drains = []
+        self.left_addresses = defaultdict(list)
+        self.changed_at = 0.0
+        self.story = [f"seed {seed}: {self.themes}, walled {sorted(fleet.walled)}"]
+        self.story += [f"{c.tag}: lost after {c.lost_after}" for c in fleet.clusters.values()]
         self._watches = {}
-        for tag in fleet.tags:
-            fleet.put(tag, *(claim(tag, host, policy) for host, policy in POLICIES.items()))
-            self._boot(tag)
-        fleet.put(fleet.tags[-1], claim(fleet.tags[-1], LONELY, Policy()))
-        if self.random.random() < 0.4:
-            self._boot("eu")
+        self._saved = {}
+        self._ran_at = dict.fromkeys(tags, 0.0)
+        self._gap = dict.fromkeys(tags, 0.0)
+        self.failed = set()
+        """The tags whose sites have failed, or may have seemed to."""
+        self.unreached_at = defaultdict(lambda: -math.inf)
+        """When a probe from one tag last could not reach another."""
+        self._primary = set()
+        """What has befallen eu."""
+        for cluster in fleet.clusters.values():
+            self.boot(cluster)
+        if chance.random() < 0.4:
+            self.boot(fleet.clusters["eu"])
+
+    def _cluster(self, tag, tags, patience):
+        choice = self.random.choice
+        return Cluster(
+            tag,
+            f"m-{tag}",
+            ADDRESS[tag],
+            tuple(host for host in POLICIES if host != LONELY or tag == tags[-1]),
+            float(choice(patience)),
+            front_page=choice([200, 302, 401, 404]),
+            without_pods=choice([503, 404]),
+            balancer_name=choice(["", f"lb.{tag}.example.net"]),
+        )
 
     def play(self):
         fleet = self.fleet
-        self._run(1)
+        self.run(LEARNT + 1)
         if self.primary_spared:
-            self._tell("isolate", tag := self.random.choice(fleet.tags[1:]))
-            fleet.isolate(tag)
-            self._run(self.random.uniform(1, 8))
-        else:
-            while fleet.now < FAULTY_SECONDS:
-                self._inject()
-                self._run(self.random.choice([0.25, 0.25, 0.5, 1, 2, 4, 8]))
-        self._mend_all()
-        self._run(CALM_SECONDS)
+            self.inject(faults.isolate, self.random.choice(fleet.tags[1:]))
+            self.run(self.random.uniform(1, 10))
+        while fleet.now < FAULTY_SECONDS and not self.primary_spared:
+            fault = self.random.choice(faults.THEMES[self.random.choice(self.themes)])
+            self.inject(fault, self.random.choice([*fleet.tags, "eu", "eu", "us"]))
+            self.run(self.random.choice([0.25, 0.25, 0.5, 1, 1, 2, 4, 4, 8]))
+        self.run(max(self.changed_at + self._settling + 0.5 - fleet.now, 0))
+        if any(self.left_addresses[t] and not c.resolves for t, c in fleet.clusters.items()):
+            self.run(MOVED if len(fleet.replicas) <= 3 else 0)
+        self.inject(_mend_all, "eu")
+        self.run(PROBED + 1)
         self._check_convergence()
 
-    # Faults.
+    # What faults do.
 
-    def _boot(self, tag, source=SYNCED):
-        self.fleet.boot(tag, source=source, skew=self.random.uniform(-7200, 7200))
-
-    def _inject(self):
-        faults = [getattr(self, name) for name in dir(self) if name.startswith("_fault_")]
-        tags = self.fleet.tags
-        tag = self.random.choice([*tags, "eu", "eu", "us"])
-        other = self.random.choice([other for other in tags if other != tag])
-        fault = self.random.choice([*faults, self._fault_flap, self._fault_restart])
-        self._tell(fault.__name__.removeprefix("_fault_"), tag, other)
-        fault(tag, other)
-
-    def _fault_flap(self, tag, _):
-        self.unready ^= {tag}
-        for host in POLICIES:
-            self.fleet.set_ready(tag, int(tag not in self.unready), host)
-
-    def _fault_crash(self, tag, _):
-        # Somebody must live to remember.
-        if (replicas := self.fleet.replicas(tag)) and len(self.fleet.members) > 2:
-            self.fleet.stop(self.random.choice(replicas))
-
-    def _fault_restart(self, tag, other):
-        self._fault_crash(tag, other)
-        if len(self.fleet.replicas(tag)) < 2:
-            self._boot(tag, self.random.choice([SYNCED, SYNCED, SourceState()]))
-
-    def _fault_lose_cluster(self, tag, _):
-        if sum(member.tag != tag for member in self.fleet.members) >= 2:
-            self.fleet.lose(tag)
-
-    def _fault_ingress(self, tag, _):
-        self.fleet.dead ^= {ADDRESS[tag]}
-
-    def _fault_api(self, tag, other):
-        for member in self.fleet.replicas(tag)[: self.random.choice([1, 2])]:
-            self.fleet.set_source(member, STALE if member.engine.source == SYNCED else SYNCED)
-        if self.random.random() < 0.5:
-            self._fault_flap(tag, other)
-
-    def _fault_one_way(self, tag, other):
-        self.fleet.blocked.add((tag, other))
-
-    def _fault_cut(self, tag, other):
-        self.fleet.cut(tag, other)
-
-    def _fault_isolate(self, tag, _):
-        self.fleet.isolate(tag)
-
-    def _fault_delay(self, tag, other):
-        self.fleet.delays[tag, other] = self.random.choice([0.25, 0.5])
-
-    def _fault_heal(self, *_):
-        self.fleet.heal()
-
-    def _fault_drain(self, tag, _):
-        if self.drain is None:
-            self.drain = Drain(tag, "shop", "work", "eu", DRAINED)
-            self.fleet.put(tag, self.drain)
-
-    def _mend_all(self):
+    def inject(self, fault, tag):
         fleet = self.fleet
-        self._tell("mend all")
-        fleet.heal()
-        fleet.dead.clear()
-        for tag in sorted(self.unready):
-            self._fault_flap(tag, None)
-        for member in fleet.members:
-            fleet.set_source(member, SYNCED)
-        for tag in fleet.tags:
-            if not fleet.replicas(tag):
-                self._boot(tag)
+        other = self.random.choice([other for other in fleet.tags if other != tag])
+        self.tell(fault.__name__, tag, other)
+        self.changed_at = fleet.now
+        fault(self, fleet.clusters[tag], fleet.clusters[other])
+        self.changed_at = fleet.now
 
-    # Rules.
+    def boot(self, cluster, source="current", *, same_pod=False):
+        if len(self.fleet.replicas_of(cluster)) > 2:
+            return
+        skew = self.random.randint(-2 * HOURS, 2 * HOURS)
+        if self.clocks_mostly_agree:
+            wrong = cluster.tag == self._wrong_clock and self.random.random() < 0.7
+            skew = self.clock_error if wrong and self.fleet.now else 0
+        saved, skew = self._saved.pop(cluster, (None, skew)) if same_pod else (None, skew)
+        self.tell(f"  {cluster.identity} starts: {source}, clock {skew:+}, saved {bool(saved)}")
+        replica = self.fleet.boot(cluster, source, skew, saved)
+        watch = self._watches[replica] = Watch(self, replica)
+        if saved:
+            watch.knowledge.inherit(saved.knowledge, self.fleet.now)
 
-    def _run(self, seconds):
-        for _ in range(max(round(seconds / TICK), 1)):
-            self.fleet.advance()
-            for group in self._groups():
-                for member in (member for member in self.fleet.members if member.tag in group):
-                    self._check(member, group)
+    def end(self, replica):
+        watch = self._watches.pop(replica)
+        self.tell(f"  {replica.cluster.identity} stops: {replica.source}")
+        if replica.member.state.ready:
+            saved = Stored(replica.member.engine.snapshot(), watch.knowledge)
+            self._saved[replica.cluster] = saved, replica.member.skew
+        self.fleet.end(replica)
+        if replica.tag == "eu":
+            self._primary.add("restarted")
 
-    def _check(self, member, group):
-        if member not in self._watches:
-            self._watches[member] = Watch(self, member)
-        if rule := self._watches[member].broken_rule(group):
-            self._tell(f"{member.tag} answers", {host: answer(member, host) for host in POLICIES})
-            raise BrokenRuleError(rule, self.story)
+    def tell(self, *words):
+        self.story.append(f"{self.fleet.now:6.2f} " + " ".join(map(str, words)))
 
-    def _groups(self):
-        """The running clusters, by who can reach whom over links that work both ways."""
-        left, blocked = {member.tag for member in self.fleet.members}, self.fleet.blocked
-        while left:
-            group = [left.pop()]
-            for tag in group:
-                near = {other for other in left if blocked.isdisjoint({(tag, other), (other, tag)})}
-                left -= near
-                group += near
-            yield frozenset(group)
+    # What the rules ask about the true world.
+
+    def was_cloned(self, tag):
+        return self.fleet.clone is not None and self.fleet.clone.tag == tag
+
+    def may_have_been_lost(self, cluster):
+        """It had no replica for nearly its `lostAfterSeconds`, and none has read it since."""
+        return self._gap[cluster.tag] > max(cluster.lost_after - TRANSIT, 0)
+
+    def awaits_its_api(self, cluster):
+        """It was lost, and its new replicas have read nothing."""
+        unread = not any(replica.follows for replica in self.fleet.replicas_of(cluster))
+        return unread and self._gap[cluster.tag] >= self.lost_after + TRANSIT
+
+    def is_settled(self, replica, tag):
+        """It has run for long enough to know that cluster's site, and to vote on it."""
+        watch = self._watches[replica]
+        return watch.knows("report", tag) and self.fleet.now - replica.member.started >= LEARNT
+
+    def knows_itself(self, cluster):
+        return any(replica.has_address for replica in self.fleet.replicas_of(cluster))
+
+    @property
+    def may_hold(self):
+        """The primary failed, or a majority could not tell that it had not. For half of the fleet
+        that counts only if the primary turns out to have restarted."""
+        return "failed" in self._primary or {"doubted by half", "restarted"} <= self._primary
+
+    @property
+    def _settling(self):
+        return max(self.lost_after + LEARNT, PROBED) + 1
+
+    # The passing of time.
+
+    def run(self, seconds):
+        fleet = self.fleet
+        fleet.deliver_changes()
+        for _ in range(math.ceil(seconds / CHECK_EVERY)):
+            self._note_world()
+            fleet.run(CHECK_EVERY)
+            groups = list(fleet.groups())
+            for group in groups:
+                for replica in group:
+                    self._watches[replica].observe(group, self._watches)
+            for watch in self._watches.values():
+                if broken := watch.broken_rules():
+                    self._fail(broken, watch.replica)
+            for group in groups:
+                self._note_doubts(group)
+                self._check_agreement(group)
+            self._write_memories()
+
+    def _note_world(self):
+        fleet = self.fleet
+        for tag, cluster in fleet.clusters.items():
+            if replicas := fleet.replicas_of(cluster):
+                self._ran_at[tag] = fleet.now + CHECK_EVERY
+                if any(replica.follows for replica in replicas):
+                    self._gap[tag] = 0.0
+            else:
+                self._gap[tag] = max(self._gap[tag], fleet.now + CHECK_EVERY - self._ran_at[tag])
+            if not cluster.serves or self.left_addresses[tag]:
+                self.failed.add(tag)
+            self.failed |= {tag for w in self._watches.values() if w.sites[tag].may_seem_dead}
+            for voter in fleet.tags:
+                if not fleet.reaches(voter, tag):
+                    self.unreached_at[voter, tag] = fleet.now
+        eu = fleet.clusters["eu"]
+        if not eu.serves or self.left_addresses["eu"]:
+            self._primary.add("failed")
+
+    def _note_doubts(self, group):
+        if any(self._watches[replica].sites["eu"].may_seem_dead for replica in group):
+            share = 2 * len({replica.tag for replica in group}) - len(self.fleet.tags)
+            if share >= 0 and self.fleet.now > LEARNT + 1:
+                self._primary.add("failed" if share else "doubted by half")
+
+    def _write_memories(self):
+        """A leader writes them. Only a whole, live report replaces a cluster's stored names."""
+        for cluster in self.fleet.clusters.values():
+            for replica in self.fleet.replicas_of(cluster):
+                if replica.follows and replica.member.state.ready:
+                    snapshot = replica.member.engine.snapshot()
+                    old = cluster.memory.snapshot.clusters if cluster.memory else {}
+                    snapshot = replace(snapshot, clusters=old | snapshot.clusters)
+                    cluster.memory = Stored(snapshot, self._watches[replica].knowledge.copy())
+                    break
+
+    # The rules that bind several replicas.
+
+    def _check_agreement(self, group):
+        """Stored reports are never sent to peers, so all must have a live one of every cluster."""
+        if self.fleet.now - self.changed_at < self._settling:
+            return
+        watches = [self._watches[replica] for replica in group if replica.member.state.ready]
+        informed = [w for w in watches if all(w.knows("report", tag) for tag in self.fleet.tags)]
+        for watch in informed[1:]:
+            if watch.answers != informed[0].answers:
+                self._fail(["nameservers that hear each other agree"], *group)
 
     def _check_convergence(self):
-        fleet = self.fleet
+        clusters = self.fleet.clusters
         expected = {
-            **{host: {"eu"} for host in (PLAIN, PROBED, WEIGHTED)},
-            DRAINED: {"us" if self.drain else "eu"},
-            LONELY: {fleet.tags[-1]},
-            f"absent.{ZONE}": {"NXDOMAIN"},
+            PLAIN: {clusters["eu"].address},
+            SPREAD: {cluster.address for cluster in clusters.values()},
+            LONELY: {clusters[self.fleet.tags[-1]].address},
         }
-        found = {host: fleet.answers(host) for host in expected}
-        self._tell("at the end", found, fleet.answers(MANUAL))
-        if found != expected or len(fleet.answers(MANUAL)) > 1:
-            raise BrokenRuleError("all converge once faults stop", self.story)
-        if self.primary_spared and fleet.answers(MANUAL) != {"eu"}:
-            raise BrokenRuleError("an isolated cluster imposes no hold", self.story)
-        held = any(watch.saw_an_outage for watch in self._watches.values())
-        if held and fleet.answers(MANUAL) == {"eu"}:
-            raise BrokenRuleError("a manual hold stays until it is lifted", self.story)
+        first = next(iter(self._watches.values()))
+        for replica, watch in self._watches.items():
+            denies = answer(replica.member, f"absent.{ZONE}") == "NXDOMAIN"
+            if not denies or watch.answers != first.answers | expected:
+                self._fail(["all converge once faults stop"], first.replica, replica)
 
-    def _tell(self, *words):
-        self.story.append(f"{self.fleet.now:6.2f} " + " ".join(map(str, words)))
+    def _fail(self, rules, *replicas):
+        for cluster in self.fleet.clusters.values():
+            self.tell(cluster)
+        for replica in replicas:
+            answers = {host.partition(".")[0]: answer(replica.member, host) for host in POLICIES}
+            self.tell(replica.cluster.identity, f"({replica.source}) answers", answers)
+        raise BrokenRuleError(rules, self.story)
+
+
+def _mend_all(history, *_):
+    fleet = history.fleet
+    faults.heal(history)
+    fleet.blind.clear()
+    if fleet.clone:
+        faults.stop_gslbdns(history, fleet.clone, None)
+    for cluster in fleet.clusters.values():
+        cluster.pods = cluster.ingress = cluster.resolves = True
+        cluster.throttles = cluster.blank = False
+        for replica in fleet.replicas_of(cluster):
+            fleet.set_source(replica, "current")
+        if not fleet.replicas_of(cluster):
+            history.boot(cluster)

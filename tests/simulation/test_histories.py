@@ -1,6 +1,6 @@
 """Random histories, each of which keeps every rule and then converges.
 
-All 1,000 take about ten minutes of a core, so only the thorough profile plays them.
+All 1,000 take about five minutes of a core, so only the thorough profile plays them.
 """
 
 import os

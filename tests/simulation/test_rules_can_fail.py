@@ -1,15 +1,21 @@
 """Each rule of the simulation is seen to fail when the code that keeps it is broken."""
 
+from itertools import chain
+
 import pytest
-from gslbdns.engine.voting import Voting
 from msgspec.structs import replace
 
-from gslbdns.engine import engine, judge, ledger
+from gslbdns.engine import drains, engine, hosts, judge, last_known, ledger
+from gslbdns.engine.clock import Clock
 from gslbdns.engine.holds import Holds
+from gslbdns.engine.startup import Startup
 from gslbdns.fleet import cluster
+from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
+from gslbdns.health import evidence, rank
+from gslbdns.health.reach import Reach
 from gslbdns.model.entries import Drain
-from gslbdns.policy import health, strategies
+from gslbdns.policy import decide, strategies
 from tests.simulation.history import BrokenRuleError, History
 
 
@@ -34,12 +40,28 @@ def list_only_heard_nameservers(patch):
 
 
 def answer_at_once(patch):
-    patch(engine.Engine, "_may_answer", lambda self: True)
+    patch(Startup, "may_answer", lambda *_: True)
 
 
-def ignore_signs_of_life(patch):
-    real = Voting._wanted
-    patch(Voting, "_wanted", lambda *args: (w for w in real(*args) if not w[0][1]))
+def never_probe_a_silent_cluster(patch):
+    patch(judge, "liveness_check", lambda *_, **__: None)
+
+
+def take_a_blank_status_for_an_outage(patch):
+    patch(last_known, "BLANK_KEEPS", 0.0)
+
+
+def keep_a_left_address(patch):
+    patch(last_known, "MOVED_KEEPS", 1e6)
+
+
+def give_up_on_a_fleet_with_a_lost_cluster(patch):
+    real = judge.steer
+
+    def steer(policy, sites, *rest):
+        return real(policy, () if any(site.health == "Lost" for site in sites) else sites, *rest)
+
+    patch(judge, "steer", steer)
 
 
 def raise_weight_zero(patch):
@@ -51,27 +73,52 @@ def raise_weight_zero(patch):
     patch(strategies, "_round_robin", choose)
 
 
-def never_rise(patch):
-    real = Voting.record
-
-    def record(self, probe, outcome):
-        tracker = self._running.get(probe)
-        stuck = tracker is not None and tracker.result == "fail" and not probe.urgent
-        return not stuck and real(self, probe, outcome)
-
-    patch(Voting, "record", record)
+def let_a_blind_prober_vote(patch):
+    patch(Reach, "judge", lambda *_: "counts")
 
 
 def ignore_readiness(patch):
-    patch(judge, "assess", lambda site, *rest: health.assess(replace(site, ready=True), *rest))
+    patch(rank, "readiness", lambda subject: "up")
+
+
+def let_a_stale_sibling_speak(patch):
+    def by_boot_id(reports):
+        return min((r for r in reports if r.head.synced), key=lambda r: r.origin, default=None)
+
+    patch(cluster, "speaker_among", by_boot_id)
 
 
 def never_lose_a_cluster(patch):
-    patch(cluster, "LOST", 1e9)
+    patch(Report, "contact", lambda *_: "heard")
+
+
+def believe_a_load_balancer(patch):
+    def read(vote):
+        return "up" if vote.result == "pass" or vote.cause == "Proxy" else "unknown"
+
+    patch(evidence, "_liveness_reader", lambda subject: read)
+
+
+def believe_unreadiness(patch):
+    real = rank._rank_address
+
+    def ranked(found, address):
+        return "Down" if rank.readiness(found.subject) == "down" else real(found, address)
+
+    patch(rank, "_rank_address", ranked)
 
 
 def ignore_probes(patch):
-    patch(judge, "assess", lambda *args: health.assess(*args[:3], False, *args[4:]))
+    patch(evidence, "_probe_says", lambda vote: "up")
+
+
+def fail_open_to_every_site(patch):
+    real = rank.rank_of
+    patch(rank, "rank_of", lambda states: "Down" if "down" in states else real(states))
+
+
+def take_a_clone_for_a_sibling(patch):
+    patch(cluster.Cluster, "_split", lambda self, *_: (list(self.reports.values()), []))
 
 
 def keep_drains_local(patch):
@@ -84,42 +131,100 @@ def keep_drains_local(patch):
     patch(ledger.Ledger, "merge", merge)
 
 
-def never_know_every_name(patch):
-    patch(cluster.Cluster, "known", False)
+def trust_each_clock(patch):
+    patch(Clock, "now", property(lambda self: self._fleet.wall))
 
 
-def let_a_minority_hold(patch):
-    patch(Fleet, "is_majority", lambda self, peers: True)
+def begin_a_restored_drain(patch):
+    patch(drains, "_has_ended", lambda *_: False)
+
+
+def ignore_a_last_resort_drain(patch):
+    def under(ranked, on_site):
+        return rank.under_drains(ranked, [drain for drain in on_site if not drain.last_resort])
+
+    patch(decide, "under_drains", under)
+
+
+def have_no_last_resort(patch):
+    patch(decide, "under_drains", lambda ranked, on_site: None if on_site else ranked)
 
 
 def time_manual_holds(patch):
     patch(Holds, "_time_release", lambda self, hold, *_: self._ledger.move(hold, "released"))
 
 
-@pytest.mark.parametrize(
-    ("sabotage", "rule"),
-    [
-        (forget_lost_clusters, "a claimed name is never denied"),
-        (list_only_heard_nameservers, "the NS set is the configured one"),
-        (answer_at_once, "nothing is answered before it is known"),
-        (ignore_signs_of_life, "a healthy primary is not left"),
-        (raise_weight_zero, "weight 0 is not answered while another site is up"),
-        (never_rise, "passing probes keep a site"),
-        (ignore_readiness, "unready pods are left"),
-        (never_lose_a_cluster, "a lost cluster is left"),
-        (ignore_probes, "a dead ingress is left"),
-        (keep_drains_local, "a drained site is never answered"),
-        (never_know_every_name, "all converge once faults stop"),
-        (let_a_minority_hold, "an isolated cluster imposes no hold"),
-        (time_manual_holds, "a manual hold stays until it is lifted"),
-    ],
-)
-def test_the_simulation_notices(sabotage, rule, monkeypatch):
+def let_a_minority_hold(patch):
+    patch(Fleet, "is_majority", lambda self, peers: True)
+
+
+def keep_no_memory(patch):
+    patch(engine.Engine, "recall", lambda *_: None)
+
+
+def count_only_own_votes(patch):
+    real = cluster.Cluster.refresh
+
+    def refresh(self, *args):
+        changed = real(self, *args)
+        self.voters = [report for report in self.voters if report.hops == 0]
+        return changed
+
+    patch(cluster.Cluster, "refresh", refresh)
+
+
+def never_know_every_name(patch):
+    patch(cluster.Cluster, "known", False)
+
+
+SABOTAGES = [
+    (forget_lost_clusters, "a claimed name is never denied", 2),
+    (list_only_heard_nameservers, "the NS set is the configured one", 0),
+    (answer_at_once, "nothing is answered before it is known", 2),
+    (never_probe_a_silent_cluster, "a healthy primary is not left", 0),
+    (take_a_blank_status_for_an_outage, "every site that serves has its share", 0),
+    (keep_a_left_address, "a load balancer that was left is given up", 24),
+    (raise_weight_zero, "weight 0 is not answered while another site is up", 0),
+    (let_a_blind_prober_vote, "passing probes keep a site", 206),
+    (ignore_readiness, "unready pods are left", 7),
+    (let_a_stale_sibling_speak, "unready pods are left", 71),
+    (never_lose_a_cluster, "a lost cluster is left", 2),
+    (believe_a_load_balancer, "a site that does not serve is not answered while one serves", 2),
+    (believe_unreadiness, "a site that does not serve is not answered while one serves", 208),
+    (give_up_on_a_fleet_with_a_lost_cluster, "there is an answer while a site serves", 1),
+    (ignore_probes, "a dead ingress is left", 37),
+    (fail_open_to_every_site, "failing open prefers ready pods to none", 29),
+    (take_a_clone_for_a_sibling, "a clone is not answered while the original is heard", 10),
+    (keep_drains_local, "a drained site is never answered", 12),
+    (trust_each_clock, "a drained site is never answered", 137),
+    (begin_a_restored_drain, "a drain that has ended stays ended", 12),
+    (ignore_a_last_resort_drain, "a last resort waits while another site serves", 35),
+    (have_no_last_resort, "a last resort is answered when no other site serves", 138),
+    (time_manual_holds, "a manual hold stays until it is lifted", 29),
+    (let_a_minority_hold, "an isolated cluster imposes no hold", 1),
+    (take_a_blank_status_for_an_outage, "no hold without an outage", 38),
+    (keep_no_memory, "names outlive the pod", 6),
+    (count_only_own_votes, "nameservers that hear each other agree", 3),
+    (never_know_every_name, "all converge once faults stop", 0),
+]
+"""Each with a seed that shows it. If the histories change, others are searched."""
+
+
+@pytest.fixture(autouse=True)
+def no_remembered_ranks():
+    """Ranks are cached for the whole process, so a sabotaged one would outlive its test."""
+    hosts._cluster_site.cache_clear()
+    yield
+    hosts._cluster_site.cache_clear()
+
+
+@pytest.mark.parametrize(("sabotage", "rule", "known_seed"), SABOTAGES)
+def test_the_simulation_notices(sabotage, rule, known_seed, monkeypatch):
     sabotage(monkeypatch.setattr)
-    for seed in range(300):
+    for seed in chain([known_seed], range(1000)):
         try:
             History(seed).play()
         except BrokenRuleError as error:
-            if error.rule == rule:
+            if rule in error.rules:
                 return
     pytest.fail(f"no history broke the rule that {rule}")
