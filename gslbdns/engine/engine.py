@@ -93,8 +93,9 @@ class Engine:
         for cluster in self.fleet.clusters.values():
             self._dirty.reread(_names(cluster.word))
 
-    def publish(self, entries: Mapping[str, Entry | None]) -> None:
-        """This cluster's entries have changed."""
+    def publish(self, entries: Mapping[str, Entry | None]) -> bool:
+        """This cluster's entries have changed. Returns whether to step at once."""
+        can_wait = 0
         for key, entry in entries.items():
             if key.startswith(("drain/", "lift/")):
                 self._drains.observe(key, entry if isinstance(entry, Drain | Lift) else None)
@@ -102,7 +103,10 @@ class Engine:
                 self._source_glue = entry
                 self._publish_glue()
             elif not self._last_known.takes(key, entry):
-                self.fleet.publish(key, entry, urgent=self._bears_on_answers(key, entry))
+                urgent = self._bears_on_answers(key, entry)
+                self.fleet.publish(key, entry, urgent=urgent)
+                can_wait += not urgent
+        return can_wait < len(entries)
 
     def guard_api(self, addresses: Collection[str]) -> None:
         """Name the addresses of this cluster's own API, which are not to be probed."""

@@ -52,8 +52,10 @@ class Mesh:
             return
         self._due = fleet.now + ROUTE_EVERY
         best: dict[Origin, tuple[tuple[int, ...], Link]] = {}
+        served = {link.peer for link in self.links if link.has_subscriber}
         for link in self.links:
             link.needs_routing = False
+            link.is_spare = link.peer in served and not link.has_subscriber
             link.offers = {
                 origin: offer
                 for origin, offer in link.offers.items()

@@ -32,6 +32,9 @@ from gslbdns.model.report import (
 FRAME_BYTES = 128 * 1024
 """A frame is closed once past this, so that reading one takes a few milliseconds."""
 MAX_ORIGINS = 4096
+SPARE_EVERY = 3
+"""A spare link carries one of our own heartbeats in so many, and no others: enough to stay open,
+and to be routed to in time if the other one stalls."""
 
 _MESSAGE: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 
@@ -63,7 +66,10 @@ class Link:
     def __init__(self, fleet: Fleet, cluster: str) -> None:
         self.cluster = cluster
         """The other end's tag, as its certificate gives it."""
-        self.greeted = False
+        self.peer: Origin | None = None
+        """The replica at the other end, once it has said hello."""
+        self.is_spare = False
+        """That replica takes its reports from us over another link, as when both have dialled."""
         self.needs_routing = False
         """A report is newly offered, has arrived whole, or must be asked for again."""
         self.offers: dict[Origin, Offer] = {}
@@ -77,6 +83,10 @@ class Link:
         self._listed_at = -math.inf
         self._heartbeats = 0
         self._greeted_at = math.inf
+
+    @property
+    def greeted(self) -> bool:
+        return self.peer is not None
 
     def subscribe(self, origin: Origin) -> None:
         report = self._fleet.report(origin)
@@ -92,6 +102,10 @@ class Link:
     @property
     def has_frame(self) -> bool:
         return bool(self._outbox or self._sending or self._list_is_due() or any(self._behind()))
+
+    @property
+    def has_subscriber(self) -> bool:
+        return bool(self._cursors)
 
     @property
     def relays(self) -> bool:
@@ -111,7 +125,7 @@ class Link:
             for report, cursor in self._behind():
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
-            held = self._fleet.reports()
+            held = [self._fleet.own] if self._is_idle else self._fleet.reports()
             return Beat(tuple(report.advertised(now) for report in held if report.source == "live"))
         if self._sending is None:
             behind = list(self._behind())
@@ -131,10 +145,15 @@ class Link:
             self._sending = None
         return changes
 
+    @property
+    def _is_idle(self) -> bool:
+        return self.is_spare and not self._cursors
+
     def _list_is_due(self) -> bool:
         """It goes with our own heartbeat, where there is one, and so saves a frame."""
-        late = self._fleet.now - self._listed_at >= self._fleet.timing.heartbeat + 0.15
-        return self.greeted and (late or self._fleet.heartbeats != self._heartbeats)
+        fleet, every = self._fleet, SPARE_EVERY if self._is_idle else 1
+        late = fleet.now - self._listed_at >= every * fleet.timing.heartbeat + 0.15
+        return self.greeted and (late or fleet.heartbeats - self._heartbeats >= every)
 
     def _behind(self) -> Iterator[tuple[Report, _Cursor]]:
         for origin, cursor in self._cursors.items():
@@ -203,7 +222,7 @@ class Link:
             )
         if Origin(hello.cluster, hello.boot) == self._fleet.own.origin:
             raise SelfLinkError
-        self.greeted, self._greeted_at = True, self._fleet.now
+        self.peer, self._greeted_at = Origin(hello.cluster, hello.boot), self._fleet.now
 
     def _hear(self, heads: Sequence[Head]) -> bool:
         fleet, urgent = self._fleet, False

@@ -14,6 +14,7 @@ import msgspec
 
 from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
+from gslbdns.model.ticks import until_tick
 from gslbdns.nameserver.channel import (
     HEARTBEAT_SECONDS,
     Commit,
@@ -91,8 +92,9 @@ class Feed:
                 self.applied = version
                 self._on_report(self.report)
                 busy = len(self.report.counts.answers) > _SLICE
+                pause = _BUSY_SECONDS if busy else until_tick(time.monotonic(), HEARTBEAT_SECONDS)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(_BUSY_SECONDS if busy else HEARTBEAT_SECONDS):
+                    async with asyncio.timeout(pause):
                         await self._changed.wait()
         finally:
             writer.transport.abort()

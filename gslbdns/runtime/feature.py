@@ -56,7 +56,7 @@ class Feature:
         """Runs before each step: publish what `observe` has changed."""
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
-        """Runs after each step, twice a second at least. `gslbs`: the views that changed."""
+        """Runs after each input, twice a second at least. `gslbs`: the views that changed."""
 
     def faults(self) -> Sequence[Fault]:
         """What is wrong now, for the replica's info."""

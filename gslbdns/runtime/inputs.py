@@ -20,6 +20,8 @@ class Inputs:
     def __init__(self, catalog: Catalog, engine: Engine, wake: Callable[[], None]) -> None:
         self.lookups = Lookups(engine.config.resolvers, self._resolved)
         self.busy = False
+        self.urgent = False
+        """The last flush gave the engine something that cannot wait for its next heartbeat."""
         self._catalog = catalog
         self._engine = engine
         self._wake = wake
@@ -28,13 +30,13 @@ class Inputs:
 
     def flush(self, source: SourceState) -> frozenset[Key]:
         """Publish what has changed. Returns the Gslbs whose views have."""
-        engine = self._engine
+        engine, before = self._engine, self._engine.source
         if not source.synced:
-            engine.source = source
+            engine.source, self.urgent = source, True
             return frozenset()
         update = self._catalog.flush(GSLBS_PER_STEP)
         self.busy = update.busy
-        engine.publish(update.entries)
+        urgent = engine.publish(update.entries)
         engine.guard_api(self._catalog.api_addresses)
         self.lookups.want(self._catalog.hostnames)
         # A synced report withdraws whatever it lacks, so it must lack nothing yet to come.
@@ -48,6 +50,7 @@ class Inputs:
             stale=source.stale or (self.busy and engine.source.stale),
             partial=source.partial or (self.busy and lacking),
         )
+        self.urgent = urgent or engine.source != before
         return update.gslbs
 
     def log_new(self, faults: Sequence[Fault]) -> None:

@@ -20,7 +20,7 @@ from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.network import Fleet
 from gslbdns.health.probes.prober import Prober
 from gslbdns.manifests.catalog import Catalog
-from gslbdns.manifests.kinds import KINDS
+from gslbdns.manifests.kinds import ENDPOINT_SLICE, KINDS
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
 from gslbdns.model.imports import ImportView
@@ -74,11 +74,13 @@ class Replica:
         self._extra_zones: Sequence[ZoneConfig] = ()
         self._faults_logged_at = 0.0
         self._due = 0.0
+        """When the engine needs its next step."""
         self.features = features_for(self)
 
     # What features and the web listener use.
 
     def wake(self) -> None:
+        self._due = 0.0
         self._woken.set()
 
     def publish(self, entries: Mapping[str, Entry | None]) -> None:
@@ -146,7 +148,10 @@ class Replica:
         for name, feature in self.features.items():
             with self.supervisor.contained(name):
                 feature.observe(changes)
-        self.wake()
+        if all(change.key.kind == ENDPOINT_SLICE.name for change in changes):
+            self._woken.set()  # Most only change a count, and need no step of the engine.
+        else:
+            self.wake()
 
     def source_changed(self, state: SourceState) -> None:
         if state.synced and state.stale and not self.source.stale:
@@ -177,16 +182,18 @@ class Replica:
                 feature.prepare()
         loading = any(feature.loading for feature in self.features.values())
         gslbs = self.inputs.flush(replace(self.source, synced=False) if loading else self.source)
-        was_ready = self.engine.ready
-        effects = self.engine.step(time.monotonic(), time.time())
-        self._carry_out(effects, was_ready)
+        effects, was_ready = Effects(), self.engine.ready
+        if self.inputs.urgent or time.monotonic() >= self._due:
+            effects = self.engine.step(time.monotonic(), time.time())
+            self._due = 0.0 if effects.busy else effects.due
+            self._carry_out(effects, was_ready)
         for name, feature in self.features.items():
             with self.supervisor.contained(name):
                 feature.react(effects, gslbs)
         if time.monotonic() - self._faults_logged_at > 1:
             self._faults_logged_at = time.monotonic()
             self.inputs.log_new([*self._duplicates(), *self.source.faults, *self.catalog.faults()])
-        self._due, deciding = effects.due, effects.busy or self.inputs.busy
+        deciding = effects.busy or self.inputs.busy
         return self.journal.write(hurried=deciding) or deciding
 
     def _carry_out(self, effects: Effects, was_ready: bool) -> None:

@@ -12,6 +12,7 @@ class Sessions:
         self.engine = engine
         self.wake = wake
         self.all: set[Session] = set()
+        self.relaying: set[Session] = set()
 
     def open(self, cluster: str) -> "Session":
         return Session(self, cluster)
@@ -30,12 +31,13 @@ class Session:
         owner.all.add(self)
 
     def receive(self, frame: bytes) -> None:
-        if self._owner.engine.receive(self.link, frame, time.monotonic()):
-            self._owner.wake()
+        owner = self._owner
+        if owner.engine.receive(self.link, frame, time.monotonic()):
+            owner.wake()
+        (owner.relaying.add if self.link.relays else owner.relaying.discard)(self)
         # A frame can give something to say only to its own link, and to those that relay.
-        for session in self._owner.all:
-            if session is self or session.link.relays:
-                session.nudge()
+        for session in (self, *owner.relaying):
+            session.nudge()
 
     def nudge(self) -> None:
         if not self.sendable.is_set() and self.link.has_frame:
@@ -49,5 +51,6 @@ class Session:
 
     def close(self) -> None:
         self._owner.all.remove(self)
+        self._owner.relaying.discard(self)
         self._owner.engine.mesh.close(self.link)
         self._owner.wake()

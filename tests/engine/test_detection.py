@@ -57,3 +57,11 @@ def test_a_count_that_changes_no_answer_waits_for_the_heartbeat_and_decides_noth
     assert (len(effects.entries), effects.decisions, effects.lasting) == (1, [], False)
     fleet.run(1)
     assert fleet["us"].engine.endpoints(HOST) == {"eu": 7, "us": 1}
+
+
+def test_only_a_change_that_bears_on_an_answer_asks_for_a_step():
+    engine = VirtualFleet.serving()["eu"].engine
+    asked = [
+        engine.publish({each.key: each}) for each in (claim("eu", ready=2), claim("eu", ready=0))
+    ]
+    assert asked == [False, True]

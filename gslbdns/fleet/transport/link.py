@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import socket
+import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, cast
@@ -12,6 +13,7 @@ from aiohttp import ClientError, ClientWebSocketResponse, WSCloseCode, WSMsgType
 from gslbdns.fleet.transport.identity import Identity
 from gslbdns.fleet.transport.session import Session
 from gslbdns.model.report import MAX_FRAME_BYTES, ProtocolError, SelfLinkError
+from gslbdns.model.ticks import until_tick
 
 log = logging.getLogger(__name__)
 
@@ -21,7 +23,7 @@ MESSAGE_LIMIT = MAX_FRAME_BYTES + 1
 SILENCE_SECONDS = 3.0
 SELF_LINK = 4000
 """A close code from the range that RFC 6455 leaves to applications."""
-_SILENCE_CHECKS = 12
+_SILENCE_CHECKS = 6
 _FAREWELL_SECONDS = 0.5
 _BUFFER_BYTES = 2**16
 
@@ -122,11 +124,9 @@ class Link:
 
     async def _watch(self, _: Session) -> None:
         # Counts checks, not seconds: a stall of our own loop is one check, however long.
-        loop, period = asyncio.get_running_loop(), SILENCE_SECONDS / _SILENCE_CHECKS
         while self._tap.quiet_checks <= _SILENCE_CHECKS:
             self._tap.quiet_checks += 1
-            # On a multiple of the period, so that the process wakes once for all its links.
-            await asyncio.sleep(round(loop.time() / period + 1) * period - loop.time())
+            await asyncio.sleep(until_tick(time.monotonic(), SILENCE_SECONDS / _SILENCE_CHECKS))
         self.end(f"nothing received for {SILENCE_SECONDS:g} s")
 
 

@@ -1,6 +1,7 @@
 """Keeps a replica linked with its peers and its siblings."""
 
 import asyncio
+import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,8 +17,9 @@ from gslbdns.fleet.transport.listener import Listener
 from gslbdns.fleet.transport.names import Names
 from gslbdns.fleet.transport.session import Session
 from gslbdns.model.fault import Fault
+from gslbdns.model.ticks import until_tick
 
-REFRESH_SECONDS = 1.0
+REFRESH_SECONDS = 2.0
 SIBLINGS_SECONDS = 2.0
 
 _Target = tuple[str, Endpoint]
@@ -94,7 +96,7 @@ class Fleet:
 
     async def _follow_credentials(self, links: Links) -> None:
         while True:
-            await asyncio.sleep(REFRESH_SECONDS)
+            await asyncio.sleep(until_tick(time.monotonic(), REFRESH_SECONDS))
             await asyncio.to_thread(links.folder.refresh)
             links.review()
 

@@ -10,6 +10,7 @@ from gslbdns.controllers.roster import gist, info_body, info_name
 from gslbdns.manifests.kinds import key_for
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.objects import Key, Object
+from gslbdns.model.ticks import until_tick
 from gslbdns.runtime.controller.presence import Presence
 from gslbdns.runtime.controller.writer import Writer
 from gslbdns.runtime.feature import Context
@@ -42,7 +43,7 @@ class Beacon:
     async def _beat(self, key: Key) -> None:
         written, tried = "", -math.inf
         while True:
-            await asyncio.sleep(LOOK_SECONDS)
+            await asyncio.sleep(until_tick(time.monotonic(), LOOK_SECONDS))
             config, elapsed = self._context.config.controller, time.monotonic() - tried
             due = elapsed >= config.heartbeat_seconds
             if RESOLVER_INFO in self._presence.found and (due or elapsed >= GAP_SECONDS):

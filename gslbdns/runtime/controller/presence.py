@@ -1,6 +1,7 @@
 """Finds out which CRDs are installed."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind
+from gslbdns.model.ticks import until_tick
 from gslbdns.runtime.controller.complaints import Complaints
 from gslbdns.runtime.feature import Context
 from gslbdns.store.interface import StoreError
@@ -31,7 +33,7 @@ class Presence:
         while missing := [kind for kind in self._kinds if kind not in self.found]:
             for kind in missing:
                 await self._look_for(kind)
-            await asyncio.sleep(RECHECK_SECONDS)
+            await asyncio.sleep(until_tick(time.monotonic(), RECHECK_SECONDS))
 
     async def _look_for(self, kind: Kind) -> None:
         none_of_them = replace(kind, required=True, label_selector="gslbdns.io/no-such-label")

@@ -10,6 +10,7 @@ from http import HTTPStatus
 
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind, SourceState
+from gslbdns.model.ticks import until_tick
 from gslbdns.store.kubernetes.api import Api, ApiError, silence
 from gslbdns.store.kubernetes.discovery import Discovery, UnknownVersionError
 from gslbdns.store.kubernetes.reflector import SILENCE_SECONDS, Reflector
@@ -112,7 +113,7 @@ class Follower:
             if not settled:
                 # Asked first, so that it vouches for the answers that follow.
                 self._server_ready = await self._discovery.is_ready()
-            version = await self._discovery.version(self._kind, POLL_SECONDS if settled else 0)
+            version = await self._discovery.version(self._kind, POLL_SECONDS / 2 if settled else 0)
             if version is None:
                 await self._take_absence()
                 return
@@ -137,7 +138,7 @@ class Follower:
             await self._reflector.clear()
             self._know(Phase.ABSENT)
             self._succeed()
-            await asyncio.sleep(POLL_SECONDS * 0.6)
+            await asyncio.sleep(until_tick(time.monotonic(), POLL_SECONDS))
 
     def _take_error(self, error: ApiError) -> None:
         fault, status = self._explain(error), error.status

@@ -2,10 +2,12 @@
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Sequence
 from functools import partial
 
 from gslbdns.model.objects import Change, Kind, SourceState
+from gslbdns.model.ticks import until_tick
 from gslbdns.store.interface import Observer
 from gslbdns.store.kubernetes.api import Api
 from gslbdns.store.kubernetes.discovery import Discovery
@@ -37,7 +39,7 @@ class Mirror:
                     self._observer.source_changed(reported := state)
                 self._news.clear()
                 with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(CHECK_SECONDS):
+                    async with asyncio.timeout(until_tick(time.monotonic(), CHECK_SECONDS)):
                         await self._news.wait()
 
     def _state(self) -> SourceState:

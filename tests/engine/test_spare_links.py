@@ -1,0 +1,61 @@
+"""Two replicas that have dialled each other have two links, and need only one."""
+
+from collections import Counter
+
+import pytest
+from msgspec.structs import replace
+
+from gslbdns.engine.engine import Engine
+from gslbdns.fleet.transport.link import SILENCE_SECONDS
+from tests.lab.virtual import SYNCED, WALL, config_for
+
+TICK = 1 / 32
+
+
+class Pair:
+    def __init__(self, lost_after):
+        self.now, self.stalled = 0.0, None
+        self.eu, self.us = (self._engine(tag, lost_after) for tag in ("eu", "us"))
+        self.links = [(self.eu.mesh.open("us"), self.us.mesh.open("eu")) for _ in range(2)]
+
+    def _engine(self, tag, lost_after):
+        config = config_for(tag, ("eu", "us"))
+        config = replace(config, fleet=replace(config.fleet, lost_after_seconds=lost_after))
+        engine = Engine(config, tag, 0.0)
+        engine.source = SYNCED
+        return engine
+
+    def run(self, seconds):
+        """Returns how many frames eu has sent over each link, and how us has regarded it."""
+        frames, contacts = Counter(), set()
+        for _ in range(round(seconds / TICK)):
+            self.now += TICK
+            for engine in (self.eu, self.us):
+                engine.step(self.now, WALL + self.now)
+            contacts.add(self.us.fleet.contact("eu"))
+            for number, (here, there) in enumerate(self.links):
+                while number != self.stalled and (frame := here.next_frame()):
+                    frames[number] += 1
+                    self.us.receive(there, frame, self.now)
+                while number != self.stalled and (frame := there.next_frame()):
+                    self.eu.receive(here, frame, self.now)
+        return frames, contacts
+
+
+def test_one_link_carries_every_heartbeat_and_the_other_enough_to_stay_open():
+    pair = Pair(4)
+    pair.run(5)
+    frames, _ = pair.run(30)
+    assert sorted(frames.values()) == [20, 60]
+    assert 30 / min(frames.values()) <= SILENCE_SECONDS / 2
+
+
+@pytest.mark.parametrize("phase", range(6))
+@pytest.mark.parametrize("lost_after", [1, 4])
+def test_the_spare_link_takes_over_before_the_cluster_is_lost(lost_after, phase):
+    pair = Pair(lost_after)
+    pair.run(5)
+    [(pair.stalled, _)] = pair.run(5 + phase * lost_after / 16)[0].most_common(1)
+    assert "lost" not in pair.run(5)[1]
+    frames, contacts = pair.run(lost_after)
+    assert (frames.total(), contacts) == (8, {"heard"})
