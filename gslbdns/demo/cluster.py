@@ -19,7 +19,7 @@ Part = Literal["pods", "ingress", "cluster"]
 
 
 class Cluster:
-    """Unless `probed`, it has no ingress to try, and a broken one loses its address instead."""
+    """Unless `probed`, it has no ingress to try, and a broken one's Ingresses are deleted."""
 
     def __init__(
         self, tag: str, ports: Mapping[str, Ports], sandbox: Sandbox, *, probed: bool
@@ -41,7 +41,7 @@ class Cluster:
 
     @property
     def exposed(self) -> bool:
-        """Its Ingresses have an address."""
+        """Its Ingresses exist."""
         return self._ingress is not None or "ingress" not in self.broken
 
     def become(self, broken: frozenset[Part]) -> None:

@@ -53,7 +53,8 @@ def manifests(tag: str, probe_port: int | None, *, ready: bool, exposed: bool) -
     objects = [namespace]
     for number, host in enumerate(_STRATEGIES, start=1):
         name = host.partition(".")[0]
-        objects += _gslb(name, host, probe_port), _ingress(name, host, tag, exposed)
+        objects.append(_gslb(name, host, probe_port))
+        objects += [_ingress(name, host, tag)] if exposed else []
         objects += _workload(name, tag, number, ready)
     if tag == EXPORTER:
         objects += _workload(EXPORTED, tag, 0, ready)
@@ -75,11 +76,11 @@ def _gslb(name: str, host: str, probe_port: int | None) -> Document:
     return _object("core.gslbdns.io/v1alpha1", "Gslb", name, spec=spec)
 
 
-def _ingress(name: str, host: str, tag: str, exposed: bool) -> Document:
+def _ingress(name: str, host: str, tag: str) -> Document:
     backend = {"service": {"name": name, "port": {"number": 80}}}
     paths = [{"path": "/", "pathType": "Prefix", "backend": backend}]
     spec = {"rules": [{"host": host, "http": {"paths": paths}}]}
-    status = {"loadBalancer": {"ingress": [{"ip": SITES[tag]}] if exposed else []}}
+    status = {"loadBalancer": {"ingress": [{"ip": SITES[tag]}]}}
     return _object("networking.k8s.io/v1", "Ingress", name, spec=spec, status=status)
 
 

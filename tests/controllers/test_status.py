@@ -20,8 +20,9 @@ ROUND_ROBIN = Policy()
 def decision(mode="Normal", tier=None, policy=ROUND_ROBIN, **roles):
     def verdict(name, role):
         down = role in ("Down", "FailedOpen")
-        health, usable = ("NotReady", ()) if down else ("Healthy", ADDRESSES[name])
-        return Verdict(SiteHealth(Site(name, ADDRESSES[name]), name, health, usable), role)
+        health, rank = ("NotReady", "Down") if down else ("Healthy", "Healthy")
+        site = Site(name, ADDRESSES[name])
+        return Verdict(SiteHealth(site, name, health, rank, site.addresses), role)
 
     sites = tuple(verdict(*each) for each in roles.items())
     return Decision(HOST, Answer(30), mode, sites, "eu", Claim(HOST, KEY, None, policy), tier)
