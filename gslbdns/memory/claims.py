@@ -46,12 +46,13 @@ def settings_of(claim: Claim) -> Claim:
 
 
 def stored_settings(settings: Claim, omission: Omission) -> Claim:
-    """Without its headers or query a probe would fail, so it goes whole. The claim is then not
-    valid, and any other cluster's whole settings beat it."""
+    """Without its headers or query a probe would fail, so it goes whole, with the outside targets
+    that only it judges. The claim is then not valid, and any other cluster's settings beat it."""
     if omission >= Omission.SETTINGS:
         return Claim(_ANY_HOST, _NO_OWNER, None, valid=False)
     if _may_hold_secrets(settings.policy.probe):
-        settings = replace(settings, policy=replace(settings.policy, probe=None), valid=False)
+        policy = replace(settings.policy, probe=None)
+        settings = replace(settings, policy=policy, targets=(), valid=False)
     if (check := settings.lifesign) and _may_hold_secrets(check):
         check = replace(check, headers=(), path=check.path.partition("?")[0])
         settings = replace(settings, lifesign=check)

@@ -65,10 +65,11 @@ def test_a_default_that_is_spelt_out_does_not_change_the_document():
     [Check("HTTP", 80, headers=(("X-Key", "s3cret"),)), Check("HTTP", 80, "/up?key=s3cret")],
 )
 def test_a_probe_that_may_hold_a_secret_is_left_out(probe):
-    clusters = {"eu": [claim(policy=Policy(ttl=5, probe=probe), lifesign=probe)]}
+    targets = (Site("vms", ("198.51.100.1",), True, 1),)
+    clusters = {"eu": [claim(policy=Policy(ttl=5, probe=probe), lifesign=probe, targets=targets)]}
     assert b"s3cret" not in gzip.decompress(packed(clusters).data)
     [restored] = recalled(clusters)["eu"]
-    assert (restored.policy, restored.valid) == (Policy(ttl=5), False)
+    assert (restored.policy, restored.valid, restored.targets) == (Policy(ttl=5), False, ())
     assert (restored.lifesign.protocol, restored.lifesign.port) == ("HTTP", 80)
 
 
