@@ -53,6 +53,8 @@ class Mesh:
         self._due = fleet.now + ROUTE_EVERY
         best: dict[Origin, tuple[tuple[int, ...], Link]] = {}
         served = {link.peer for link in self.links if link.has_subscriber}
+        # A stall of a link that relays would leave other clusters unheard too.
+        served -= {link.peer for link in self.links if link.relays}
         for link in self.links:
             link.needs_routing = False
             link.is_spare = link.peer in served and not link.has_subscriber

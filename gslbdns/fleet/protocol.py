@@ -33,8 +33,8 @@ FRAME_BYTES = 128 * 1024
 """A frame is closed once past this, so that reading one takes a few milliseconds."""
 MAX_ORIGINS = 4096
 SPARE_EVERY = 3
-"""A spare link carries one of our own heartbeats in so many, and no others: enough to stay open,
-and to be routed to in time if the other one stalls."""
+"""The second link between two replicas lists only the sender's own report, at every third
+heartbeat. That keeps it open, and lets it take over in time if the first link stalls."""
 
 _MESSAGE: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 
@@ -69,7 +69,7 @@ class Link:
         self.peer: Origin | None = None
         """The replica at the other end, once it has said hello."""
         self.is_spare = False
-        """That replica takes its reports from us over another link, as when both have dialled."""
+        """That replica fetches only our own report, and over another link."""
         self.needs_routing = False
         """A report is newly offered, has arrived whole, or must be asked for again."""
         self.offers: dict[Origin, Offer] = {}

@@ -7,19 +7,21 @@ from msgspec.structs import replace
 
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.link import SILENCE_SECONDS
+from gslbdns.model.report import Head
 from tests.lab.virtual import SYNCED, WALL, config_for
 
 TICK = 1 / 32
 
 
 class Pair:
-    def __init__(self, lost_after):
+    def __init__(self, lost_after, tags=("eu", "us")):
+        self._tags = tags
         self.now, self.stalled = 0.0, None
         self.eu, self.us = (self._engine(tag, lost_after) for tag in ("eu", "us"))
         self.links = [(self.eu.mesh.open("us"), self.us.mesh.open("eu")) for _ in range(2)]
 
     def _engine(self, tag, lost_after):
-        config = config_for(tag, ("eu", "us"))
+        config = config_for(tag, self._tags)
         config = replace(config, fleet=replace(config.fleet, lost_after_seconds=lost_after))
         engine = Engine(config, tag, 0.0)
         engine.source = SYNCED
@@ -59,3 +61,11 @@ def test_the_spare_link_takes_over_before_the_cluster_is_lost(lost_after, phase)
     assert "lost" not in pair.run(5)[1]
     frames, contacts = pair.run(lost_after)
     assert (frames.total(), contacts) == (8, {"heard"})
+
+
+def test_no_link_is_spare_beside_one_that_relays():
+    pair = Pair(4, ("eu", "us", "ap"))
+    pair.eu.fleet.take(Head("ap", "ap", 1, 1, synced=True), 0, {})
+    pair.run(5)
+    assert "ap" in {origin.cluster for origin in pair.us.mesh.feeds}
+    assert sorted(pair.run(3)[0].values()) == [6, 6]
