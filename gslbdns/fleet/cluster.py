@@ -48,6 +48,8 @@ class Cluster:
         self.word: Mapping[str, Entry] = {}
         self.voters: list[Report] = []
         """Whose votes count, the first that has one for an address."""
+        self._old_voters: list[Report] = []
+        """Those of version 0.1, or so far only relayed by it. Their liveness votes do not count."""
         self.contact: Contact = "unknown"
         self.voice: Contact = "unknown"
         """The speaker's own contact. A replica that has read nothing is heard, and cannot speak."""
@@ -109,7 +111,9 @@ class Cluster:
             if spoke[1] or self.understudy:  # An entry may pass, unchanged, from read to unread.
                 changed.update(new)
             self.word = new
-        if voters != self.voters:
+        old_voters = [report for report in self.voters if report.head.uptime is None]
+        if (voters, self._old_voters) != (self.voters, old_voters):
+            self._old_voters = old_voters
             for report in {*voters, *self.voters}:
                 changed.update(key for key in report.entries if key.startswith(VOTE_KEYS))
         return changed

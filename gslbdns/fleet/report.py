@@ -42,7 +42,8 @@ class Report:
         """Only live reports are passed on."""
         self.head = head
         self.head_at = self.heard_at = now - head.age
-        self.started_at = -math.inf if head.uptime is None else self.head_at - head.uptime
+        self.started_at = -math.inf
+        self._set_head(head, self.head_at)
         self.timing = timing
         """The limits by which its silence is judged."""
         self.excused = 0.0
@@ -106,8 +107,7 @@ class Report:
         elif head.number == self._pulse:
             self.heard_at = min(self.heard_at, at)
         if head.revision == self.head.revision and head.number >= self.head.number:
-            self.head_at = min(at, self.head_at if head.number == self.head.number else math.inf)
-            self.head = head
+            self._set_head(head, min(at, self.head_at) if head.number == self.head.number else at)
 
     def change(
         self, head: Head, items: Mapping[str, Item | None], now: float, *, whole: bool = False
@@ -123,7 +123,7 @@ class Report:
             for key in items:
                 self._changed.pop(key, None)
                 self._changed[key] = head.revision
-        self.head, self.head_at = head, now - head.age
+        self._set_head(head, now - head.age)
         self.hear(head, now)
         return differing
 
@@ -138,6 +138,23 @@ class Report:
 
     def sendable(self, key: str) -> Entry | bytes | None:
         return self._verbatim.get(key) or self.entries.get(key)
+
+    def _set_head(self, head: Head, at: float) -> None:
+        """Version 0.1 relays a head without the fields that it does not know. They keep the values
+        that came by another route."""
+        last, elapsed = self.head, at - self.head_at
+        if head.uptime is None and last.uptime is not None:
+            head = replace(
+                head,
+                lost_after=last.lost_after,
+                uptime=last.uptime + elapsed,
+                installation=last.installation,
+                clock=None if last.clock is None else last.clock + elapsed,
+                preceded=last.preceded,
+            )
+        if head.uptime is not None and self.started_at == -math.inf:
+            self.started_at = at - head.uptime
+        self.head, self.head_at = head, at
 
     def _store(self, key: str, item: Item | None) -> bool:
         entry, verbatim = item or (None, None)

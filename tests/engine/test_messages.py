@@ -188,3 +188,16 @@ def test_a_report_that_was_long_on_its_way_does_not_make_its_cluster_lost():
 def test_a_report_that_is_announced_and_never_sent_delays_the_start_only_so_long():
     hello, _, _, beat = conversation()
     assert check(frames([hello, beat])).ready
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_head_that_version_0_1_has_relayed_erases_none_of_the_newer_fields(order):
+    hello, _, changes, _ = conversation()
+    relayed = changes["head"]
+    direct = relayed | {"lostAfter": 16, "uptime": 9, "installation": "real", "clock": 5}
+    first, second = (direct, relayed)[::order]
+    later = [{"type": "beat", "heads": [head]} for head in (second, relayed | {"number": 3})]
+    engine = told([hello, changes | {"head": first}, *later])
+    report = engine.fleet.clusters["us"].speaker
+    assert (report.timing.lost, report.head.installation, report.head.clock) == (16, "real", 5)
+    assert report.started_at == pytest.approx(-9.1)
