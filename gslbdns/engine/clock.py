@@ -3,6 +3,7 @@
 from statistics import median_low
 
 from gslbdns.fleet.state import Fleet
+from gslbdns.fleet.timing import START
 
 
 class Clock:
@@ -20,7 +21,7 @@ class Clock:
 
     @property
     def agreed(self) -> bool:
-        """A peer's clock has had a say, or the fleet has no peers."""
+        """A peer's clock has had a say, or with no peers, siblings have had time to."""
         return self._offset is not None
 
     def synchronise(self) -> None:
@@ -32,5 +33,8 @@ class Clock:
                 if clock is not None and heard and report is not fleet.own:
                     offset = clock - report.head_at
                     offsets[tag] = min(offset, offsets.get(tag, offset))
-        if len(offsets) > 1 or not fleet.peers:
+        waited = len(fleet.clusters[fleet.tag].members) > 1 or (
+            fleet.now - fleet.own.started_at >= START
+        )
+        if len(offsets) > 1 or (not fleet.peers and waited):
             self._offset = median_low(offsets.values())

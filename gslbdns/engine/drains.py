@@ -1,6 +1,6 @@
 """Carries this cluster's Drain objects into the ledger, and says which drains are in force."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
@@ -17,14 +17,15 @@ MAX_ENDED_UIDS = 8
 
 class Drains:
     def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
+        self.unreadable: Collection[str] = ()
+        """The keys of Drain objects that exist, but are invalid. Their drains stand."""
         self._fleet = fleet
         self._ledger = ledger
         self._objects: dict[str, Drain] = {}
         self._lifts: dict[str, Lift] = {}
         self._due = fleet.now
         self._revision = -1
-        self._active: dict[Drain, float] = {}
-        """Each active drain, and when this replica first saw it."""
+        self._active: set[Drain] = set()
         self._in_force: set[Drain] = set()
         self._by_host: dict[str, list[Drain]] = {}
 
@@ -64,10 +65,10 @@ class Drains:
             if whole:
                 self._end_deleted()
         self._follow_ledger()
-        expired = {drain for drain in self._active if self._has_run_out(drain)}
+        expired = {drain for drain in self._active if self._has_expired(drain)}
         for drain in filter(self._may_end_for_all, expired):
             self._ledger.move(drain, "lifted")
-        in_force = self._active.keys() - expired
+        in_force = self._active - expired
         changed = in_force ^ self._in_force
         if changed:
             self._in_force, self._by_host = in_force, {}
@@ -78,8 +79,7 @@ class Drains:
     def _follow_ledger(self) -> None:
         if self.is_behind:
             self._revision = self._ledger.drains_revision
-            active = (drain for drain in self._ledger.drains.values() if drain.state == "active")
-            self._active = {drain: self._active.get(drain, self._fleet.now) for drain in active}
+            self._active = {d for d in self._ledger.drains.values() if d.state == "active"}
 
     def _begin_if_new(self, wanted: Drain) -> None:
         known = self._ledger.drains.get(wanted.key)
@@ -97,26 +97,18 @@ class Drains:
             self._ledger.begin(replace(wanted, ended_uids=ended))
 
     def _end_deleted(self) -> None:
-        gone = self._ledger.drain_objects - self._objects.keys()
+        gone = self._ledger.drain_objects.difference(self._objects, self.unreadable)
         for key in sorted(gone):
             known = self._ledger.drains.get(key)
             if known is not None and known.state != "deleted":
                 self._ledger.move(known, "deleted")
         self._ledger.forget_objects(gone)
 
-    def _has_run_out(self, drain: Drain) -> bool:
-        return self._has_expired(drain) or self._has_lasted(drain)
-
-    def _has_lasted(self, drain: Drain) -> bool:
-        """This replica has watched it for its whole length, so a slow clock cannot prolong it."""
-        length = (drain.expires or 0) - drain.changed
-        return 0 < length <= self._fleet.now - self._active[drain]
-
     def _may_end_for_all(self, drain: Drain) -> bool:
         """A replica whose clock no peer has borne out only leaves an expired drain out of its own
         answers. Peers of version 0.1 tell no time, and leave the expiry to the drain's maker."""
         left_to_us = drain.cluster == self._fleet.tag and self._fleet.heard_peers()
-        return self._ledger.clock.agreed or self._has_lasted(drain) or bool(left_to_us)
+        return self._ledger.clock.agreed or bool(left_to_us)
 
     def _apply_lifts(self) -> None:
         for lift in self._lifts.values():

@@ -108,6 +108,10 @@ class Engine:
                 can_wait += not urgent
         return can_wait < len(entries)
 
+    def keep_drains(self, unreadable: Collection[str]) -> None:
+        """Name the keys of the Drain objects that cannot be read, and so have no entry."""
+        self._drains.unreadable = unreadable
+
     def guard_api(self, addresses: Collection[str]) -> None:
         """Name the addresses of this cluster's own API, which are not to be probed."""
         self.voter.guard_api(frozenset(addresses))
@@ -277,7 +281,7 @@ class Engine:
         if fleet.now - self._tidied >= _TIDY_EVERY:
             self._tidied = fleet.now
             self.ledger.forget_old()
-        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.is_clone)
+        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.may_be_clone)
         for drain in self._drains.step(trusted=trusted, whole=not source.partial):
             if drain.host:
                 self._dirty.add([drain.host])

@@ -19,7 +19,7 @@ from gslbdns.manifests.glue import GlueSource
 from gslbdns.manifests.gslbs import Gslb
 from gslbdns.manifests.host_policies import HostPolicy, Permissions
 from gslbdns.manifests.inventory import Agenda, Inventory, Lens
-from gslbdns.manifests.kinds import GSLB
+from gslbdns.manifests.kinds import DRAIN, GSLB
 from gslbdns.manifests.names import Names
 from gslbdns.manifests.quota import ROOM, Quota
 from gslbdns.manifests.readers import READERS
@@ -65,6 +65,7 @@ class Catalog:
         self._rules_changed = False
         self._drains: dict[Key, Drain | Lift] = {}
         self._changed_drains: set[Key] = set()
+        self._unreadable_drains: set[Key] = set()
         self._glue = GlueSource(self._hostnames)
         self._api_addresses: frozenset[str] | None = None
 
@@ -152,6 +153,12 @@ class Catalog:
         return self._hostnames.wanted()
 
     @property
+    def unreadable_drains(self) -> list[str]:
+        """The keys that their entries would have."""
+        cluster = self._territory.cluster
+        return [Drain(cluster, key.namespace, key.name, "").key for key in self._unreadable_drains]
+
+    @property
     def api_addresses(self) -> frozenset[str]:
         """Where this cluster's Kubernetes API is reached."""
         if self._api_addresses is None:
@@ -170,6 +177,9 @@ class Catalog:
             self._owners.add([key])
         if faults:
             self._faults[key] = faults
+        self._unreadable_drains.discard(key)
+        if faults and key.kind == DRAIN.name:
+            self._unreadable_drains.add(key)
         if new == old:
             return
         topics = self._inventory.put(key, new)

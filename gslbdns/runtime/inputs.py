@@ -37,6 +37,7 @@ class Inputs:
         update = self._catalog.flush(GSLBS_PER_STEP)
         self.busy = update.busy
         urgent = engine.publish(update.entries)
+        engine.keep_drains(self._catalog.unreadable_drains)
         engine.guard_api(self._catalog.api_addresses)
         self.lookups.want(self._catalog.hostnames)
         # A synced report withdraws whatever it lacks, so it must lack nothing yet to come.

@@ -156,8 +156,19 @@ def test_a_replica_that_starts_with_a_fast_clock_ends_no_drain(fast, clusters):
     assert fleet.answers() == {"eu"}
 
 
-def test_a_slow_clock_does_not_prolong_a_drain():
-    fleet = VirtualFleet.serving(clusters=2)
+@pytest.mark.parametrize("clusters", [1, 2, 3])
+def test_a_fast_clock_where_a_drain_is_made_does_not_shorten_it(clusters):
+    fleet = VirtualFleet.serving(clusters=clusters)
+    fleet.put("eu", replace(DRAIN, cluster="eu", expires=WALL + 7200))
+    fleet.boot("eu", skew=7190 if clusters > 1 else 9 * 3600)
+    if clusters > 1:
+        fleet.stop(fleet["eu"])
+    fleet.run(3)
+    assert fleet.watch(30) == {"us" if clusters > 1 else "SERVFAIL"}
+
+
+def test_an_outvoted_slow_clock_does_not_prolong_a_drain():
+    fleet = VirtualFleet.serving(clusters=3)
     fleet.kill("us")
     fleet.boot("us", skew=-9 * 3600)
     fleet.run(2)

@@ -95,3 +95,30 @@ def test_a_clone_learns_the_last_report_of_an_original_that_is_still_listing():
     start(fleet, "eu", "clone", addresses=(CLONE,))
     fleet.run(6)
     assert fleet.answers() == {"eu"}
+
+
+def test_a_restored_drain_does_not_begin_while_the_original_is_briefly_unheard():
+    fleet, clone = cloned()
+    drain = Drain("eu", "gslbdns", "old", "eu", operator=True, uid="restored")
+    clone.engine.publish({drain.key: drain})
+    fleet.run(6)
+    fleet.stop(fleet["eu"])
+    fleet.run(6)
+    assert fleet.answers() == {CLONE}
+    fleet.stop(clone)
+    start(fleet, "eu", "real")
+    fleet.run(3)
+    assert fleet.answers() == {"eu"}
+
+
+def test_a_rebuilt_clusters_drain_counts_within_seconds():
+    fleet = VirtualFleet(2)
+    for tag in fleet.tags:
+        start(fleet, tag, tag)
+    fleet.run(3)
+    fleet.kill("eu")
+    fleet.run(5)
+    drain = Drain("eu", "gslbdns", "new", "eu", operator=True)
+    start(fleet, "eu", "rebuilt").engine.publish({drain.key: drain})
+    fleet.run(6)
+    assert fleet.answers() == {"us"}

@@ -62,6 +62,19 @@ def test_a_deleted_drain_does_not_return_with_a_backup(company, tmp_path):
     app.expect("us")
 
 
+def test_a_drain_stands_while_its_object_is_invalid_through_a_restart(company):
+    app = company.app("mistyped").deploy()
+    app.expect("eu")
+    app.drain("eu", made_in="eu", uid=UID)
+    app.watch("us")
+    company.wait_until_saved("mistyped-drain-eu", "eu")
+    company.kill("eu")
+    app.drain("eu", made_in="eu", uid=UID, expires="tomorrow")
+    company.restart("eu")
+    company.keep_asking(1)
+    app.assert_stayed("us")
+
+
 def test_a_replica_whose_clock_is_nine_hours_fast_ends_no_drain(company, tmp_path):
     apps = {tag: company.app(f"drained-from-{tag}").deploy() for tag in company.tags}
     expires = (datetime.now(UTC) + timedelta(hours=2)).isoformat()
