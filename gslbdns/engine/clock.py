@@ -1,4 +1,4 @@
-"""The time by which drains expire, which no single machine's clock can put forward."""
+"""The time by which drains expire, which one fast clock among several cannot put forward."""
 
 from statistics import median_low
 
@@ -29,8 +29,9 @@ class Clock:
         offsets = {fleet.tag: fleet.wall - fleet.now}
         for tag, cluster in fleet.clusters.items():
             for report in cluster.members:
-                clock, heard = report.head.clock, report.contact(fleet.now) == "heard"
-                if clock is not None and heard and report is not fleet.own:
+                # A sibling that is restarting still has its say, as there may be no other clock.
+                counts = tag == fleet.tag or report.contact(fleet.now) == "heard"
+                if (clock := report.head.clock) is not None and counts and report is not fleet.own:
                     offset = clock - report.head_at
                     offsets[tag] = min(offset, offsets.get(tag, offset))
         waited = len(fleet.clusters[fleet.tag].members) > 1 or (

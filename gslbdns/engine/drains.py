@@ -23,6 +23,8 @@ class Drains:
         self._ledger = ledger
         self._objects: dict[str, Drain] = {}
         self._lifts: dict[str, Lift] = {}
+        self._begun: set[str] = set()
+        """The keys of the drains that this replica has begun, until the incumbent is known."""
         self._due = fleet.now
         self._revision = -1
         self._active: set[Drain] = set()
@@ -59,11 +61,13 @@ class Drains:
         """
         if trusted and self._fleet.now >= self._due:
             self._due = self._fleet.now + RECHECK
+            self._undo_a_clones_drains()
             for wanted in self._objects.values():
                 self._begin_if_new(wanted)
             self._apply_lifts()
             if whole:
                 self._end_deleted()
+        self._name_the_incumbent()
         self._follow_ledger()
         expired = {drain for drain in self._active if self._has_expired(drain)}
         for drain in filter(self._may_end_for_all, expired):
@@ -84,7 +88,7 @@ class Drains:
     def _begin_if_new(self, wanted: Drain) -> None:
         known = self._ledger.drains.get(wanted.key)
         if known is None:
-            self._ledger.begin(wanted)
+            self._begin(wanted)
         elif _has_ended(wanted, known):
             return  # A lagging sibling still sees it, or a backup has brought it back.
         elif known.state != "deleted" and _spec(known) == wanted:
@@ -94,7 +98,27 @@ class Drains:
         else:
             replaced = (known.uid,) if known.uid not in ("", wanted.uid) else ()
             ended = (*known.ended_uids, *replaced)[-MAX_ENDED_UIDS:]
-            self._ledger.begin(replace(wanted, ended_uids=ended))
+            self._begin(replace(wanted, ended_uids=ended))
+
+    def _begin(self, drain: Drain) -> None:
+        self._ledger.begin(drain)
+        self._begun.add(drain.key)
+
+    def _name_the_incumbent(self) -> None:
+        """While the incumbent is unheard, nobody can tell a clone from a rebuilt cluster."""
+        fleet = self._fleet
+        noted = fleet.incumbents.installation(fleet.tag)
+        while noted and self._begun:
+            drain = self._ledger.drains.get(self._begun.pop())
+            if drain and fleet.installation not in ("", noted):
+                self._ledger.merge([replace(drain, incumbent=noted)])
+
+    def _undo_a_clones_drains(self) -> None:
+        """Our own object of the same name counts again, and the clone's is not taken as ended."""
+        ours = self._fleet.installation
+        for drain in [d for d in self._active if ours and d.incumbent == ours]:
+            if self._ledger.drains.get(drain.key) == drain:
+                self._ledger.move(replace(drain, uid="", ended_uids=()), "deleted")
 
     def _end_deleted(self) -> None:
         gone = self._ledger.drain_objects.difference(self._objects, self.unreadable)
@@ -136,7 +160,7 @@ class Drains:
 
 def _spec(drain: Drain) -> Drain:
     """As its object gave it."""
-    return replace(drain, epoch=0, state="active", changed=0.0, ended_uids=())
+    return replace(drain, epoch=0, state="active", changed=0.0, ended_uids=(), incumbent="")
 
 
 def _has_ended(wanted: Drain, known: Drain) -> bool:

@@ -281,7 +281,7 @@ class Engine:
         if fleet.now - self._tidied >= _TIDY_EVERY:
             self._tidied = fleet.now
             self.ledger.forget_old()
-        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.may_be_clone)
+        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.is_clone)
         for drain in self._drains.step(trusted=trusted, whole=not source.partial):
             if drain.host:
                 self._dirty.add([drain.host])

@@ -109,7 +109,7 @@ class Holds:
                 history.hold, history.held_since = held.id, now
             if up and held is not None:
                 self._time_release(held, history, policy.failback)
-            elif not up and history.owes_hold and index < serving and not self._fleet.may_be_clone:
+            elif not up and history.owes_hold and index < serving and not self._fleet.is_clone:
                 self._note_fall(decision, tier, history, held)
 
     def _note_fall(

@@ -106,5 +106,5 @@ def _version(entry: Drain | Hold) -> tuple[int, int, tuple[float, ...], bytes]:
     started may have a wrong clock, and version 0.1 repeats only the fields that it knows."""
     fullness: tuple[float, ...] = ()
     if isinstance(entry, Drain):
-        fullness = entry.last_resort, len(entry.ended_uids), -entry.changed
+        fullness = entry.last_resort, bool(entry.incumbent), len(entry.ended_uids), -entry.changed
     return entry.epoch, _STATES[entry.state], fullness, encode(entry)

@@ -11,7 +11,7 @@ from gslbdns.fleet.cluster import VOTE_KEYS, Cluster, speaker_among, understudy_
 from gslbdns.fleet.codec import encode
 from gslbdns.fleet.incumbents import Incumbents
 from gslbdns.fleet.report import Item, Origin, Report
-from gslbdns.fleet.timing import FORGET_AFTER, LOST, SETTLE, START, Timing, timing_for
+from gslbdns.fleet.timing import FORGET_AFTER, LOST, SETTLE, Timing, timing_for
 from gslbdns.model.entries import Claim, Drain, Hold, Incumbent
 from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry, Head
@@ -64,7 +64,7 @@ class Fleet:
         """The keys of drains and holds that have arrived, until their author is known to count."""
         self._blanked: set[str] = set()
         self._stale_since: float | None = None
-        self._leaving = self._was_clone = False
+        self._leaving = False
         self.configure(config)
         head = Head(config.cluster, boot, 1, 1, lost_after=self.timing.lost, uptime=0.0)
         self.own = self.clusters[config.cluster].reports[boot] = Report(head, now, self.timing)
@@ -109,15 +109,6 @@ class Fleet:
     def is_clone(self) -> bool:
         """Another installation speaks under this replica's tag."""
         return self.own in self.clusters[self.tag].rivals
-
-    @property
-    def may_be_clone(self) -> bool:
-        """Peers have not noted this installation as its tag's, and it has either run beside the one
-        that they have, or not run for long enough to hear it."""
-        noted = self.incumbents.installation(self.tag)
-        if not (self.peers and self.installation) or noted == self.installation:
-            return self.is_clone
-        return self._was_clone or self.now - self.own.started_at < START
 
     def heard_peers(self) -> list[str]:
         return [tag for tag in self.peers if self.clusters[tag].contact == "heard"]
@@ -338,7 +329,6 @@ class Fleet:
                 self._news.contacts.add(tag)
             if (cluster.currency, cluster.voice) != freshness:
                 self._news.staleness.add(tag)
-        self._was_clone |= self.is_clone
         self._share_ledgers()
         heard = self.heard_peers()
         if not self.is_majority(len(heard)):

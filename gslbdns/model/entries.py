@@ -167,6 +167,9 @@ class Drain(Value, frozen=True, tag="drain"):
     """From the object: the site is still answered, if it is healthy and no other is."""
     ended_uids: tuple[str, ...] = ()
     """The engine's: the last few earlier objects of this name, which a backup may bring back."""
+    incumbent: str = ""
+    """The engine's, where the maker may be a clone: the installation that peers had noted for the
+    maker's tag. If that one returns, it undoes the drain."""
 
     @property
     def key(self) -> str:

@@ -201,3 +201,12 @@ def test_only_a_last_resort_drain_yields_when_the_other_site_dies(last_resort, e
     fleet.lose("us")
     fleet.run(5)
     assert fleet.answers() == {expected}
+
+
+def test_a_fast_replica_ends_no_drain_while_its_only_sibling_restarts():
+    fleet = VirtualFleet.serving(clusters=1)
+    fleet.put("eu", replace(DRAIN, cluster="eu", expires=WALL + 7200))
+    fleet.boot("eu", skew=9 * 3600)
+    fleet.run(6)
+    fleet.stop(fleet["eu"])
+    assert fleet.watch(8) == {"SERVFAIL"}

@@ -1,5 +1,8 @@
 """Two installations with one tag."""
 
+import pytest
+from msgspec.structs import replace
+
 from gslbdns.fleet.incumbents import SUCCESSION
 from gslbdns.model.entries import Drain
 from gslbdns.model.objects import SourceState
@@ -97,28 +100,36 @@ def test_a_clone_learns_the_last_report_of_an_original_that_is_still_listing():
     assert fleet.answers() == {"eu"}
 
 
-def test_a_restored_drain_does_not_begin_while_the_original_is_briefly_unheard():
+@pytest.mark.parametrize("original_has_one", [False, True])
+@pytest.mark.parametrize("restored_at_start", [False, True])
+def test_the_original_undoes_a_drain_that_a_clone_began(restored_at_start, original_has_one):
     fleet, clone = cloned()
-    drain = Drain("eu", "gslbdns", "old", "eu", operator=True, uid="restored")
-    clone.engine.publish({drain.key: drain})
-    fleet.run(6)
-    fleet.stop(fleet["eu"])
-    fleet.run(6)
-    assert fleet.answers() == {CLONE}
-    fleet.stop(clone)
-    start(fleet, "eu", "real")
+    own = Drain("eu", "gslbdns", "old", "eu", operator=True, uid="own")
+    objects = {own.key: own} if original_has_one else {}
+    fleet["eu"].engine.publish(objects)
+    fleet.run(0 if restored_at_start else 3)
+    clone.engine.publish({own.key: replace(own, uid="restored")})
     fleet.run(3)
-    assert fleet.answers() == {"eu"}
+    fleet.stop(fleet["eu"])
+    fleet.run(11)
+    assert fleet.answers() == {"us"}
+    fleet.stop(clone)
+    start(fleet, "eu", "real").engine.publish(objects)
+    if original_has_one:
+        assert fleet.watch(8) == {"us"}
+        assert fleet["us"].engine.ledger.drains[own.key].uid == "own"
+    else:
+        fleet.run(6)
+        assert fleet.answers() == {"eu"}
 
 
-def test_a_rebuilt_clusters_drain_counts_within_seconds():
+def test_a_rebuilt_clusters_drain_counts_from_its_start():
     fleet = VirtualFleet(2)
     for tag in fleet.tags:
         start(fleet, tag, tag)
     fleet.run(3)
-    fleet.kill("eu")
+    fleet.lose("eu")
     fleet.run(5)
     drain = Drain("eu", "gslbdns", "new", "eu", operator=True)
     start(fleet, "eu", "rebuilt").engine.publish({drain.key: drain})
-    fleet.run(6)
-    assert fleet.answers() == {"us"}
+    assert fleet.watch(12) == {"us"}
