@@ -309,6 +309,7 @@ class Engine:
             self._touch_all()
             self._dirty.sweep(self.zones.static_names)
         if news.isolation:  # Our own doubtful votes count only while we are alone.
+            self.voter.publish()  # What stands in for them must be there when hosts are decided.
             self._dirty.reread(_names(self.fleet.own.entries, "votes/"))
         if news.contacts:
             self._dirty.sweep(sorted(self.ledger.holds))

@@ -228,3 +228,25 @@ def test_of_two_replicas_that_have_gone_the_later_ones_vote_stands_in(boots):
     assert fleet.answers() == {"us"}
     fleet.kill("ap")
     assert fleet.watch(5) == {"us"}
+
+
+def test_a_lone_replicas_own_vote_does_not_lapse_in_the_step_that_hears_a_peer(monkeypatch):
+    fleet = VirtualFleet.serving(replace(FAILOVER, probe=HTTP), clusters=2)
+    fleet.status[ADDRESS["us"]] = 503
+    fleet.run(4)
+    fleet.kill("us")
+    fleet.run(6)
+    fleet.status[ADDRESS["eu"]] = 503
+    fleet.run(4)
+    engine, seen = fleet["eu"].engine, set()
+    real = engine.step
+
+    def step(*times):
+        effects = real(*times)
+        seen.update(verdict.state.health for verdict in engine.decisions[HOST].sites[:1])
+        return effects
+
+    monkeypatch.setattr(engine, "step", step)
+    fleet.boot("us")
+    fleet.run(3)
+    assert seen == {"ProbeFailed"}
