@@ -23,8 +23,8 @@ class Drains:
         self._ledger = ledger
         self._objects: dict[str, Drain] = {}
         self._lifts: dict[str, Lift] = {}
-        self._begun: set[str] = set()
-        """The keys of the drains that this replica has begun, until the incumbent is known."""
+        self._names = "", ""
+        """This installation and the incumbent, when the ledger's drains were last given both."""
         self._due = fleet.now
         self._revision = -1
         self._active: set[Drain] = set()
@@ -101,31 +101,45 @@ class Drains:
             self._begin(replace(wanted, ended_uids=ended))
 
     def _begin(self, drain: Drain) -> None:
-        self._ledger.begin(drain)
-        self._begun.add(drain.key)
+        self._ledger.begin(self._signed(drain))
+
+    def _signed(self, drain: Drain) -> Drain:
+        ours = self._fleet.installation
+        return replace(drain, installation=ours, incumbent=ours and self._incumbent)
+
+    @property
+    def _incumbent(self) -> str:
+        return self._fleet.incumbents.installation(self._fleet.tag)
 
     def _name_the_incumbent(self) -> None:
-        """While the incumbent is unheard, nobody can tell a clone from a rebuilt cluster."""
-        fleet = self._fleet
-        noted = fleet.incumbents.installation(fleet.tag)
-        while noted and self._begun:
-            drain = self._ledger.drains.get(self._begun.pop())
-            if drain and fleet.installation not in ("", noted):
-                self._ledger.merge([replace(drain, incumbent=noted)])
+        """Completes the versions that this installation wrote before it had its peers' note."""
+        names = self._fleet.installation, self._incumbent
+        if all(names) and (self.is_behind or names != self._names):
+            self._names = names
+            drains = self._ledger.drains.values()
+            unnamed = [d for d in drains if d.installation == names[0] and not d.incumbent]
+            self._ledger.merge(map(self._signed, unnamed))
 
     def _undo_a_clones_drains(self) -> None:
-        """Our own object of the same name counts again, and the clone's is not taken as ended."""
+        """While the incumbent is unheard, nobody can tell a clone from a rebuilt cluster, so its
+        Drain objects count. The incumbent that returns restores what they displaced."""
         ours = self._fleet.installation
-        for drain in [d for d in self._active if ours and d.incumbent == ours]:
-            if self._ledger.drains.get(drain.key) == drain:
-                self._ledger.move(replace(drain, uid="", ended_uids=()), "deleted")
+        if not ours or ours != self._incumbent:
+            return
+        for drain in list(self._ledger.drains.values()):
+            if drain.incumbent == ours != drain.installation:
+                restored = drain.displaced or replace(_spec(drain), uid="", state="deleted")
+                lifted_by_hand = drain.state == "lifted" and not self._has_expired(drain)
+                if lifted_by_hand and restored.state == "active":
+                    restored = replace(restored, state="lifted")
+                self._begin(restored)
 
     def _end_deleted(self) -> None:
         gone = self._ledger.drain_objects.difference(self._objects, self.unreadable)
         for key in sorted(gone):
             known = self._ledger.drains.get(key)
             if known is not None and known.state != "deleted":
-                self._ledger.move(known, "deleted")
+                self._ledger.move(self._signed(known), "deleted")
         self._ledger.forget_objects(gone)
 
     def _may_end_for_all(self, drain: Drain) -> bool:
@@ -160,7 +174,8 @@ class Drains:
 
 def _spec(drain: Drain) -> Drain:
     """As its object gave it."""
-    return replace(drain, epoch=0, state="active", changed=0.0, ended_uids=(), incumbent="")
+    unsigned = replace(drain, installation="", incumbent="", displaced=None)
+    return replace(unsigned, epoch=0, state="active", changed=0.0, ended_uids=())
 
 
 def _has_ended(wanted: Drain, known: Drain) -> bool:

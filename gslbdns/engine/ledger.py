@@ -62,7 +62,7 @@ class Ledger:
             ):
                 continue
             if isinstance(entry, Drain):
-                self.drains[entry.key] = entry
+                entry = self.drains[entry.key] = _displacing(entry, self.drains.get(entry.key))
                 self.drains_revision += 1
             else:
                 self.holds.setdefault(entry.host, {})[entry.key] = entry
@@ -101,10 +101,27 @@ class Ledger:
         return ended and self.clock.now - entry.changed > FORGET_AFTER
 
 
-def _version(entry: Drain | Hold) -> tuple[int, int, tuple[float, ...], bytes]:
+def _displacing(entry: Drain, known: Drain | None) -> Drain:
+    """A version that may be a clone's carries the latest one by any other installation."""
+    if known is None or entry.installation == entry.incumbent:
+        return entry
+    is_copy = (_progress(known), known.uid) == (_progress(entry), entry.uid)
+    if is_copy or known.installation == entry.installation:
+        other = known.displaced
+    else:
+        other = replace(known, displaced=None)
+    return replace(entry, displaced=max(entry.displaced, other, key=_progress))
+
+
+def _progress(entry: Drain | Hold | None) -> tuple[int, int]:
+    return (entry.epoch, _STATES[entry.state]) if entry else (0, 0)
+
+
+def _version(entry: Drain | Hold) -> tuple[tuple[int, int], tuple[float, ...], bytes]:
     """Of a drain's equal versions, the first made and fullest counts: a replica that has just
     started may have a wrong clock, and version 0.1 repeats only the fields that it knows."""
     fullness: tuple[float, ...] = ()
     if isinstance(entry, Drain):
-        fullness = entry.last_resort, bool(entry.incumbent), len(entry.ended_uids), -entry.changed
-    return entry.epoch, _STATES[entry.state], fullness, encode(entry)
+        signed = bool(entry.installation), bool(entry.incumbent), *_progress(entry.displaced)
+        fullness = entry.last_resort, *signed, len(entry.ended_uids), -entry.changed
+    return _progress(entry), fullness, encode(entry)

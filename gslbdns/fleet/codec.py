@@ -7,7 +7,7 @@ from ipaddress import ip_address, ip_network
 import msgspec
 from msgspec.structs import replace
 
-from gslbdns.model.entries import Claim, Glue, StaticRecords
+from gslbdns.model.entries import Claim, Drain, Glue, StaticRecords
 from gslbdns.model.names import canonical_name
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.report import Entry
@@ -32,6 +32,8 @@ def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
             _check_addresses(entry.addresses)
         elif isinstance(entry, StaticRecords):
             _check_name(entry.name)
+        elif isinstance(entry, Drain) and entry.displaced:
+            _check_displaced(entry.displaced, entry.key)
     except (ValueError, msgspec.MsgspecError, RecursionError):
         return None
     return entry
@@ -65,6 +67,11 @@ def _compact(claim: Claim) -> Claim:
         policy=shared(claim.policy),
         lifesign=shared(claim.lifesign),
     )
+
+
+def _check_displaced(displaced: Drain, key: str) -> None:
+    if displaced.key != key or displaced.displaced:
+        raise ValueError(key)
 
 
 def _addresses(claim: Claim) -> Iterator[tuple[str, ...]]:

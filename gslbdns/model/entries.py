@@ -167,9 +167,13 @@ class Drain(Value, frozen=True, tag="drain"):
     """From the object: the site is still answered, if it is healthy and no other is."""
     ended_uids: tuple[str, ...] = ()
     """The engine's: the last few earlier objects of this name, which a backup may bring back."""
+    installation: str = ""
+    """The engine's: the installation whose object began or ended this version."""
     incumbent: str = ""
-    """The engine's, where the maker may be a clone: the installation that peers had noted for the
-    maker's tag. If that one returns, it undoes the drain."""
+    """The engine's: the installation that peers had noted for the maker's tag. Where that is not
+    `installation`, the maker may be a clone, and the incumbent undoes this version on return."""
+    displaced: "Drain | None" = None
+    """The engine's: the last version by another installation, which undoing this one restores."""
 
     @property
     def key(self) -> str:

@@ -3,10 +3,11 @@
 import pytest
 from msgspec.structs import replace
 
+from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.fleet.incumbents import SUCCESSION
-from gslbdns.model.entries import Drain
+from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.objects import SourceState
-from tests.lab.virtual import SYNCED, VirtualFleet, claim
+from tests.lab.virtual import SYNCED, WALL, VirtualFleet, claim
 
 CLONE = "192.0.2.99"
 
@@ -119,8 +120,125 @@ def test_the_original_undoes_a_drain_that_a_clone_began(restored_at_start, origi
         assert fleet.watch(8) == {"us"}
         assert fleet["us"].engine.ledger.drains[own.key].uid == "own"
     else:
-        fleet.run(6)
+        fleet.run(1)
         assert fleet.answers() == {"eu"}
+
+
+OWN = Drain("eu", "gslbdns", "old", "eu", operator=True, uid="own")
+RESTORED = replace(OWN, uid="restored")
+
+
+def put(fleet, member, drain):
+    member.engine.publish({OWN.key: drain})
+    fleet.run(3)
+
+
+def lift(fleet):
+    fleet.put("us", Lift("gslbdns", "undo", (fleet["us"].engine.ledger.drains[OWN.key].id,), True))
+    fleet.run(3)
+
+
+def lose_the_original(fleet):
+    fleet.stop(fleet["eu"])
+    fleet.run(11)
+
+
+def bring_back_the_original(fleet, clone, drain):
+    fleet.stop(clone)
+    original = start(fleet, "eu", "real")
+    put(fleet, original, drain)
+    return original
+
+
+@pytest.mark.parametrize(
+    "copies", [[RESTORED, None], [OWN, None], [replace(RESTORED, expires=WALL - 100)]]
+)
+def test_the_originals_drain_outlives_a_clones_copy_that_has_ended(copies):
+    fleet, clone = cloned()
+    put(fleet, fleet["eu"], OWN)
+    lose_the_original(fleet)
+    for copy in copies:
+        put(fleet, clone, copy)
+    assert fleet.answers() == {CLONE}
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {"us"}
+
+
+@pytest.mark.parametrize("lifted_first", [True, False])
+def test_a_lifted_drain_stays_lifted_after_a_clone_has_spoken(lifted_first):
+    fleet, clone = cloned()
+    put(fleet, fleet["eu"], OWN)
+    if lifted_first:
+        lift(fleet)
+    put(fleet, clone, RESTORED)
+    lose_the_original(fleet)
+    assert fleet.answers() == {"us"}
+    if not lifted_first:
+        lift(fleet)
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {"eu"}
+
+
+def test_a_deleted_drain_stays_ended_after_a_clone_has_spoken():
+    fleet, clone = cloned()
+    for drain in (OWN, None):
+        put(fleet, fleet["eu"], drain)
+    put(fleet, clone, RESTORED)
+    lose_the_original(fleet)
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {"eu"}
+
+
+@pytest.mark.parametrize(("lifted", "expected"), [(False, "us"), (True, "eu")])
+def test_a_clone_that_has_the_memory_but_not_the_object_changes_no_drain(lifted, expected):
+    fleet, first_clone = cloned()
+    fleet.stop(first_clone)
+    put(fleet, fleet["eu"], OWN)
+    backup = fleet["eu"].engine.ledger_snapshot()
+    clone = start(fleet, "eu", "clone", addresses=(CLONE,))
+    clone.engine.recall(backup.ledger, backup.drain_objects, backup.incumbents, {})
+    fleet.run(8)
+    if lifted:
+        lift(fleet)
+    lose_the_original(fleet)
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {expected}
+
+
+def test_the_original_undoes_the_drain_of_a_clone_that_restarted_before_it_heard_a_peer():
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    lose_the_original(fleet)
+    fleet.cut("eu", "us")
+    clone = start(fleet, "eu", "clone", addresses=(CLONE,))
+    put(fleet, clone, RESTORED)
+    fleet.run(4)
+    stored = clone.engine.ledger_snapshot()
+    fleet.stop(clone)
+    clone = start(fleet, "eu", "clone", addresses=(CLONE,))
+    clone.engine.recall(stored.ledger, stored.drain_objects, stored.incumbents, {})
+    fleet.heal()
+    put(fleet, clone, RESTORED)
+    assert fleet.answers() == {"us"}
+    bring_back_the_original(fleet, clone, None)
+    assert fleet.watch(12) == {"eu"}
+
+
+def test_an_installation_that_has_been_succeeded_undoes_nothing():
+    fleet, rebuilt = cloned()
+    lose_the_original(fleet)
+    put(fleet, rebuilt, RESTORED)
+    fleet.now += SUCCESSION
+    fleet.run(5)
+    bring_back_the_original(fleet, rebuilt, None)
+    assert fleet.watch(12) == {"us"}
+
+
+def test_a_drain_can_displace_only_one_version_of_itself():
+    displacing = replace(RESTORED, displaced=OWN)
+    assert decode_entry(encode(displacing)) == displacing
+    for wrong in (replace(OWN, name="other"), displacing):
+        assert decode_entry(encode(replace(RESTORED, displaced=wrong))) is None
 
 
 def test_a_rebuilt_clusters_drain_counts_from_its_start():
