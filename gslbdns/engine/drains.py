@@ -25,6 +25,8 @@ class Drains:
         self._lifts: dict[str, Lift] = {}
         self._names = "", ""
         """This installation and the incumbent, when the ledger's drains were last given both."""
+        self._unsigned: set[str] = set()
+        """The keys of the drains that this replica began before it knew its installation."""
         self._due = fleet.now
         self._revision = -1
         self._active: set[Drain] = set()
@@ -59,6 +61,7 @@ class Drains:
 
         Returns the drains that have come into force or gone out of it.
         """
+        self._sign_late()
         if trusted and self._fleet.now >= self._due:
             self._due = self._fleet.now + RECHECK
             self._undo_a_clones_drains()
@@ -67,7 +70,6 @@ class Drains:
             self._apply_lifts()
             if whole:
                 self._end_deleted()
-        self._name_the_incumbent()
         self._follow_ledger()
         expired = {drain for drain in self._active if self._has_expired(drain)}
         for drain in filter(self._may_end_for_all, expired):
@@ -101,7 +103,16 @@ class Drains:
             self._begin(replace(wanted, ended_uids=ended))
 
     def _begin(self, drain: Drain) -> None:
-        self._ledger.begin(self._signed(drain))
+        self._ledger.begin(self._next_version(drain))
+        if not self._fleet.installation:
+            self._unsigned.add(drain.key)
+
+    def _next_version(self, drain: Drain) -> Drain:
+        """An unsigned version, such as one by 0.1, is taken to be the incumbent's."""
+        signed, known = self._signed(drain), self._ledger.drains.get(drain.key)
+        if known and not known.installation and signed.installation != signed.incumbent:
+            return replace(signed, displaced=replace(known, displaced=None))
+        return signed
 
     def _signed(self, drain: Drain) -> Drain:
         ours = self._fleet.installation
@@ -111,35 +122,33 @@ class Drains:
     def _incumbent(self) -> str:
         return self._fleet.incumbents.installation(self._fleet.tag)
 
-    def _name_the_incumbent(self) -> None:
-        """Completes the versions that this installation wrote before it had its peers' note."""
-        names = self._fleet.installation, self._incumbent
-        if all(names) and (self.is_behind or names != self._names):
-            self._names = names
-            drains = self._ledger.drains.values()
-            unnamed = [d for d in drains if d.installation == names[0] and not d.incumbent]
-            self._ledger.merge(map(self._signed, unnamed))
+    def _own_drains(self) -> list[Drain]:
+        return [d for d in self._ledger.drains.values() if d.cluster == self._fleet.tag]
+
+    def _sign_late(self) -> None:
+        """Completes the versions written before this replica knew its uid or its peers' note."""
+        names = ours, _ = self._fleet.installation, self._incumbent
+        if ours and (self.is_behind or names != self._names):
+            for drain in self._own_drains():
+                is_ours = drain.installation == ours or drain.key in self._unsigned
+                if is_ours and not drain.incumbent:
+                    self._ledger.merge([self._signed(drain)])
+            self._names, self._unsigned = names, set()
 
     def _undo_a_clones_drains(self) -> None:
         """While the incumbent is unheard, nobody can tell a clone from a rebuilt cluster, so its
         Drain objects count. The incumbent that returns restores what they displaced."""
         ours = self._fleet.installation
-        if not ours or ours != self._incumbent:
-            return
-        for drain in list(self._ledger.drains.values()):
+        for drain in self._own_drains() if ours and ours == self._incumbent else ():
             if drain.incumbent == ours != drain.installation:
-                restored = drain.displaced or replace(_spec(drain), uid="", state="deleted")
-                lifted_by_hand = drain.state == "lifted" and not self._has_expired(drain)
-                if lifted_by_hand and restored.state == "active":
-                    restored = replace(restored, state="lifted")
-                self._begin(restored)
+                self._begin(drain.displaced or replace(_spec(drain), uid="", state="deleted"))
 
     def _end_deleted(self) -> None:
         gone = self._ledger.drain_objects.difference(self._objects, self.unreadable)
         for key in sorted(gone):
             known = self._ledger.drains.get(key)
             if known is not None and known.state != "deleted":
-                self._ledger.move(self._signed(known), "deleted")
+                self._ledger.move(self._next_version(known), "deleted")
         self._ledger.forget_objects(gone)
 
     def _may_end_for_all(self, drain: Drain) -> bool:
@@ -158,7 +167,12 @@ class Drains:
                     and entry.state in ("active", "provisional")
                     and self._may_lift(lift, entry)
                 ):
-                    self._ledger.move(entry, "lifted" if isinstance(entry, Drain) else "released")
+                    self._lift(entry)
+
+    def _lift(self, entry: Drain | Hold) -> None:
+        if isinstance(entry, Drain) and entry.displaced and entry.displaced.state == "active":
+            entry = replace(entry, displaced=replace(entry.displaced, state="lifted"))
+        self._ledger.move(entry, "lifted" if isinstance(entry, Drain) else "released")
 
     def _may_lift(self, lift: Lift, entry: Drain | Hold) -> bool:
         if lift.operator:

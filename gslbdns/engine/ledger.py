@@ -102,15 +102,25 @@ class Ledger:
 
 
 def _displacing(entry: Drain, known: Drain | None) -> Drain:
-    """A version that may be a clone's carries the latest one by any other installation."""
-    if known is None or entry.installation == entry.incumbent:
-        return entry
-    is_copy = (_progress(known), known.uid) == (_progress(entry), entry.uid)
-    if is_copy or known.installation == entry.installation:
-        other = known.displaced
-    else:
-        other = replace(known, displaced=None)
-    return replace(entry, displaced=max(entry.displaced, other, key=_progress))
+    """A version that may be a clone's carries the latest one that is not a clone's."""
+    if entry.installation == entry.incumbent:
+        return replace(entry, displaced=None)
+    versions = [entry.displaced]
+    if known is not None:
+        versions.append(known.displaced)
+        # Only the writer can tell that an unsigned version is not its own.
+        if known.installation or entry.displaced:
+            is_copy = (_progress(known), known.uid) == (_progress(entry), entry.uid)
+            versions.append(None if is_copy else replace(known, displaced=None))
+    kept = [version for version in versions if version and not _is_a_clones(version, entry)]
+    return replace(entry, displaced=max(kept, key=_progress, default=None))
+
+
+def _is_a_clones(version: Drain, later: Drain) -> bool:
+    """`later` may be a clone's. True where the same clone wrote `version`, or one like it."""
+    by_an_incumbent = version.installation in ("", version.incumbent, later.incumbent)
+    alike = not by_an_incumbent and version.incumbent in ("", later.incumbent)
+    return alike or version.installation == later.installation
 
 
 def _progress(entry: Drain | Hold | None) -> tuple[int, int]:

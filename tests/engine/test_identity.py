@@ -224,6 +224,58 @@ def test_the_original_undoes_the_drain_of_a_clone_that_restarted_before_it_heard
     assert fleet.watch(12) == {"eu"}
 
 
+@pytest.mark.parametrize(("own", "expected"), [(OWN, "us"), (None, "eu")])
+def test_the_original_undoes_two_clones_in_turn(own, expected):
+    fleet, clone = cloned()
+    put(fleet, fleet["eu"], own)
+    lose_the_original(fleet)
+    put(fleet, clone, RESTORED)
+    fleet.stop(clone)
+    fleet.run(5)
+    clone = start(fleet, "eu", "second", addresses=(CLONE,))
+    put(fleet, clone, replace(OWN, uid="restored again"))
+    bring_back_the_original(fleet, clone, own)
+    assert fleet.watch(12) == {expected}
+    assert fleet["us"].engine.ledger.drains[OWN.key].uid == (own.uid if own else "")
+
+
+def test_a_lift_stands_when_the_clones_copy_is_then_deleted():
+    fleet, clone = cloned()
+    put(fleet, fleet["eu"], OWN)
+    lose_the_original(fleet)
+    put(fleet, clone, RESTORED)
+    lift(fleet)
+    put(fleet, clone, None)
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {"eu"}
+
+
+@pytest.mark.parametrize("last_copy", [RESTORED, None])
+def test_the_original_undoes_the_drain_of_a_clone_that_read_its_uid_late(last_copy):
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    lose_the_original(fleet)
+    clone = start(fleet, "eu", "", addresses=(CLONE,))
+    put(fleet, clone, RESTORED)
+    clone.engine.fleet.installation = "clone"
+    put(fleet, clone, last_copy)
+    bring_back_the_original(fleet, clone, None)
+    assert fleet.watch(12) == {"eu"}
+
+
+def test_a_tag_undoes_nothing_of_another_that_once_shared_its_cluster():
+    fleet = VirtualFleet(2)
+    for tag in fleet.tags:
+        start(fleet, tag, "shared")
+    fleet.run(3)
+    put(fleet, fleet["eu"], OWN)
+    lose_the_original(fleet)
+    moved = start(fleet, "eu", "its own")
+    for drain in (RESTORED, None):
+        put(fleet, moved, drain)
+    assert fleet.watch(12) == {"eu"}
+
+
 def test_an_installation_that_has_been_succeeded_undoes_nothing():
     fleet, rebuilt = cloned()
     lose_the_original(fleet)
