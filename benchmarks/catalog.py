@@ -7,8 +7,8 @@ from collections.abc import Iterator
 import psutil
 
 from benchmarks.figures import Figure
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config, SourceConfig, ZoneConfig
-from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.objects import Change
 from tests.lab.objects import application, changes, endpoint_slice
 

@@ -14,7 +14,7 @@ import dns.exception
 
 from benchmarks.figures import Figure
 from gslbdns.config.controller import ControllerConfig
-from tests.controllers.plane import CRDS, HOME, Plane
+from tests.controller.plane import CRDS, HOME, Plane
 from tests.lab import objects
 from tests.lab.kubeclient import reference
 from tests.lab.replica import ZONE, Replica

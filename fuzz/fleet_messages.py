@@ -8,7 +8,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["gslbdns"]):
-    from tests.engine.frames import check, mutated
+    from tests.fleet.frames import check, mutated
 
 if __name__ == "__main__":
     atheris.Setup(sys.argv, lambda data: check(mutated(data)))

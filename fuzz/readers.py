@@ -13,12 +13,12 @@ import atheris
 import yaml
 
 with atheris.instrument_imports(include=["gslbdns"]):
+    from gslbdns.claims.catalog import Catalog
     from gslbdns.config.reader import parse_config
     from gslbdns.documents.reader import read_documents
-    from gslbdns.manifests.catalog import Catalog
+    from gslbdns.kube.directory import read_manifests
     from gslbdns.model.fault import FaultError
     from gslbdns.model.objects import Change
-    from gslbdns.store.directory import read_manifests
     from tests.lab.objects import application
 
 SAMPLES = Path(__file__).parents[1] / "config/samples"

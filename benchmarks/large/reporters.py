@@ -21,12 +21,12 @@ import uvloop
 from msgspec.structs import replace
 
 from benchmarks.large.layout import ADDRESS, CANARY, PRIMARY, QUICK, application, names
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfig, ZoneConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet import protocol
 from gslbdns.fleet.transport.network import Fleet
-from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.entries import Claim, Liveness, Vote
 from gslbdns.model.objects import SourceState
 from gslbdns.runtime.sessions import Sessions
@@ -35,7 +35,7 @@ from tests.lab.replica import ZONE
 
 PROBE_TIMEOUT = 2.0
 STEPS_PER_DETECTION = 16
-DEAD = Liveness(PRIMARY, 80, Vote(ADDRESS[PRIMARY], "fail", "timed out", lifesign=True))
+DEAD = Liveness(PRIMARY, 80, Vote(ADDRESS[PRIMARY], "fail", "timed out", is_liveness=True))
 
 
 class Reporter:

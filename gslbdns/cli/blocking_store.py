@@ -4,20 +4,20 @@ import asyncio
 from collections.abc import Sequence
 from pathlib import Path
 
+from gslbdns.kube.store import Store
 from gslbdns.model.objects import Key, Kind, Object
-from gslbdns.store.interface import Store
 
 
 class BlockingStore:
     def __init__(self, directory: Path | None, kubeconfig: str | None, context: str | None) -> None:
         self._store: Store
         if directory:
-            from gslbdns.store.directory import DirectoryStore
+            from gslbdns.kube.directory import DirectoryStore
 
             self._store, self.place, self.namespace = DirectoryStore(directory), str(directory), ""
         else:
             from gslbdns.config.schema import KubernetesConfig
-            from gslbdns.store.kubernetes.store import KubernetesStore
+            from gslbdns.kube.api.store import KubernetesStore
 
             store = KubernetesStore(KubernetesConfig(kubeconfig=kubeconfig, context=context))
             self._store, self.place, self.namespace = store, store.server, store.namespace

@@ -5,21 +5,21 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
 from gslbdns.fleet.transport.credentials import CredentialsFolder
-from gslbdns.manifests.catalog import Catalog
-from gslbdns.manifests.kinds import KINDS
+from gslbdns.kube.directory import read_directory, read_manifests
+from gslbdns.kube.directory.listing import list_manifests, read_file, unreadable
+from gslbdns.kube.directory.parsing import is_config
+from gslbdns.kube.kinds import KINDS
 from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Change, Key
 from gslbdns.multicluster import kinds as multicluster
 from gslbdns.multicluster.inventory import Inventory
 from gslbdns.policy import claims
-from gslbdns.store.directory import read_directory, read_manifests
-from gslbdns.store.directory.listing import list_manifests, read_file, unreadable
-from gslbdns.store.directory.parsing import is_config
 
 _KINDS = (
     *KINDS,

@@ -70,8 +70,7 @@ class ReplicaClient:
 
     def _unexpected(self, path: str, status: int, body: bytes) -> FaultError:
         try:
-            problem, _, remedy = msgspec.json.decode(body, type=_Refusal).error.partition("; ")
-            return FaultError(Fault(self.url, problem, remedy or "correct it and try again"))
+            return FaultError(Fault(self.url, msgspec.json.decode(body, type=_Refusal).error, ""))
         except (msgspec.DecodeError, RecursionError):
             problem = f"its reply for {path} (HTTP {status}) is not one of this version of gslbdns"
             return FaultError(Fault(self.url, problem, _WHERE))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 if TYPE_CHECKING:
-    from gslbdns.store.kubernetes.store import KubernetesStore
+    from gslbdns.kube.api.store import KubernetesStore
 
 Command = TypeVar("Command", bound=Callable[..., object])
 
@@ -40,7 +40,7 @@ async def open_store(
     """The cluster's store. Its `namespace` is the one to use where the user gave none."""
     # Imported late, so that `--help` stays quick.
     from gslbdns.config.schema import KubernetesConfig
-    from gslbdns.store.kubernetes.store import KubernetesStore
+    from gslbdns.kube.api.store import KubernetesStore
 
     store = KubernetesStore(KubernetesConfig(kubeconfig=kubeconfig, context=context))
     try:

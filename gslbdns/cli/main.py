@@ -14,9 +14,9 @@ import click
 from gslbdns import __version__
 from gslbdns.cli import commands
 from gslbdns.cli.output import say
+from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import FaultError
 from gslbdns.model.text import printable
-from gslbdns.store.interface import StoreError
 
 _NAMES = {"__main__.py": "gslbdns", "kubectl-gslb": "kubectl gslb"}
 _GLOBAL = ("--kubeconfig", "--context", "--namespace", "-n", "--server")

@@ -5,10 +5,10 @@ from http import HTTPStatus
 from msgspec.structs import replace
 
 from gslbdns.cli.session import EVERY, Session
+from gslbdns.kube.store import StoreError
 from gslbdns.model.explanation import Agreement, Explanation
 from gslbdns.model.info import Info
 from gslbdns.model.trace import TraceSpec
-from gslbdns.store.interface import StoreError
 
 
 def explain(session: Session, host: str, client: str = "") -> Explanation:

@@ -10,10 +10,10 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.cli.blocking_store import BlockingStore
+from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Key, Object
 from gslbdns.model.trace import TRACE, Reply, TraceSpec
-from gslbdns.store.interface import StoreError
 
 T = TypeVar("T")
 
@@ -63,8 +63,7 @@ class Tracer:
     def _best(self, spec: TraceSpec, namespace: str) -> Reply:
         reply = self._trace(spec, namespace)[0]
         if reply.error:
-            problem, _, remedy = reply.error.partition("; ")
-            raise FaultError(Fault(reply.replica, problem, remedy or "correct it and try again"))
+            raise FaultError(Fault(reply.replica, reply.error, ""))
         return reply
 
     def _trace(self, spec: TraceSpec, namespace: str) -> Sequence[Reply]:
@@ -73,7 +72,8 @@ class Tracer:
         except StoreError as error:
             if error.status and error.status < HTTPStatus.INTERNAL_SERVER_ERROR:
                 raise
-            raise StoreError(f"{error}, or {_DIRECTLY}", error.status) from None
+            fault = replace(error.fault, remedy=f"{error.fault.remedy}, or {_DIRECTLY}")
+            raise StoreError(fault, error.status) from None
         try:
             self.replies = sorted(self._collect(key, spec), key=_rank)
         finally:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import click
 
 from gslbdns.config.section import Endpoint, namespace_mistake
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.text import printable
 
@@ -25,7 +26,7 @@ def host_name(text: str) -> str:
 
 def namespace_name(text: str) -> str:
     if mistake := namespace_mistake(text):
-        raise ValueError("; ".join(mistake))
+        raise BadValueError(*mistake)
     return text
 
 
@@ -49,7 +50,7 @@ def expiry(text: str) -> float:
         return now.timestamp() + duration(text)
     moment = datetime.fromisoformat(text.upper())
     if moment.tzinfo is None:
-        raise ValueError(f"{text!r} has no time zone; write it like 2030-01-31T18:00:00Z")
+        raise BadValueError(f"{text!r} has no time zone", "write it like 2030-01-31T18:00:00Z")
     if moment <= now:
         raise ValueError(f"{text!r} has passed")
     return moment.timestamp()

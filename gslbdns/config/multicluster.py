@@ -3,6 +3,7 @@
 from typing import Literal
 
 from gslbdns.config.section import Endpoint, Name, Section, Ttl
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import is_within
 
 CLUSTERSET_DOMAIN = "clusterset.local"
@@ -27,7 +28,7 @@ class MulticlusterConfig(Section, frozen=True):
     def __post_init__(self) -> None:
         domain = self.cluster_domain
         if is_within(domain, CLUSTERSET_DOMAIN) or is_within(CLUSTERSET_DOMAIN, domain):
-            raise ValueError(
-                f"clusterDomain {domain!r} overlaps {CLUSTERSET_DOMAIN}; "
-                "give the kubelet's cluster domain, such as cluster.local"
+            raise BadValueError(
+                f"clusterDomain {domain!r} overlaps {CLUSTERSET_DOMAIN}",
+                "give the kubelet's cluster domain, such as cluster.local",
             )

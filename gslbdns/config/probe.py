@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from msgspec import Meta, field
 
 from gslbdns.documents.fields import quote
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.policy import DEFAULT_STATUSES, Check
 from gslbdns.model.value import Value
 
@@ -20,7 +21,7 @@ _FRAMING_HEADERS = ("connection", "content-length", "transfer-encoding", "upgrad
 def _status_range(text: str) -> tuple[int, int]:
     if (match := _STATUSES.fullmatch(text)) and match[1] <= (match[2] or match[1]):
         return int(match[1]), int(match[2] or match[1])
-    raise ValueError(f"{quote(text)} is not a status or a rising range; write 200 or 200-399")
+    raise BadValueError(f"{quote(text)} is not a status or a rising range", "write 200 or 200-399")
 
 
 def _statuses(text: str) -> str:
@@ -32,15 +33,15 @@ def _request_path(text: str) -> str:
     if re.fullmatch("/[!-~]*", text):
         return text
     # Its query may hold a token, so it is not quoted.
-    raise ValueError("this is not a path; start with / and percent-encode any space")
+    raise BadValueError("this is not a path", "start with / and percent-encode any space")
 
 
 def _header_name(text: str) -> str:
     if not _HEADER_NAME.fullmatch(text):
         # It may be a name and its secret value, run together.
-        raise ValueError("a key is not a header's name; use letters, digits and hyphens")
+        raise BadValueError("a key is not a header's name", "use letters, digits and hyphens")
     if text.lower() in _FRAMING_HEADERS:
-        raise ValueError(f"the probe sets {text} itself; remove this header")
+        raise BadValueError(f"the probe sets {text} itself", "remove this header")
     return text
 
 
@@ -48,7 +49,9 @@ def _header_value(text: str) -> str:
     if re.fullmatch("[ -~]*", text):
         return text
     # It may be a secret, so it is not quoted.
-    raise ValueError("the value has a line break or other special character; use printable ASCII")
+    raise BadValueError(
+        "the value has a line break or other special character", "use printable ASCII"
+    )
 
 
 def _pem(text: str) -> str:
@@ -56,8 +59,8 @@ def _pem(text: str) -> str:
     try:
         certificates = x509.load_pem_x509_certificates(text.encode())
     except (ValueError, x509.InvalidVersion):
-        raise ValueError(
-            "this is not a PEM certificate; paste the text from -----BEGIN CERTIFICATE----- on"
+        raise BadValueError(
+            "this is not a PEM certificate", "paste the text from -----BEGIN CERTIFICATE----- on"
         ) from None
     return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
 
@@ -92,16 +95,16 @@ class ProbeSpec(Value, frozen=True):
 
     def __post_init__(self) -> None:
         if self.protocol == "TCP" and self.port is None:
-            raise ValueError("a TCP probe has no port; add one")
+            raise BadValueError("a TCP probe has no port", "add one")
         if self.protocol == "TCP" and (
             self.path or self.statuses or self.body_contains or self.headers
         ):
-            raise ValueError(
-                "path, statuses, bodyContains and headers mean nothing over TCP; "
-                "remove them, or use HTTP or HTTPS"
+            raise BadValueError(
+                "path, statuses, bodyContains and headers mean nothing over TCP",
+                "remove them, or use HTTP or HTTPS",
             )
         if self.protocol != "HTTPS" and (self.ca_bundle or self.insecure_skip_verify):
-            raise ValueError("caBundle and insecureSkipVerify need TLS; set protocol: HTTPS")
+            raise BadValueError("caBundle and insecureSkipVerify need TLS", "set protocol: HTTPS")
 
 
 Probe = Annotated[ProbeSpec, Meta(extra={"secret": True})]

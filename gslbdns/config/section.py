@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 
 from gslbdns.documents.fields import quote
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name, canonical_tag
 
 _NAMESPACE = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
@@ -33,13 +34,13 @@ class Endpoint(NamedTuple):
         """The host comes out as a canonical address or name, or empty for `:53`."""
         match = _ENDPOINT.fullmatch(text.strip())
         if not match:
-            raise ValueError(
-                f"{quote(text)} is not host:port; "
-                "write it like 192.0.2.1:53, or in quotes like '[2001:db8::1]:53'"
+            raise BadValueError(
+                f"{quote(text)} is not host:port",
+                "write it like 192.0.2.1:53, or in quotes like '[2001:db8::1]:53'",
             )
         port = int(match["port"])
         if not 1 <= port <= 65535:
-            raise ValueError(f"{quote(text)} has the port {port}; use one from 1 to 65535")
+            raise BadValueError(f"{quote(text)} has the port {port}", "use one from 1 to 65535")
         host = match["bracketed"] or match["host"]
         if match["bracketed"] or host.replace(".", "").isdigit():
             return cls(_address(host), port)
@@ -62,16 +63,18 @@ def _address(text: str) -> str:
         return str(ip_address(text.strip()))
     except ValueError:
         remedy = "write it like 192.0.2.1 or 2001:db8::1"
-        raise ValueError(f"{quote(text)} is not an IP address; {remedy}") from None
+        raise BadValueError(f"{quote(text)} is not an IP address", remedy) from None
 
 
 def _network(text: str) -> str:
     try:
         network = ip_network(text.strip(), strict=False)
     except ValueError:
-        raise ValueError(f"{quote(text)} is not a network; write it like 192.0.2.0/24") from None
+        raise BadValueError(
+            f"{quote(text)} is not a network", "write it like 192.0.2.0/24"
+        ) from None
     if ip_address(text.strip().partition("/")[0]) != network.network_address:
-        raise ValueError(f"{quote(text)} has host bits set; did you mean {network}?")
+        raise BadValueError(f"{quote(text)} has host bits set", f"did you mean {network}?")
     return str(network)
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import inspect
 
 from gslbdns.documents.fields import closest, quote
+from gslbdns.model.fault import BadValueError
 
 SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DECIMAL = re.compile(r"[-+]?([0-9]{1,20}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
@@ -26,7 +27,7 @@ _BOUNDS = (
 
 
 def reader(info: inspect.Type) -> Callable[[Any], Any]:
-    """A function that returns the typed value, or raises `ValueError("problem; remedy")`."""
+    """A function that returns the typed value, or raises `BadValueError`."""
     match info:
         case inspect.StrType():
             return _bounded_text(info)
@@ -57,7 +58,7 @@ def _text(value: object) -> str:
         return value
     if isinstance(value, int | float):
         return str(value).lower()
-    raise ValueError(f"{quote(value)} is not text; write a single value, in quotes if need be")
+    raise BadValueError(f"{quote(value)} is not text", "write a single value, in quotes if need be")
 
 
 def _bounded_text(info: inspect.StrType) -> Callable[[Any], str]:
@@ -67,9 +68,11 @@ def _bounded_text(info: inspect.StrType) -> Callable[[Any], str]:
     def read(value: object) -> str:
         text = _text(value)
         if problem := length_problem(len(text), info, "characters"):
-            raise ValueError("; ".join(problem))
+            raise BadValueError(*problem)
         if info.pattern and not re.search(info.pattern, text):
-            raise ValueError(f"{quote(text)} has the wrong form; make it match {info.pattern}")
+            raise BadValueError(
+                f"{quote(text)} has the wrong form", f"make it match {info.pattern}"
+            )
         return text
 
     return read
@@ -80,19 +83,19 @@ def _switch(value: object) -> bool:
         return value
     if isinstance(value, str) and value.lower() in SWITCHES:
         return SWITCHES[value.lower()]
-    raise ValueError(f"{quote(value)} is neither true nor false; write true or false")
+    raise BadValueError(f"{quote(value)} is neither true nor false", "write true or false")
 
 
 def _number(value: object) -> float:
     number = value
     if isinstance(value, str) and _DECIMAL.fullmatch(value.strip()):
         if _OCTAL.fullmatch(value.strip()):
-            raise ValueError(f"{quote(value)} may be octal or decimal; drop the leading zero")
+            raise BadValueError(f"{quote(value)} may be octal or decimal", "drop the leading zero")
         number = float(value)
     if isinstance(number, bool) or not isinstance(number, int | float):
-        raise ValueError(f"{quote(value)} is not a number; write digits alone, with no unit")
+        raise BadValueError(f"{quote(value)} is not a number", "write digits alone, with no unit")
     if abs(number) > _LARGEST or math.isnan(number):
-        raise ValueError(f"{quote(value)} is out of range; write a smaller number")
+        raise BadValueError(f"{quote(value)} is out of range", "write a smaller number")
     return float(number)
 
 
@@ -101,7 +104,7 @@ def _whole_number(value: object) -> int:
         return value
     number = _number(value)
     if not number.is_integer():
-        raise ValueError(f"{quote(value)} is not a whole number; round it")
+        raise BadValueError(f"{quote(value)} is not a whole number", "round it")
     return int(number)
 
 
@@ -119,7 +122,7 @@ def _bounded(
         number = read(value)
         for holds, limit, _ in bounds:
             if not holds(number, limit):
-                raise ValueError(f"{quote(value)} is out of range; make it {allowed}")
+                raise BadValueError(f"{quote(value)} is out of range", f"make it {allowed}")
         return number
 
     return bounded
@@ -134,6 +137,6 @@ def _choice(info: inspect.LiteralType) -> Callable[[Any], Any]:
             return choices[text]
         meant = closest(text, choices)
         remedy = f"did you mean {meant!r}?" if meant else "use one of these"
-        raise ValueError(f"{quote(value)} is not one of {', '.join(choices)}; {remedy}")
+        raise BadValueError(f"{quote(value)} is not one of {', '.join(choices)}", remedy)
 
     return choice

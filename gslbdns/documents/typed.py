@@ -6,7 +6,7 @@ inspection is used. Beyond the annotations:
 - `Meta(extra={"parse": f})` passes the value through `f`, and `{"path": True}` makes it absolute.
 - `{"secret": True}` keeps out of faults a mapping's wrong key, or text given for a mapping.
 - A NamedTuple with a `from_text` class method is written as text.
-- `f`, `from_text` and `__post_init__` refuse with `ValueError("problem; remedy")`.
+- `f`, `from_text` and `__post_init__` refuse with `BadValueError`.
 - A null counts as absent, and one bare value will do for a list.
 """
 
@@ -20,7 +20,7 @@ from msgspec import inspect
 
 from gslbdns.documents import scalars
 from gslbdns.documents.fields import FieldPath, closest, quote, spell
-from gslbdns.model.fault import Fault, FaultError
+from gslbdns.model.fault import BadValueError, Fault, FaultError
 
 T = TypeVar("T")
 MAX_MISTAKES = 100
@@ -70,10 +70,8 @@ class _Run:
         return _INVALID
 
     def refuse_for(self, path: FieldPath, error: ValueError) -> Any:
-        problem, _, remedy = str(error).rpartition("; ")
-        if not problem or remedy.count("'") % 2:  # that semicolon, if any, lay in a quoted value
-            problem, remedy = str(error), "correct the value"
-        return self.refuse(path, problem, remedy)
+        mistake = BadValueError.of(error)
+        return self.refuse(path, mistake.problem, mistake.remedy)
 
 
 _Converter = Callable[[Any, FieldPath, _Run], Any]

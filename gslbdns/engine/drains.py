@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gslbdns.engine.ledger import Ledger
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain, Hold, Lift
+from gslbdns.model.keys import DrainKey, EntryKey, parse_key
 from gslbdns.policy.claims import by_seniority
 
 RECHECK = 5.0
@@ -17,15 +18,15 @@ MAX_ENDED_UIDS = 8
 
 class Drains:
     def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
-        self.unreadable: Collection[str] = ()
+        self.unreadable: Collection[DrainKey] = ()
         """The keys of Drain objects that exist, but are invalid. Their drains stand."""
         self._fleet = fleet
         self._ledger = ledger
-        self._objects: dict[str, Drain] = {}
-        self._lifts: dict[str, Lift] = {}
+        self._objects: dict[EntryKey, Drain] = {}
+        self._lifts: dict[EntryKey, Lift] = {}
         self._names = "", ""
         """This installation and the incumbent, when the ledger's drains were last given both."""
-        self._unsigned: set[str] = set()
+        self._unsigned: set[DrainKey] = set()
         """The keys of the drains that this replica began before it knew its installation."""
         self._due = fleet.now
         self._revision = -1
@@ -43,12 +44,12 @@ class Drains:
         """A drain has changed in the ledger since the last step."""
         return self._revision != self._ledger.drains_revision
 
-    def observe(self, key: str, entry: Drain | Lift | None) -> None:
+    def observe(self, key: EntryKey, entry: Drain | Lift | None) -> None:
         self._objects.pop(key, None)
         self._lifts.pop(key, None)
         if isinstance(entry, Drain):
             self._objects[key] = entry
-            self._ledger.note_objects([key])
+            self._ledger.note_objects([entry.key])
         elif entry is not None:
             self._lifts[key] = entry
         self.recheck()
@@ -160,7 +161,7 @@ class Drains:
     def _apply_lifts(self) -> None:
         for lift in self._lifts.values():
             for lifted in () if self._has_expired(lift) else lift.ids:
-                entry = self._ledger.find(lifted.rpartition("@")[0])
+                entry = self._ledger.find(parse_key(lifted.rpartition("@")[0]))
                 if (
                     entry is not None
                     and entry.id == lifted

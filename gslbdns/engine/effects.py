@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from gslbdns.model.answer import TableUpdate
 from gslbdns.model.decision import Decision
+from gslbdns.model.keys import EntryKey
 from gslbdns.model.probe import Probe
 
 
@@ -14,8 +15,8 @@ class Effects:
     """Each changed host's decision before and after."""
     start: list[Probe] = field(default_factory=list)
     stop: list[Probe] = field(default_factory=list)
-    entries: set[tuple[str, str]] = field(default_factory=set)
-    """Cluster and key of every changed entry. `Engine.fleet.word(cluster)` has their values."""
+    entries: set[tuple[str, EntryKey]] = field(default_factory=set)
+    """Cluster and key of every changed entry."""
     contacts: set[str] = field(default_factory=set)
     """Clusters for which `Engine.fleet.contact(cluster)` has changed."""
     staleness: set[str] = field(default_factory=set)

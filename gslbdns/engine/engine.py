@@ -1,6 +1,6 @@
 """Ties the parts together, and recomputes only the hosts that a change touches."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 
 from msgspec import Raw
 from msgspec.structs import replace
@@ -29,6 +29,17 @@ from gslbdns.health.voter import Voter
 from gslbdns.model.answer import Answer, Node, TableState, TableUpdate
 from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift
 from gslbdns.model.evidence import Evidence
+from gslbdns.model.keys import (
+    GLUE,
+    ClaimKey,
+    DrainKey,
+    EntryKey,
+    LiftKey,
+    LivenessKey,
+    RecordsKey,
+    VotesKey,
+    parse_key,
+)
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
@@ -91,15 +102,15 @@ class Engine:
         self._publish_glue()
         self._dirty.reread(self.nodes)
         for cluster in self.fleet.clusters.values():
-            self._dirty.reread(_names(cluster.word))
+            self._dirty.reread(_names(cluster.entries))
 
-    def publish(self, entries: Mapping[str, Entry | None]) -> bool:
+    def publish(self, entries: Mapping[EntryKey, Entry | None]) -> bool:
         """This cluster's entries have changed. Returns whether to step at once."""
         can_wait = 0
         for key, entry in entries.items():
-            if key.startswith(("drain/", "lift/")):
+            if isinstance(key, DrainKey | LiftKey):
                 self._drains.observe(key, entry if isinstance(entry, Drain | Lift) else None)
-            elif key == "glue/":
+            elif key == GLUE:
                 self._source_glue = entry
                 self._publish_glue()
             elif not self._last_known.takes(key, entry):
@@ -108,7 +119,7 @@ class Engine:
                 can_wait += not urgent
         return can_wait < len(entries)
 
-    def keep_drains(self, unreadable: Collection[str]) -> None:
+    def keep_drains(self, unreadable: Collection[DrainKey]) -> None:
         """Name the keys of the Drain objects that cannot be read, and so have no entry."""
         self._drains.unreadable = unreadable
 
@@ -172,11 +183,11 @@ class Engine:
     def snapshot(self) -> Snapshot[Kept]:
         clusters = {
             tag: SavedCluster(
-                self.fleet.wall - (self.fleet.now - cluster.speaker.fresh_at),
-                tuple([entry for entry in cluster.word.values() if isinstance(entry, Kept)]),
+                self.fleet.wall - (self.fleet.now - cluster.active_report.fresh_at),
+                tuple([entry for entry in cluster.entries.values() if isinstance(entry, Kept)]),
             )
             for tag, cluster in self.fleet.clusters.items()
-            if cluster.speaker is not None
+            if cluster.active_report is not None
         }
         return replace(self.ledger_snapshot(), clusters=clusters)
 
@@ -185,7 +196,7 @@ class Engine:
         return Snapshot(
             self.fleet.tag,
             ledger=tuple(self.ledger.entries()),
-            drain_objects=tuple(sorted(self.ledger.drain_objects)),
+            drain_objects=tuple(sorted(map(str, self.ledger.drain_objects))),
             incumbents=tuple(entry for _, entry in sorted(self.fleet.incumbents.by_tag.items())),
         )
 
@@ -234,7 +245,7 @@ class Engine:
 
     # This cluster's report, and the ledger.
 
-    def _bears_on_answers(self, key: str, entry: Entry | None) -> bool:
+    def _bears_on_answers(self, key: EntryKey, entry: Entry | None) -> bool:
         last = self.fleet.own_entry(key)
         return not (
             isinstance(entry, Claim)
@@ -258,14 +269,14 @@ class Engine:
 
     def _publish_glue(self) -> None:
         addresses = self.config.nameserver.addresses
-        self.fleet.publish("glue/", Glue(addresses) if addresses else self._source_glue)
+        self.fleet.publish(GLUE, Glue(addresses) if addresses else self._source_glue)
 
     def _merge(
         self, ledger: Iterable[Drain | Hold], objects: Iterable[str], notes: Iterable[Incumbent]
     ) -> None:
         """These count at once, as they merge safely with whatever peers know."""
         self.ledger.merge(ledger)
-        self.ledger.note_objects(objects)
+        self.ledger.note_objects(k for k in map(parse_key, objects) if isinstance(k, DrainKey))
         self.fleet.note_incumbents(notes)
         self._drains.recheck()
 
@@ -296,12 +307,12 @@ class Engine:
         effects.entries |= news.entries
         effects.contacts |= news.contacts
         effects.staleness |= news.staleness
-        keys = sorted({key for _, key in news.entries})
-        self._glue_changed |= "glue/" in keys
-        effects.lasting |= any(not key.startswith(("host/", *VOTE_KEYS)) for key in keys)
-        self._dirty.reread(_names(keys))
-        self._dirty.add(_names(keys, "host/"))
-        addresses = [key for key in keys if key.startswith("liveness/")]
+        keys = {key for _, key in news.entries}
+        self._glue_changed |= GLUE in keys
+        effects.lasting |= any(not isinstance(key, (ClaimKey, *VOTE_KEYS)) for key in keys)
+        self._dirty.reread(sorted(_names(keys)))
+        self._dirty.add(sorted(key.host for key in keys if isinstance(key, ClaimKey)))
+        addresses = [key for key in keys if isinstance(key, LivenessKey)]
         for key in addresses:
             self._decisions.judge.address_ballots.update(key)
         if news.contacts or news.staleness or addresses:
@@ -310,7 +321,7 @@ class Engine:
             self._dirty.sweep(self.zones.static_names)
         if news.isolation:  # Our own doubtful votes count only while we are alone.
             self.voter.publish()  # What stands in for them must be there when hosts are decided.
-            self._dirty.reread(_names(self.fleet.own.entries, "votes/"))
+            self._dirty.reread(k.host for k in self.fleet.own.entries if isinstance(k, VotesKey))
         if news.contacts:
             self._dirty.sweep(sorted(self.ledger.holds))
             self._drains.recheck()
@@ -378,7 +389,10 @@ class Engine:
         return TableUpdate(nodes, state)
 
 
-def _names(keys: Iterable[str], *kinds: str) -> list[str]:
+def _names(keys: Iterable[EntryKey]) -> Iterator[str]:
     """The names that these entries bear on."""
-    kinds = kinds or ("host/", "votes/", "records/")
-    return [key.partition("/")[2] for key in keys if key.startswith(kinds)]
+    for key in keys:
+        if isinstance(key, (ClaimKey, VotesKey)):
+            yield key.host
+        elif isinstance(key, RecordsKey):
+            yield key.name

@@ -54,7 +54,10 @@ def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
         site = claim.site
         if site is not None and site.name == tag:  # A cluster speaks for its own site alone.
             cluster = fleet.clusters[tag]
-            filled_in = cluster.understudy and cluster.source_of(claim.key) is cluster.understudy
+            filled_in = (
+                cluster.last_full_report
+                and cluster.source_of(claim.key) is cluster.last_full_report
+            )
             found = _cluster_site(
                 tag,
                 site.addresses,
@@ -64,7 +67,7 @@ def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
                 bool(filled_in) or site.unread_since is not None,
                 site.readiness_unknown,
                 claim.probe_networks,
-                claim.lifesign,
+                claim.liveness_probe,
             )
             sites.append(found)
     # Where the settings differ, that is itself a notice, so any winner would have some.

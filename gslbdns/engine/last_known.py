@@ -15,6 +15,7 @@ from gslbdns.engine.stored import REMEMBERED, Entries, Stored
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Claim, Site
+from gslbdns.model.keys import EntryKey
 from gslbdns.model.report import Entry
 
 BLANK_KEEPS = 300.0
@@ -39,15 +40,15 @@ class LastKnown:
         self._fleet = fleet
         self._clock = clock
         self._stored = stored
-        self._claims: dict[str, Claim] = {}
+        self._claims: dict[EntryKey, Claim] = {}
         """Those with a gap, as the objects give them."""
-        self._due: set[str] = set()
+        self._due: set[EntryKey] = set()
         self._partial = False
-        self._deadlines: dict[str, float] = {}
+        self._deadlines: dict[EntryKey, float] = {}
         """When kept addresses are given up. Monotonic, so that no clock's error moves it."""
         self._next_expiry = math.inf
 
-    def takes(self, key: str, entry: Entry | None) -> bool:
+    def takes(self, key: EntryKey, entry: Entry | None) -> bool:
         """Whether this is a claim with a gap, which `step` will publish."""
         if isinstance(entry, Claim) and entry.site and _has_gap(entry.site):
             self._claims[key] = entry
@@ -72,11 +73,11 @@ class LastKnown:
             return
         starting = not self._fleet.own.head.synced and self.needs_history(partial=partial)
         stored = self._stored.own() if starting else Entries({}, 0)
-        for key in sorted(self._due):
+        for key in sorted(self._due, key=str):
             self._fleet.publish(key, self._filled(self._claims[key], self._last(key, stored)))
         self._due.clear()
 
-    def _last(self, key: str, stored: Entries) -> _Last | None:
+    def _last(self, key: EntryKey, stored: Entries) -> _Last | None:
         fleet = self._fleet
         if isinstance(claim := fleet.own_entry(key), Claim):
             deadline = self._deadlines.get(key)
@@ -108,13 +109,15 @@ class LastKnown:
                 site = replace(site, unread_since=self._clock.now)
             else:
                 site = _with_last_readiness(site, last, self._clock.now)
-                claim = replace(claim, lifesign=claim.lifesign or last.claim.lifesign)
+                claim = replace(
+                    claim, liveness_probe=claim.liveness_probe or last.claim.liveness_probe
+                )
         self._deadlines.pop(claim.key, None)
         if last is not None and _lacks_address(site):
             site = self._with_last_addresses(claim.key, site, last)
         return replace(claim, site=site)
 
-    def _with_last_addresses(self, key: str, site: Site, last: _Last) -> Site:
+    def _with_last_addresses(self, key: EntryKey, site: Site, last: _Last) -> Site:
         fleet, deadline = self._fleet, last.deadline
         if not last.site.addresses and deadline is None:
             return site

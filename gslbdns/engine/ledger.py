@@ -14,16 +14,17 @@ from gslbdns.fleet.codec import encode
 from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import FORGET_AFTER
 from gslbdns.model.entries import Drain, Hold
+from gslbdns.model.keys import DrainKey, EntryKey, HoldKey
 
 _STATES = {"provisional": 0, "active": 1, "lifted": 2, "released": 3, "deleted": 3}
 
 
 class Ledger:
     def __init__(self, fleet: Fleet) -> None:
-        self.drains: dict[str, Drain] = {}
-        self.holds: dict[str, dict[str, Hold]] = {}
+        self.drains: dict[DrainKey, Drain] = {}
+        self.holds: dict[str, dict[HoldKey, Hold]] = {}
         """By host, then by key."""
-        self.drain_objects: set[str] = set()
+        self.drain_objects: set[DrainKey] = set()
         """Keys of the Drain objects that are known to have existed in this cluster. Only such a
         one's absence ends its drain: a cluster rebuilt from nothing stays drained."""
         self.clock = Clock(fleet)
@@ -37,21 +38,22 @@ class Ledger:
         """Advances whenever anything changes that is stored with the ledger."""
         return self.drains_revision + self._other_revision + self._fleet.incumbents.revision
 
-    def note_objects(self, keys: Iterable[str]) -> None:
+    def note_objects(self, keys: Iterable[DrainKey]) -> None:
         new = set(keys) - self.drain_objects
         self.drain_objects |= new
         self._other_revision += len(new)
 
-    def forget_objects(self, keys: set[str]) -> None:
+    def forget_objects(self, keys: set[DrainKey]) -> None:
         self.drain_objects -= keys
         self._other_revision += len(keys)
 
     def entries(self) -> list[Drain | Hold]:
         return [*self.drains.values(), *(h for held in self.holds.values() for h in held.values())]
 
-    def find(self, key: str) -> Drain | Hold | None:
-        host = key.partition("/")[2].partition("/")[0]
-        return self.drains.get(key) or self.holds.get(host, {}).get(key)
+    def find(self, key: EntryKey) -> Drain | Hold | None:
+        if isinstance(key, HoldKey):
+            return self.holds.get(key.host, {}).get(key)
+        return self.drains.get(key) if isinstance(key, DrainKey) else None
 
     def merge(self, entries: Iterable[Drain | Hold]) -> None:
         for entry in entries:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, StaticRecords
 from gslbdns.model.export import Export
+from gslbdns.model.keys import EntryKey
 from gslbdns.model.value import Value
 
 Kept = Claim | StaticRecords | Glue | Export
@@ -44,6 +45,6 @@ def encode_in_pieces(snapshot: Snapshot[Kept]) -> Iterator[bytes]:
     yield b"}}"
 
 
-def entries_of(saved: SavedCluster[Raw]) -> dict[str, Kept]:
+def entries_of(saved: SavedCluster[Raw]) -> dict[EntryKey, Kept]:
     """Less any that this version cannot use."""
     return {e.key: e for e in map(decode_entry, saved.entries) if isinstance(e, Kept)}

@@ -9,6 +9,7 @@ from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import ARRIVAL, START
 from gslbdns.model.decision import Decision
+from gslbdns.model.keys import ClaimKey
 
 RESTORE_AFTER = 2.5
 """Early enough that a stored site is probed by the time that it may be answered."""
@@ -40,8 +41,8 @@ class Startup:
     def expects_predecessor(self, config: Config) -> bool:
         """Whether the report of an earlier replica of this cluster may yet turn up."""
         fleet = self._fleet
-        speaker = fleet.clusters[fleet.tag].speaker
-        if fleet.own.head.synced or (speaker and speaker.source == "live"):
+        active_report = fleet.clusters[fleet.tag].active_report
+        if fleet.own.head.synced or (active_report and active_report.source == "live"):
             return False
         if fleet.tag in self.arriving():
             return True
@@ -76,12 +77,12 @@ class Startup:
             self._fleet.own.head.synced
             and not dirty
             and not self._unprobed
-            and all(c.speaker and c.speaker.source != "saved" for c in clusters)
+            and all(c.active_report and c.active_report.source != "saved" for c in clusters)
             and all(cluster.contact == "heard" for cluster in clusters)
         )
 
     def _is_being_asked(self, tag: str) -> bool:
         """A k8gb peer is answering, and has yet to speak of some host."""
-        word = self._fleet.word(tag)
+        reported = self._fleet.entries_of(tag)
         heard = self._fleet.contact(tag) == "heard"
-        return heard and any(f"host/{host}" not in word for host in self._hosts)
+        return heard and any(ClaimKey(host) not in reported for host in self._hosts)

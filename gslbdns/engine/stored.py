@@ -10,6 +10,7 @@ from gslbdns.engine.snapshot import Kept, SavedCluster, entries_of
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.liveness import BARE_TCP_HOLDS
 from gslbdns.model.entries import Claim
+from gslbdns.model.keys import EntryKey
 
 SAVED_STATE_LASTS = 86400
 SAVED, REMEMBERED = "saved", "remembered"
@@ -19,7 +20,7 @@ _LARGE = 200
 
 
 class Entries(NamedTuple):
-    by_key: Mapping[str, Kept]
+    by_key: Mapping[EntryKey, Kept]
     age: float
 
 
@@ -35,8 +36,10 @@ class Stored:
 
     def has_a_report(self) -> bool:
         """Whether some cluster has one that is live, or from saved state."""
-        speakers = filter(None, (cluster.speaker for cluster in self._fleet.clusters.values()))
-        return any(r.source != "polled" and r.origin.boot != REMEMBERED for r in speakers)
+        active_reports = filter(
+            None, (cluster.active_report for cluster in self._fleet.clusters.values())
+        )
+        return any(r.source != "polled" and r.origin.boot != REMEMBERED for r in active_reports)
 
     def restore_some(self, arriving: Collection[str]) -> None:
         """`arriving`: the clusters whose live reports are on their way."""
@@ -67,14 +70,16 @@ class Stored:
 
     def _source_for(self, tag: str) -> str | None:
         cluster = self._fleet.clusters[tag]
-        speaker = cluster.speaker
-        if speaker is not None and not (speaker.head.partial and cluster.understudy is None):
+        active_report = cluster.active_report
+        if active_report is not None and not (
+            active_report.head.partial and cluster.last_full_report is None
+        ):
             return None
         if self._is_saved(tag):
             return SAVED
         # The memory was read from this cluster's API, so its own objects are about to follow. Only
         # a replica that a peer's report lets answer before then needs the memory of them.
-        follows = tag == self._fleet.tag and speaker is None and not self.has_a_report()
+        follows = tag == self._fleet.tag and active_report is None and not self.has_a_report()
         return REMEMBERED if tag in self.remembered and not follows else None
 
     def _is_saved(self, tag: str) -> bool:

@@ -8,6 +8,7 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.model.answer import Answer, Node, Record, Zone
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Glue, StaticRecords
+from gslbdns.model.keys import GLUE, RecordsKey
 from gslbdns.model.names import MAX_NAME_LENGTH
 from gslbdns.policy.records import merged_records
 
@@ -38,7 +39,7 @@ class Zones:
     def glue(self, cluster: str) -> tuple[str, ...]:
         if cluster == self._config.cluster and self._config.nameserver.addresses:
             return self._config.nameserver.addresses
-        entry = self._fleet.word(cluster).get("glue/")
+        entry = self._fleet.entries_of(cluster).get(GLUE)
         return entry.addresses if isinstance(entry, Glue) else ()
 
     def delegation(self, zone: ZoneConfig) -> dict[str, tuple[str, ...]]:
@@ -102,11 +103,11 @@ class Zones:
         return None
 
     def _static_entries(self, name: str) -> dict[str, StaticRecords]:
-        key = f"records/{name}"
+        key = RecordsKey(name)
         return {
             tag: entry
             for tag, cluster in self._fleet.clusters.items()
-            if isinstance(entry := cluster.word.get(key), StaticRecords)
+            if isinstance(entry := cluster.entries.get(key), StaticRecords)
         }
 
     def _zone(self, zone: ZoneConfig) -> Zone:

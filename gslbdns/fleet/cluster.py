@@ -6,15 +6,16 @@ from collections.abc import Iterable, Mapping
 
 from gslbdns.fleet.report import Report
 from gslbdns.model.evidence import Currency
+from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 from gslbdns.model.report import Contact, Entry
 
-VOTE_KEYS = ("votes/", "liveness/")
+VOTE_KEYS = (VotesKey, LivenessKey)
 """Entries that count from every voting replica, not only from the one that speaks."""
 STARTED_TOGETHER = 0.25
 """Start times are only estimates, so replicas that began within this of each other tie."""
 
 
-def speaker_among(reports: Iterable[Report]) -> Report | None:
+def active_report_among(reports: Iterable[Report]) -> Report | None:
     """The report that counts. Every nameserver that holds the same ones picks the same."""
     synced = [report for report in reports if report.head.synced]
     if len(synced) < 2:
@@ -26,11 +27,13 @@ def speaker_among(reports: Iterable[Report]) -> Report | None:
     return _longest_running([report for report in fresh if _shortcomings(report) == fewest])
 
 
-def understudy_among(reports: Iterable[Report], speaker: Report | None) -> Report | None:
+def last_full_report_among(
+    reports: Iterable[Report], active_report: Report | None
+) -> Report | None:
     """The last whole report, which supplies what a partial speaker could not read."""
-    if speaker is None or not speaker.head.partial:
+    if active_report is None or not active_report.head.partial:
         return None
-    return speaker_among(report for report in reports if not report.head.partial)
+    return active_report_among(report for report in reports if not report.head.partial)
 
 
 class Cluster:
@@ -43,9 +46,9 @@ class Cluster:
         """The reports of the installation that speaks under this tag."""
         self.rivals: list[Report] = []
         """The reports of any other installation that uses the tag. Nothing in them counts."""
-        self.speaker: Report | None = None
-        self.understudy: Report | None = None
-        self.word: Mapping[str, Entry] = {}
+        self.active_report: Report | None = None
+        self.last_full_report: Report | None = None
+        self.entries: Mapping[EntryKey, Entry] = {}
         self.voters: list[Report] = []
         """Whose votes count, the first that has one for an address."""
         self._old_voters: list[Report] = []
@@ -62,33 +65,37 @@ class Cluster:
     @property
     def known(self) -> bool:
         """True when the report is live and complete, so a host that it lacks is absent there."""
-        speaker = self.speaker
-        return speaker is not None and speaker.source != "saved" and not speaker.head.partial
+        active_report = self.active_report
+        return (
+            active_report is not None
+            and active_report.source != "saved"
+            and not active_report.head.partial
+        )
 
     @property
     def stale(self) -> bool:
         return self.currency != "current"
 
-    def source_of(self, key: str) -> Report | None:
+    def source_of(self, key: EntryKey) -> Report | None:
         """The report that supplies an entry of `word`."""
-        if self.speaker is not None and key in self.speaker.entries:
-            return self.speaker
-        return self.understudy
+        if self.active_report is not None and key in self.active_report.entries:
+            return self.active_report
+        return self.last_full_report
 
-    def refresh(self, now: float, incumbent: str) -> set[str]:
+    def refresh(self, now: float, incumbent: str) -> set[EntryKey]:
         """Choose again who speaks and votes. Returns the keys whose entries that changes."""
-        spoke, voters = (self.speaker, self.understudy), self.voters
+        spoke, voters = (self.active_report, self.last_full_report), self.voters
         members, rivals = self._split(now, incumbent)
-        self.speaker = speaker_among(members)
-        self.understudy = understudy_among(members, self.speaker)
-        speaking = self.speaker, self.understudy
+        self.active_report = active_report_among(members)
+        self.last_full_report = last_full_report_among(members, self.active_report)
+        speaking = self.active_report, self.last_full_report
         self.members = [r for r in members if r in speaking or not r.is_retired(now)]
         self.rivals = [report for report in rivals if not report.is_retired(now)]
         self.reports = {report.origin.boot: report for report in (*self.members, *self.rivals)}
 
         contacts = {report: report.contact(now) for report in self.members}
         self.contact = min(contacts.values(), key=_CONTACTS.index, default="unknown")
-        self.voice = contacts[self.speaker] if self.speaker else "unknown"
+        self.voice = contacts[self.active_report] if self.active_report else "unknown"
         self.currency = self._currency(contacts)
         self.voters = [
             report
@@ -103,19 +110,21 @@ class Cluster:
             key=lambda r: (-math.inf if contacts[r] == "heard" else -r.heard_at, r.origin.boot)
         )
 
-        changed: set[str] = set()
+        changed: set[EntryKey] = set()
         if speaking != spoke:
             parts = [report.entries for report in speaking if report is not None]
-            old, new = self.word, parts[0] if len(parts) == 1 else ChainMap(*parts)
+            old, new = self.entries, parts[0] if len(parts) == 1 else ChainMap(*parts)
             changed.update(key for key in {*old, *new} if old.get(key) != new.get(key))
-            if spoke[1] or self.understudy:  # An entry may pass, unchanged, from read to unread.
+            if (
+                spoke[1] or self.last_full_report
+            ):  # An entry may pass, unchanged, from read to unread.
                 changed.update(new)
-            self.word = new
+            self.entries = new
         old_voters = [report for report in self.voters if report.head.uptime is None]
         if (voters, self._old_voters) != (self.voters, old_voters):
             self._old_voters = old_voters
             for report in {*voters, *self.voters}:
-                changed.update(key for key in report.entries if key.startswith(VOTE_KEYS))
+                changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
         return changed
 
     def _split(self, now: float, incumbent: str) -> tuple[list[Report], list[Report]]:
@@ -143,18 +152,18 @@ class Cluster:
         return members, [report for report in reports if report not in members]
 
     def _currency(self, contacts: Mapping[Report, Contact]) -> Currency:
-        speaker = self.speaker
-        if speaker is None:
+        active_report = self.active_report
+        if active_report is None:
             return "current"
         if self.contact == "lost":
             return "lost"
         if self.voice != "lost":
-            return "lastKnown" if self.voice != "heard" or speaker.is_stale else "current"
+            return "lastKnown" if self.voice != "heard" or active_report.is_stale else "current"
         # The cluster was never lost if replicas have followed each other in time ever since.
-        followed = speaker.source == "live" and any(
+        followed = active_report.source == "live" and any(
             contact != "lost"
             and report.head.uptime is not None
-            and report.unbroken_since - speaker.heard_at < speaker.timing.lost
+            and report.unbroken_since - active_report.heard_at < active_report.timing.lost
             for report, contact in contacts.items()
         )
         return "lastKnown" if followed else "interrupted"

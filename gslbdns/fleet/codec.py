@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.model.entries import Claim, Drain, Glue, StaticRecords
+from gslbdns.model.keys import DrainKey
 from gslbdns.model.names import canonical_name
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.report import Entry
@@ -23,7 +24,7 @@ def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
         try:
             entry = _ENTRY.decode(raw)
             if isinstance(entry, Claim):
-                _check_settings(entry.policy, entry.lifesign)
+                _check_settings(entry.policy, entry.liveness_probe)
         except (ValueError, msgspec.ValidationError):
             entry = _claim_without_settings(raw)
         if isinstance(entry, Claim):
@@ -65,11 +66,11 @@ def _compact(claim: Claim) -> Claim:
         owner=shared(claim.owner),
         site=site,
         policy=shared(claim.policy),
-        lifesign=shared(claim.lifesign),
+        liveness_probe=shared(claim.liveness_probe),
     )
 
 
-def _check_displaced(displaced: Drain, key: str) -> None:
+def _check_displaced(displaced: Drain, key: DrainKey) -> None:
     if displaced.key != key or displaced.displaced:
         raise ValueError(key)
 
@@ -81,7 +82,7 @@ def _addresses(claim: Claim) -> Iterator[tuple[str, ...]]:
 
 
 @lru_cache(maxsize=16384)
-def _check_settings(policy: Policy, lifesign: Check | None) -> None:
+def _check_settings(policy: Policy, liveness_probe: Check | None) -> None:
     """Wider than the Gslb's own bounds, which a later version may raise."""
     _check_addresses(policy.fallback_addresses)
     if policy.fallback_cname:
@@ -94,7 +95,7 @@ def _check_settings(policy: Policy, lifesign: Check | None) -> None:
         raise ValueError(policy)
     if not all(abs(at.latitude) <= 90 and abs(at.longitude) <= 180 for _, at in policy.locations):
         raise ValueError(policy)
-    for check in filter(None, (policy.probe, lifesign)):
+    for check in filter(None, (policy.probe, liveness_probe)):
         if not (0 < check.port < 65536 and min(check.interval, check.timeout) >= 0.01):
             raise ValueError(check)
 

@@ -7,6 +7,7 @@ from gslbdns.fleet.report import Origin, Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault
+from gslbdns.model.keys import ClaimKey
 from gslbdns.model.report import Entry
 
 COMPARE_EVERY = 5.0
@@ -54,44 +55,52 @@ class Duplicates:
         if self._fleet.now - self._compared_at >= COMPARE_EVERY:
             self._compared_at = self._fleet.now
             self._comparisons = {
-                (speaker.origin, other.origin): self._compare(speaker, other)
-                for speaker, other in self._siblings()
+                (active_report.origin, other.origin): self._compare(active_report, other)
+                for active_report, other in self._siblings()
             }
 
     def found(self) -> list[Duplicate]:
         found = {
-            Duplicate(tag, cluster.speaker.head.installation, rival.head.installation)
+            Duplicate(tag, cluster.active_report.head.installation, rival.head.installation)
             for tag, cluster in self._fleet.clusters.items()
             for rival in cluster.rivals
-            if cluster.speaker and rival.contact(self._fleet.now) != "lost"
+            if cluster.active_report and rival.contact(self._fleet.now) != "lost"
         }
-        for (speaker, other), comparison in self._comparisons.items():
+        for (active_report, other), comparison in self._comparisons.items():
             since = comparison.differing_since
             if lasting := [host for host in since if self._compared_at - since[host] >= LASTING]:
-                found.add(Duplicate(speaker.cluster, speaker.boot, other.boot, min(lasting)))
+                found.add(
+                    Duplicate(active_report.cluster, active_report.boot, other.boot, min(lasting))
+                )
         return sorted(found)
 
     def _siblings(self) -> Iterator[tuple[Report, Report]]:
         """Each speaker, with each other replica whose report should equal its own."""
         for cluster in self._fleet.clusters.values():
-            if (speaker := cluster.speaker) and self._is_current(speaker):
-                others = (report for report in cluster.members if report is not speaker)
-                yield from ((speaker, other) for other in others if self._is_current(other))
+            if (active_report := cluster.active_report) and self._is_current(active_report):
+                others = (report for report in cluster.members if report is not active_report)
+                yield from ((active_report, other) for other in others if self._is_current(other))
 
     def _is_current(self, report: Report) -> bool:
         head, heard = report.head, report.contact(self._fleet.now) == "heard"
         return heard and head.synced and not (head.partial or report.is_stale)
 
-    def _compare(self, speaker: Report, other: Report) -> _Comparison:
-        revisions = speaker.head.revision, other.head.revision
-        last = self._comparisons.get((speaker.origin, other.origin))
+    def _compare(self, active_report: Report, other: Report) -> _Comparison:
+        revisions = active_report.head.revision, other.head.revision
+        last = self._comparisons.get((active_report.origin, other.origin))
         if last and last.revisions == revisions:
             return last
-        ours, theirs, since = speaker.entries, other.entries, last.differing_since if last else {}
+        ours, theirs, since = (
+            active_report.entries,
+            other.entries,
+            last.differing_since if last else {},
+        )
         hosts = (
-            key.removeprefix("host/")
+            key.host
             for key in ours.keys() | theirs.keys()
-            if ours.get(key) is not theirs.get(key) and _differ(ours.get(key), theirs.get(key))
+            if isinstance(key, ClaimKey)
+            and ours.get(key) is not theirs.get(key)
+            and _differ(ours.get(key), theirs.get(key))
         )
         return _Comparison(revisions, {host: since.get(host, self._fleet.now) for host in hosts})
 
@@ -99,7 +108,7 @@ class Duplicates:
 def _differ(one: Entry | None, other: Entry | None) -> bool:
     """In a host's presence, readiness or addresses. Siblings may rightly differ in the rest."""
     if not (isinstance(one, Claim) and isinstance(other, Claim)):
-        return isinstance(one or other, Claim)
+        return True
     if not (one.valid and other.valid and one.site and other.site):
         return False
     looked_up = any(site.hostnames or site.blank for site in (one.site, other.site))

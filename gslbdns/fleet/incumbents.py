@@ -38,8 +38,12 @@ class Incumbents:
         """The notes that are due for the peers that speak now."""
         due = []
         for tag, cluster in peers.items():
-            speaker, known = cluster.speaker, self.by_tag.get(tag)
-            speaking = speaker.head.installation if speaker and cluster.voice == "heard" else ""
+            active_report, known = cluster.active_report, self.by_tag.get(tag)
+            speaking = (
+                active_report.head.installation
+                if active_report and cluster.voice == "heard"
+                else ""
+            )
             if speaking in ("", self.installation(tag)):
                 self._absent_since.pop(tag, None)
             elif known is None or now - self._absent_since.setdefault(tag, now) >= SUCCESSION:

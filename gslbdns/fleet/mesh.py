@@ -37,7 +37,7 @@ class Mesh:
         unspoken = {
             tag
             for tag, cluster in self._fleet.clusters.items()
-            if cluster.speaker is None or cluster.speaker.source == "saved"
+            if cluster.active_report is None or cluster.active_report.source == "saved"
         }
         return unspoken.intersection(
             origin.cluster

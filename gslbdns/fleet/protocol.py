@@ -16,6 +16,7 @@ from msgspec.structs import replace
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.fleet.report import Item, Origin, Report
 from gslbdns.fleet.state import Fleet
+from gslbdns.model.keys import EntryKey, parse_key
 from gslbdns.model.report import (
     MAX_REPORT_BYTES,
     PROTOCOL,
@@ -58,7 +59,7 @@ class _Cursor:
 
 @dataclass(slots=True)
 class _Arriving:
-    items: dict[str, Item | None] = field(default_factory=dict)
+    items: dict[EntryKey, Item | None] = field(default_factory=dict)
     size: int = 0
 
 
@@ -172,7 +173,8 @@ class Link:
         entries: dict[str, msgspec.Raw] = {}
         removed: list[str] = []
         size = 0
-        for key, value in snapshot:
+        for entry_key, value in snapshot:
+            key = str(entry_key)
             if size > FRAME_BYTES:
                 yield Changes(head, since, entries, tuple(removed), more=True)
                 entries, removed, size = {}, [], 0
@@ -250,15 +252,18 @@ class Link:
                 f"a report of {head.cluster!r} is over {MAX_REPORT_BYTES >> 20} MiB; "
                 "split its hosts between fleets"
             )
-        word = self._fleet.word(head.cluster)
-        for key, raw in changes.entries.items():
+        reported = self._fleet.entries_of(head.cluster)
+        for text, raw in changes.entries.items():
             entry, written = decode_entry(raw), bytes(raw)
-            entry = entry if entry is not None and entry.key == key else None
+            # A key made from its entry shares the entry's text, which saves memory.
+            key: EntryKey
+            if entry is None or str(key := entry.key) != text:
+                entry, key = None, parse_key(text)
             # Siblings say mostly the same, and one copy will do.
-            entry = word[key] if entry is not None and word.get(key) == entry else entry
+            entry = reported[key] if entry is not None and reported.get(key) == entry else entry
             same = entry is not None and encode(entry) == written
             arriving.items[key] = Item(entry, None if same else written)
-        arriving.items.update(dict.fromkeys(changes.removed))
+        arriving.items.update(dict.fromkeys(map(parse_key, changes.removed)))
         if changes.more:
             return False
         self._arriving = _Arriving()

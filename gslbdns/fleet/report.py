@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from gslbdns.fleet.timing import Timing
+from gslbdns.model.keys import ClaimKey, EntryKey
 from gslbdns.model.report import Contact, Entry, Head
 
 UNREACHABLE = 99
@@ -49,12 +50,12 @@ class Report:
         self.excused = 0.0
         """Seconds since `heard_at` in which this process was stalled and could hear nothing."""
         self.hops = UNREACHABLE
-        self.entries: dict[str, Entry] = {}
+        self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)
         """The revision at which they were last counted, and the count."""
         self._pulse = head.number
-        self._verbatim: dict[str, bytes] = {}
-        self._changed: dict[str, int] = {}
+        self._verbatim: dict[EntryKey, bytes] = {}
+        self._changed: dict[EntryKey, int] = {}
         """The revision at which each key last changed, oldest first, back to `_horizon`."""
         self._horizon = head.revision
 
@@ -71,7 +72,7 @@ class Report:
     @property
     def hosts(self) -> int:
         if self._hosts[0] != self.head.revision:
-            self._hosts = self.head.revision, sum(key.startswith("host/") for key in self.entries)
+            self._hosts = self.head.revision, sum(isinstance(key, ClaimKey) for key in self.entries)
         return self._hosts[1]
 
     def silence(self, now: float) -> float:
@@ -110,8 +111,8 @@ class Report:
             self._set_head(head, min(at, self.head_at) if head.number == self.head.number else at)
 
     def change(
-        self, head: Head, items: Mapping[str, Item | None], now: float, *, whole: bool = False
-    ) -> list[str]:
+        self, head: Head, items: Mapping[EntryKey, Item | None], now: float, *, whole: bool = False
+    ) -> list[EntryKey]:
         """Move to a later revision. Returns the keys whose entries now differ."""
         if whole:
             items = {**dict.fromkeys(self.keys()), **items}
@@ -127,16 +128,16 @@ class Report:
         self.hear(head, now)
         return differing
 
-    def keys(self) -> Iterable[str]:
+    def keys(self) -> Iterable[EntryKey]:
         return self.entries.keys() | self._verbatim.keys()
 
-    def changed_since(self, revision: int) -> Iterable[str] | None:
+    def changed_since(self, revision: int) -> Iterable[EntryKey] | None:
         """None where that is too long ago, and the whole report must go."""
         if revision < max(self._horizon, 1):
             return None
         return takewhile(lambda key: self._changed[key] > revision, reversed(self._changed))
 
-    def sendable(self, key: str) -> Entry | bytes | None:
+    def sendable(self, key: EntryKey) -> Entry | bytes | None:
         return self._verbatim.get(key) or self.entries.get(key)
 
     def _set_head(self, head: Head, at: float) -> None:
@@ -156,7 +157,7 @@ class Report:
             self.started_at = at - head.uptime
         self.head, self.head_at = head, at
 
-    def _store(self, key: str, item: Item | None) -> bool:
+    def _store(self, key: EntryKey, item: Item | None) -> bool:
         entry, verbatim = item or (None, None)
         if verbatim is None:
             self._verbatim.pop(key, None)

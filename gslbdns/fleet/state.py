@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from gslbdns.config.schema import Config
-from gslbdns.fleet.cluster import VOTE_KEYS, Cluster, speaker_among, understudy_among
+from gslbdns.fleet.cluster import VOTE_KEYS, Cluster, active_report_among, last_full_report_among
 from gslbdns.fleet.codec import encode
 from gslbdns.fleet.incumbents import Incumbents
 from gslbdns.fleet.report import Item, Origin, Report
 from gslbdns.fleet.timing import FORGET_AFTER, LOST, SETTLE, Timing, timing_for
 from gslbdns.model.entries import Claim, Drain, Hold, Incumbent
+from gslbdns.model.keys import ClaimKey, DrainKey, EntryKey, HoldKey, IncumbentKey
 from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry, Head
 
@@ -23,14 +24,13 @@ FROZEN = 3.0
 """After a longer gap than this, peers have closed their links, and may have taken us for lost."""
 MAX_REPLICAS = 64
 """Of one cluster, counting those that have just gone."""
-_SHARED_KEYS = ("drain/", "hold/")
 
 
 @dataclass(slots=True)
 class News:
     """What has changed since the engine last looked."""
 
-    entries: set[tuple[str, str]] = field(default_factory=set)
+    entries: set[tuple[str, EntryKey]] = field(default_factory=set)
     contacts: set[str] = field(default_factory=set)
     staleness: set[str] = field(default_factory=set)
     isolation: bool = False
@@ -58,11 +58,11 @@ class Fleet:
         """The digest that the next heartbeat will carry."""
         self._news = News()
         self._beat_at = now
-        self._unpublished: dict[str, Entry | None] = {}
+        self._unpublished: dict[EntryKey, Entry | None] = {}
         self._urgent = False
-        self._unmerged: dict[Report, set[str]] = {}
+        self._unmerged: dict[Report, set[EntryKey]] = {}
         """The keys of drains and holds that have arrived, until their author is known to count."""
-        self._blanked: set[str] = set()
+        self._blanked: set[EntryKey] = set()
         self._stale_since: float | None = None
         self._leaving = False
         self.configure(config)
@@ -76,15 +76,15 @@ class Fleet:
         self.timing = timing_for(config.fleet.lost_after_seconds if config.fleet else LOST)
         for tag in self.clusters.keys() - config.clusters:
             cluster = self.clusters[tag]
-            self._news.entries.update((tag, key) for key in cluster.word)
+            self._news.entries.update((tag, key) for key in cluster.entries)
             self._news.entries.update((tag, key) for r in cluster.voters for key in r.entries)
             self._news.contacts.add(tag)
         self.clusters = {tag: self.clusters.get(tag) or Cluster() for tag in config.clusters}
 
     # What the reports say.
 
-    def word(self, cluster: str) -> Mapping[str, Entry]:
-        return self.clusters[cluster].word if cluster in self.clusters else {}
+    def entries_of(self, cluster: str) -> Mapping[EntryKey, Entry]:
+        return self.clusters[cluster].entries if cluster in self.clusters else {}
 
     def contact(self, cluster: str) -> Contact:
         return self.clusters[cluster].contact if cluster in self.clusters else "unknown"
@@ -98,11 +98,11 @@ class Fleet:
 
     def claims(self, host: str) -> dict[str, Claim]:
         """By cluster, in order of tag."""
-        key = f"host/{host}"
+        key = ClaimKey(host)
         return {
             tag: claim
             for tag, cluster in self.clusters.items()
-            if isinstance(claim := cluster.word.get(key), Claim)
+            if isinstance(claim := cluster.entries.get(key), Claim)
         }
 
     @property
@@ -127,13 +127,13 @@ class Fleet:
 
     # This replica's own report.
 
-    def publish(self, key: str, entry: Entry | None, *, urgent: bool = True) -> None:
+    def publish(self, key: EntryKey, entry: Entry | None, *, urgent: bool = True) -> None:
         """Takes effect at the next `refresh`, with all else published until then. What is not
         urgent waits for something that is, or for the next heartbeat."""
         self._unpublished[key] = entry
         self._urgent |= urgent
 
-    def own_entry(self, key: str) -> Entry | None:
+    def own_entry(self, key: EntryKey) -> Entry | None:
         """As last published, whether or not that has taken effect."""
         return self._unpublished[key] if key in self._unpublished else self.own.entries.get(key)
 
@@ -228,10 +228,10 @@ class Fleet:
         alike = [report for report in reports if report.head.installation == head.installation]
         if head.installation and any(report.contact(self.now) != "lost" for report in alike):
             reports = alike  # A clone's fresher report does not speak for this installation.
-        speaker = speaker_among(reports)
-        return offered in (speaker, understudy_among(reports, speaker))
+        active_report = active_report_among(reports)
+        return offered in (active_report, last_full_report_among(reports, active_report))
 
-    def take(self, head: Head, since: int, items: Mapping[str, Item | None]) -> bool:
+    def take(self, head: Head, since: int, items: Mapping[EntryKey, Item | None]) -> bool:
         """Apply a link's changes. False if they start after the revision that we hold."""
         if not self._admits(head):
             return True
@@ -243,18 +243,20 @@ class Fleet:
             report.hear(head, self.now)
             return True
         if head.uptime is None and (report is None or report.head.uptime is None):
-            items = _with_last_addresses(items, self.word(head.cluster))
+            items = _with_last_addresses(items, self.entries_of(head.cluster))
         report = reports[head.boot] = report or Report(head, self.now, self.timing_of(head))
         changed = report.change(head, items, self.now, whole=since == 0)
         self._note(report, changed)
-        notes = (report.entries.get(key) for key in changed if key.startswith("incumbent/"))
+        notes = (report.entries.get(key) for key in changed if isinstance(key, IncumbentKey))
         self.note_incumbents(entry for entry in notes if isinstance(entry, Incumbent))
-        shared = [key for key in changed if key.startswith(_SHARED_KEYS)]
+        shared = [key for key in changed if isinstance(key, DrainKey | HoldKey)]
         if shared and head.age < FORGET_AFTER:  # Or it may repeat a drain whose end is forgotten.
             self._unmerged.setdefault(report, set()).update(shared)
         return True
 
-    def restore(self, cluster: str, name: str, entries: Mapping[str, Entry], age: float) -> None:
+    def restore(
+        self, cluster: str, name: str, entries: Mapping[EntryKey, Entry], age: float
+    ) -> None:
         """Stand in for a cluster until a live report of it turns up. `name` is as a boot id."""
         head = Head(cluster, name, 1, 1, synced=True, stale_for=0.0)
         timing = self.timing_of(head)
@@ -262,7 +264,7 @@ class Fleet:
         report.entries.update(entries)
         self.clusters[cluster].reports[name] = report
 
-    def polled(self, cluster: str, entries: Mapping[str, Entry | None]) -> bool:
+    def polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None]) -> bool:
         """A k8gb cluster has answered this replica, which keeps a report on its behalf.
 
         Returns whether to step at once.
@@ -291,10 +293,10 @@ class Fleet:
             return len(reports) < MAX_REPLICAS
         return held is not self.own and held.source == "live"
 
-    def _note(self, report: Report, keys: list[str]) -> None:
+    def _note(self, report: Report, keys: list[EntryKey]) -> None:
         tag = report.origin.cluster
-        if report not in (self.clusters[tag].speaker, self.clusters[tag].understudy):
-            keys = [key for key in keys if key.startswith(VOTE_KEYS)]
+        if report not in (self.clusters[tag].active_report, self.clusters[tag].last_full_report):
+            keys = [key for key in keys if isinstance(key, VOTE_KEYS)]
         self._news.entries.update((tag, key) for key in keys)
 
     # Time.
@@ -347,7 +349,7 @@ class Fleet:
         for report in list(self._unmerged):
             cluster = self.clusters.get(report.origin.cluster)
             if cluster is None or report not in cluster.rivals:
-                entries = map(report.entries.get, sorted(self._unmerged.pop(report)))
+                entries = map(report.entries.get, sorted(self._unmerged.pop(report), key=str))
                 if cluster and (report in cluster.members or not _is_foreign(report, cluster)):
                     self._news.shared += (e for e in entries if isinstance(e, Drain | Hold))
 
@@ -357,8 +359,8 @@ def _is_foreign(report: Report, cluster: Cluster) -> bool:
 
 
 def _with_last_addresses(
-    items: Mapping[str, Item | None], word: Mapping[str, Entry]
-) -> Mapping[str, Item | None]:
+    items: Mapping[EntryKey, Item | None], word: Mapping[EntryKey, Entry]
+) -> Mapping[EntryKey, Item | None]:
     """Version 0.1 leaves it to its peers to keep a site's addresses while a name is looked up."""
     bridged = dict(items)
     for key, item in items.items():

@@ -6,6 +6,7 @@ from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.evidence import Cast
 from gslbdns.model.entries import Liveness, Vote, Votes
+from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 from gslbdns.model.report import Entry
 
 
@@ -13,7 +14,7 @@ def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
     """One of each kind for each cluster and address, in order of cluster."""
     return _one_each(
         (report.origin.cluster, vote)
-        for report, entry in _entries(fleet, f"votes/{host}")
+        for report, entry in _entries(fleet, VotesKey(host))
         if isinstance(entry, Votes)
         for vote in entry.votes
         if _counts(fleet, report, vote)
@@ -26,22 +27,20 @@ class AddressBallots:
     def __init__(self, fleet: Fleet) -> None:
         self.votes: dict[tuple[str, str, int], Cast] = {}
         self._fleet = fleet
-        self._subjects: dict[str, tuple[str, str, int]] = {}
 
-    def update(self, key: str) -> None:
+    def update(self, key: LivenessKey) -> None:
         """Read the entries under this key again."""
-        if key in self._subjects:
-            del self.votes[self._subjects.pop(key)]
-        cast = []
-        for report, entry in _entries(self._fleet, key):
-            if isinstance(entry, Liveness):
-                self._subjects[key] = entry.cluster, entry.vote.address, entry.port
-                cast.append((report.origin.cluster, entry.vote))
-        if cast:
-            self.votes[self._subjects[key]] = _one_each(cast)
+        subject = key.cluster, key.address, key.port
+        self.votes.pop(subject, None)
+        if cast := _one_each(
+            (report.origin.cluster, entry.vote)
+            for report, entry in _entries(self._fleet, key)
+            if isinstance(entry, Liveness)
+        ):
+            self.votes[subject] = cast
 
 
-def _entries(fleet: Fleet, key: str) -> Iterator[tuple[Report, Entry]]:
+def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
     for cluster in fleet.clusters.values():
         for report in cluster.voters:
             entry = fleet.own_entry(key) if report is fleet.own else report.entries.get(key)
@@ -50,7 +49,7 @@ def _entries(fleet: Fleet, key: str) -> Iterator[tuple[Report, Entry]]:
 
 
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
-    if vote.lifesign and report.head.uptime is None:
+    if vote.is_liveness and report.head.uptime is None:
         return False  # Version 0.1 takes a proxy's own reply for a sign of life.
     alone = report.origin.cluster == fleet.tag and fleet.alone_since is not None
     return alone or not vote.doubtful
@@ -60,7 +59,7 @@ def _one_each(cast: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
     """Of siblings' votes the first counts, but a result beats an assumption."""
     chosen: dict[tuple[str, str, bool], Vote] = {}
     for tag, vote in cast:
-        held = chosen.setdefault((tag, vote.address, vote.lifesign), vote)
+        held = chosen.setdefault((tag, vote.address, vote.is_liveness), vote)
         if held.assumed and not vote.assumed:
-            chosen[tag, vote.address, vote.lifesign] = vote
+            chosen[tag, vote.address, vote.is_liveness] = vote
     return tuple((tag, vote) for (tag, _, _), vote in chosen.items())

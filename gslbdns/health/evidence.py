@@ -38,12 +38,12 @@ def gather(subject: Subject, cast: Cast, address_votes: AddressVotes) -> Evidenc
     """`cast` has the votes on one host's addresses."""
     home, probes, liveness = subject.cluster, {}, {}
     for address in subject.site.addresses if subject.probe else ():
-        votes = [(tag, v) for tag, v in cast if v.address == address and not v.lifesign]
+        votes = [(tag, v) for tag, v in cast if v.address == address and not v.is_liveness]
         probes[address] = tally(home, votes, _probe_says)
     for address in surveyed_addresses(subject):
         assert subject.liveness is not None
         by_cluster = dict(address_votes.get((home, address, subject.liveness.port), ()))
-        by_cluster.update((tag, v) for tag, v in cast if v.address == address and v.lifesign)
+        by_cluster.update((tag, v) for tag, v in cast if v.address == address and v.is_liveness)
         liveness[address] = tally(home, sorted(by_cluster.items()), _liveness_reader(subject))
     return Evidence(subject, probes, liveness)
 

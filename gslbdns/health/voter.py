@@ -15,6 +15,7 @@ from gslbdns.health.liveness import Finding, Method, Survey, Target
 from gslbdns.health.orders import Orders
 from gslbdns.model.entries import Liveness, Vote, Votes
 from gslbdns.model.evidence import State, Subject
+from gslbdns.model.keys import VotesKey
 from gslbdns.model.probe import Outcome, Probe
 
 _Ingress = tuple[str, int]
@@ -99,7 +100,7 @@ class Voter:
             if (cluster, ingress) not in kept:
                 self._surveys[cluster].remove(ingress, Target(host, ingress[0]))
         self._checks.changed.discard(host)
-        if probing.checks or self._fleet.own_entry(f"votes/{host}"):
+        if probing.checks or self._fleet.own_entry(VotesKey(host)):
             self._publish(host)
             return True
         return False
@@ -142,7 +143,7 @@ class Voter:
 
     def latest(self, host: str, vote: Vote) -> tuple[Vote, float | None]:
         """One of this replica's votes, with the host's own latest result, and when that came."""
-        if not vote.lifesign:
+        if not vote.is_liveness:
             return vote, self._checks.tried_at(host, vote.address)
         for cluster, ingress, _ in self.planned(host).surveyed:
             finding = self._surveys[cluster].finding(ingress, Target(host, ingress[0]))
@@ -159,7 +160,7 @@ class Voter:
         for cluster, ingress, _ in self.planned(host).surveyed:
             if finding := self._surveys[cluster].exception(ingress, Target(host, ingress[0])):
                 votes.append(_liveness_vote(ingress[0], finding))
-        self._fleet.publish(f"votes/{host}", Votes(host, tuple(votes)) if votes else None)
+        self._fleet.publish(VotesKey(host), Votes(host, tuple(votes)) if votes else None)
 
     def _publish_shared(self, cluster: str, ingress: _Ingress) -> None:
         (address, port), finding = ingress, self._surveys[cluster].shared(ingress)
@@ -185,4 +186,4 @@ class Voter:
 def _liveness_vote(address: str, finding: Finding) -> Vote:
     latest = finding.latest.detail if finding.streak else ""
     vote = vote_of(address, finding.outcome)
-    return replace(vote, lifesign=True, assumed=finding.assumed, latest=latest)
+    return replace(vote, is_liveness=True, assumed=finding.assumed, latest=latest)

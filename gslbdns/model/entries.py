@@ -2,7 +2,21 @@
 
 from typing import Literal
 
+from msgspec import field
+
 from gslbdns.model.answer import Record
+from gslbdns.model.keys import (
+    GLUE,
+    ClaimKey,
+    DrainKey,
+    GlueKey,
+    HoldKey,
+    IncumbentKey,
+    LiftKey,
+    LivenessKey,
+    RecordsKey,
+    VotesKey,
+)
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.value import Value
@@ -69,14 +83,14 @@ class Claim(Value, frozen=True, tag="host"):
     """RFC 3339 in UTC, so that text order is time order. Empty counts as newest."""
     targets: tuple[Site, ...] = ()
     """Sites outside Kubernetes. Only the winning claim's are used."""
-    lifesign: Check | None = None
+    liveness_probe: Check | None = field(default=None, name="lifesign")
     """The front door's protocol and port, and a path that it routes, for the liveness probe."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines this claim's probes. None means no HostPolicy does."""
 
     @property
-    def key(self) -> str:
-        return f"host/{self.host}"
+    def key(self) -> ClaimKey:
+        return ClaimKey(self.host)
 
 
 class StaticRecords(Value, frozen=True, tag="records"):
@@ -88,8 +102,8 @@ class StaticRecords(Value, frozen=True, tag="records"):
     """Those whose objects give the records, sorted."""
 
     @property
-    def key(self) -> str:
-        return f"records/{self.name}"
+    def key(self) -> RecordsKey:
+        return RecordsKey(self.name)
 
 
 class Glue(Value, frozen=True, tag="glue"):
@@ -98,8 +112,8 @@ class Glue(Value, frozen=True, tag="glue"):
     addresses: tuple[str, ...]
 
     @property
-    def key(self) -> str:
-        return "glue/"
+    def key(self) -> GlueKey:
+        return GLUE
 
 
 class Vote(Value, frozen=True):
@@ -109,7 +123,7 @@ class Vote(Value, frozen=True):
     result: Literal["pass", "fail", "refused"]
     """`refused`: the address was not probed, and the cluster abstains."""
     detail: str = ""
-    lifesign: bool = False
+    is_liveness: bool = field(default=False, name="lifesign")
     """It is a liveness probe's, which runs while the site's readiness is not current."""
     doubtful: bool = False
     """The probe began to fail when the voter lost every peer, so the fault may be the voter's."""
@@ -126,8 +140,8 @@ class Votes(Value, frozen=True, tag="votes"):
     votes: tuple[Vote, ...]
 
     @property
-    def key(self) -> str:
-        return f"votes/{self.host}"
+    def key(self) -> VotesKey:
+        return VotesKey(self.host)
 
 
 class Liveness(Value, frozen=True, tag="liveness"):
@@ -139,8 +153,8 @@ class Liveness(Value, frozen=True, tag="liveness"):
     vote: Vote
 
     @property
-    def key(self) -> str:
-        return f"liveness/{self.cluster}/{self.vote.address}/{self.port}"
+    def key(self) -> LivenessKey:
+        return LivenessKey(self.cluster, self.vote.address, self.port)
 
 
 class Drain(Value, frozen=True, tag="drain"):
@@ -176,8 +190,8 @@ class Drain(Value, frozen=True, tag="drain"):
     """The engine's: the last version by another installation, which undoing this one restores."""
 
     @property
-    def key(self) -> str:
-        return f"drain/{self.cluster}/{self.namespace}/{self.name}"
+    def key(self) -> DrainKey:
+        return DrainKey(self.cluster, self.namespace, self.name)
 
     @property
     def id(self) -> str:
@@ -200,8 +214,8 @@ class Hold(Value, frozen=True, tag="hold"):
     changed: float = 0.0
 
     @property
-    def key(self) -> str:
-        return f"hold/{self.host}/{'+'.join(self.tier)}"
+    def key(self) -> HoldKey:
+        return HoldKey(self.host, self.tier)
 
     @property
     def id(self) -> str:
@@ -217,8 +231,8 @@ class Incumbent(Value, frozen=True, tag="incumbent"):
     epoch: int
 
     @property
-    def key(self) -> str:
-        return f"incumbent/{self.cluster}"
+    def key(self) -> IncumbentKey:
+        return IncumbentKey(self.cluster)
 
 
 class Lift(Value, frozen=True, tag="lift"):
@@ -231,5 +245,5 @@ class Lift(Value, frozen=True, tag="lift"):
     expires: float | None = None
 
     @property
-    def key(self) -> str:
-        return f"lift/{self.namespace}/{self.name}"
+    def key(self) -> LiftKey:
+        return LiftKey(self.namespace, self.name)

@@ -1,5 +1,6 @@
 """A Service that one cluster offers to the others."""
 
+from gslbdns.model.keys import ExportKey
 from gslbdns.model.value import Value
 
 
@@ -55,5 +56,5 @@ class Export(Value, frozen=True, tag="export"):
     """The load balancer's hostname has had no answer yet, so the last `slices` still count."""
 
     @property
-    def key(self) -> str:
-        return f"export/{self.namespace}/{self.name}"
+    def key(self) -> ExportKey:
+        return ExportKey(self.namespace, self.name)

@@ -1,8 +1,12 @@
 """How bad input is reported."""
 
 from collections.abc import Iterable
+from typing import Literal
 
 from gslbdns.model.value import Value
+
+FaultCode = Literal["", "GeoipUnreadable", "NamespaceMissing", "NamespaceTerminating"]
+"""Only the faults that code acts on have one. No decision may rest on a fault's wording."""
 
 
 class Fault(Value, frozen=True):
@@ -11,9 +15,25 @@ class Fault(Value, frozen=True):
     place: str
     problem: str
     remedy: str
+    """Empty where `problem` is another process's whole message, remedy included."""
+    code: FaultCode = ""
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.problem}; {self.remedy}"
+        return f"{self.place}: {self.problem}" + (self.remedy and f"; {self.remedy}")
+
+
+class BadValueError(ValueError):
+    """A mistake in one value. The caller knows its place, and makes a Fault of it."""
+
+    def __init__(self, problem: str, remedy: str) -> None:
+        super().__init__(f"{problem}; {remedy}")
+        self.problem = problem
+        self.remedy = remedy
+
+    @classmethod
+    def of(cls, error: ValueError) -> "BadValueError":
+        """A plain ValueError gets a general remedy."""
+        return error if isinstance(error, cls) else cls(str(error), "correct the value")
 
 
 class FaultError(Exception):

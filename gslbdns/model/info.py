@@ -47,3 +47,4 @@ class Info(Value, frozen=True):
     addresses: tuple[str, ...]
     peers: tuple[PeerInfo, ...]
     faults: tuple[Fault, ...]
+    """Without their codes, which the ResolverInfo CRD has no field for."""

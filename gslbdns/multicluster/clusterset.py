@@ -7,11 +7,12 @@ from itertools import islice
 
 from gslbdns.config.multicluster import CLUSTERSET_DOMAIN, MulticlusterConfig
 from gslbdns.config.schema import Config
-from gslbdns.controllers.plan import Owned, Plan
+from gslbdns.controller.plan import Owned, Plan
 from gslbdns.model.answer import Node
 from gslbdns.model.export import Export
 from gslbdns.model.fault import Notice
 from gslbdns.model.imports import ImportView
+from gslbdns.model.keys import EntryKey, ExportKey
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
 from gslbdns.multicluster import records, statuses
@@ -113,11 +114,12 @@ class ClusterSet:
         """The outcome of writing these objects has changed."""
         self._due.update((self._planners[key], None) for key in keys if key in self._planners)
 
-    def export(self) -> dict[str, Export | None]:
+    def export(self) -> dict[EntryKey, Export | None]:
         """This cluster's changed entries: all at once, as a report that lacks one withdraws it."""
         touched, self.inventory.touched = self.inventory.touched, set()
         self._due.update(dict.fromkeys(touched))
-        cluster, changed = self._resolver.config.cluster, {}
+        cluster = self._resolver.config.cluster
+        changed: dict[EntryKey, Export | None] = {}
         for name in touched:
             self._exports.pop(name, None)
             self.hostnames.pop(name, None)
@@ -131,7 +133,7 @@ class ClusterSet:
             if service and service.balancer_hostnames and self.settings.network == "LoadBalancer":
                 self.hostnames[name] = service.balancer_hostnames
             if self.exchange.hear(cluster, name, export):
-                changed[Export(*name).key] = export
+                changed[ExportKey(*name)] = export
         if touched:
             policies = self.inventory.policies.values.items()
             self._due_policies.update(n for n, each in policies if each.refuse_shadowed_imports)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Generic, TypeVar
 
-from gslbdns.controllers.comparison import section
-from gslbdns.manifests.kinds import ENDPOINT_SLICE, SERVICE
+from gslbdns.controller.writing.comparison import section
+from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE
 from gslbdns.model.export import Slice
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Change, Key, Kind, Object

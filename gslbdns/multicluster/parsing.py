@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable
 
-from gslbdns.controllers.comparison import planner_of
+from gslbdns.controller.writing.comparison import planner_of
 from gslbdns.documents.typed import convert
 from gslbdns.model.export import Member, Port, Slice, Traits
 from gslbdns.model.fault import Fault, FaultError

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from gslbdns.controllers.plan import Owned, Plan, Release, Removal, Status, condition
-from gslbdns.manifests.kinds import ENDPOINT_SLICE, SERVICE, key_for
+from gslbdns.controller.plan import Owned, Plan, Release, Removal, Status, condition
+from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE, key_for
 from gslbdns.model.export import Member, Port, Slice, Traits
 from gslbdns.model.objects import Object
 from gslbdns.multicluster import kinds

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gslbdns.config.multicluster import MulticlusterConfig
 from gslbdns.config.schema import Config
-from gslbdns.controllers.plan import Owned, Plan
+from gslbdns.controller.plan import Owned, Plan
 from gslbdns.model.fault import Notice
 from gslbdns.model.imports import ImportView
 from gslbdns.model.objects import Key

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, field
 
 from gslbdns.config.section import Name, Section
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.imports import ImportMode
 
 _LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
@@ -16,8 +17,8 @@ _LABEL = re.compile(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?")
 def dns_label(text: str) -> str:
     label = text.lower()
     if not _LABEL.fullmatch(label):
-        raise ValueError(
-            f"{text[:80]!r} is not a DNS label; use 1 to 63 letters, digits and inner hyphens"
+        raise BadValueError(
+            f"{text[:80]!r} is not a DNS label", "use 1 to 63 letters, digits and inner hyphens"
         )
     return label
 
@@ -26,7 +27,9 @@ def _address(text: str) -> str:
     try:
         return str(ip_address(text.replace("%", " ")))  # no record can hold a scope
     except ValueError:
-        raise ValueError(f"{text[:80]!r} is not an IP address; write one like 10.0.0.1") from None
+        raise BadValueError(
+            f"{text[:80]!r} is not an IP address", "write one like 10.0.0.1"
+        ) from None
 
 
 def _moment(text: str) -> str:
@@ -183,6 +186,8 @@ class PolicySpec(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.all_namespaces and self.services:
-            raise ValueError("a policy with allNamespaces lists no services; remove one of the two")
+            raise BadValueError(
+                "a policy with allNamespaces lists no services", "remove one of the two"
+            )
         if self.refuse_shadowed_imports and not self.all_namespaces:
-            raise ValueError("refuseShadowedImports needs allNamespaces; set that too")
+            raise BadValueError("refuseShadowedImports needs allNamespaces", "set that too")

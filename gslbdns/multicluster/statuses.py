@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from gslbdns.controllers.plan import Status, condition
-from gslbdns.manifests.kinds import key_for
+from gslbdns.controller.plan import Status, condition
+from gslbdns.kube.kinds import key_for
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Object
 from gslbdns.multicluster import kinds

@@ -62,6 +62,7 @@ class GeoipWatcher:
                     "geoip.database",
                     f"cannot read {config.database} ({reason})",
                     "put a MaxMind database there, and it is picked up with no restart",
+                    "GeoipUnreadable",
                 )
             else:
                 self.fault = None

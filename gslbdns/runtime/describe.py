@@ -15,7 +15,7 @@ def describe_peers(engine: Engine, errors: Mapping[str, str]) -> Iterator[PeerIn
                 tag,
                 cluster.contact,
                 cluster.stale,
-                hosts=cluster.speaker.hosts if cluster.speaker else 0,
+                hosts=cluster.active_report.hosts if cluster.active_report else 0,
                 linked=tag in linked,
                 replicas=tuple(_replica(engine, r) for _, r in sorted(cluster.reports.items())),
                 error="" if tag in linked else errors.get(tag, ""),

@@ -5,12 +5,12 @@ import logging
 from collections.abc import Sequence
 from http import HTTPStatus
 
-from gslbdns.manifests.kinds import key_for
+from gslbdns.feature.first_read import first_read
+from gslbdns.feature.interface import Context, Feature
+from gslbdns.kube.kinds import key_for
+from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Kind, Object
-from gslbdns.runtime.feature import Context, Feature
-from gslbdns.runtime.first_read import first_read
-from gslbdns.store.interface import StoreError
 
 NAMESPACE = Kind("", "Namespace", "namespaces", ("v1",), namespaced=False)
 KUBE_SYSTEM = key_for(NAMESPACE, "", "kube-system")

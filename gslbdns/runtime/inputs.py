@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from msgspec.structs import replace
 
+from gslbdns.claims.catalog import Catalog
 from gslbdns.engine.engine import Engine
 from gslbdns.health.probes.lookups import Lookups
-from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, SourceState
 

@@ -100,7 +100,11 @@ class _ReplicaCollector(Collector):
     def _drains(self) -> Iterator[Metric]:
         ledger = self._replica.engine.ledger
         drains = {
-            (drain.key.removeprefix("drain/"), drain.site, drain.host): drain.changed
+            (
+                f"{drain.cluster}/{drain.namespace}/{drain.name}",
+                drain.site,
+                drain.host,
+            ): drain.changed
             for drain in ledger.drains.values()
             if drain.state == "active"
         }

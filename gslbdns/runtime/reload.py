@@ -7,10 +7,10 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from gslbdns.aio.file_watcher import changes
 from gslbdns.config.reader import read_config
 from gslbdns.config.schema import Config
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.store.watching import changes
 
 log = logging.getLogger(__name__)
 

@@ -14,21 +14,24 @@ from msgspec.structs import replace
 from prometheus_client.registry import CollectorRegistry
 
 from gslbdns import __version__
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.network import Fleet
 from gslbdns.health.probes.prober import Prober
-from gslbdns.manifests.catalog import Catalog
-from gslbdns.manifests.kinds import ENDPOINT_SLICE, KINDS
+from gslbdns.kube.kinds import ENDPOINT_SLICE, KINDS
+from gslbdns.kube.store import Store
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
 from gslbdns.model.imports import ImportView
 from gslbdns.model.info import Info
+from gslbdns.model.keys import EntryKey
 from gslbdns.model.objects import Change, SourceState
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
 from gslbdns.nameserver.pool import Nameserver
+from gslbdns.persistence.state_file import SavedState
 from gslbdns.runtime.bundle.archive import support_bundle
 from gslbdns.runtime.describe import describe_peers
 from gslbdns.runtime.features import features_for
@@ -36,13 +39,11 @@ from gslbdns.runtime.inputs import Inputs
 from gslbdns.runtime.journal import Journal
 from gslbdns.runtime.logs import configure_logs
 from gslbdns.runtime.reload import Reloader
-from gslbdns.runtime.saved import SavedState
 from gslbdns.runtime.sessions import Sessions
 from gslbdns.runtime.supervisor import Supervisor
-from gslbdns.store.interface import Store
 
 if TYPE_CHECKING:
-    from gslbdns.runtime.multicluster.feature import Multicluster
+    from gslbdns.multicluster.feature import Multicluster
 
 MAX_FAULTS_SHOWN = 100
 
@@ -83,7 +84,7 @@ class Replica:
         self._due = 0.0
         self._woken.set()
 
-    def publish(self, entries: Mapping[str, Entry | None]) -> None:
+    def publish(self, entries: Mapping[EntryKey, Entry | None]) -> None:
         self.engine.publish(entries)
         self.wake()
 
@@ -134,7 +135,7 @@ class Replica:
             zones=tuple(zone.name for zone in self.config.zones),
             addresses=engine.glue(self.config.cluster),
             peers=tuple(describe_peers(engine, self.fleet.errors if self.fleet else {})),
-            faults=tuple(self.faults()[:MAX_FAULTS_SHOWN]),
+            faults=tuple(replace(fault, code="") for fault in self.faults()[:MAX_FAULTS_SHOWN]),
         )
 
     # What the store calls.

@@ -14,12 +14,12 @@ import uvloop
 from gslbdns import __version__
 from gslbdns.config.reader import read_config
 from gslbdns.config.schema import Config, SourceConfig
+from gslbdns.kube.store import Store
 from gslbdns.nameserver.metrics import NameserverCollector
 from gslbdns.runtime.logs import configure_logs
 from gslbdns.runtime.metrics import register_metrics
 from gslbdns.runtime.replica import Replica
 from gslbdns.runtime.supervisor import log_loop_error
-from gslbdns.store.interface import Store
 from gslbdns.web.server import listening
 
 COLLECT_SECONDS = 10.0
@@ -39,10 +39,10 @@ def serve(path: Path) -> int:
 
 def open_store(source: SourceConfig) -> Store:
     if source.kubernetes is not None:
-        from gslbdns.store.kubernetes.store import KubernetesStore
+        from gslbdns.kube.api.store import KubernetesStore
 
         return KubernetesStore(source.kubernetes)
-    from gslbdns.store.directory import DirectoryStore
+    from gslbdns.kube.directory import DirectoryStore
 
     assert source.directory is not None
     return DirectoryStore(Path(source.directory))

@@ -10,6 +10,7 @@ from gslbdns.engine.engine import Engine
 from gslbdns.model.answer import Node
 from gslbdns.model.decision import Decision
 from gslbdns.model.explanation import Agreement, Explanation, Rcode, ShownAnswer
+from gslbdns.model.keys import RecordsKey
 from gslbdns.model.names import canonical_name
 from gslbdns.policy.explain import Client, explain, summarise
 from gslbdns.policy.explain_sites import listed
@@ -88,7 +89,9 @@ def _static(view: View, name: str, matched: str, node: Node) -> Explanation:
 def _origin(engine: Engine, name: str) -> str:
     if name in engine.zones.nameserver_names:
         return "It names one of the zone's nameservers."
-    clusters = [tag for tag in engine.fleet.clusters if f"records/{name}" in engine.fleet.word(tag)]
+    clusters = [
+        tag for tag in engine.fleet.clusters if RecordsKey(name) in engine.fleet.entries_of(tag)
+    ]
     if clusters:
         return f"They come from DNSEndpoints in {listed(clusters)}; no health check applies."
     return "They are this cluster's healthy addresses, for peers that run k8gb."

@@ -24,7 +24,7 @@ def belongs(engine: Engine, decision: Decision, tenant: str) -> bool:
     """The namespace has the Gslb that counts, or the one that runs the host in this cluster."""
     if tenant in ("", decision.claim.owner.namespace):
         return True
-    own = engine.fleet.word(engine.fleet.tag).get(decision.claim.key)
+    own = engine.fleet.entries_of(engine.fleet.tag).get(decision.claim.key)
     return isinstance(own, Claim) and own.owner.namespace == tenant
 
 
@@ -64,12 +64,14 @@ def host_row(engine: Engine, decision: Decision) -> HostRow:
 
 def _is_stale(engine: Engine, decision: Decision, verdict: Verdict) -> bool:
     cluster = engine.fleet.clusters.get(verdict.state.cluster)
-    if cluster is None or not (cluster.stale or (cluster.speaker and cluster.speaker.head.partial)):
+    if cluster is None or not (
+        cluster.stale or (cluster.active_report and cluster.active_report.head.partial)
+    ):
         return False
     key = decision.claim.key
-    claim = cluster.word.get(key)
+    claim = cluster.entries.get(key)
     unread = isinstance(claim, Claim) and claim.site and claim.site.unread_since is not None
-    return cluster.stale or bool(unread) or cluster.source_of(key) is not cluster.speaker
+    return cluster.stale or bool(unread) or cluster.source_of(key) is not cluster.active_report
 
 
 def ledger(engine: Engine, tenant: str = "") -> Ledger:

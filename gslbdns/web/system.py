@@ -8,6 +8,7 @@ from functools import partial
 import msgspec
 from aiohttp import web
 
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.info import SYSTEM_API
 from gslbdns.web.explaining import explain_name
 from gslbdns.web.listing import batches, belongs, host_row, imports, ledger, show_change, tenant_of
@@ -88,7 +89,7 @@ async def _host(view: View, request: web.Request) -> web.Response:
     try:
         found = explain_name(view, name, client, _tenant(view, request))
     except ValueError as error:
-        return _json({"error": str(error)}, 400)
+        return _json({"error": str(BadValueError.of(error))}, 400)
     return _json(found, 200 if found.matched else 404)
 
 
@@ -103,7 +104,7 @@ async def _preview(view: View, request: web.Request) -> web.Response:
     try:
         return _json(await preview(view.engine, site, host, namespace, last_resort=given == "true"))
     except ValueError as error:
-        return _json({"error": str(error)}, 400)
+        return _json({"error": str(BadValueError.of(error))}, 400)
 
 
 async def _peers(view: View, request: web.Request) -> web.Response:

@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.model.explanation import Explanation
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.trace import Reply, TraceSpec
 from gslbdns.web.explaining import explain_name
 from gslbdns.web.listing import batches, belongs, host_row, imports, ledger, tenant_of
@@ -31,9 +32,10 @@ async def reply_to(view: View, spec: object, namespace: str) -> Reply:
         found, following = await _answer(view, msgspec.convert(spec, TraceSpec), namespace)
         encoded = msgspec.json.encode(found)
         if len(encoded) > MAX_RESULT_BYTES:
-            raise ValueError("the result is over 256 KiB; ask a replica itself, with --server")
-    except (ValueError, msgspec.ValidationError) as error:
-        return replace(reply, summary=str(error), error=str(error))
+            raise BadValueError("the result is over 256 KiB", "ask a replica itself, with --server")
+    except ValueError as error:
+        message = str(BadValueError.of(error))
+        return replace(reply, summary=message, error=message)
     summary = found.summary if isinstance(found, Explanation) else ""
     return replace(reply, summary=summary, result=msgspec.json.decode(encoded), next=following)
 
@@ -55,7 +57,9 @@ async def _answer(view: View, spec: TraceSpec, namespace: str) -> tuple[object, 
             )
             return found, ""
     if tenant:
-        raise ValueError(f"{spec.ask} is the operator's to ask; ask in {view.config.namespace}")
+        raise BadValueError(
+            f"{spec.ask} is the operator's to ask", f"ask in {view.config.namespace}"
+        )
     return view.info() if spec.ask == "Info" else {"items": view.info().peers}, ""
 
 

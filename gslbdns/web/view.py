@@ -5,9 +5,9 @@ from typing import Protocol
 
 from prometheus_client.registry import CollectorRegistry
 
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config
 from gslbdns.engine.engine import Engine
-from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.decision import Transition
 from gslbdns.model.imports import ImportView
 from gslbdns.model.info import Info

@@ -13,10 +13,10 @@ from gslbdns.config.reader import parse_config
 from gslbdns.model.policy import Check
 from gslbdns.runtime.reload import Reloader
 from tests.chart.helm import CHART, EVERYTHING, LEAST, config_text, helm, render
+from tests.claims.policies import CA
 from tests.lab.kubeclient import load_manifests
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
-from tests.manifests.policies import CA
 
 WRITER = {"reader", "controller", "traces", "external-dns"}
 FLEET = {"fleet": {"secretName": "fleet"}}

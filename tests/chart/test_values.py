@@ -12,7 +12,7 @@ import pytest
 from gslbdns.config.reader import parse_config
 from gslbdns.model.fault import FaultError
 from tests.chart.helm import CHART, LEAST, config_text, helm, render
-from tests.manifests.policies import WRONG_POLICIES
+from tests.claims.policies import WRONG_POLICIES
 
 ZONE = "cloud.example.com"
 

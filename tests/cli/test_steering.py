@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gslbdns.cli.steering import desk
+from gslbdns.cli.drain import context
 from tests.cli.running import AP, EU, FAILOVER, SHOP, SOLO, US, WEB, at, cli, put
 from tests.lab import objects
 from tests.lab.replica import ZONE
@@ -48,12 +48,12 @@ def test_wait_lets_the_ttl_run_only_once_every_nameserver_agrees(fleet, monkeypa
     seen = []
 
     def sleep(seconds):
-        if seconds != desk.POLL_SECONDS:
+        if seconds != context.POLL_SECONDS:
             told = [replica.system(f"hosts/{SHOP}")["answer"]["addresses"] for replica in fleet]
             seen.append((seconds, told))
         time.sleep(0.05)
 
-    monkeypatch.setattr(desk, "time", SimpleNamespace(**vars(time) | {"sleep": sleep}))
+    monkeypatch.setattr(context, "time", SimpleNamespace(**vars(time) | {"sleep": sleep}))
     cli("drain", "eu", "--host", SHOP, "--wait", *at(fleet["us"]))
     cli("undrain", "eu", "--host", SHOP, "--wait", *at(fleet["us"]))
     assert seen == [(1, [[US]] * 3), (1, [[EU]] * 3)]
@@ -142,7 +142,7 @@ def test_a_slip_writes_nothing(fleet, arguments, message):
 
 def test_a_drain_in_a_directory_that_nobody_reads_does_not_pass(fleet, tmp_path, monkeypatch):
     hurried = {"monotonic": itertools.count(step=10).__next__}
-    monkeypatch.setattr(desk, "time", SimpleNamespace(**vars(time) | hurried))
+    monkeypatch.setattr(context, "time", SimpleNamespace(**vars(time) | hurried))
     failed = cli("drain", "eu", "--server", fleet["eu"].url, "--directory", tmp_path, code=1)
     assert f"{tmp_path}: Drain gslbdns/eu-" in failed.err
     assert "has not taken effect" in failed.err

@@ -10,7 +10,7 @@ import pytest
 
 from gslbdns.model.trace import TRACE
 from tests.cli.running import EU, ROUND_ROBIN, SHOP, US, WEB, cli, unpack
-from tests.controllers.plane import CRDS, HOME, Plane
+from tests.controller.plane import CRDS, HOME, Plane
 from tests.lab import objects
 from tests.lab.kubeclient import ApiError, load_manifests, reference
 from tests.lab.kubernetes import RBAC

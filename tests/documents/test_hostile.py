@@ -10,7 +10,7 @@ from tests.lab.programs import ROOT
 MEMORY_BYTES, CPU_SECONDS = 400 * 2**20, 8
 PROGRAM = f"""
 import resource, sys
-from gslbdns.store.directory import read_manifests
+from gslbdns.kube.directory import read_manifests
 
 resource.setrlimit(resource.RLIMIT_DATA, ({MEMORY_BYTES}, {MEMORY_BYTES}))
 resource.setrlimit(resource.RLIMIT_CPU, ({CPU_SECONDS}, {CPU_SECONDS}))

@@ -7,7 +7,7 @@ import pytest
 from msgspec import Meta, Struct, field
 
 from gslbdns.documents.typed import MAX_MISTAKES, convert
-from gslbdns.model.fault import FaultError
+from gslbdns.model.fault import BadValueError, FaultError
 
 
 class Range(Struct):
@@ -16,7 +16,7 @@ class Range(Struct):
 
     def __post_init__(self):
         if self.low > self.high:
-            raise ValueError("low is above high; swap them")
+            raise BadValueError("low is above high", "swap them")
 
 
 class Spec(Struct, rename="camel"):

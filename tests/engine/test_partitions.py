@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.engine import engine as engine_module
+from gslbdns.model.keys import VotesKey
 from gslbdns.model.objects import SourceState
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.probe import Outcome
@@ -32,7 +33,7 @@ def test_a_change_of_readiness_reaches_every_nameserver_with_no_wait():
 
 @pytest.mark.parametrize("blocked", [{("eu", "us"), ("us", "eu")}, {("eu", "us")}, {("us", "eu")}])
 def test_reports_go_round_a_broken_link(blocked):
-    fleet = VirtualFleet.serving(lifesign=None)
+    fleet = VirtualFleet.serving(liveness_probe=None)
     fleet.blocked |= blocked
     assert fleet.watch(20) == {"eu"}
     fleet.set_ready("eu", 0)
@@ -41,7 +42,7 @@ def test_reports_go_round_a_broken_link(blocked):
 
 
 def test_reports_cross_a_chain_of_clusters():
-    fleet = VirtualFleet.serving(clusters=7, lifesign=None)
+    fleet = VirtualFleet.serving(clusters=7, liveness_probe=None)
     for index, one in enumerate(fleet.tags):
         for other in fleet.tags[index + 2 :]:
             fleet.cut(one, other)
@@ -82,14 +83,14 @@ def test_a_site_that_dies_after_its_nameserver_is_dropped_then():
 
 
 def test_a_site_that_cannot_be_probed_is_dropped():
-    fleet = VirtualFleet.serving(lifesign=None)
+    fleet = VirtualFleet.serving(liveness_probe=None)
     fleet.kill("eu")
     fleet.run(4.1)
     assert fleet.answers() == {"us"}
 
 
 def test_bare_tcp_holds_a_site_for_five_minutes():
-    fleet = VirtualFleet.serving(clusters=2, lifesign=Check("TCP", 5432))
+    fleet = VirtualFleet.serving(clusters=2, liveness_probe=Check("TCP", 5432))
     fleet.kill("eu")
     assert fleet.watch(299) == {"eu"}
     fleet.run(5)
@@ -117,7 +118,7 @@ def test_a_lost_clusters_own_host_is_never_denied():
 
 
 def test_a_replica_that_was_frozen_does_not_take_its_peers_for_lost():
-    fleet = VirtualFleet.serving(lifesign=None)
+    fleet = VirtualFleet.serving(liveness_probe=None)
     us = fleet["us"]
     us.frozen = True
     fleet.run(20)
@@ -141,7 +142,7 @@ def test_a_synced_replica_beats_its_stale_sibling_even_after_its_death(stale_boo
 
 def test_either_replica_of_a_cluster_can_go():
     for index in (0, 1):
-        fleet = VirtualFleet.serving(lifesign=None)
+        fleet = VirtualFleet.serving(liveness_probe=None)
         fleet.boot("eu")
         fleet.run(1)
         fleet.stop(fleet.replicas("eu")[index])
@@ -240,7 +241,7 @@ def test_a_host_whose_turn_has_not_come_stays_while_others_answer_at_its_address
 
 
 def test_an_ingress_that_dies_after_its_nameserver_takes_all_its_hosts_out_together():
-    fleet, hosts = crowded(lifesign=Check("HTTPS", 443))
+    fleet, hosts = crowded(liveness_probe=Check("HTTPS", 443))
     fleet.kill("eu")
     fleet.run(6)
     assert {answer(fleet["us"], host) for host in hosts} == {"eu"}
@@ -262,7 +263,7 @@ def test_an_address_that_stops_replying_takes_its_hosts_out_however_many_they_ar
     fleet.dead.add(ADDRESS["eu"])
     fleet.run(7.5)
     assert {answer(fleet["us"], host) for host in hosts} == {"us"}
-    votes = [key for key in fleet["us"].engine.fleet.own.entries if key.startswith("votes/")]
+    votes = [key for key in fleet["us"].engine.fleet.own.entries if isinstance(key, VotesKey)]
     assert len(votes) == (count if count == 3 else 0)
 
 

@@ -154,7 +154,7 @@ def test_a_dead_site_stays_out_while_it_is_tried_again():
 
 
 def test_nameservers_agree_on_a_site_that_cannot_be_tried_whatever_they_saw_before():
-    fleet = VirtualFleet.serving(lifesign=None)
+    fleet = VirtualFleet.serving(liveness_probe=None)
     fleet.kill("eu")
     fleet.run(10)
     fleet.boot("eu", source=SourceState())

@@ -109,7 +109,7 @@ def test_saved_state_is_never_sent_to_peers(restarted):
     fleet.boot("eu", source=UNSYNCED, saved=saved)
     us = fleet.boot("us")
     fleet.run(10)
-    assert not us.engine.fleet.word("eu")
+    assert not us.engine.fleet.entries_of("eu")
 
 
 def test_a_live_source_beats_saved_state(restarted):

@@ -31,7 +31,7 @@ def judged(site, currency="current", *, probe=None, liveness=None, cluster="eu",
     heard = currency == "lastKnown"
     subject = replace(subject, liveness=liveness_check(subject, DOOR, heard=heard))
     votes = [("us", vote(probe))] if probe and probe != "pending" else []
-    votes += [("us", vote(liveness, lifesign=True))] if liveness else []
+    votes += [("us", vote(liveness, is_liveness=True))] if liveness else []
     return assess(gather(subject, [*votes, *cast], {}))
 
 

@@ -6,13 +6,14 @@ from collections import defaultdict
 import msgspec
 from msgspec.structs import replace
 
+from gslbdns.cli.simulate.world import World
 from gslbdns.config.schema import Config, FleetConfig, SourceConfig, ZoneConfig
 from gslbdns.engine.snapshot import Snapshot, encode_in_pieces
 from gslbdns.model.entries import Claim, Site
+from gslbdns.model.keys import ClaimKey
 from gslbdns.model.objects import Key, SourceState
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.probe import Outcome
-from gslbdns.rehearsal.world import World
 
 ZONE = "cloud.example.com"
 HOST = f"app.{ZONE}"
@@ -34,7 +35,7 @@ def config_for(tag, tags, **settings):
 
 def claim(tag, host=HOST, policy=FAILOVER, *, ready=1, namespace="shop", addresses=None, **fields):
     site = Site(tag, (ADDRESS[tag],) if addresses is None else addresses, ready > 0, ready)
-    fields.setdefault("lifesign", Check("HTTP", 80))
+    fields.setdefault("liveness_probe", Check("HTTP", 80))
     return Claim(host, Key("core.gslbdns.io", "Gslb", namespace, "app"), site, policy, **fields)
 
 
@@ -95,7 +96,7 @@ class VirtualFleet(World):
         self._write(tag, {entry.key: None})
 
     def set_ready(self, tag, ready, host=HOST):
-        old = self.objects[tag][f"host/{host}"]
+        old = self.objects[tag][ClaimKey(host)]
         self.put(tag, replace(old, site=replace(old.site, ready=ready > 0, endpoints=ready)))
 
     def kill(self, tag):

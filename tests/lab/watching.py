@@ -4,8 +4,8 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 
+from gslbdns.kube.store import Store
 from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
-from gslbdns.store.interface import Store
 from tests.lab.waiting import async_wait_for
 
 

@@ -4,8 +4,8 @@ import uuid
 from pathlib import Path
 
 from gslbdns.config.schema import KubernetesConfig
+from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.model.objects import Kind, Object
-from gslbdns.store.kubernetes.store import KubernetesStore
 from tests.lab.kubeclient import reference
 
 

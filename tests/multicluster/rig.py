@@ -5,7 +5,7 @@ import dns.rcode
 
 from gslbdns.config.multicluster import MulticlusterConfig
 from gslbdns.config.schema import Config, SourceConfig
-from gslbdns.controllers.plan import Owned, Status
+from gslbdns.controller.plan import Owned, Status
 from gslbdns.dns.responder import Responder
 from gslbdns.dns.table import Table
 from gslbdns.model.answer import TableState, TableUpdate

@@ -2,6 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.health.liveness import BARE_TCP_HOLDS, MAX_RUNNING
+from gslbdns.model.keys import ExportKey
 from gslbdns.model.probe import Outcome
 from gslbdns.multicluster import exporting
 from gslbdns.multicluster.objects import Name
@@ -11,7 +12,7 @@ from tests.multicluster import builders as b
 from tests.multicluster.builders import FOO, FOO_SET
 from tests.multicluster.rig import Rig, conditions
 
-NAME, KEY = Name("myspace", "foo"), "export/myspace/foo"
+NAME, KEY = Name("myspace", "foo"), ExportKey("myspace", "foo")
 
 
 def exporter(cluster, *pods, year=2020, network="Flat", wish=None, **spec):

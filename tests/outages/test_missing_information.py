@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import dns.rcode
 import pytest
 
-from tests.controllers.plane import CRDS, Plane
+from tests.controller.plane import CRDS, Plane
 from tests.lab.balancers import UNAVAILABLE
 from tests.lab.dnsworld import PARENT, World
 from tests.lab.objects import load_balancer

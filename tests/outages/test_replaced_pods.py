@@ -4,10 +4,11 @@ import shutil
 
 import pytest
 
-from tests.controllers.plane import CRDS, HOME, Plane
+from gslbdns.model.keys import ClaimKey, parse_key
+from tests.controller.plane import CRDS, HOME, Plane
 from tests.lab import objects
 from tests.lab.replica import ZONE, Fleet
-from tests.memory.stored import StoredMemory
+from tests.persistence.stored import StoredMemory
 
 EU, US, WILDCARD = "127.0.1.1", "127.0.2.1", "127.0.2.2"
 MANUAL, DRAINED, ABANDONED = (f"{name}.{ZONE}" for name in ("manual", "drained", "abandoned"))
@@ -78,7 +79,7 @@ def test_a_drain_lifted_from_another_cluster_stays_lifted(plane, fleet, memory):
     drain_id = plane.until(drain, lambda found: found["status"]["id"])["status"]["id"]
     eu.write("lift", objects.drain("lift", lift=[drain_id]))
     fleet.expect(DRAINED, {EU})
-    memory.until_state("us", f"drain/us/{HOME}/patching", "lifted")
+    memory.until_state("us", parse_key(f"drain/us/{HOME}/patching"), "lifted")
 
     delete_pod(eu)
     delete_pod(us)
@@ -97,11 +98,11 @@ class TestTheSurvivorsPodIsReplacedWhileThePrimaryIsDead:
         eu, us = fleet
         fleet.expect(MANUAL, {EU})
         eu.write("drain", objects.drain("rewiring", site="us", host=ABANDONED))
-        memory.until_state("us", f"drain/eu/{HOME}/rewiring", "active")
+        memory.until_state("us", parse_key(f"drain/eu/{HOME}/rewiring"), "active")
         memory.until_hosts("eu", EU_ONLY)
         delete_pod(eu)
         us.expect(MANUAL, {US})
-        memory.until_state("us", f"hold/{MANUAL}/eu", "provisional")
+        memory.until_state("us", parse_key(f"hold/{MANUAL}/eu"), "provisional")
         delete_pod(us)
         start(us)
 
@@ -119,7 +120,7 @@ class TestTheSurvivorsPodIsReplacedWhileThePrimaryIsDead:
     def test_the_new_pod_keeps_the_dead_clusters_hosts_in_the_memory(self, plane, memory):
         plane.apply(*objects.application("new", f"new.{ZONE}", [US]))
         memory.until_hosts("us", f"new.{ZONE}")
-        assert memory.entries("eu")[f"host/{EU_ONLY}"].site.addresses == (EU,)
+        assert memory.entries("eu")[ClaimKey(EU_ONLY)].site.addresses == (EU,)
 
     def test_manual_failback_waits_when_the_primary_returns(self, fleet):
         start(fleet["eu"])
@@ -134,4 +135,4 @@ def test_a_peer_that_leaves_the_config_leaves_the_memory(fleet, memory):
     memory.until_hosts("eu", EU_ONLY)
     us.configure(fleet=us.config["fleet"] | {"peers": {}})
     us.wait_until(lambda: not memory.entries("eu"), "eu's hosts to go")
-    assert f"host/{MANUAL}" in memory.entries("us")
+    assert ClaimKey(MANUAL) in memory.entries("us")

@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
+from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.engine.engine import Engine
-from gslbdns.manifests.catalog import Catalog
 from gslbdns.model.objects import Change, Key
 from gslbdns.runtime.inputs import GSLBS_PER_STEP, Inputs
 from tests.lab.objects import application

@@ -6,7 +6,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from socketserver import TCPServer, ThreadingMixIn
 from typing import NamedTuple
 
-from tests.controllers.plane import CRDS, Plane
+from tests.controller.plane import CRDS, Plane
 from tests.lab.objects import backend, endpoint_slice, gslb, load_balancer, resource, service
 from tests.lab.replica import ZONE
 from tests.lab.traefik import NO_ROUTE, Traefik, get

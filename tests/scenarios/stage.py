@@ -25,10 +25,10 @@ def staged(folder, **config):
     with private_network(), Ingresses() as ingresses:
         options = {"probes": {"allow": LOOPBACK}, "stateDirectory": "state", **config}
         with Fleet(folder, tuple(SITES), proxied=True, **options) as fleet:
-            yield Stage(fleet, ingresses)
+            yield ScenarioRun(fleet, ingresses)
 
 
-class Stage:
+class ScenarioRun:
     def __init__(self, fleet, ingresses):
         self.fleet, self.ingresses = fleet, ingresses
         self._numbers = itertools.count(1)

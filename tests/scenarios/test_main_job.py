@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import dns.rcode
 import pytest
 
-from tests.controllers.plane import CRDS, Plane, ingress_of
+from tests.controller.plane import CRDS, Plane, ingress_of
 from tests.lab.corpus import corpus
 from tests.lab.dnsworld import Server, dns_world
 from tests.lab.ingress import Ingresses

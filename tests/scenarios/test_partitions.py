@@ -133,7 +133,7 @@ def test_slow_links_move_nothing_and_the_last_word_wins(stage):
 def test_an_isolated_cluster_imposes_no_hold_on_the_others(stage):
     manual = IN_ORDER | {"failback": {"mode": "Manual"}}
     app = stage.app(manual)
-    # Held out by a lifesign alone: the two that still hear eu have no reason to try it.
+    # Held out by a liveness probe alone: the two that still hear eu have no reason to try it.
     app.break_ingress("eu")
     with app.staying("eu", at=["eu", "ap"]) as ask_until:
         stage.fleet.cut("us", "eu")

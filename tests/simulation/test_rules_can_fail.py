@@ -85,7 +85,7 @@ def let_a_stale_sibling_speak(patch):
     def by_boot_id(reports):
         return min((r for r in reports if r.head.synced), key=lambda r: r.origin, default=None)
 
-    patch(cluster, "speaker_among", by_boot_id)
+    patch(cluster, "active_report_among", by_boot_id)
 
 
 def never_lose_a_cluster(patch):

@@ -7,9 +7,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from gslbdns.memory.hosts import pack_hosts, unpack_hosts
+from gslbdns.cli.simulate.world import Member, World
 from gslbdns.model.objects import SourceState
-from gslbdns.rehearsal.world import Member, World
+from gslbdns.persistence.format.hosts import pack_hosts, unpack_hosts
 from tests.lab.virtual import STALE, SYNCED, WALL, config_for, reread
 from tests.simulation.clusters import TIMEOUT, Cluster, outcome_of
 

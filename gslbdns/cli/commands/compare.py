@@ -12,7 +12,7 @@ from gslbdns.model.fault import FaultError
 from gslbdns.model.text import printable
 
 if TYPE_CHECKING:
-    from gslbdns.migration.comparison import Comparison
+    from gslbdns.k8gb.compare.comparison import Comparison
 
 MAX_BYTES = 2**22
 DIFFERENT, NOT_COMPARED = 1, 3
@@ -71,7 +71,7 @@ def command(
     FIRST and SECOND are HOST or HOST:PORT. Shuffled and weighted answers count only where they
     differ by more than chance. Exits 1 on a difference, and 3 if a host could not be compared.
     """
-    from gslbdns.migration.comparison import Comparer
+    from gslbdns.k8gb.compare.comparison import Comparer
 
     names = _names(hosts, filename)
     comparer = Comparer(first, second, samples, timeout)

@@ -7,7 +7,7 @@ import click
 
 from gslbdns.cli.output import say
 from gslbdns.config.section import Endpoint
-from gslbdns.model.fault import Fault, FaultError
+from gslbdns.model.fault import BadValueError, Fault, FaultError
 from gslbdns.model.names import canonical_name
 
 MAX_BYTES = 2**20
@@ -22,7 +22,9 @@ def _upstream(text: str) -> str:
             host, port = Endpoint.from_text(text)
             return str(Endpoint(str(ip_address(host)), port))
     except ValueError:
-        raise ValueError(f"{text!r} is not IP or IP:PORT; CoreDNS forwards to no names") from None
+        raise BadValueError(
+            f"{text!r} is not IP or IP:PORT", "CoreDNS forwards to no names"
+        ) from None
 
 
 @click.command("corefile")

@@ -11,6 +11,6 @@ def command(no_browser: bool, tour_only: bool) -> None:
 
     It needs no root, Docker or Kubernetes, stays on loopback, and leaves nothing behind.
     """
-    from gslbdns.demo.session import run_demo
+    from gslbdns.cli.demo.session import run_demo
 
     run_demo(browser=not no_browser, tour_only=tour_only)

@@ -52,18 +52,18 @@ def command(
 
     It covers the hosts of one namespace or, with -A, every host.
     """
-    from gslbdns.cli.steering import draining, undraining
-    from gslbdns.cli.steering.desk import Desk, Scope
+    from gslbdns.cli.drain import draining, undraining
+    from gslbdns.cli.drain.context import DrainContext, Scope
 
-    desk, scope = Desk(session), Scope(site, host or "")
-    preview = draining.review(desk, scope, last_resort=last_resort, force=force)
-    replaced = draining.to_replace(desk, scope, reason, last_resort=last_resort)
+    drain_context, scope = DrainContext(session), Scope(site, host or "")
+    preview = draining.review(drain_context, scope, last_resort=last_resort, force=force)
+    replaced = draining.to_replace(drain_context, scope, reason, last_resort=last_resort)
     if dry_run:
         say("Dry run: no Drain was written.")
         return
     reason = reason or next((each.reason for each in replaced), "")
-    draining.write(desk, scope, reason, expires, last_resort=last_resort)
+    draining.write(drain_context, scope, reason, expires, last_resort=last_resort)
     if replaced:
-        undraining.end(desk, scope, replaced)
+        undraining.end(drain_context, scope, replaced)
     if wait:
-        draining.wait(desk, scope, preview, timeout)
+        draining.wait(drain_context, scope, preview, timeout)

@@ -29,17 +29,17 @@ def command(
     """Let traffic return to a tier that is held out after a failure."""
     if bool(hosts) == every:
         raise click.UsageError("Give hosts, or --all.")
-    from gslbdns.cli.steering import returning
-    from gslbdns.cli.steering.desk import Desk
+    from gslbdns.cli.drain import failback
+    from gslbdns.cli.drain.context import DrainContext
 
-    desk = Desk(session)
-    holds = returning.choose(desk, hosts, force=force)
+    drain_context = DrainContext(session)
+    holds = failback.choose(drain_context, hosts, force=force)
     if not holds:
-        whose = "" if desk.operator else f" in the namespace {desk.namespace}"
+        whose = "" if drain_context.operator else f" in the namespace {drain_context.namespace}"
         say(f"No tier is held out{whose}.")
     elif dry_run:
         say("Dry run: no hold was lifted.")
     else:
-        scopes = returning.release(desk, holds)
+        scopes = failback.release(drain_context, holds)
         if wait:
-            desk.wait(scopes, timeout)
+            drain_context.wait(scopes, timeout)

@@ -73,8 +73,8 @@ def command(
 
 
 def _convert(values: tuple[BinaryIO, ...], moved: dict[str, Endpoint]) -> None:
-    from gslbdns.migration.source import MAX_BYTES
-    from gslbdns.migration.values import convert_values
+    from gslbdns.k8gb.migrate.source import MAX_BYTES
+    from gslbdns.k8gb.migrate.values import convert_values
 
     files = [(str(getattr(file, "name", "<stdin>")), file.read(MAX_BYTES + 1)) for file in values]
     draft = convert_values(files, moved)
@@ -90,15 +90,15 @@ def _convert(values: tuple[BinaryIO, ...], moved: dict[str, Endpoint]) -> None:
 
 
 async def _keep_crds(kubeconfig: str | None, context: str | None, *, dry_run: bool) -> int:
-    from gslbdns.migration import guard
+    from gslbdns.k8gb.migrate import keep_crds
 
     async with open_store(kubeconfig, context) as store:
-        crds, marks = await guard.plan(store)
+        crds, marks = await keep_crds.plan(store)
         if not dry_run:
             for mark in marks:
-                await guard.apply(store, mark)
+                await keep_crds.apply(store, mark)
                 say(f"marked: {mark.subject}")
-            crds, marks = await guard.plan(store)
+            crds, marks = await keep_crds.plan(store)
     for mark in marks:
         say(f"not marked: {mark.subject}")
     if marks:

@@ -13,7 +13,7 @@ from gslbdns.cli.values import host_name, namespace_name
 from gslbdns.model.names import canonical_name, canonical_tag
 
 if TYPE_CHECKING:
-    from gslbdns.rehearsal.report import Report
+    from gslbdns.cli.simulate.report import Report
 
 
 def _many(name: str, metavar: str, text: str, kind: Any = str) -> Callable[[Any], Any]:
@@ -21,19 +21,19 @@ def _many(name: str, metavar: str, text: str, kind: Any = str) -> Callable[[Any]
 
 
 def _link(text: str) -> str:
-    from gslbdns.rehearsal.scenario import parse_link
+    from gslbdns.cli.simulate.scenario import parse_link
 
     return parse_link(text)
 
 
 def _drain(text: str) -> str:
-    from gslbdns.rehearsal.scenario import parse_drain
+    from gslbdns.cli.simulate.scenario import parse_drain
 
     return parse_drain(text)
 
 
 def _client(text: str) -> object:
-    from gslbdns.rehearsal.replies import Client
+    from gslbdns.cli.simulate.replies import Client
 
     return Client.from_text(text)
 
@@ -79,11 +79,11 @@ def command(clusters: tuple[str, ...], strict: bool, output: str | None, **given
       gslbdns simulate eu=clusters/eu us=clusters/us
       gslbdns simulate --context eu --context us --apply eu,us=gslb.yaml
     """
-    from gslbdns.rehearsal.expectations import read_expectations
-    from gslbdns.rehearsal.production import produce
-    from gslbdns.rehearsal.report import NORMAL, Request, rehearse
-    from gslbdns.rehearsal.scenario import KINDS, Scenario
-    from gslbdns.rehearsal.sources import Files, complete
+    from gslbdns.cli.simulate.expectations import read_expectations
+    from gslbdns.cli.simulate.fleet import produce
+    from gslbdns.cli.simulate.report import NORMAL, Request, rehearse
+    from gslbdns.cli.simulate.scenario import KINDS, Scenario
+    from gslbdns.cli.simulate.sources import Files, complete
 
     if not clusters and not given["context"]:
         raise click.UsageError("name the clusters: config files, TAG=PATH, or --context")
@@ -105,7 +105,7 @@ def command(clusters: tuple[str, ...], strict: bool, output: str | None, **given
 
 
 def _print(report: "Report", *, wide: bool, changed: bool) -> None:
-    from gslbdns.rehearsal import tables
+    from gslbdns.cli.simulate import tables
 
     if wide or not (changed or report.checked):
         headers, *rows = tables.wide(report) if wide else tables.matrix(report)

@@ -10,12 +10,13 @@ import click
 from gslbdns.cli.kube import Command, all_namespaces_option, kubeconfig_option
 from gslbdns.cli.output import output_option, print_document, print_table, say
 from gslbdns.cli.values import host_name
+from gslbdns.model.fault import BadValueError
 
 if TYPE_CHECKING:
-    from gslbdns.top.cluster import Cluster
-    from gslbdns.top.metrics import Question, Reading, Row
-    from gslbdns.top.survey import Survey
-    from gslbdns.top.tables import Layout, Table
+    from gslbdns.cli.top.cluster import Cluster
+    from gslbdns.cli.top.metrics import Question, Reading, Row
+    from gslbdns.cli.top.survey import Survey
+    from gslbdns.cli.top.tables import Layout, Table
 
 _ALIASES = {"pod": "pods", "po": "pods", "node": "nodes", "no": "nodes"}
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
@@ -29,7 +30,7 @@ class _Kinds(click.Group):
 
 def _seconds(text: str) -> float:
     if not re.fullmatch(f"(?:{_SPAN})+", text):
-        raise ValueError(f"{text!r} is no duration; write it like 5s or 1m30s")
+        raise BadValueError(f"{text!r} is no duration", "write it like 5s or 1m30s")
     return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_SPAN, text))
 
 
@@ -94,8 +95,8 @@ def pods(
     all_namespaces: bool, field_selector: str, containers: bool, total: bool, **given: Any
 ) -> None:
     """Show what pods use, or the pods called NAME."""
-    from gslbdns.top.metrics import read_pods
-    from gslbdns.top.tables import pod_item, pod_table
+    from gslbdns.cli.top.metrics import read_pods
+    from gslbdns.cli.top.tables import pod_item, pod_table
 
     namespace = given["namespace"] or None
     if all_namespaces or (given["gslb"] and not namespace):
@@ -115,8 +116,8 @@ def pods(
 @click.option("--show-capacity", is_flag=True, help="Percentages of capacity, not allocatable.")
 def nodes(show_capacity: bool, **given: Any) -> None:
     """Show what nodes use, or the nodes called NAME."""
-    from gslbdns.top.metrics import read_nodes
-    from gslbdns.top.tables import node_item, node_table
+    from gslbdns.cli.top.metrics import read_nodes
+    from gslbdns.cli.top.tables import node_item, node_table
 
     found = _ask(read_nodes, given, namespace=given["namespace"], capacity=show_capacity)
     _show(found, node_table, node_item, given)
@@ -129,8 +130,8 @@ def _ask(
 ) -> "Survey[Row]":
     import asyncio
 
-    from gslbdns.top.metrics import Question
-    from gslbdns.top.survey import Scope, survey
+    from gslbdns.cli.top.metrics import Question
+    from gslbdns.cli.top.survey import Scope, survey
 
     question = Question(given["name"], selector=given["selector"], host=given["gslb"], **more)
     if question.name and (question.selector or question.field_selector):
@@ -147,7 +148,7 @@ def _show(
     given: dict[str, Any],
     **more: bool,
 ) -> None:
-    from gslbdns.top.tables import Layout, ordered
+    from gslbdns.cli.top.tables import Layout, ordered
 
     layout = Layout(given["sort_by"], given["show_swap"], given["output"] == "wide", **more)
     rows = ordered(found.rows, layout.sort_by)

@@ -30,19 +30,19 @@ def command(
     timeout: float,
 ) -> None:
     """Lift a site's drain, whichever cluster made it."""
-    from gslbdns.cli.steering import undraining
-    from gslbdns.cli.steering.desk import Desk, Scope
+    from gslbdns.cli.drain import undraining
+    from gslbdns.cli.drain.context import DrainContext, Scope
 
-    desk, scope = Desk(session), Scope(site, host or "")
-    drains = undraining.choose(desk, scope, every=every)
+    drain_context, scope = DrainContext(session), Scope(site, host or "")
+    drains = undraining.choose(drain_context, scope, every=every)
     if not drains:
         say(f"{site} is not drained{f' for {host}' * bool(host)}.")
     elif dry_run:
         for drain in drains:
             say(f"{undraining.describe(drain)} would be lifted.")
     else:
-        undraining.end(desk, scope, drains)
+        undraining.end(drain_context, scope, drains)
         if not every:
-            undraining.show_effect(desk, scope, drains)
+            undraining.show_effect(drain_context, scope, drains)
     if wait and not dry_run:
-        desk.wait([scope], timeout)
+        drain_context.wait([scope], timeout)

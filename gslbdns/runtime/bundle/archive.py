@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from gslbdns.manifests.kinds import KINDS
+from gslbdns.kube.kinds import KINDS
+from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Kind, Object
 from gslbdns.runtime import logs
 from gslbdns.runtime.bundle.redaction import clean_object, clean_text, clean_value
-from gslbdns.store.interface import StoreError
 from gslbdns.web.host_metrics import render_metrics
 from gslbdns.web.listing import ledger, show_change
 
@@ -57,7 +57,8 @@ async def _state(replica: "Replica") -> dict[str, bytes]:
         "imports": list(replica.imports()),
         "changes": [show_change(change) for change in journal.recent],
         **{
-            f"reports/{tag}": list(engine.fleet.word(tag).values()) for tag in engine.fleet.clusters
+            f"reports/{tag}": list(engine.fleet.entries_of(tag).values())
+            for tag in engine.fleet.clusters
         },
     }
     lines, metrics = list(logs.recent), []

@@ -1,0 +1,1 @@
+"""From a cluster's objects to its claims on hosts."""

@@ -1,0 +1,60 @@
+"""Drain objects, as Drain and Lift entries."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from gslbdns.claims.fields import Host, Tag
+from gslbdns.claims.reading import Resource, Source, read_time
+from gslbdns.claims.zone_scope import ZoneScope
+from gslbdns.model.entries import Drain, Lift
+from gslbdns.model.fault import BadValueError
+from gslbdns.model.objects import Key
+from gslbdns.model.value import Value
+
+Time = Annotated[str, Meta(extra={"parse": lambda text: read_time(text).isoformat()})]
+
+
+class DrainSpec(Value, frozen=True):
+    site: Tag | None = None
+    host: Host | None = None
+    reason: Annotated[str, Meta(max_length=1024)] = ""
+    expires: Time | None = None
+    last_resort: bool = False
+    lift: Annotated[tuple[Annotated[str, Meta(max_length=2048)], ...], Meta(max_length=1024)] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.site) == bool(self.lift):
+            raise BadValueError("it must either drain or lift", "give one of site and lift")
+        if self.lift and self.host:
+            raise BadValueError("host means nothing beside lift", "remove it")
+        if self.lift and self.last_resort:
+            raise BadValueError("lastResort means nothing beside lift", "remove it")
+
+
+class DrainOrder(Resource, frozen=True):
+    spec: DrainSpec
+    uid: str
+
+    def entry(self, key: Key, zone_scope: ZoneScope) -> Drain | Lift:
+        spec = self.spec
+        operator = key.namespace == zone_scope.operator_namespace
+        expires = read_time(spec.expires).timestamp() if spec.expires else None
+        if spec.site is None:
+            return Lift(key.namespace, key.name, tuple(sorted(set(spec.lift))), operator, expires)
+        return Drain(
+            cluster=zone_scope.cluster,
+            namespace=key.namespace,
+            name=key.name,
+            site=spec.site,
+            host=spec.host or "",
+            operator=operator,
+            reason=spec.reason,
+            expires=expires,
+            uid=self.uid,
+            last_resort=spec.last_resort,
+        )
+
+
+def read_drain(source: Source) -> DrainOrder:
+    return DrainOrder(source.own_spec(DrainSpec), source.metadata.uid)

@@ -1,0 +1,81 @@
+"""HostPolicies: which namespaces may use which names, and probe which networks."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Annotated
+
+from msgspec import Meta
+
+from gslbdns.claims.fields import Host, Network
+from gslbdns.claims.reading import Resource, Source, salvage
+from gslbdns.model.fault import FaultError
+from gslbdns.model.names import lineage
+from gslbdns.model.value import Value
+
+_EVERY_NAMESPACE = "*"
+Namespace = Annotated[str, Meta(max_length=63, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
+
+
+class HostPolicySpec(Value, frozen=True):
+    hosts: Annotated[tuple[Host, ...], Meta(min_length=1, max_length=1024)]
+    namespaces: Annotated[tuple[Namespace, ...], Meta(max_length=1024)]
+    probe_networks: Annotated[tuple[Network, ...], Meta(max_length=1024)] | None = None
+
+
+class HostPolicy(Resource, frozen=True):
+    name: str
+    spec: HostPolicySpec
+
+    def admits(self, namespace: str) -> bool:
+        return namespace in self.spec.namespaces or _EVERY_NAMESPACE in self.spec.namespaces
+
+
+def read_host_policy(source: Source) -> HostPolicy:
+    try:
+        return HostPolicy(source.key.name, source.own_spec(HostPolicySpec))
+    except FaultError as error:
+        if source.last and not source.last.faults:
+            raise
+        # What cannot be read grants nothing.
+        nothing = {"hosts": (), "namespaces": (), "probe_networks": ()}
+        spec = HostPolicySpec(**nothing | salvage(source.object.get("spec"), HostPolicySpec))
+        return HostPolicy(source.key.name, spec, faults=error.faults)
+
+
+class Permissions:
+    """All HostPolicies, arranged for asking."""
+
+    def __init__(self, policies: Iterable[HostPolicy] = ()) -> None:
+        self._by_pattern: dict[str, list[HostPolicy]] = defaultdict(list)
+        self._by_namespace: dict[str, list[HostPolicy]] = defaultdict(list)
+        for policy in sorted(policies, key=lambda policy: policy.name):
+            for pattern in set(policy.spec.hosts):
+                self._by_pattern[pattern].append(policy)
+            for namespace in policy.spec.namespaces:
+                self._by_namespace[namespace].append(policy)
+
+    def governing(self, name: str) -> list[HostPolicy]:
+        """Those with the narrowest pattern that covers `name`. With none, the name is open."""
+        if not self._by_pattern:
+            return []
+        for ancestor in lineage(name):
+            if ancestor in self._by_pattern:
+                return self._by_pattern[ancestor]
+            # `_acme-challenge.x` proves control of `x`, so it goes with `x`.
+            if not ancestor.startswith("_"):
+                break
+        patterns = (f"*.{ancestor}" for ancestor in lineage(name)[1:])
+        return next((self._by_pattern[each] for each in patterns if each in self._by_pattern), [])
+
+    def probe_networks(self, name: str, namespace: str) -> tuple[str, ...] | None:
+        """An open name is no way round: there, every policy that confines the namespace counts."""
+        if governing := self.governing(name):
+            limits = [each.spec.probe_networks for each in governing if each.admits(namespace)]
+            if None in limits:
+                return None
+        else:
+            named = (self._by_namespace.get(each, ()) for each in (namespace, _EVERY_NAMESPACE))
+            limits = [policy.spec.probe_networks for policies in named for policy in policies]
+            if all(limit is None for limit in limits):
+                return None
+        return tuple(sorted({network for limit in limits for network in limit or ()}))

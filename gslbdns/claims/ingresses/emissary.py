@@ -1,0 +1,66 @@
+"""Emissary's (Ambassador's) Mapping."""
+
+import re
+from typing import Any
+
+from msgspec import field
+
+from gslbdns.claims.ingresses.interface import HTTP, HostBinding, distinct, host_pattern, service_at
+from gslbdns.claims.ingresses.paths import path_rules
+from gslbdns.claims.ingresses.proxied import Proxied
+from gslbdns.claims.reading import Source, shared
+from gslbdns.model.value import Value
+
+_PROXY = {"app.kubernetes.io/component": "ambassador-service"}
+_SCHEME_OR_PORT = re.compile(r"^\w+://|:(\d+|\*)$")
+
+
+class _Spec(Value, frozen=True, rename=None):
+    service: str
+    hostname: str = ""
+    host: str = ""
+    host_regex: bool = False
+    host_redirect: bool = False
+    shadow: bool = False
+    weight: int | None = None
+    prefix: str = "/"
+    prefix_regex: bool = False
+    prefix_exact: bool = False
+    method: str = "GET"
+    headers: dict[str, Any] = field(default_factory=dict)
+    regex_headers: dict[str, Any] = field(default_factory=dict)
+    query_parameters: dict[str, Any] = field(default_factory=dict)
+    regex_query_parameters: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def needs_more(self) -> bool:
+        """Than a GET with the right path, and the host if one is named."""
+        headers = self.headers or self.regex_headers or (self.host_regex and not self.hostname)
+        query = self.query_parameters or self.regex_query_parameters
+        return bool(headers or query) or self.method != "GET"
+
+
+def read_mapping(source: Source) -> Proxied:
+    metadata, spec = source.metadata, source.foreign("spec", _Spec)
+    host = host_pattern(_bare(spec.hostname or ("" if spec.host_regex else spec.host)))
+    answers = not (spec.shadow or spec.weight == 0)
+    serves, podless = answers and not spec.host_redirect, answers and spec.host_redirect
+    backends = distinct([service_at(_bare(spec.service), source.key.namespace)] if serves else [])
+    paths = path_rules(
+        spec.prefix,
+        backends,
+        exact=spec.prefix_exact,
+        regex=spec.prefix_regex,
+        last_choice=spec.needs_more,
+        podless=podless,
+    )
+    # Whether the host has TLS is said elsewhere. If it has, port 80 redirects, and that will do.
+    binding = HostBinding(
+        host or "", backends, liveness_probe=HTTP, paths=tuple(paths), podless=podless
+    )
+    bindings = () if host is None else (binding,)
+    return Proxied(bindings, _PROXY, labels=shared(metadata.labels), created=metadata.created)
+
+
+def _bare(authority: str) -> str:
+    return _SCHEME_OR_PORT.sub("", authority)

@@ -1,0 +1,142 @@
+"""Static records, from DNSEndpoints labelled as k8gb's are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from typing import Annotated
+
+from msgspec import Meta, field
+
+from gslbdns.claims.addresses import canonical_address
+from gslbdns.claims.fields import canonical_host
+from gslbdns.claims.reading import Resource, Source, Term
+from gslbdns.documents.fields import quote
+from gslbdns.kube.kinds import GSLB
+from gslbdns.model.answer import Record
+from gslbdns.model.fault import BadValueError, FaultError
+from gslbdns.model.names import canonical_name
+from gslbdns.model.objects import Key
+from gslbdns.model.policy import DEFAULT_TTL
+from gslbdns.model.value import Value
+
+MAX_TEXT_BYTES = 4096
+_TYPE_LABELS = ("k8gb.io/dnstype", "k8gb.absa.oss/dnstype")
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*)"\s*', re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:([01][0-9]{2}|2[0-4][0-9]|25[0-5])|(.))", re.DOTALL)
+_CAA = re.compile(r'([0-9]{1,3})\s+([A-Za-z0-9]{1,15})\s+("?)([ !#-\[\]-~]{0,255})\3')
+
+
+class _Endpoint(Value, frozen=True):
+    dns_name: str
+    record_type: str
+    targets: tuple[str, ...] = ()
+    ttl: Annotated[int, Meta(ge=0, le=2**31 - 1)] = field(default=0, name="recordTTL")
+    labels: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def is_k8gbs(self) -> bool:
+        """Its own answer for a Gslb, frozen at the moment that k8gb stopped."""
+        return "strategy" in self.labels or self.dns_name.startswith("localtargets-")
+
+
+class _Spec(Value, frozen=True):
+    endpoints: tuple[_Endpoint, ...] = ()
+
+
+class RecordSets(Resource, frozen=True):
+    by_name: dict[str, tuple[Record, ...]]
+    created: str
+    place: str
+
+    def terms(self, key: Key) -> Iterator[Term]:
+        return (("records", name) for name in self.by_name)
+
+
+def read_dns_endpoint(source: Source) -> RecordSets | None:
+    metadata = source.metadata
+    if all(metadata.labels.get(label) != "local" for label in _TYPE_LABELS):
+        return None
+    of_gslb = metadata.is_owned_by(GSLB.name)
+    by_name: dict[str, list[Record]] = defaultdict(list)
+    faults = []
+    for index, endpoint in enumerate(source.foreign("spec", _Spec).endpoints):
+        if endpoint.record_type in ("A", "AAAA") and (of_gslb or endpoint.is_k8gbs):
+            continue
+        try:
+            records = _records(endpoint)
+            by_name[canonical_host(endpoint.dns_name)] += records
+        except ValueError as error:
+            faults.append(source.refusal(("spec", "endpoints", index), error))
+    if faults and source.last and not source.last.faults:
+        raise FaultError(faults)
+    sets = {name: tuple(records) for name, records in by_name.items() if records}
+    return RecordSets(sets, metadata.created, source.place, faults=tuple(faults))
+
+
+def _records(endpoint: _Endpoint) -> list[Record]:
+    kind = endpoint.record_type.upper()
+    if kind not in _READERS:
+        raise BadValueError(f"{quote(kind)} records are not served", f"use {', '.join(_READERS)}")
+    ttl = endpoint.ttl or DEFAULT_TTL
+    return [Record(kind, ttl, _READERS[kind](target)) for target in endpoint.targets]
+
+
+def _address(kind: str) -> Callable[[str], str]:
+    def read(target: str) -> str:
+        address = canonical_address(target)
+        if (":" in address) != (kind == "AAAA"):
+            raise BadValueError(
+                f"{address} does not suit {kind}", "use A for IPv4 and AAAA for IPv6"
+            )
+        return address
+
+    return read
+
+
+def _numbers_and_name(count: int, example: str) -> Callable[[str], str]:
+    def read(target: str) -> str:
+        *numbers, name = target.split() or [""]
+        if len(numbers) != count or not all(
+            re.fullmatch("[0-9]{1,5}", each) and int(each) < 2**16 for each in numbers
+        ):
+            raise BadValueError(f"{quote(target)} is not valid here", f"write it as {example!r}")
+        # A lone dot says that there is no such service (RFC 7505, RFC 2782).
+        name = name if name == "." else canonical_name(name)
+        return " ".join([*(str(int(each)) for each in numbers), name])
+
+    return read
+
+
+def _caa(target: str) -> str:
+    match = _CAA.fullmatch(target.strip())
+    if not match or int(match[1]) > 255:
+        raise BadValueError(
+            f"{quote(target)} is not valid here", "write it as '0 issue \"ca.example\"'"
+        )
+    return f'{int(match[1])} {match[2].lower()} "{match[4]}"'
+
+
+def _text(target: str) -> str:
+    """external-dns takes the text bare, or as a zone file's quoted strings."""
+    data = target.encode()
+    if len(data) > MAX_TEXT_BYTES:
+        raise BadValueError(f"the text has {len(data):,} bytes", f"give at most {MAX_TEXT_BYTES:,}")
+    if not re.fullmatch(f"(?:{_STRING.pattern})+", target, re.DOTALL):
+        return target
+    escaped = "".join(_STRING.findall(target)).encode()
+    data = _ESCAPE.sub(lambda match: bytes([int(match[1])]) if match[1] else match[2], escaped)
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise BadValueError(f"{quote(target)} is not UTF-8", "give text") from None
+
+
+_READERS: dict[str, Callable[[str], str]] = {
+    "A": _address("A"),
+    "AAAA": _address("AAAA"),
+    "CAA": _caa,
+    "CNAME": canonical_name,
+    "MX": _numbers_and_name(1, "10 mail.example.com"),
+    "SRV": _numbers_and_name(3, "0 5 443 app.example.com"),
+    "TXT": _text,
+}

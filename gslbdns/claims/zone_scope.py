@@ -1,0 +1,45 @@
+"""What the config means for claims: which names are ours to give out, as which site, and with
+which probe."""
+
+from gslbdns.claims.addresses import Balancer
+from gslbdns.config.probe import check_of
+from gslbdns.config.schema import Config
+from gslbdns.model.names import lineage
+from gslbdns.model.policy import Check
+from gslbdns.model.value import Value
+
+
+class ZoneScope(Value, frozen=True):
+    cluster: str = "local"
+    operator_namespace: str = "gslbdns"
+    zones: frozenset[str] | None = None
+    """None where they are not known, and every name is taken to lie in one."""
+    nameservers: frozenset[str] = frozenset()
+    beside_k8gb: bool = False
+    exposed: Balancer | None = None
+    default_probe: Check | None = None
+
+    def holds(self, name: str) -> bool:
+        return self.zones is None or not self.zones.isdisjoint(lineage(name))
+
+    def is_apex(self, name: str) -> bool:
+        return name in (self.zones or ())
+
+    def is_reserved(self, name: str) -> bool:
+        """k8gb learns a host's health by asking for `localtargets-<host>`."""
+        return name in self.nameservers or (self.beside_k8gb and name.startswith("localtargets-"))
+
+
+def territory_of(config: Config | None) -> ZoneScope:
+    if config is None:
+        return ZoneScope()
+    exposed = tuple(sorted(set(config.exposed_addresses)))
+    return ZoneScope(
+        config.cluster,
+        config.namespace,
+        frozenset(zone.name for zone in config.zones),
+        frozenset(name for zone in config.zones for name in config.nameservers(zone)),
+        config.k8gb is not None,
+        Balancer(exposed) if exposed else None,
+        check_of(config.probes.default),
+    )

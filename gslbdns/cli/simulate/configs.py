@@ -1,0 +1,88 @@
+"""A config for every cluster: its own, or one inferred for it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec.structs import replace
+
+from gslbdns.claims.catalog import Catalog
+from gslbdns.cli.simulate.sources import Objects, Source
+from gslbdns.config.k8gb import K8gbConfig
+from gslbdns.config.schema import Config, FleetConfig, ProbesConfig, SourceConfig, ZoneConfig
+from gslbdns.controller.kinds import ZONE_DELEGATION
+from gslbdns.controller.planners.zones import read_zone_delegation
+from gslbdns.kube.kinds import is_kind
+from gslbdns.model.fault import Fault, FaultError
+from gslbdns.model.keys import ClaimKey, RecordsKey
+
+
+def configs_for(
+    sources: Mapping[str, Source], zones: Sequence[str]
+) -> tuple[dict[str, Config], list[str]]:
+    """The configs by tag, and what was assumed for them."""
+    own = {tag: source.config for tag, source in sources.items() if source.config}
+    if faults := [fault for config in own.values() for fault in _missing_peers(config, sources)]:
+        raise FaultError(faults)
+    if own and zones:
+        raise FaultError(Fault("--zone", "the config files name the zones", "leave it out"))
+    model = next(iter(own.values()), None)
+    probes = ProbesConfig(default=model.probes.default if model else None)
+    assumed = []
+    if bare := [tag for tag in sources if tag not in own]:
+        rest = (
+            f"the zones{' and probe' * bool(probes.default)} of {model.cluster} and "
+            if model
+            else ""
+        )
+        assumed.append(
+            f"{', '.join(bare)}: no config file; linked to all, with {rest}default settings"
+        )
+    if not model and not zones:
+        zones = _covering_zones(sources)
+        assumed.append("no --zone; every host counts as lying in a zone")
+    if k8gb := sorted({tag for config in own.values() if config.k8gb for tag in config.k8gb.peers}):
+        assumed.append(f"{', '.join(k8gb)}: runs k8gb, and is simulated as if it ran gslbdns")
+    shared = model.zones if model else tuple(map(ZoneConfig, dict.fromkeys(zones)))
+    configs = {}
+    for tag, source in sources.items():
+        config = own.get(tag) or Config(
+            cluster=tag, zones=shared, source=SourceConfig(), probes=probes
+        )
+        peers = set(config.clusters if tag in own else sources) - {tag}
+        fleet = FleetConfig("", dict.fromkeys(sorted(peers), ()))
+        config = replace(config, fleet=fleet, k8gb=config.k8gb and K8gbConfig())
+        configs[tag] = _with_delegated_zones(config, source)
+    return configs, assumed
+
+
+def _missing_peers(config: Config, sources: Mapping[str, Source]) -> Iterator[Fault]:
+    for peer in config.clusters:
+        if peer not in sources:
+            problem = f"its config names the peer {peer}, of which nothing is given"
+            yield Fault(config.cluster, problem, f"add {peer}'s config file, or {peer}=PATH")
+
+
+def _covering_zones(sources: Mapping[str, Source]) -> list[str]:
+    """Top-level domains, so that no host is taken for a zone's apex."""
+    zones, catalog = set(), Catalog(None)
+    last: Objects = {}
+    for source in sources.values():
+        objects = source.objects or {}
+        catalog.observe(change for key, change in objects.items() if last.get(key) != change)
+        last = objects
+        for key in catalog.flush().entries:
+            match key:
+                case ClaimKey(name) | RecordsKey(name):
+                    zones.add(name.rpartition(".")[2])
+    return sorted(zones)
+
+
+def _with_delegated_zones(config: Config, source: Source) -> Config:
+    if not config.controller.zone_delegations or config.controller.declared:
+        return config
+    zones = {zone.name: zone for zone in config.zones}
+    for key, obj, place in sorted(
+        change for key, change in (source.objects or {}).items() if is_kind(key, ZONE_DELEGATION)
+    ):
+        zone = read_zone_delegation(config, obj or {}, place or str(key))
+        zones.setdefault(zone.name, zone)
+    return replace(config, zones=tuple(zones.values()))

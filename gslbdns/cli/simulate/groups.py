@@ -1,0 +1,55 @@
+"""Hosts that differ only in names get the same answers, so one can be played for all."""
+
+from collections.abc import Hashable, Mapping
+
+from msgspec.structs import replace
+
+from gslbdns.cli.simulate.fleet import SimulatedFleet
+from gslbdns.cli.simulate.scenario import Scenario
+from gslbdns.model.entries import Claim, Drain, StaticRecords
+
+
+def twins_of(production: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
+    """For each host that need not be played, the one that is."""
+    parts = production.parts
+    entries = [entry for part in parts.values() for entry in part.entries.values()]
+    claims = [entry for entry in entries if isinstance(entry, Claim)]
+    sites = (site for claim in claims for site in (claim.site, *claim.targets) if site)
+    # Near its limit of probes, a replica does treat like hosts differently.
+    most_probes = 2 * sum(len(site.addresses) for site in sites)
+    if any(part.config.probes.limit < most_probes for part in parts.values()):
+        return {}
+    drains = [entry for entry in entries if isinstance(entry, Drain)]
+    named = {
+        *(drain.host for drain in drains),
+        *(host for _, host in scenario.drains),
+        *(entry.name for entry in entries if isinstance(entry, StaticRecords)),
+        *(n for p in parts.values() for zone in p.config.zones for n in p.config.nameservers(zone)),
+    }
+    draining = {drain.namespace for drain in drains}
+    first: dict[Hashable, str] = {}
+    twins = {}
+    for host in sorted(production.hosts - named):
+        made = {tag: part.claims[host] for tag, part in parts.items() if host in part.claims}
+        zoned = tuple(part.config.zone_of(host) is None for part in parts.values())
+        if (played := first.setdefault((zoned, _nameless(made, draining)), host)) != host:
+            twins[host] = played
+    return twins
+
+
+def _nameless(claims: Mapping[str, Claim], draining: set[str]) -> Hashable:
+    """Of ages only the order counts, and of namespaces only those that hold a Drain."""
+    ages = sorted({"", *(claim.created for claim in claims.values())})
+    return tuple(
+        (
+            tag,
+            replace(
+                claim,
+                host="",
+                owner=claim.owner.namespace in draining and claim.owner.namespace,
+                created=ages.index(claim.created),
+                site=claim.site and replace(claim.site, backends=()),
+            ),
+        )
+        for tag, claim in claims.items()
+    )

@@ -1,0 +1,72 @@
+"""The hosts, clusters and sites that exist. A slip in a name must never pass as a result."""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+
+from gslbdns.cli.simulate.expectations import EVERY_HOST, Placed
+from gslbdns.cli.simulate.fleet import SimulatedFleet
+from gslbdns.cli.simulate.scenario import Scenario
+from gslbdns.documents.fields import quote
+from gslbdns.model.fault import Fault
+from gslbdns.web.names import match, nearest
+
+
+class Vocabulary:
+    """Before a change or after it."""
+
+    def __init__(self, productions: Sequence[SimulatedFleet]) -> None:
+        self.hosts = {host for each in productions for host in each.hosts}
+        self.clusters = {tag for each in productions for tag in each.parts}
+        self.targets = {name for each in productions for name in each.targets} - self.clusters
+        self._sites = self.clusters | self.targets
+        self._productions = productions
+
+    def hosts_of(self, placed: Placed) -> list[str]:
+        """`all` holds the hosts that a change removes too, so that their going is noticed."""
+        named = placed.expectation.host
+        hosts = {*named, *(self.hosts if EVERY_HOST in named else ())}
+        return sorted(hosts - {EVERY_HOST, *placed.expectation.but})
+
+    def check_hosts(self, place: str, hosts: Iterable[str]) -> Iterator[Fault]:
+        for host in hosts:
+            if not match(host, "", self.hosts):
+                remedy = f"the nearest are {', '.join(nearest(host, '', self.hosts))}"
+                yield Fault(place, f"no cluster serves the host {host}", remedy)
+
+    def check_scenario(self, place: str, scenario: Scenario) -> Iterator[Fault]:
+        ends = (tag for link in scenario.links for tag in link)
+        yield from _unknown(place, "cluster", [*scenario.isolate, *ends], self.clusters)
+        drained = (site for site, _ in scenario.drains)
+        yield from _unknown(place, "site", [*scenario.lose, *drained], self._sites)
+        for site, host in scenario.drains:
+            if host and site in self._sites and not self._has_site(host, site):
+                unknown = list(self.check_hosts(place, [host]))
+                problem = f"no Gslb names {host} with the site {site}"
+                yield from unknown or [Fault(place, problem, "drain one of the host's own sites")]
+
+    def check_expectation(self, placed: Placed) -> Iterator[Fault]:
+        place, wanted = placed
+        yield from self.check_hosts(place, sorted({*wanted.host, *wanted.but} - {EVERY_HOST}))
+        yield from self.check_scenario(place, wanted.when)
+        yield from _unknown(place, "cluster", wanted.at, self.clusters)
+        yield from _unknown(place, "site", wanted.sites or (), self._sites)
+        if not self.hosts_of(placed):
+            yield Fault(place, "`except` leaves no host", "shorten it")
+
+    def _has_site(self, host: str, site: str) -> bool:
+        claims = (
+            part.claims.get(host) for each in self._productions for part in each.parts.values()
+        )
+        return any(
+            each and each.name == site
+            for claim in filter(None, claims)
+            for each in (claim.site, *claim.targets)
+        )
+
+
+def _unknown(
+    place: str, noun: str, names: Iterable[str], known: Collection[str]
+) -> Iterator[Fault]:
+    for name in names:
+        if name not in known:
+            remedy = f"use one of {', '.join(sorted(known))}"
+            yield Fault(place, f"there is no {noun} {quote(name)}", remedy)

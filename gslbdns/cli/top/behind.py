@@ -1,0 +1,81 @@
+"""The pods behind a host, found by the code with which the server counts them."""
+
+import asyncio
+from http import HTTPStatus
+from typing import NamedTuple
+
+from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.endpoints import SERVICE_NAME_LABEL, read_slice
+from gslbdns.claims.reading import Source
+from gslbdns.cli.top.cluster import Cluster
+from gslbdns.kube import kinds
+from gslbdns.kube.api.codec import key_of, tidy
+from gslbdns.kube.api.resources import collection_path
+from gslbdns.kube.store import StoreError
+from gslbdns.model.entries import Claim
+from gslbdns.model.objects import Change, Kind
+from gslbdns.web.names import match
+
+_NOT_ON_THE_WAY = (kinds.DRAIN, kinds.DNS_ENDPOINT, kinds.ENDPOINT_SLICE)
+
+
+class Behind(NamedTuple):
+    hosts: frozenset[str]
+    """All that the cluster serves."""
+    found: bool
+    pods: frozenset[tuple[str, str]] = frozenset()
+    """By namespace and name, ready or not."""
+    nodes: frozenset[str] = frozenset()
+
+
+async def behind(cluster: Cluster, host: str, namespace: str) -> Behind:
+    """An empty `namespace` is all of them."""
+    claims, refusals = await _claims(cluster, namespace)
+    claim = claims.get(match(host, "", claims))
+    if claim is None:
+        if refusals:  # the host may be in what could not be read
+            raise refusals[0]
+        return Behind(frozenset(claims), found=False)
+    pods, nodes = set(), set()
+    for backend in claim.site.backends if claim.site else ():
+        path = collection_path(kinds.ENDPOINT_SLICE, "v1", backend.namespace)
+        selector = f"{SERVICE_NAME_LABEL}={backend.name}"
+        for obj in await cluster.items(path, labelSelector=selector):
+            read = read_slice(Source(key_of(obj, kinds.ENDPOINT_SLICE), obj, cluster.name, None))
+            # An imported slice names other clusters' pods, which may have namesakes here.
+            for endpoint in obj.get("endpoints") or () if read and not read.imported else ():
+                target = endpoint.get("targetRef") or {}
+                if target.get("kind") == "Pod" and target.get("name"):
+                    pods.add((target.get("namespace") or backend.namespace, target["name"]))
+                    nodes.add(endpoint.get("nodeName", ""))
+    return Behind(frozenset(claims), True, frozenset(pods), frozenset(nodes))
+
+
+async def _claims(cluster: Cluster, namespace: str) -> tuple[dict[str, Claim], list[StoreError]]:
+    groups = {"", *await cluster.groups()}
+    wanted = [kind for kind in kinds.KINDS if kind.group in groups and kind not in _NOT_ON_THE_WAY]
+    lists = await asyncio.gather(
+        *(_objects(cluster, kind, namespace) for kind in wanted), return_exceptions=True
+    )
+    catalog, refusals = Catalog(None), []
+    for kind, listed in zip(wanted, lists, strict=True):
+        if isinstance(listed, list):
+            catalog.observe(listed)
+        elif kind.required or getattr(listed, "status", 0) != HTTPStatus.FORBIDDEN:
+            raise listed
+        elif kind.namespaced and isinstance(listed, StoreError):
+            refusals.append(listed)
+    entries = catalog.flush().entries.values()
+    return {entry.host: entry for entry in entries if isinstance(entry, Claim)}, refusals
+
+
+async def _objects(cluster: Cluster, kind: Kind, namespace: str) -> list[Change]:
+    for version in kind.versions:
+        try:
+            items = await cluster.items(collection_path(kind, version, namespace))
+        except StoreError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                raise
+        else:
+            return [Change(key_of(obj, kind), tidy(obj, kind, version)) for obj in items]
+    return []

@@ -1,0 +1,1 @@
+"""Writes status, Events and owned objects to the cluster."""

@@ -1,0 +1,58 @@
+"""Finds out which CRDs are installed."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, cast
+
+from msgspec.structs import replace
+
+from gslbdns.controller.writing.write_errors import WriteErrors
+from gslbdns.feature.interface import Context
+from gslbdns.kube.store import StoreError
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Kind
+from gslbdns.model.ticks import until_tick
+
+if TYPE_CHECKING:
+    from gslbdns.kube.api.store import KubernetesStore
+
+RECHECK_SECONDS = 3.0
+
+
+class CrdDiscovery:
+    def __init__(self, context: Context, complaints: WriteErrors, kinds: Sequence[Kind]) -> None:
+        self.found: set[Kind] = set()
+        self._absent: set[Kind] = set()
+        self._context = context
+        self._complaints = complaints
+        self._kinds = kinds
+
+    async def run(self) -> None:
+        """Ends once all are found. A CRD that goes later shows in the writes that fail."""
+        while missing := [kind for kind in self._kinds if kind not in self.found]:
+            for kind in missing:
+                await self._look_for(kind)
+            await asyncio.sleep(until_tick(time.monotonic(), RECHECK_SECONDS))
+
+    async def _look_for(self, kind: Kind) -> None:
+        none_of_them = replace(kind, required=True, label_selector="gslbdns.io/no-such-label")
+        store = cast("KubernetesStore", self._context.store)
+        try:
+            # Listing an absent kind takes several requests and a TLS handshake.
+            if kind in self._absent and not await store.may_serve(kind):
+                return
+            await store.list(none_of_them, self._context.config.namespace)
+        except StoreError as error:
+            if error.status == 404:
+                self._absent.add(kind)
+            # The watch reports every other failure.
+            if error.status == 404 and kind.group.endswith(".gslbdns.io"):
+                remedy = (
+                    "install it with the chart, or `kubectl apply --server-side -f config/crds`"
+                )
+                name = f"{kind.plural}.{kind.group}"
+                self._complaints.add(kind, Fault(name, "its CRD is not installed", remedy))
+        else:
+            self.found.add(kind)
+            self._complaints.clear(kind)

@@ -1,0 +1,99 @@
+"""Kubernetes Events: their form, and the turns of a decision that deserve one."""
+
+from collections.abc import Callable, Sequence
+
+from gslbdns.controller.plan import Event, api_version, shorten
+from gslbdns.controller.writing.comparison import digest
+from gslbdns.model.decision import Decision
+from gslbdns.model.fault import Notice
+from gslbdns.model.objects import Key, Kind, Object
+
+MAX_NOTICES = 10
+"""Events about one object's state."""
+
+
+class Reporter:
+    """Emits an Event when something begins, and none while it lasts."""
+
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self._emit = emit
+        self._told: dict[Key, tuple[int, ...]] = {}
+        self._down: dict[Key, set[str]] = {}
+
+    def noticed(self, kind: Kind, key: Key, uid: str, notices: Sequence[Notice]) -> None:
+        """`uid` is empty once the object is gone."""
+        if not uid:
+            self._down.pop(key, None)
+        told = self._told.pop(key, ())
+        current = {hash((uid, notice)): notice for notice in notices[:MAX_NOTICES]}
+        for mark, notice in current.items():
+            if mark not in told:
+                self._emit(Event(kind, key, uid, notice.reason, notice.message, standing=True))
+        if current:
+            self._told[key] = tuple(current)
+
+    def turned(self, kind: Kind, key: Key, uid: str, before: Decision, after: Decision) -> None:
+        if (turn := turn_of(before, after)) is None:
+            return
+        if turn.reason == "AllSitesDown":
+            self._down.setdefault(key, set()).add(after.host)
+        elif turn.reason == "Recovered":
+            if after.host not in self._down.get(key, ()):
+                return  # A new host that comes up has not recovered from anything.
+            self._down[key].remove(after.host)
+        warning = turn.reason in ("AllSitesDown", "FailedOver")
+        self._emit(Event(kind, key, uid, turn.reason, turn.message, warning))
+
+    def forget(self) -> list[Key]:
+        """Returns the objects whose notices will be told again."""
+        keys = list(self._told)
+        self._told.clear()
+        return keys
+
+
+def event_object(event: Event, now: str, nonce: int) -> Object:
+    """A standing Event's name follows from its text, so a new leader can see that it exists."""
+    key = event.key
+    suffix = digest([event.uid, event.reason, event.message, event.standing or nonce])
+    return {
+        "metadata": {"name": f"{key.name[:200].rstrip('.-')}.{suffix}", "namespace": key.namespace},
+        "involvedObject": {
+            "apiVersion": api_version(event.kind),
+            "kind": key.kind,
+            "namespace": key.namespace,
+            "name": key.name,
+            "uid": event.uid,
+        },
+        "type": "Warning" if event.warning else "Normal",
+        "reason": event.reason,
+        "message": shorten(event.message),
+        "source": {"component": "gslbdns"},
+        "reportingComponent": "gslbdns",
+        "firstTimestamp": now,
+        "lastTimestamp": now,
+        "count": 1,
+    }
+
+
+def turn_of(before: Decision, after: Decision) -> Notice | None:
+    """What a change of decision means to the host's owner, if it is worth telling."""
+    was, now = ", ".join(before.serving), ", ".join(after.serving)
+    if before.is_up != after.is_up:
+        if after.is_up:
+            return Notice("Recovered", f"{after.host} is served by {now} again")
+        return Notice("AllSitesDown", f"{after.host} has no usable site: {why_not(after)}")
+    if before.tier is None or after.tier is None or before.tier == after.tier or was == now:
+        return None
+    if after.tier < before.tier:
+        return Notice("FailedBack", f"{after.host} moved back from {was} to {now}")
+    return Notice("FailedOver", f"{after.host} moved from {was} to {now}: {why_not(after)}")
+
+
+def why_not(decision: Decision) -> str:
+    """Why sites are out of use, in the words of `gslbdns explain`."""
+    causes = [
+        f"{site.name} is {site.state.health if site.role in ('Down', 'FailedOpen') else site.role}"
+        for site in decision.sites
+        if site.role not in ("Serving", "Standby")
+    ]
+    return ", ".join(causes) or "no cluster reports a preferred site"

@@ -1,0 +1,112 @@
+"""Feeds the planners from a running replica."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from gslbdns.controller.crd_discovery import CrdDiscovery
+from gslbdns.controller.delay import PATIENCE_SECONDS, Delay
+from gslbdns.controller.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER, RESOLVER_INFO
+from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
+from gslbdns.controller.planners.installation import InstallationPlanner
+from gslbdns.controller.resolver_info import ResolverInfoWriter
+from gslbdns.controller.writing.writer import Writer
+from gslbdns.engine.effects import Effects
+from gslbdns.feature.interface import Context, Feature
+from gslbdns.kube.kinds import (
+    DNS_ENDPOINT,
+    DRAIN,
+    GSLB,
+    GSLB_KINDS,
+    HOST_POLICY,
+    INGRESS,
+    SERVICE,
+)
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Change, Key
+
+GSLBS_PER_STEP = 25
+SURVEY_SECONDS = 1.0
+
+
+class Controller(Feature):
+    def __init__(self, context: Context, writer: Writer) -> None:
+        config, settings = context.config, context.config.controller
+        self._context = context
+        self._writer = writer
+        workloads = (DEPLOYMENT, CONFIG_MAP) if settings.resolvers else ()
+        own = () if settings.declared else (RESOLVER, RESOLVER_INFO, *workloads)
+        self.kinds = [replace(kind, namespace=config.namespace) for kind in own]
+        self._gslbs = GslbPlanner(
+            writer.planner("gslbs", (INGRESS, GSLB), GSLB_KINDS),
+            context.catalog,
+            Setting(config),
+            writer.emit,
+        )
+        self._installation = InstallationPlanner(
+            writer.planner(
+                "installation",
+                (RESOLVER, DNS_ENDPOINT, *workloads, *([SERVICE] if workloads else [])),
+                (RESOLVER, DRAIN),
+            ),
+            config.namespace,
+        )
+        crds = (RESOLVER_INFO, RESOLVER, GSLB, DRAIN, HOST_POLICY, DNS_ENDPOINT)
+        self._presence = CrdDiscovery(context, writer.complaints, crds)
+        self._beacon = ResolverInfoWriter(context, writer, self._presence)
+        self._surveyed = self._settled = 0.0
+        self._leading = False
+        self._delay = Delay(context.wake)
+
+    def observe(self, changes: Sequence[Change]) -> None:
+        self._gslbs.observe(changes)
+        self._installation.observe(changes, time.monotonic())
+
+    def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
+        context, now = self._context, time.monotonic()
+        self._gslbs.touch(gslbs)
+        self._gslbs.decided(effects.decisions)
+        if effects.table is not None:
+            self._delay.note_change(now)
+        if not self._writer.fit:
+            self._installation.roster.blind(now)
+            self._gslbs.report_turns(len(effects.decisions) + GSLBS_PER_STEP)
+            return
+        if self._writer.leading != self._leading:
+            self._leading = not self._leading
+            self._gslbs.report_again()
+        if not effects.busy:
+            self._settled = now
+        elif now - self._settled < PATIENCE_SECONDS:
+            return  # A busy engine's decisions may lag behind the views.
+        interval = SURVEY_SECONDS if self._delay.is_quiet(now) else PATIENCE_SECONDS
+        if now - self._surveyed >= interval:
+            self._surveyed = now
+            self._survey(now)
+        if self._gslbs.has_work and self._delay.is_over(now):
+            if self._gslbs.plan(context.engine.decisions, GSLBS_PER_STEP):
+                asyncio.get_running_loop().call_soon(context.wake)
+            else:
+                self._delay.done()
+
+    def faults(self) -> Sequence[Fault]:
+        return self._installation.faults
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._presence.run())
+            tasks.create_task(self._beacon.run())
+
+    def _survey(self, now: float) -> None:
+        context, installation, found = self._context, self._installation, self._presence.found
+        config, info = context.config, context.info()
+        if not config.controller.declared:
+            installation.plan_resolvers(config, found, self._gslbs.demand, now)
+            ledger = context.engine.ledger
+            installation.plan_drains(config.cluster, ledger.drains, ledger.clock.now)
+            if DNS_ENDPOINT in found:
+                installation.plan_delegations(config, info.addresses)
+        geoip = next((str(f) for f in context.faults() if f.code == "GeoipUnreadable"), "")
+        self._gslbs.configure(Setting(config, installation.declared, geoip, GSLB in found))

@@ -1,0 +1,117 @@
+"""Plans the operator's own objects: resolvers, delegations, drains and dead replicas' leavings.
+
+They are few, so all are planned afresh each time.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from gslbdns.config.schema import Config
+from gslbdns.controller.kinds import DEPLOYMENT, RESOLVER, RESOLVER_INFO
+from gslbdns.controller.plan import Plan
+from gslbdns.controller.planners.drains import DrainObject, plan_drain, read_drain
+from gslbdns.controller.planners.external_dns import delegation_key, plan_delegations
+from gslbdns.controller.planners.replicas import ReplicaStates
+from gslbdns.controller.planners.resolvers import (
+    Declared,
+    Member,
+    Resolver,
+    plan_installed,
+    plan_status,
+    read_resolver,
+    refusals,
+)
+from gslbdns.controller.planners.workload import plan_workload, workload_key
+from gslbdns.controller.writing.backlog import Plans
+from gslbdns.kube.kinds import DNS_ENDPOINT, DRAIN, is_kind, key_for
+from gslbdns.model.entries import Drain
+from gslbdns.model.fault import Fault, Notice
+from gslbdns.model.keys import DrainKey
+from gslbdns.model.objects import Change, Key, Kind
+
+
+class InstallationPlanner:
+    def __init__(self, plans: Plans, namespace: str) -> None:
+        self.roster = ReplicaStates()
+        self.declared: tuple[Declared, ...] = ()
+        """Those that are ready come first."""
+        self.faults: Sequence[Fault] = ()
+        self._plans = plans
+        self._namespace = namespace
+        self._resolvers: dict[str, Resolver] = {}
+        self._drains: dict[Key, DrainObject] = {}
+        self._delegations: set[Key] = set()
+
+    def observe(self, changes: Sequence[Change], now: float) -> None:
+        for key, obj, _ in changes:
+            if is_kind(key, DRAIN):
+                self._drains.pop(key, None)
+                if obj:
+                    self._drains[key] = read_drain(key, obj)
+            elif key.namespace != self._namespace:
+                continue
+            elif is_kind(key, RESOLVER_INFO):
+                self.roster.observe(key, obj, now)
+            elif is_kind(key, RESOLVER):
+                self._resolvers.pop(key.name, None)
+                if obj and "deletionTimestamp" not in obj["metadata"]:
+                    self._resolvers[key.name] = read_resolver(key.name, obj)
+            elif is_kind(key, DNS_ENDPOINT):
+                (self._delegations.add if obj else self._delegations.discard)(key)
+
+    def plan_drains(self, cluster: str, ledger: Mapping[DrainKey, Drain], unix_time: float) -> None:
+        plans = (plan_drain(drain, cluster, ledger, unix_time) for drain in self._drains.values())
+        self._plans.set(DRAIN, [plan for each in plans for plan in each])
+
+    def plan_delegations(self, config: Config, addresses: Sequence[str]) -> None:
+        """None is ever deleted: that could withdraw a zone from under the other clusters."""
+        enabled = config.controller.external_dns.enabled
+        zones = [zone for zone in config.zones if zone.parent and enabled]
+        plans = plan_delegations(config, zones, addresses)
+        self._plans.set(DNS_ENDPOINT, plans)
+        unused = self._delegations - {delegation_key(config, zone) for zone in zones}
+        self.faults = [
+            Fault(str(key), "it is no longer kept up", "delete it, once no cluster needs it")
+            for key in sorted(unused)
+            if self._plans.owns(key)
+        ] + [
+            Fault(str(plan.key), "it was not made by gslbdns", "delete it to have it replaced")
+            for plan in plans
+            if plan.key in self._delegations and not self._plans.owns(plan.key)
+        ]
+
+    def plan_resolvers(
+        self, config: Config, installed: Collection[Kind], demand: Collection[str], now: float
+    ) -> None:
+        """`installed`: the kinds whose CRDs exist. `demand`: the resolvers that a Gslb needs."""
+        self._plans.take_changed()
+        self._plans.set(RESOLVER_INFO, self.roster.removals(now))
+        members = self.roster.members(now)
+        name, declared = config.controller.resolver, dict(self._resolvers)
+        plans: list[Plan] = [plan_installed(config)] if RESOLVER in installed else []
+        if name in declared and self._plans.owns(key_for(RESOLVER, self._namespace, name)):
+            plans.append(plan_status(self._namespace, declared.pop(name), members, None))
+        refused = refusals(config, declared.values())
+        accepted = [each for _, each in sorted(declared.items()) if each.name not in refused]
+        for resolver in accepted:
+            plans += self._plan_declared(config, resolver, members, resolver.name in demand)
+        for other, notice in refused.items():
+            plans.append(plan_status(self._namespace, declared[other], members, notice))
+        self._plans.set(RESOLVER, plans)
+        # A deployment writes its Gslbs' status for as long as it runs, whatever its spec now says.
+        running = {(m.resolver, m.zones) for m in members if m.ready and m.resolver != name}
+        self.declared = (
+            *(Declared(*each, ready=True) for each in sorted(running)),
+            *(Declared(each.name, each.zones, ready=False) for each in accepted),
+        )
+
+    def _plan_declared(
+        self, config: Config, resolver: Resolver, members: Sequence[Member], needed: bool
+    ) -> Iterator[Plan]:
+        # It outlives its last Gslb, since the parent zone holds its load balancer's address.
+        running = self._plans.owns(workload_key(DEPLOYMENT, config, resolver))
+        problem: Notice | None = Notice("NoGslb", "it starts with the first Gslb under its zones")
+        if (runs_as := config.controller.resolvers) and (needed or running):
+            workload = plan_workload(config, runs_as, resolver)
+            yield from workload
+            problem = next(filter(None, (self._plans.problem(p.key) for p in workload)), None)
+        yield plan_status(self._namespace, resolver, members, problem)

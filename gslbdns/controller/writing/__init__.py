@@ -1,0 +1,1 @@
+"""The one writer: compares plans with the cluster, and applies the difference."""

@@ -1,0 +1,175 @@
+"""Sends the backlog to the API, at a bounded rate.
+
+New work goes first, then Events, then retries, so objects that keep failing delay nobody else.
+"""
+
+import asyncio
+import math
+import time
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, cast
+
+from gslbdns.controller.events import event_object
+from gslbdns.controller.kinds import EVENT
+from gslbdns.controller.plan import Event
+from gslbdns.controller.writing.backlog import Backlog, Slot, Write
+from gslbdns.controller.writing.comparison import has_leftovers, section
+from gslbdns.controller.writing.retries import Retries
+from gslbdns.controller.writing.write_errors import WriteErrors, fault_of, status_of
+from gslbdns.feature.interface import Context
+from gslbdns.kube.kinds import key_for
+from gslbdns.kube.store import StoreError
+from gslbdns.model.explanation import timestamp
+from gslbdns.model.objects import Object
+
+if TYPE_CHECKING:
+    from gslbdns.kube.api.store import KubernetesStore
+
+CONCURRENCY = 8
+BURST_SECONDS = 0.1
+MAX_EVENTS = 10_000
+REFUSALS = (400, 403, 404, 413, 422)
+
+
+class Applier:
+    def __init__(
+        self,
+        context: Context,
+        backlog: Backlog,
+        complaints: WriteErrors,
+        allowance: Callable[[], float],
+    ) -> None:
+        """`allowance` gives the seconds for which this replica may go on writing."""
+        self._context = context
+        self._backlog = backlog
+        self._complaints = complaints
+        self._allowance = allowance
+        self._retries = Retries()
+        self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._flying: set[Slot] = set()
+        self._awake = asyncio.Event()
+
+    def emit(self, event: Event) -> None:
+        self._events.append(event)
+
+    def wake(self) -> None:
+        self._awake.set()
+
+    async def run(self) -> None:
+        room, turn = asyncio.Semaphore(CONCURRENCY), 0.0
+        while self._flying:  # Cancelled with an earlier run, before they could start.
+            self._backlog.review(self._flying.pop())
+        async with asyncio.TaskGroup() as tasks:
+            while True:
+                await asyncio.sleep(turn - time.monotonic())
+                await room.acquire()
+                while (work := self._take()) is None:
+                    self._awake.clear()
+                    await self._awake.wait()
+                sending = self._record(work) if isinstance(work, Event) else self._send(work)
+                tasks.create_task(sending).add_done_callback(lambda _: room.release())
+                interval = 1 / self._context.config.controller.writes_per_second
+                turn = max(turn, time.monotonic() - BURST_SECONDS) + interval
+
+    def _take(self) -> Write | Event | None:
+        now, due = time.monotonic(), self._backlog.due
+        self._retries.tidy(now)
+        if not self._allowance():
+            self._stand_down()
+            return None
+        while due:
+            slot = next(iter(due))
+            del due[slot]
+            if write := self._admit(slot, now):
+                return write
+        if self._events:
+            return self._events.popleft()
+        while ripe := self._retries.ripe(now):
+            if not self._backlog.differs(ripe):
+                self._complaints.clear(ripe)
+            elif write := self._admit(ripe, now):
+                return write
+        return None
+
+    def _stand_down(self) -> None:
+        self._events.clear()
+        self._complaints.clear(EVENT)
+        while slot := self._retries.ripe(math.inf):
+            self._complaints.clear(slot)
+            self._backlog.review(slot)
+
+    def _admit(self, slot: Slot, now: float) -> Write | None:
+        if slot in self._flying:
+            return None
+        write = self._backlog.write_for(slot, timestamp(time.time()))
+        if not self._retries.admit(slot, write.digest, now):
+            return None
+        self._flying.add(slot)
+        return write
+
+    async def _send(self, write: Write) -> None:
+        slot = write.slot
+        try:
+            async with asyncio.timeout(self._allowance()):
+                result = await self._request(write)
+        except (StoreError, TimeoutError) as error:
+            self._failed(write, error)
+        else:
+            self._backlog.written(write, result, time.monotonic())
+            self._complaints.clear(slot)
+        finally:
+            self._flying.discard(slot)
+            self._backlog.review(slot)
+            self.wake()
+
+    async def _request(self, write: Write) -> Object | None:
+        store, kind, obj = self._context.store, write.kind, write.object
+        if write.verb == "delete":
+            await store.delete(kind, write.slot.key, uid=obj["metadata"]["uid"])
+            return None
+        if write.verb == "create":
+            # Fields set by a POST would outlive the plans that drop them. An apply with a version
+            # that no object has creates where the name is free, and gets 409 where it is taken.
+            obj = {**obj, "metadata": {**obj["metadata"], "resourceVersion": "1"}}
+        return await (self._set_status(write) if write.slot.status else store.apply(kind, obj))
+
+    async def _set_status(self, write: Write) -> Object:
+        """An apply can neither empty a map nor drop the entries that k8gb wrote. A patch can."""
+        store = cast("KubernetesStore", self._context.store)
+        try:
+            result = await store.apply(write.kind, write.object, status=True)
+            if not has_leftovers(section(result, "status"), write.object["status"]):
+                return result
+        except StoreError as error:
+            if error.status != 422:  # An apply that empties a map is refused as invalid.
+                raise
+        return await store.overwrite_status(write.kind, write.object)
+
+    def _failed(self, write: Write, error: Exception) -> None:
+        self._retries.postpone(write.slot)
+        status = status_of(error)
+        gone = status == 404 and write.verb == "status"
+        if status == 409 or gone or _is_namespace_ending(error):
+            return  # The watch is about to tell what has become of the object.
+        fault = fault_of(write.slot.key, error)
+        self._complaints.add(write.slot, fault, (write.kind, write.slot.status, status))
+        if status in REFUSALS:
+            self._backlog.refused(write, f"{fault.problem}; {fault.remedy}")
+
+    async def _record(self, event: Event) -> None:
+        store = self._context.store
+        obj = event_object(event, timestamp(time.time()), time.time_ns())
+        key = key_for(EVENT, event.key.namespace, obj["metadata"]["name"])
+        try:
+            async with asyncio.timeout(self._allowance()):
+                if not (event.standing and await store.get(EVENT, key)):
+                    await store.create(EVENT, obj)
+            self._complaints.clear(EVENT)
+        except (StoreError, TimeoutError) as error:
+            if status_of(error) not in (404, 409) and not _is_namespace_ending(error):
+                self._complaints.add_failure(EVENT, key, error)
+
+
+def _is_namespace_ending(error: Exception) -> bool:
+    return isinstance(error, StoreError) and error.fault.code == "NamespaceTerminating"

@@ -1,0 +1,57 @@
+"""What keeps the controller from writing, told once however many objects it touches."""
+
+import logging
+from collections.abc import Hashable, Sequence
+
+from msgspec.structs import replace
+
+from gslbdns.kube.store import StoreError, timed_out
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Key
+
+log = logging.getLogger("gslbdns.controller")
+
+
+class WriteErrors:
+    def __init__(self) -> None:
+        self._topics: dict[Hashable, Hashable] = {}
+        self._faults: dict[Hashable, dict[Hashable, Fault]] = {}
+
+    def add(self, source: Hashable, fault: Fault, topic: Hashable = None) -> None:
+        """Replace the complaint from `source`. Of those on one topic, only the first is shown."""
+        topic = topic or fault
+        if self._topics.get(source) != topic:
+            self.clear(source)
+        if topic not in self._faults:
+            log.warning("%s", fault)
+        self._topics[source] = topic
+        self._faults.setdefault(topic, {}).setdefault(source, fault)
+
+    def add_failure(self, source: Hashable, key: Key, error: Exception) -> None:
+        if fault_of(key, error).code == "NamespaceMissing":
+            remedy = "create it, or set `namespace` in the config to the one that gslbdns runs in"
+            problem = "it does not exist, so no status or other object is written"
+            self.add(source, Fault(f"Namespace {key.namespace}", problem, remedy))
+        else:
+            self.add(source, fault_of(key, error), (key.group, key.kind, status_of(error)))
+
+    def has(self, source: Hashable) -> bool:
+        return source in self._topics
+
+    def clear(self, source: Hashable) -> None:
+        if (topic := self._topics.pop(source, None)) is not None:
+            del self._faults[topic][source]
+            if not self._faults[topic]:
+                del self._faults[topic]
+
+    def faults(self) -> Sequence[Fault]:
+        return [next(iter(faults.values())) for faults in self._faults.values()]
+
+
+def status_of(error: Exception) -> int:
+    return error.status if isinstance(error, StoreError) else 0
+
+
+def fault_of(key: Key, error: Exception) -> Fault:
+    """`error` is a StoreError or a TimeoutError."""
+    return replace(error.fault, place=str(key)) if isinstance(error, StoreError) else timed_out(key)

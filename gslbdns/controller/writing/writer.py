@@ -1,0 +1,68 @@
+"""The Lease and the applier, shared by every part that writes to the cluster."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+from gslbdns.controller.plan import Event
+from gslbdns.controller.writing.applier import Applier
+from gslbdns.controller.writing.backlog import Backlog, Plans
+from gslbdns.controller.writing.lease import Lease
+from gslbdns.controller.writing.write_errors import WriteErrors
+from gslbdns.engine.effects import Effects
+from gslbdns.feature.interface import Context, Feature
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Change, Key, Kind
+
+
+class Writer(Feature):
+    """Every replica plans all the time, so that a new leader has only the difference to write."""
+
+    def __init__(self, context: Context) -> None:
+        self.complaints = WriteErrors()
+        self._context = context
+        self._backlog = Backlog()
+        self._lease = Lease(context, self.complaints, lambda: self.fit)
+        self._applier = Applier(context, self._backlog, self.complaints, self._allowance)
+
+    def planner(self, name: str, owns: Sequence[Kind] = (), statuses: Sequence[Kind] = ()) -> Plans:
+        """Register, before the watch starts, the kinds that a planner makes or gives a status.
+
+        The planner's own feature must watch them.
+        """
+        return self._backlog.planner(name, owns, statuses)
+
+    def emit(self, event: Event) -> None:
+        """Only the leader records Events."""
+        if self.leading:
+            self._applier.emit(event)
+
+    @property
+    def fit(self) -> bool:
+        """Whether this replica knows enough to write."""
+        source, engine = self._context.source, self._context.engine
+        return source.synced and not source.stale and engine.source.synced and engine.ready
+
+    @property
+    def leading(self) -> bool:
+        return self._allowance() > 0
+
+    def observe(self, changes: Sequence[Change]) -> None:
+        self._backlog.observe(changes, time.monotonic())
+
+    def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
+        self._applier.wake()
+
+    def faults(self) -> Sequence[Fault]:
+        return self.complaints.faults()
+
+    async def run(self) -> None:
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._lease.run())
+                tasks.create_task(self._applier.run())
+        finally:
+            await self._lease.release()
+
+    def _allowance(self) -> float:
+        return self._lease.remaining() if self.fit else 0.0

@@ -1,0 +1,1 @@
+"""The interface of a replica's optional parts, such as the controller."""

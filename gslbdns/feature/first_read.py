@@ -1,0 +1,40 @@
+"""Reads an object that a replica needs before its report may count as synced."""
+
+import asyncio
+import time
+from collections.abc import Awaitable
+from http import HTTPStatus
+
+from gslbdns.feature.interface import Context
+from gslbdns.kube.store import StoreError, timed_out
+from gslbdns.model.objects import Key, Kind, Object
+
+REQUEST_SECONDS = 10.0
+RETRY_SECONDS = 0.5
+GIVE_UP_SECONDS = 30.0
+"""How long a server that serves the source, and fails on this object, may hold up a start."""
+
+
+async def in_time(key: Key, request: Awaitable[Object | None]) -> Object | None:
+    """Raises StoreError, also where the server does not answer."""
+    try:
+        async with asyncio.timeout(REQUEST_SECONDS):
+            return await request
+    except TimeoutError as error:
+        raise StoreError(timed_out(key)) from error
+
+
+async def first_read(context: Context, kind: Kind, key: Key) -> Object | None:
+    """Waits out an outage. Raises StoreError where the server will not give the object."""
+    give_up = time.monotonic() + GIVE_UP_SECONDS
+    while True:
+        # A server that has just started forbids everything, until it has loaded its RBAC rules.
+        believed = context.source.synced
+        try:
+            return await in_time(key, context.store.get(kind, key))
+        except StoreError as error:
+            if not (believed and error.status):
+                give_up = time.monotonic() + GIVE_UP_SECONDS
+            elif error.status == HTTPStatus.FORBIDDEN or time.monotonic() >= give_up:
+                raise
+        await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,1 @@
+"""Running beside k8gb, and moving from it."""

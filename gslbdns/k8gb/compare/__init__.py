@@ -1,0 +1,1 @@
+"""`gslbdns compare`: whether two nameservers give the same answers."""

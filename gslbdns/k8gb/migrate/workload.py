@@ -1,0 +1,111 @@
+"""How k8gb's pods run and are reached, in our chart's values."""
+
+import re
+from pathlib import PurePosixPath
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from gslbdns.config.section import Network
+from gslbdns.k8gb.migrate.draft import Draft
+from gslbdns.k8gb.migrate.source import Source
+
+_LEVELS = {"panic": "error", "fatal": "error", "warn": "warning", "trace": "debug"}
+_Level = Literal["panic", "fatal", "error", "warn", "info", "debug", "trace"]
+_Texts = dict[str, str]
+_Objects = list[dict[str, Any]]
+_CLAIMS_AN_ADDRESS = re.compile(
+    r"(eip-allocations|ipv[46]-addresses|load-balancer-(ipv[46]|name|ip-addresses)|pip-name"
+    r"|loadbalancerips?|lb-ipam-ips|lbipam\.cilium\.io/ips|dns-label-name|/hostname)$",
+    re.IGNORECASE,
+)
+_TAKEN = "left out, since k8gb's Service holds that address or name for as long as it exists"
+_SAME = {
+    "imagePullSecrets": (("global", "imagePullSecrets"), list[_Texts]),
+    "service.externalTrafficPolicy": (
+        ("coredns", "service", "externalTrafficPolicy"),
+        Literal["Local", "Cluster"],
+    ),
+    "service.loadBalancerClass": (("coredns", "service", "loadBalancerClass"), str),
+    "service.loadBalancerSourceRanges": (
+        ("coredns", "service", "loadBalancerSourceRanges"),
+        list[Network],
+    ),
+    "serviceMonitor.enabled": (("k8gb", "serviceMonitor", "enabled"), bool),
+    "priorityClassName": (("coredns", "priorityClassName"), str),
+    "nodeSelector": (("coredns", "nodeSelector"), _Texts),
+    "podAnnotations": (("k8gb", "podAnnotations"), _Texts),
+    "podLabels": (("k8gb", "podLabels"), _Texts),
+}
+
+
+def carry_workload(source: Source, draft: Draft) -> None:
+    log_format = source.take(Literal["simple", "json"], "simple", "k8gb", "log", "format")
+    level = source.take(_Level, "info", "k8gb", "log", "level")
+    draft.put("log.format", "json" if log_format == "json" else None)
+    draft.put("log.level", None if level == "info" else _LEVELS.get(level, level))
+    _carry_service(source, draft)
+    for key, (path, wanted) in _SAME.items():
+        draft.put(key, source.take(wanted, None, *path) or None)
+    if "imagePullSecrets" in draft.values:
+        draft.note(("global", "imagePullSecrets"), "copy the Secrets into gslbdns's namespace")
+    replicas = source.take(Annotated[int, Meta(ge=0, le=16)], 0, "coredns", "replicaCount")
+    draft.put("replicas", replicas if replicas > 2 else None)
+    tolerations: _Objects = []
+    for section in "k8gb", "coredns":
+        listed: _Objects = source.take(_Objects, [], section, "tolerations")
+        tolerations += (each for each in listed if each not in tolerations)
+    draft.put("tolerations", tolerations)
+    _carry_geoip(source, draft)
+
+
+def _carry_service(source: Source, draft: Draft) -> None:
+    path = "coredns", "serviceType"
+    exposed = source.take(bool, False, "k8gb", "exposeCoreDNS")
+    kinds = Literal["LoadBalancer", "NodePort", "ClusterIP"]
+    kind = source.take(kinds, "LoadBalancer" if exposed else "ClusterIP", *path)
+    if kind != "LoadBalancer":
+        text = (
+            f"k8gb's is {kind}, and gslbdns gets a LoadBalancer; to be reached through the "
+            "ingress or the nodes instead, set service.type and nameserver.addresses"
+        )
+        draft.note(path, text)
+    at = "coredns", "service", "annotations"
+    annotations: _Texts = source.take(_Texts, {}, *at)
+    for key in [*filter(_CLAIMS_AN_ADDRESS.search, annotations)]:
+        draft.note((*at, key), _TAKEN)
+        del annotations[key]
+    draft.put("service.annotations", annotations)
+    if source.take(str, "", "coredns", "service", "loadBalancerIP"):
+        draft.note(("coredns", "service", "loadBalancerIP"), _TAKEN)
+
+
+def _carry_geoip(source: Source, draft: Draft) -> None:
+    """k8gb's CoreDNS reads the file that a zone names, or else geoip.mmdb at its root."""
+    zones = source.peek("k8gb", "dnsZones")
+    indexes = range(len(zones)) if isinstance(zones, list) else ()
+    settings = {
+        key: [*dict.fromkeys(source.take(str, "", "k8gb", "dnsZones", i, key) for i in indexes)]
+        for key in ("geoDataFilePath", "geoDataField")
+    }
+    files, fields = ([each for each in values if each] for values in settings.values())
+    if len(files) > 1 or len(fields) > 1:
+        draft.note(("k8gb", "dnsZones"), "gslbdns has one GeoIP database and field for all zones")
+    file = PurePosixPath("/", *files[:1] or ["geoip.mmdb"])
+    mounts: _Objects = source.take(_Objects, [], "coredns", "extraVolumeMounts")
+    volumes: _Objects = source.take(_Objects, [], "coredns", "extraVolumes")
+    by_name = {str(volume.get("name")): volume for volume in volumes}
+    for mount in mounts:
+        name, at = str(mount.get("name")), str(mount.get("mountPath"))
+        if file.is_relative_to(at) and name in by_name:
+            inner = PurePosixPath(str(mount.get("subPath") or ""), file.relative_to(at))
+            draft.put("geoip.volume", {k: v for k, v in by_name[name].items() if k != "name"})
+            draft.put("geoip.database", str(inner))
+            draft.put("geoip.field", fields[0] if fields else None)
+            text = f"{name} holds the GeoIP database; make its source in gslbdns's namespace too"
+            draft.note(("coredns", "extraVolumes"), text)
+        elif name != "dynamic-zones":
+            draft.note(("coredns", "extraVolumeMounts", name), "no equal")
+    if (files or fields) and "geoip" not in draft.values:
+        text = f"no volume holds {file}; set geoip.volume, geoip.database and geoip.field"
+        draft.note(("k8gb", "dnsZones"), text)

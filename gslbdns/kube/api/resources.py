@@ -1,0 +1,48 @@
+"""How a kind is spelt in URLs and in RBAC rules."""
+
+import re
+from http import HTTPStatus
+from urllib.parse import quote
+
+from gslbdns.kube.store import StoreError
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Kind
+
+
+def resource_name(kind: Kind) -> str:
+    return f"{kind.plural}.{kind.group}".rstrip(".")
+
+
+def root_path(kind: Kind, version: str) -> str:
+    return f"/apis/{kind.group}/{version}" if kind.group else f"/api/{version}"
+
+
+def collection_path(kind: Kind, version: str, namespace: str) -> str:
+    scope = f"/namespaces/{segment(namespace)}" if kind.namespaced and namespace else ""
+    return f"{root_path(kind, version)}{scope}/{kind.plural}"
+
+
+def segment(name: str) -> str:
+    """A name as one step of a path. With an empty one, a delete would hit the whole collection."""
+    if name in ("", ".", "..") or "/" in name or "%" in name:
+        fault = Fault(repr(name), "cannot be the name of an object or a namespace", "correct it")
+        raise StoreError(fault, HTTPStatus.UNPROCESSABLE_ENTITY)
+    return quote(name, safe="")
+
+
+def is_rbac_refusal(error: StoreError) -> bool:
+    """Admission policies, quotas and namespaces that are being deleted give 403 too."""
+    denial = re.search(r' cannot \w+ resource "', str(error))
+    return error.status == HTTPStatus.FORBIDDEN and bool(denial)
+
+
+def missing_rule(kind: Kind, verbs: str, namespace: str, subresource: str = "") -> str:
+    resource = f"{kind.plural}/{subresource}".rstrip("/")
+    rule = f'{{apiGroups: ["{kind.group}"], resources: [{resource}], verbs: [{verbs}]}}'
+    role = f"Role in {namespace}" if kind.namespaced and namespace else "ClusterRole"
+    return f"add the rule {rule} to this account's {role}"
+
+
+def not_installed(kind: Kind) -> Fault:
+    problem = f"the API server does not serve {kind.name} {' or '.join(kind.versions)}"
+    return Fault(resource_name(kind), problem, "install its CRD")

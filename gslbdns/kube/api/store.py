@@ -1,0 +1,256 @@
+"""The store over the Kubernetes API."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from http import HTTPStatus
+from typing import TypeVar
+
+from gslbdns.config.schema import KubernetesConfig
+from gslbdns.kube.api.client import Api, ApiError
+from gslbdns.kube.api.codec import api_version, tidy
+from gslbdns.kube.api.discovery import Discovery
+from gslbdns.kube.api.kind_watcher import POLL_SECONDS
+from gslbdns.kube.api.login import find_login
+from gslbdns.kube.api.resources import (
+    collection_path,
+    is_rbac_refusal,
+    missing_rule,
+    not_installed,
+    segment,
+)
+from gslbdns.kube.api.watch_set import WatchSet
+from gslbdns.kube.store import Observer, StoreError
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Key, Kind, Object
+
+T = TypeVar("T")
+
+APPLY = "application/apply-patch+yaml; charset=utf-8"
+"""With a charset, the `kubernetes` package leaves the body as `codec.encode` made it."""
+PATCH = "application/json-patch+json"
+
+
+class NotInstalledError(StoreError):
+    """The kind has no CRD, so it has no objects."""
+
+
+class KubernetesStore:
+    """Raises FaultError where there is no usable kubeconfig. Nothing is sent until it is used."""
+
+    def __init__(self, config: KubernetesConfig) -> None:
+        login = find_login(config)
+        self.server = login.server
+        self.namespace = login.namespace
+        """The context's, or the pod's own."""
+        self._api = Api(login)
+        self._discovery = Discovery(self._api)
+        self._versions: dict[Kind, str] = {}
+
+    async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
+        await WatchSet(self._api, self._discovery, kinds, observer).run()
+
+    async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
+        """Fails with 404 where the kind has no CRD."""
+        namespace = namespace or kind.namespace
+
+        async def read(version: str) -> Sequence[Object]:
+            path = collection_path(kind, version, namespace)
+            items = await self.items(path, {"labelSelector": kind.label_selector})
+            return [tidy(obj, kind, version) for obj in items]
+
+        return await self._call(kind, "list", _key(kind, namespace, ""), read)
+
+    async def get(self, kind: Kind, key: Key) -> Object | None:
+        async def read(version: str) -> Object:
+            return tidy(await self._api.request("GET", _path(kind, version, key)), kind, version)
+
+        try:
+            return await self._call(kind, "get", key, read)
+        except StoreError as error:
+            if not _is_gone(error):
+                raise
+            return None
+
+    async def create(self, kind: Kind, obj: Object) -> Object:
+        key = _key_of(kind, obj)
+
+        async def write(version: str) -> Object:
+            path, body = collection_path(kind, version, key.namespace), _body(kind, version, obj)
+            created = await self._api.request("POST", path, {"fieldManager": "gslbdns"}, body)
+            return tidy(created, kind, version)
+
+        return await self._call(kind, "create", key, write)
+
+    async def apply(
+        self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
+    ) -> Object:
+        """A missing object is created whatever the `resourceVersion`. Only a `uid` forbids it.
+
+        For a custom resource's status the server ignores the `uid`. A write that has reached a
+        namesake still fails with 409, so that the caller plans it again.
+        """
+        key, subresource = _key_of(kind, obj), "status" if status else ""
+        query = {"fieldManager": manager, "force": "true"}
+
+        async def write(version: str) -> Object:
+            path = f"{_path(kind, version, key)}/{subresource}".rstrip("/")
+            body = _body(kind, version, obj)
+            applied = await self._api.request("PATCH", path, query, body, content_type=APPLY)
+            return tidy(applied, kind, version)
+
+        result = await self._call(kind, "patch", key, write, subresource)
+        if obj["metadata"].get("uid") not in (None, "", result["metadata"]["uid"]):
+            raise _changed(key)
+        return result
+
+    async def overwrite_status(self, kind: Kind, obj: Object) -> Object:
+        """Replace whole each field of the status in `obj`, with its `uid` as a precondition.
+
+        An apply can neither empty a map nor drop the entries that another manager put in it.
+        """
+        key, metadata, status = _key_of(kind, obj), obj["metadata"], obj["status"]
+        checks = [
+            {"op": "test", "path": f"/metadata/{name}", "value": metadata[name]}
+            for name in ("uid", "resourceVersion")
+            if metadata.get(name)
+        ]
+
+        async def patch(*operations: Object) -> Object:
+            async def write(version: str) -> Object:
+                path, query = f"{_path(kind, version, key)}/status", {"fieldManager": "gslbdns"}
+                body = [*checks, *operations]
+                patched = await self._api.request("PATCH", path, query, body, content_type=PATCH)
+                return tidy(patched, kind, version)
+
+            return await self._call(kind, "patch", key, write, "status")
+
+        each = [{"op": "add", "path": f"/status/{f}", "value": v} for f, v in status.items()]
+        first = [
+            {"op": "test", "path": "/status", "value": None},
+            {"op": "add", "path": "/status", "value": status},
+        ]
+        for operations in (each, first):
+            try:
+                return await patch(*operations)
+            except ApiError as error:
+                # With no causes, it is the patch that did not fit, and not the result.
+                if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or error.details.get("causes"):
+                    raise
+        raise _changed(key)
+
+    async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
+        options = {"propagationPolicy": "Background", "preconditions": {"uid": uid or None}}
+
+        async def write(version: str) -> None:
+            await self._api.request("DELETE", _path(kind, version, key), body=options)
+
+        try:
+            await self._call(kind, "delete", key, write)
+        except StoreError as error:
+            if not _is_gone(error):
+                raise
+
+    async def may_serve(self, kind: Kind) -> bool:
+        """A cheap look, which shares the watches' own. Only `list` shows that a kind is absent."""
+        return await self._discovery.version(kind, POLL_SECONDS) is not None
+
+    async def request(self, path: str, query: Mapping[str, str] | None = None) -> Object:
+        """GET any path of the API, such as `/apis/metrics.k8s.io/v1beta1/nodes`."""
+        return await self._api.request("GET", path, query)
+
+    async def items(self, path: str, query: Mapping[str, str] | None = None) -> Sequence[Object]:
+        """The items of all the pages of the list at `path`."""
+
+        async def read() -> Sequence[Object]:
+            pages = self._api.pages(path, query or {})
+            return [item async for page in pages for item in page["items"]]
+
+        try:
+            return await read()
+        except ApiError as error:
+            if error.status != HTTPStatus.GONE:
+                raise
+        return await read()
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def _call(
+        self,
+        kind: Kind,
+        verb: str,
+        key: Key,
+        action: Callable[[str], Awaitable[T]],
+        subresource: str = "",
+    ) -> T:
+        """Run `action` with the kind's served version, and name the object in any error."""
+        place = str(key) if key.name else kind.name
+        try:
+            if kind in self._versions:
+                try:
+                    return await action(self._versions[kind])
+                except ApiError as error:
+                    if error.status != HTTPStatus.NOT_FOUND or error.details.get("name"):
+                        raise
+            return await action(await self._discover(kind))
+        except ApiError as error:
+            fault, status = error.fault, error.status
+            problem, remedy = f"cannot {verb}: {fault.problem}", fault.remedy
+            if is_rbac_refusal(error):
+                # The server checks `create` too, where an apply makes a new object.
+                verbs = "create, patch" if verb == "patch" and not subresource else verb
+                remedy = missing_rule(kind, verbs, key.namespace, subresource)
+            elif _is_other_uid(error):
+                status, remedy = HTTPStatus.CONFLICT, "read it again, then retry"
+            elif not status:
+                problem = f"cannot {verb}: {fault.place}: {fault.problem}"
+            raise ApiError(
+                Fault(place, problem, remedy, fault.code), status, error.details
+            ) from error
+
+    async def _discover(self, kind: Kind) -> str:
+        version = await self._discovery.version(kind)
+        if version is None:
+            if not await self._discovery.is_ready():
+                fault = Fault(self.server, "the API server is not ready", "retry when it is")
+                raise ApiError(fault, HTTPStatus.SERVICE_UNAVAILABLE)
+            version = await self._discovery.version(kind)
+        if version is None:
+            self._versions.pop(kind, None)
+            raise NotInstalledError(not_installed(kind), HTTPStatus.NOT_FOUND)
+        self._versions[kind] = version
+        return version
+
+
+def _key(kind: Kind, namespace: str, name: str) -> Key:
+    return Key(kind.group, kind.name, namespace if kind.namespaced else "", name)
+
+
+def _key_of(kind: Kind, obj: Object) -> Key:
+    metadata = obj.get("metadata", {})
+    return _key(kind, metadata.get("namespace") or "default", metadata.get("name", ""))
+
+
+def _path(kind: Kind, version: str, key: Key) -> str:
+    return f"{collection_path(kind, version, key.namespace or 'default')}/{segment(key.name)}"
+
+
+def _body(kind: Kind, version: str, obj: Object) -> Object:
+    return obj | {"apiVersion": api_version(kind, version), "kind": kind.name}
+
+
+def _changed(key: Key) -> StoreError:
+    return StoreError(
+        Fault(str(key), "it has changed", "read it again, then retry"), HTTPStatus.CONFLICT
+    )
+
+
+def _is_gone(error: StoreError) -> bool:
+    """Only a 404 that names the object is about the object, and not about the way to it."""
+    if isinstance(error, ApiError):
+        return error.status == HTTPStatus.NOT_FOUND and bool(error.details.get("name"))
+    return isinstance(error, NotInstalledError)
+
+
+def _is_other_uid(error: ApiError) -> bool:
+    """The server calls an apply to a namesake invalid, though a precondition is what failed."""
+    return any(cause.get("field") == "metadata.uid" for cause in error.details.get("causes", ()))

@@ -1,0 +1,110 @@
+"""Which files under a directory are manifests, and reading one."""
+
+# os.path, since Path's tests raise where permission is denied, and a Path a file slows a rescan.
+# ruff: noqa: PTH112, PTH114, PTH116
+
+import os
+import stat
+from collections.abc import Container
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gslbdns.aio.file_watcher import Stamp, has_writer, open_to_read, stamp_of
+from gslbdns.documents.reader import MAX_FILE_BYTES
+from gslbdns.kube.directory.file import Reading
+from gslbdns.model.fault import Fault
+
+_SUFFIXES = (".yaml", ".yml", ".json")
+_NOT_MANIFESTS = ("kustomization.yaml", "kustomization.yml")
+_HIDDEN = (".", "#", "~")
+
+
+def is_manifest_name(name: str) -> bool:
+    """Dot-files cover editors' temporary files, and the `..data` of a mounted ConfigMap."""
+    lower = name.lower()
+    return lower.endswith(_SUFFIXES) and not (lower.startswith(_HIDDEN) or lower in _NOT_MANIFESTS)
+
+
+@dataclass(slots=True)
+class Listing:
+    files: dict[str, Stamp | None] = field(default_factory=dict)
+    """With no stamp where the file cannot be reached."""
+    folders: set[str] = field(default_factory=set)
+    link_folders: set[str] = field(default_factory=set)
+    """Where symlinks lie and lead. A change there may change a file under another name."""
+    unreadable: dict[str, Fault] = field(default_factory=dict)
+    """Subfolders."""
+
+
+def list_manifests(root: str, known_folders: Container[str] = ()) -> Listing:
+    """Raises OSError where `root` itself cannot be listed. Links never make a file count twice."""
+    listing = Listing()
+    if os.path.islink(root):
+        listing.link_folders.add(str(Path(root).parent))
+    seen: set[str] = set()
+    # Links come last, so that a file is known by its own name where it has one.
+    pending, links = [root], list[str]()
+    while pending or links:
+        path = pending.pop() if pending else links.pop(0)
+        real = os.path.realpath(path)
+        if real in seen:
+            continue
+        if path == root or os.path.isdir(path):
+            seen.add(real)
+            try:
+                _list_folder(path, real, listing, seen, pending, links)
+            except OSError as error:
+                if path == root:
+                    raise
+                listing.unreadable[path] = unreadable(path, error)
+        elif is_manifest_name(Path(path).name):
+            seen.add(real)
+            listing.files[path] = _stamp(path)
+            listing.link_folders.add(str(Path(real).parent))
+        elif path in known_folders and os.path.islink(path):
+            listing.unreadable[path] = Fault(path, "the link leads nowhere", "mend or remove it")
+    return listing
+
+
+def _list_folder(
+    folder: str, real: str, listing: Listing, seen: set[str], pending: list[str], links: list[str]
+) -> None:
+    with os.scandir(folder) as scan:
+        entries = sorted(scan, key=lambda entry: entry.name)
+    listing.folders.add(folder)
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name == "lost+found":
+            continue
+        if entry.is_symlink():
+            listing.link_folders.add(folder)
+            # A link to an ancestor would take in everything beside the root as well.
+            if not Path(real).is_relative_to(os.path.realpath(entry.path)):
+                links.append(entry.path)
+        elif entry.is_dir():
+            pending.append(entry.path)
+        elif is_manifest_name(entry.name) and f"{real}/{entry.name}" not in seen:
+            seen.add(f"{real}/{entry.name}")
+            listing.files[entry.path] = _stamp(entry.path)
+
+
+def _stamp(path: str) -> Stamp | None:
+    try:
+        return stamp_of(os.stat(path))
+    except OSError:
+        return None
+
+
+def read_file(path: str) -> Reading:
+    """Raises OSError. The data runs just past the size limit, for the parser to refuse."""
+    with open_to_read(path) as file:
+        before = os.fstat(file.fileno())
+        if not stat.S_ISREG(before.st_mode):
+            raise OSError(0, "not a regular file")
+        data = file.read(min(before.st_size, MAX_FILE_BYTES) + 1)
+        writer = has_writer(file.fileno())
+        moved = stamp_of(os.fstat(file.fileno())) != stamp_of(before)
+    return Reading(data, stamp_of(before), moved or writer)
+
+
+def unreadable(path: str, error: OSError) -> Fault:
+    return Fault(path, f"cannot be read ({error.strerror})", "check its path and permissions")

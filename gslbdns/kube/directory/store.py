@@ -1,0 +1,176 @@
+"""The store over a directory of manifests."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from gslbdns.aio.file_watcher import RESCAN_SECONDS, Watcher
+from gslbdns.kube.directory import writing
+from gslbdns.kube.directory.file import ManifestFile, Reading
+from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
+from gslbdns.kube.directory.selection import selects
+from gslbdns.kube.directory.tree import Tree
+from gslbdns.kube.kinds import KINDS
+from gslbdns.kube.store import Observer, StoreError
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
+
+T = TypeVar("T")
+_BATCH = 500
+_LOST_RESCAN_SECONDS = 0.25
+_RESCAN_SHARE = 0.003
+"""Of a core, at most, goes to rescans that no event asked for."""
+
+_Update = tuple[Key, tuple[str, Found] | None]
+
+
+def read_directory(
+    path: Path, kinds: Sequence[Kind] = KINDS, *, skip: Sequence[Path] = ()
+) -> tuple[list[Change], list[Fault]]:
+    """Every object of any kind, once. `kinds` says which have no namespace."""
+    tree = Tree(path, kinds, patient=False)
+    tree.scan()
+    skipped = [folder.resolve() for folder in skip]
+    for name in tree.listing.files if skipped else ():
+        if any(map(Path(name).parent.resolve().is_relative_to, skipped)):
+            tree.forget(name)
+    changes = [_change(key, tree.find(key)) for key in tree]
+    return changes, list(tree.state.faults)
+
+
+def read_manifests(
+    data: bytes, place: str, kinds: Sequence[Kind] = KINDS
+) -> tuple[list[Change], list[Fault]]:
+    """As `read_directory`, for the bytes of one file."""
+    file = ManifestFile(place, FileParser(place, cluster_scoped(kinds)), unknown=False)
+    file.read(Reading(data, (0, 0, 0, 0), writer=None), now=0)
+    return [_change(key, (place, found)) for key, found in file.objects.items()], file.faults
+
+
+class DirectoryStore:
+    def __init__(self, path: Path) -> None:
+        self._path = path.absolute()
+        self._lock = threading.Lock()
+        self._watched: dict[tuple[str, str], Tree] = {}
+
+    async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
+        tree, watcher, feed = Tree(self._path, kinds), Watcher(), _Feed(kinds, observer)
+
+        def look(touched: set[str] | None) -> tuple[list[_Update], SourceState, float | None]:
+            with self._lock:
+                if touched is None:
+                    tree.scan()
+                tree.follow_up(touched or ())
+                return [(key, tree.find(key)) for key in tree.take_touched()], tree.state, tree.due
+
+        touched: set[str] | None = None
+        scanned = 0.0
+        try:
+            while True:
+                updates, state, due = await asyncio.to_thread(look, touched)
+                if touched is None:
+                    scanned = time.monotonic()
+                    self._watched = {(kind.group, kind.name): tree for kind in kinds}
+                await feed.deliver(updates, state)
+                if await watcher.follow(tree.listing.folders | tree.listing.link_folders):
+                    touched = None
+                    continue
+                pause = max(RESCAN_SECONDS, tree.scan_seconds / _RESCAN_SHARE)
+                rescan = scanned + (_LOST_RESCAN_SECONDS if state.stale else pause)
+                touched = await watcher.wait(min(rescan, due or rescan) - time.monotonic())
+                if time.monotonic() >= rescan:
+                    touched = None
+        finally:
+            self._watched = {}
+            await watcher.close()
+
+    async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
+        def objects(tree: Tree) -> Sequence[Object]:
+            changes = (
+                _change(key, tree.find(key))
+                for key in sorted(tree)
+                if key[:2] == (kind.group, kind.name)
+                and (not kind.namespaced or namespace in ("", key.namespace))
+            )
+            return [obj for key, obj, _ in changes if obj and selects(kind, key, obj)]
+
+        return await self._with_tree(kind, objects)
+
+    async def get(self, kind: Kind, key: Key) -> Object | None:
+        key = writing.key_for(kind, key.namespace, key.name)
+        return await self._with_tree(kind, lambda tree: _change(key, tree.find(key)).object)
+
+    async def create(self, kind: Kind, obj: Object) -> Object:
+        return await self._with_tree(kind, lambda tree: writing.create(tree, kind, obj))
+
+    async def apply(
+        self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
+    ) -> Object:
+        return await self._with_tree(kind, lambda tree: writing.apply(tree, kind, obj, status))
+
+    async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
+        key = writing.key_for(kind, key.namespace, key.name)
+        await self._with_tree(kind, lambda tree: writing.delete(tree, key, uid))
+
+    async def close(self) -> None:
+        """Nothing outlives `watch`."""
+
+    async def _with_tree(self, kind: Kind, work: Callable[[Tree], T]) -> T:
+        """Run `work` in a thread, on the watch's tree if it covers `kind`, else on a fresh one."""
+
+        def run() -> T:
+            with self._lock:
+                tree = self._watched.get((kind.group, kind.name))
+                if tree is None:
+                    tree = Tree(self._path, [kind], patient=False)
+                    tree.scan()
+                if tree.lost:
+                    raise StoreError(tree.lost)
+                return work(tree)
+
+        return await asyncio.to_thread(run)
+
+
+class _Feed:
+    """Tells an observer what differs from what it was told before."""
+
+    def __init__(self, kinds: Sequence[Kind], observer: Observer) -> None:
+        self._kinds: dict[tuple[str, str], list[Kind]] = {}
+        for kind in kinds:
+            self._kinds.setdefault((kind.group, kind.name), []).append(kind)
+        self._observer = observer
+        self._told: dict[Key, bytes] = {}
+        self._state = SourceState()
+
+    async def deliver(self, updates: Sequence[_Update], state: SourceState) -> None:
+        for start in range(0, len(updates), _BATCH):
+            if start:
+                await asyncio.sleep(0)  # heartbeats share this loop
+            batch = (self._news(*update) for update in updates[start : start + _BATCH])
+            if changes := [change for change in batch if change]:
+                self._observer.changed(changes)
+        if state != self._state:
+            self._state = state
+            self._observer.source_changed(state)
+
+    def _news(self, key: Key, found: tuple[str, Found] | None) -> Change | None:
+        kinds = self._kinds.get(key[:2])
+        if not kinds:
+            return None
+        change, told = _change(key, found), self._told.pop(key, None)
+        if found and change.object and any(selects(kind, key, change.object) for kind in kinds):
+            self._told[key] = found[1].encoded
+            return None if told and msgspec.json.decode(told) == change.object else change
+        return Change(key, None) if told else None
+
+
+def _change(key: Key, found: tuple[str, Found] | None) -> Change:
+    if found is None:
+        return Change(key, None)
+    path, entry = found
+    return Change(key, entry.object(), f"{path}:{entry.line}")

@@ -1,0 +1,119 @@
+"""The key of each entry in a report. `str(key)` is its form on the wire and in stored state."""
+
+from collections.abc import Callable
+
+from gslbdns.model.value import Value
+
+
+class EntryKey(Value, frozen=True, cache_hash=True):
+    """Keys of one class sort by their fields. Sort mixed ones by `str`."""
+
+
+class ClaimKey(EntryKey, frozen=True, order=True):
+    host: str
+
+    def __str__(self) -> str:
+        return f"host/{self.host}"
+
+
+class RecordsKey(EntryKey, frozen=True, order=True):
+    name: str
+
+    def __str__(self) -> str:
+        return f"records/{self.name}"
+
+
+class GlueKey(EntryKey, frozen=True):
+    def __str__(self) -> str:
+        return "glue/"
+
+
+class VotesKey(EntryKey, frozen=True, order=True):
+    host: str
+
+    def __str__(self) -> str:
+        return f"votes/{self.host}"
+
+
+class LivenessKey(EntryKey, frozen=True, order=True):
+    cluster: str
+    address: str
+    port: int
+
+    def __str__(self) -> str:
+        return f"liveness/{self.cluster}/{self.address}/{self.port}"
+
+
+class DrainKey(EntryKey, frozen=True, order=True):
+    cluster: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"drain/{self.cluster}/{self.namespace}/{self.name}"
+
+
+class HoldKey(EntryKey, frozen=True, order=True):
+    host: str
+    tier: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"hold/{self.host}/{'+'.join(self.tier)}"
+
+
+class IncumbentKey(EntryKey, frozen=True):
+    cluster: str
+
+    def __str__(self) -> str:
+        return f"incumbent/{self.cluster}"
+
+
+class LiftKey(EntryKey, frozen=True):
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"lift/{self.namespace}/{self.name}"
+
+
+class ExportKey(EntryKey, frozen=True):
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"export/{self.namespace}/{self.name}"
+
+
+class UnknownKey(EntryKey, frozen=True):
+    """A later version's, or a malformed one. Its entry is relayed, and never used."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+
+GLUE = GlueKey()
+
+_READERS: dict[str, Callable[..., EntryKey]] = {
+    "host": ClaimKey,
+    "records": RecordsKey,
+    "glue": lambda _: GLUE,
+    "votes": VotesKey,
+    "liveness": lambda cluster, address, port: LivenessKey(cluster, address, int(port)),
+    "drain": DrainKey,
+    "hold": lambda host, tier: HoldKey(host, tuple(tier.split("+"))),
+    "incumbent": IncumbentKey,
+    "lift": LiftKey,
+    "export": ExportKey,
+}
+
+
+def parse_key(text: str) -> EntryKey:
+    """For any text, `str(parse_key(text)) == text`."""
+    kind, *fields = text.split("/")
+    try:
+        key = _READERS[kind](*fields)
+    except (KeyError, TypeError, ValueError):
+        return UnknownKey(text)
+    return key if str(key) == text else UnknownKey(text)

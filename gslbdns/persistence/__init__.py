@@ -1,0 +1,1 @@
+"""What outlives a pod: the state file, and the ConfigMaps kept in the cluster."""

@@ -1,0 +1,53 @@
+"""Tells the two keepers when there is something to write."""
+
+import asyncio
+from collections.abc import Sequence
+
+from gslbdns.controller.writing.write_errors import WriteErrors
+from gslbdns.controller.writing.writer import Writer
+from gslbdns.engine.effects import Effects
+from gslbdns.feature.interface import Context, Feature
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Key
+from gslbdns.persistence.hosts import HostsKeeper
+from gslbdns.persistence.ledger import LedgerKeeper
+
+
+class Memory(Feature):
+    """Its writes go straight to the API, so that a drain never waits behind the statuses."""
+
+    def __init__(self, context: Context, writer: Writer) -> None:
+        self.loading = True
+        self._context = context
+        self._writer = writer
+        self._complaints = WriteErrors()
+        self._ledger = LedgerKeeper(context, writer, self._complaints, "ledger")
+        self._hosts = HostsKeeper(context, writer, self._complaints, "hosts")
+        self._leading = False
+        self._revision = context.engine.ledger.revision
+        self._config = context.config
+
+    def prepare(self) -> None:
+        self.loading = self._ledger.loading or self._hosts.loading
+
+    def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
+        context = self._context
+        was_leading, self._leading = self._leading, self._writer.leading
+        if self._leading and not was_leading:
+            self._ledger.note_leading()
+            self._hosts.note_leading()
+        if context.engine.ledger.revision != self._revision:
+            self._revision = context.engine.ledger.revision
+            self._ledger.note_change()
+        if effects.lasting or context.config is not self._config:
+            self._config = context.config
+            self._hosts.note_change()
+        self._hosts.tick()
+
+    def faults(self) -> Sequence[Fault]:
+        return self._complaints.faults()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._ledger.run())
+            tasks.create_task(self._hosts.run())

@@ -1,0 +1,137 @@
+"""The last good state on disk, for a start during an outage.
+
+Format 1 is one JSON object: `version`, `written` (Unix time), `state` (an engine Snapshot), and
+`sha256`, the digest of `state` as it stands in the file.
+"""
+
+import asyncio
+import hashlib
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from gslbdns.controller.delay import Delay
+from gslbdns.engine.snapshot import Kept, Snapshot, encode_in_pieces
+from gslbdns.engine.stored import SAVED_STATE_LASTS
+from gslbdns.model.fault import Fault
+
+VERSION = 1
+FILE_NAME = "state.json"
+MIN_INTERVAL = 0.2
+REFRESH_INTERVAL = 600.0
+"""An unchanged state is written this often, so that it does not expire while it is true."""
+RETRY_INTERVAL = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class _Versioned(msgspec.Struct):
+    version: int
+
+
+class _File(_Versioned):
+    written: float
+    sha256: str
+    state: msgspec.Raw
+
+
+class SavedState:
+    def __init__(self, directory: Path) -> None:
+        self.path = directory / FILE_NAME
+        self._changed = asyncio.Event()
+        self._rested = asyncio.Event()
+        self._delay = Delay(self._rested.set)
+        self._writing = asyncio.Lock()
+        self._fault: Fault | None = None
+
+    def faults(self) -> Sequence[Fault]:
+        return (self._fault,) if self._fault else ()
+
+    def load(self, cluster: str) -> Snapshot[msgspec.Raw] | None:
+        """Whatever is wrong with the file, the replica starts without it."""
+        try:
+            return _decode(self.path.read_bytes(), cluster)
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+            log.warning("%s: not used, and will be replaced: %s", self.path, error)
+            return None
+
+    def note_change(self) -> None:
+        self._changed.set()
+        self._delay.note_change(time.monotonic())
+
+    async def run(self, snapshot: Callable[[], Snapshot[Kept]]) -> None:
+        await self._changed.wait()
+        while True:
+            while not self._delay.is_over(time.monotonic()):
+                await self._rested.wait()
+                self._rested.clear()
+            self._delay.done()
+            self._changed.clear()
+            began = time.monotonic()
+            await self.save(snapshot())
+            # A large state is written less often, to keep it to a twentieth of the time.
+            await asyncio.sleep(max(MIN_INTERVAL, min(20 * (time.monotonic() - began), 30)))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(RETRY_INTERVAL if self._fault else REFRESH_INTERVAL):
+                    await self._changed.wait()
+
+    async def save(self, snapshot: Snapshot[Kept]) -> None:
+        # Shielded, so that a cancelled write keeps the lock until its thread is done.
+        await asyncio.shield(self._save(snapshot))
+
+    async def _save(self, snapshot: Snapshot[Kept]) -> None:
+        try:
+            async with self._writing:
+                await asyncio.to_thread(self._write, snapshot)
+        except OSError as error:
+            fault = Fault(
+                str(self.path),
+                f"cannot be written ({error.strerror})",
+                "free space or mend stateDirectory; answers go on, and the last copy is kept",
+            )
+            if fault != self._fault:
+                log.error("%s", fault)
+            self._fault = fault
+        else:
+            self._fault = None
+
+    def _write(self, snapshot: Snapshot[Kept]) -> None:
+        digest = hashlib.sha256()
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        temporary = self.path.with_suffix(".new")
+        try:
+            # Private, since probe headers may be secret.
+            temporary.touch(0o600)
+            with temporary.open("wb") as file:
+                file.write(b'{"version":%d,"written":%f,"state":' % (VERSION, time.time()))
+                for piece in encode_in_pieces(snapshot):
+                    digest.update(piece)
+                    file.write(piece)
+                file.write(b',"sha256":"%b"}' % digest.hexdigest().encode())
+                file.flush()
+                os.fsync(file.fileno())
+            temporary.replace(self.path)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+def _decode(data: bytes, cluster: str) -> Snapshot[msgspec.Raw]:
+    version = msgspec.json.decode(data, type=_Versioned).version
+    if version != VERSION:
+        raise ValueError(f"its format is {version}, and this release reads {VERSION}")
+    file = msgspec.json.decode(data, type=_File)
+    if hashlib.sha256(memoryview(file.state)).hexdigest() != file.sha256:
+        raise ValueError("its contents do not match its digest")
+    if time.time() - file.written > SAVED_STATE_LASTS:
+        raise ValueError("it is more than a day old")
+    snapshot = msgspec.json.decode(file.state, type=Snapshot[msgspec.Raw])
+    if snapshot.cluster != cluster:
+        raise ValueError(f"it was saved by the cluster {snapshot.cluster!r}")
+    return snapshot

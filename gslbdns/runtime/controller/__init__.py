@@ -1,1 +1,0 @@
-"""Carries out the planners' plans against a cluster."""

@@ -1,1 +1,0 @@
-"""Runs multi-cluster services in a replica."""

@@ -1,1 +1,0 @@
-"""Watches and writes objects, in a directory or through the Kubernetes API."""

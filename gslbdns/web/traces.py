@@ -1,0 +1,127 @@
+"""Answers each Trace once, and deletes it when its time is up."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+
+import msgspec
+
+from gslbdns.controller.writing.comparison import section
+from gslbdns.controller.writing.write_errors import WriteErrors, status_of
+from gslbdns.feature.interface import Feature
+from gslbdns.kube.store import Store, StoreError
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Change, Key, Object, SourceState
+from gslbdns.model.trace import TRACE, TraceSpec
+from gslbdns.web.trace_replies import reply_to
+from gslbdns.web.view import View
+
+GAP_SECONDS = 0.02
+BUSY_SHARE = 0.25
+"""Of the event loop's time, at most, however many Traces there are."""
+RETRY_SECONDS = 2.0
+WRITE_SECONDS = 10.0
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Open:
+    uid: str
+    spec: Object
+    expires: float
+    """By this replica's own clock, so that a skewed one ends no Trace early."""
+    answered: bool
+    retry_at: float = 0.0
+
+    @property
+    def due(self) -> float:
+        return max(self.retry_at, self.expires if self.answered else 0.0)
+
+
+class Traces(Feature):
+    """It has a watch of its own. In the replica's, a missing RBAC rule for Traces would make the
+    whole source count as partial, and so change answers."""
+
+    def __init__(self, view: View, store: Store) -> None:
+        self._view = view
+        self._store = store
+        self._boot = view.engine.fleet.own.origin.boot
+        self._open: dict[Key, _Open] = {}
+        self._served: dict[str, float] = {}
+        self._news = asyncio.Event()
+        self._complaints = WriteErrors()
+        self._forbidden = False
+
+    def faults(self) -> Sequence[Fault]:
+        return self._complaints.faults()
+
+    async def run(self) -> None:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._store.watch([TRACE], self))
+            while True:
+                await self._attend(*await self._next())
+
+    def changed(self, changes: Sequence[Change]) -> None:
+        for key, obj, _ in changes:
+            if obj is None:
+                self._open.pop(key, None)
+                continue
+            uid, spec = section(obj, "metadata").get("uid", ""), section(obj, "spec")
+            if key not in self._open or self._open[key].uid != uid:
+                expires = time.monotonic() + spec.get("ttlSeconds", TraceSpec().ttl_seconds)
+                for_another = spec.get("boot", "") not in ("", self._boot)
+                self._open[key] = _Open(uid, spec, expires, answered=for_another)
+                self._news.set()
+
+    def source_changed(self, state: SourceState) -> None:
+        if state.partial and state.faults and not self._forbidden:
+            log.info("Traces are not answered: %s", state.faults[0])
+        self._forbidden = state.partial
+
+    async def _next(self) -> tuple[Key, _Open]:
+        """Namespaces take turns, so that one tenant's flood does not delay the others."""
+        while True:
+            self._news.clear()
+            now = time.monotonic()
+            if due := [key for key, trace in self._open.items() if trace.due <= now]:
+                key = min(due, key=lambda key: self._served.get(key.namespace, 0.0))
+                self._served[key.namespace] = now
+                return key, self._open[key]
+            self._served.clear()
+            pause = min((trace.due - now for trace in self._open.values()), default=None)
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(pause):
+                    await self._news.wait()
+
+    async def _attend(self, key: Key, trace: _Open) -> None:
+        began = time.monotonic()
+        # Set first, so that a Trace which meets a bug is not tried again and again.
+        expired, trace.answered = began >= trace.expires, True
+        reply = None if expired else await reply_to(self._view, trace.spec, key.namespace)
+        rest = max((time.monotonic() - began) * (1 / BUSY_SHARE - 1), GAP_SECONDS)
+        try:
+            async with asyncio.timeout(WRITE_SECONDS):
+                if reply is None:
+                    trace.retry_at = began + WRITE_SECONDS
+                    await self._store.delete(TRACE, key, uid=trace.uid)
+                else:
+                    await self._write(key, trace.uid, msgspec.to_builtins(reply))
+            self._complaints.clear(expired)
+        except (StoreError, TimeoutError) as error:
+            status = status_of(error)
+            if status == HTTPStatus.FORBIDDEN:
+                self._complaints.add_failure(expired, key, error)
+            if status in (0, HTTPStatus.FORBIDDEN) or status >= HTTPStatus.TOO_MANY_REQUESTS:
+                trace.answered, trace.retry_at = False, time.monotonic() + RETRY_SECONDS
+        await asyncio.sleep(rest)
+
+    async def _write(self, key: Key, uid: str, reply: Object) -> None:
+        """Each replica is a field manager, and so owns its one entry of the list."""
+        metadata = {"name": key.name, "namespace": key.namespace, "uid": uid}
+        obj = {"metadata": metadata, "status": {"replies": [reply]}}
+        await self._store.apply(TRACE, obj, status=True, manager=f"gslbdns-{self._boot}")

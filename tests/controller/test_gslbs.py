@@ -1,0 +1,26 @@
+"""The Gslb planner, which works some time after the decisions that it is told of."""
+
+from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
+from gslbdns.controller.writing.backlog import Backlog
+from gslbdns.kube.kinds import GSLB, GSLB_KINDS, INGRESS
+from tests.claims.world import World, config
+from tests.controller.test_status import HOST, decision
+from tests.lab.objects import application, changes
+
+
+def test_every_turn_before_a_new_gslb_s_first_plan_is_an_event():
+    world, events = World(), []
+    plans = Backlog().planner("gslbs", (INGRESS, GSLB), GSLB_KINDS)
+    planner = GslbPlanner(plans, world.catalog, Setting(config()), events.append)
+    assert not planner.plan({}, 1)
+
+    objects = application("web", HOST, ["192.0.2.1"], metadata={"uid": "1"})
+    world.apply(*objects)
+    planner.observe(changes(*objects))
+    first = decision(tier=0, eu="Serving", us="Standby")
+    second = decision("Standby", tier=1, eu="Down", us="Serving")
+    planner.decided([(None, first), (first, second), (second, first)])
+    while planner.plan({HOST: first}, 1):
+        pass
+    assert [event.reason for event in events] == ["FailedOver", "FailedBack"]
+    assert not planner.has_work

@@ -1,0 +1,124 @@
+import pytest
+
+from gslbdns.controller.events import Reporter, event_object, turn_of
+from gslbdns.controller.plan import Event
+from gslbdns.controller.planners.status import findings_of, full_status, k8gb_status
+from gslbdns.kube.kinds import GSLB, key_for
+from gslbdns.model.answer import Answer
+from gslbdns.model.decision import Decision, SiteHealth, Verdict
+from gslbdns.model.entries import Backend, Claim, Site
+from gslbdns.model.fault import Notice
+from gslbdns.model.gslb import GslbView, HostView
+from gslbdns.model.policy import Policy, Region
+from tests.controller.plane import conditions
+
+KEY, HOST = key_for(GSLB, "shop", "web"), "web.cloud.example.com"
+ADDRESSES = {"eu": ("192.0.2.1",), "us": ("192.0.2.2",)}
+ROUND_ROBIN = Policy()
+
+
+def decision(mode="Normal", tier=None, policy=ROUND_ROBIN, **roles):
+    def verdict(name, role):
+        down = role in ("Down", "FailedOpen")
+        health, rank = ("NotReady", "Down") if down else ("Healthy", "Healthy")
+        site = Site(name, ADDRESSES[name])
+        return Verdict(SiteHealth(site, name, health, rank, site.addresses), role)
+
+    sites = tuple(verdict(*each) for each in roles.items())
+    return Decision(HOST, Answer(30), mode, sites, "eu", Claim(HOST, KEY, None, policy), tier)
+
+
+def findings(decided, *notices, backends=(), needs_all=False, geoip_fault="", **view):
+    host = HostView(HOST, Site("eu", backends=backends), claimed=True)
+    view = GslbView(KEY, 1, (host,), **view)
+    return findings_of(view, {HOST: decided}, notices, geoip_fault, needs_all)
+
+
+@pytest.mark.parametrize(
+    ("found", "needs_all", "health"),
+    [
+        ((), False, "NotFound"),
+        ((False, False), False, "NotFound"),
+        ((True, False), False, "Unhealthy"),
+        ((True, False), True, "NotFound"),
+        ((True, True), True, "Unhealthy"),
+    ],
+)
+def test_service_health_means_what_it_does_in_k8gb(found, needs_all, health):
+    backends = tuple(Backend("shop", "web", found=each) for each in found)
+    status = k8gb_status(findings(decision(), backends=backends, needs_all=needs_all), "eu")
+    assert status["serviceHealth"] == {HOST: health}
+
+
+def test_a_gslb_of_outside_targets_is_as_healthy_as_they_are():
+    status = k8gb_status(findings(decision(us="Serving"), targets_only=True), "eu")
+    assert status["serviceHealth"] == {HOST: "Healthy"}
+
+
+@pytest.mark.parametrize("role", ["Standby", "Drained", "NoWeight", "Down"])
+def test_healthy_records_are_only_those_in_the_answer(role):
+    status = full_status(findings(decision(eu=role, us="Serving")), "eu", "default")
+    assert (status["healthyRecords"], status["serving"]) == ({HOST: ["192.0.2.2"]}, "us")
+    assert conditions(status)["Ready"]["status"] == "True"
+
+
+def test_a_mistake_is_named_ahead_of_the_outage_that_it_causes():
+    found = findings(decision("FailOpen", eu="FailedOpen"), Notice("BackendNotFound", "x" * 5000))
+    shown = conditions(full_status(found, "eu", "default"))
+    assert {name: (each["status"], each["reason"]) for name, each in shown.items()} == {
+        "Ready": ("False", "BackendNotFound"),
+        "Accepted": ("False", "BackendNotFound"),
+        "Serving": ("False", "NoHealthySite"),
+        "Degraded": ("False", "AsExpected"),
+    }
+    assert len(shown["Ready"]["message"]) == 1000
+
+
+@pytest.mark.parametrize(
+    ("policy", "warned"),
+    [
+        (Policy(), False),
+        (Policy("geoip"), True),
+        (Policy("geoip", regions=(Region(("eu",), networks=("192.0.2.0/24",)),)), False),
+        (Policy("geoip", regions=(Region(("eu",), countries=("DE",)),)), True),
+    ],
+)
+def test_a_geoip_fault_concerns_only_gslbs_that_use_the_database(policy, warned):
+    found = findings(decision(policy=policy, eu="Serving"), geoip_fault="cannot read it")
+    assert found.warnings == ([Notice("GeoIPUnavailable", "cannot read it")] if warned else [])
+
+
+def test_a_site_that_leaves_a_round_robin_is_no_event():
+    assert turn_of(decision(eu="Serving", us="Serving"), decision(eu="Down", us="Serving")) is None
+
+
+def test_a_drain_is_named_as_the_cause_of_a_failover():
+    before = decision(tier=0, eu="Serving", us="Standby")
+    turn = turn_of(before, decision("Standby", 1, eu="Drained", us="Serving"))
+    assert turn == Notice("FailedOver", f"{HOST} moved from eu to us: eu is Drained")
+
+
+def test_a_notice_is_told_when_it_begins_and_again_by_a_new_leader():
+    events, notice = [], Notice("NoAddress", "wait")
+    reporter = Reporter(events.append)
+    for _ in range(2):
+        reporter.noticed(GSLB, KEY, "u", [notice])
+    assert len(events) == 1
+    assert reporter.forget() == [KEY]
+    reporter.noticed(GSLB, KEY, "u", [notice])
+    assert len(events) == 2
+
+
+def test_a_new_host_that_comes_up_has_not_recovered():
+    events, down, up = [], decision("FailOpen", eu="FailedOpen"), decision(eu="Serving")
+    reporter = Reporter(events.append)
+    for before, after in ((down, up), (up, down), (down, up)):
+        reporter.turned(GSLB, KEY, "u", before, after)
+    assert [event.reason for event in events] == ["AllSitesDown", "Recovered"]
+
+
+def test_an_event_about_the_longest_name_has_a_valid_name():
+    event = Event(GSLB, KEY._replace(name="a." * 126 + "a"), "u", "Reason", "text")
+    name = event_object(event, "now", 1)["metadata"]["name"]
+    assert len(name) <= 253
+    assert ".." not in name

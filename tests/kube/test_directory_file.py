@@ -1,0 +1,113 @@
+"""What is believed of a file that may be half written, in virtual time."""
+
+import pytest
+import yaml
+
+from gslbdns.aio.file_watcher import OPEN_SECONDS, QUIET_SECONDS
+from gslbdns.kube.directory.file import ManifestFile, Reading
+from gslbdns.kube.directory.parsing import MAX_DOCUMENTS, FileParser
+
+
+def slice_of(name, *ready):
+    return {
+        "apiVersion": "discovery.k8s.io/v1",
+        "kind": "EndpointSlice",
+        "metadata": {"name": name, "namespace": "shop", "labels": {"service-name": name}},
+        "addressType": "IPv4",
+        "endpoints": [
+            {"addresses": [f"10.0.0.1{n}"], "conditions": {"ready": each}}
+            for n, each in enumerate(ready)
+        ],
+    }
+
+
+def saved(*objects, sort_keys=False):
+    return yaml.safe_dump_all(objects, sort_keys=sort_keys).encode()
+
+
+class File(ManifestFile):
+    def __init__(self, data):
+        super().__init__("f.yaml", FileParser("f.yaml", frozenset()), unknown=True)
+        self.holds(data, 0)
+
+    def holds(self, data, at, *, inode=1, writer=None):
+        self.read(Reading(data, (inode, len(data), at, at), writer), 100 + at)
+        return self.believed
+
+    @property
+    def believed(self):
+        assert all(key.namespace == "shop" for key in self.objects)
+        return {key.name: found.object() for key, found in self.objects.items()}
+
+
+A, B = slice_of("a", True, False), slice_of("b", False, True)
+
+
+@pytest.mark.parametrize("sort_keys", [False, True])
+def test_no_cut_of_a_file_changes_what_is_believed(sort_keys):
+    whole = saved(A, B, sort_keys=sort_keys)
+    for length in range(len(whole)):
+        assert File(whole).holds(whole[:length], 1) == {"a": A, "b": B}, whole[:length]
+
+
+def test_a_slow_appender_never_outlasts_the_doubt():
+    whole = saved(A, B)
+    file = File(whole)
+    for length in range(len(whole) + 1):
+        assert file.holds(whole[:length], 1 + length) == {"a": A, "b": B}, whole[:length]
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [slice_of("b", False, False), slice_of("b"), slice_of("b", False, True, True)],
+    ids=["unready", "no endpoints", "one more"],
+)
+def test_an_ordinary_edit_counts_at_once(edited):
+    assert File(saved(A, B)).holds(saved(A, edited), 1) == {"a": A, "b": edited}
+
+
+def test_a_shorter_last_object_counts_once_it_lasts_or_is_renamed_in():
+    short = slice_of("b", False)
+    file = File(saved(A, B))
+    assert file.holds(saved(A, short), 1)["b"] == B
+    assert file.holds(saved(A, short), file.due - 100)["b"] == short
+    assert File(saved(A, B)).holds(saved(A, short), 1, inode=2, writer=False)["b"] == short
+
+
+def test_steady_edits_do_not_put_off_a_deletion():
+    file = File(saved(A, B))
+    for step in range(5):
+        edited = slice_of("a", True, step % 2 == 0)
+        assert file.holds(saved(edited), 1 + step * QUIET_SECONDS / 4)["a"] == edited
+    assert list(file.believed) == ["a"]
+
+
+def test_truncation_followed_by_breakage_deletes_nothing():
+    file = File(saved(A))
+    file.holds(b"", 1)
+    file.holds(b"a: [", 1.1)
+    assert file.holds(b"a: [", 100) == {"a": A} and file.due is None
+
+
+def test_a_file_that_is_never_closed_is_believed_in_the_end():
+    file = File(saved(A, B))
+    assert "b" in file.holds(saved(A), 1, writer=True)
+    assert "b" in file.holds(saved(A), OPEN_SECONDS, writer=True)
+    file.holds(saved(A), OPEN_SECONDS + 2, writer=True)
+    assert "b" not in file.holds(saved(A), OPEN_SECONDS + 3, writer=True)
+
+
+def test_a_file_stays_unknown_while_it_is_being_mended():
+    file = File(b"a: [")
+    file.holds(b"", 1)
+    assert file.unknown
+    file.vanished(101.1)
+    assert file.unknown
+    file.vanished(102)
+    assert not file.unknown
+    assert not File(b"# nothing yet\n").unknown
+
+
+def test_too_many_documents_are_refused():
+    [fault] = File(b"\n---" * (MAX_DOCUMENTS + 1)).faults
+    assert "more than 200,000 documents" in fault.problem

@@ -1,0 +1,104 @@
+"""The hosts' keeper against a real API server, with reports that a test sets."""
+
+import asyncio
+import contextlib
+from types import SimpleNamespace
+
+import pytest
+
+from gslbdns.config.schema import Config, KubernetesConfig, SourceConfig
+from gslbdns.controller.writing.write_errors import WriteErrors
+from gslbdns.kube.api.store import KubernetesStore
+from gslbdns.model.keys import ClaimKey
+from gslbdns.model.objects import SourceState
+from gslbdns.persistence import hosts
+from tests.lab.waiting import async_wait_for
+from tests.persistence.documents import claim
+from tests.persistence.stored import StoredMemory
+
+
+class Leader:
+    """As much of a replica as a keeper needs. A cluster that is not in `reports` is unknown."""
+
+    def __init__(self, cluster, namespace, **reports):
+        kubernetes = KubernetesConfig(str(cluster.kubeconfig))
+        config = Config(cluster="eu", source=SourceConfig(kubernetes=kubernetes))
+        self.config = SimpleNamespace(
+            cluster="eu",
+            clusters=("ap", "eu", "us"),
+            namespace=namespace,
+            controller=config.controller,
+            k8gb=None,
+        )
+        self.store, self.source = KubernetesStore(kubernetes), SourceState(synced=True)
+        self.reports, self.looks, self.leading, self.engine = reports, 0, True, self
+        known = {tag: SimpleNamespace(known=tag in reports) for tag in self.config.clusters}
+        self.fleet = SimpleNamespace(clusters=known)
+        self.keeper = hosts.HostsKeeper(self, self, WriteErrors(), "hosts")
+
+    def wake(self):
+        pass
+
+    def recall(self, *_):
+        pass
+
+    def snapshot(self):
+        self.looks += 1
+        clusters = {tag: SimpleNamespace(entries=each) for tag, each in self.reports.items()}
+        return SimpleNamespace(clusters=clusters)
+
+    async def report(self, **reports):
+        """Returns once the keeper has dealt with them, as it has when it looks once more."""
+        self.reports |= reports
+        for _ in range(2):
+            before = self.looks
+            self.keeper.note_change()
+            await async_wait_for(lambda before=before: self.looks > before)
+
+    @contextlib.asynccontextmanager
+    async def running(self):
+        task = asyncio.create_task(self.keeper.run())
+        try:
+            await self.report()
+            yield self
+        finally:
+            task.cancel()
+            await asyncio.wait([task])
+            await self.store.close()
+
+
+@pytest.fixture
+def memory(cluster, namespace, monkeypatch):
+    monkeypatch.setattr(hosts, "MIN_PAUSE", 0.01)
+    return StoredMemory(cluster.client, namespace)
+
+
+async def test_a_rotating_name_is_written_seldom_and_any_other_change_soon(
+    cluster, namespace, memory, monkeypatch
+):
+    def behind(last):
+        return claim(site={"addresses": (f"192.0.2.{last}",), "hostnames": ("lb.example.net",)})
+
+    def stored():
+        return memory.entries("eu")[ClaimKey("web.example.com")].site.addresses
+
+    async with Leader(cluster, namespace, eu=[behind(1)]).running() as leader:
+        for last in 2, 3, 4:
+            await leader.report(eu=[behind(last)])
+        assert stored() == ("192.0.2.2",)
+        await leader.report(eu=[behind(5), claim(host="new.example.com")])
+        assert stored() == ("192.0.2.5",)
+
+        await leader.report(eu=[behind(6), claim(host="new.example.com")])
+        monkeypatch.setattr(hosts, "ROTATION_SECONDS", 0)
+        leader.keeper.tick()
+        await async_wait_for(lambda: stored() == ("192.0.2.6",))
+
+
+async def test_a_writer_that_is_behind_merges_before_it_writes(cluster, namespace, memory):
+    async with Leader(cluster, namespace, eu=[claim()]).running() as behind:
+        async with Leader(cluster, namespace, eu=[claim()], us=[claim("us")]).running():
+            pass
+        await behind.report(eu=[claim(host="new.example.com")])
+        await async_wait_for(lambda: list(memory.entries("eu")) == [ClaimKey("new.example.com")])
+    assert list(memory.entries("us").values()) == [claim("us")]
