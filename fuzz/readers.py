@@ -14,11 +14,15 @@ import yaml
 
 with atheris.instrument_imports(include=["gslbdns"]):
     from gslbdns.claims.catalog import Catalog
+    from gslbdns.claims.readers import READERS
     from gslbdns.config.reader import parse_config
     from gslbdns.documents.reader import read_documents
     from gslbdns.kube.directory import read_manifests
+    from gslbdns.kube.objects.parsing import parse_changes
     from gslbdns.model.fault import FaultError
     from gslbdns.model.objects import Change
+    from gslbdns.multicluster.inventory import Inventory
+    from gslbdns.multicluster.parsing import PARSERS
     from tests.lab.objects import application
 
 SAMPLES = Path(__file__).parents[1] / "config/samples"
@@ -40,8 +44,10 @@ def values(data):
 
 
 def check_catalog(changes):
-    catalog = Catalog(CONFIG)
-    catalog.observe(changes)
+    catalog, inventory = Catalog(CONFIG), Inventory()
+    parsed = list(parse_changes(changes, READERS | PARSERS))
+    catalog.accept(parsed)
+    check_faults(inventory.accept(parsed))
     entries = catalog.flush().entries
     list(catalog.views())
     check_faults(catalog.faults())

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 
-from gslbdns.claims.reading import Metadata, Source
 from gslbdns.documents.fields import quote
-from gslbdns.model.fault import BadValueError, Fault
+from gslbdns.kube.objects.raw import RawObject, field_fault
+from gslbdns.kube.objects.service import LoadBalancerIngress
+from gslbdns.model.fault import BadValueError, Fault, FaultError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
 
@@ -55,39 +56,29 @@ def balancer_at(text: str) -> Balancer:
     return Balancer(hostnames=(canonical_name(text),))
 
 
-class _Point(Value, frozen=True):
-    ip: str = ""
-    hostname: str = ""
-
-    def __post_init__(self) -> None:
-        if self.ip not in _PLACEHOLDERS:
-            canonical_address(self.ip)
-        balancer_at(self.hostname)
-
-
-class _LoadBalancer(Value, frozen=True):
-    ingress: tuple[_Point, ...] = ()
-
-
-class _Status(Value, frozen=True):
-    load_balancer: _LoadBalancer = _LoadBalancer()
+def balancer_of(points: Iterable[LoadBalancerIngress], place: str) -> Balancer:
+    """From the status of an Ingress or a Service. Raises FaultError."""
+    balancers, faults = [], []
+    for index, point in enumerate(points):
+        try:
+            if point.ip not in _PLACEHOLDERS:
+                balancers.append(Balancer((canonical_address(point.ip),)))
+            if point.hostname:
+                balancers.append(balancer_at(point.hostname))
+        except ValueError as error:
+            faults.append(field_fault(place, ("status", "loadBalancer", "ingress", index), error))
+    if faults:
+        raise FaultError(faults)
+    return joined(balancers)
 
 
-def read_load_balancer(source: Source) -> Balancer:
-    """From the status of an Ingress or a Service."""
-    points = source.foreign("status", _Status).load_balancer.ingress
-    return joined(
-        balancer_at(text) for point in points for text in (point.ip, point.hostname) if text
-    )
-
-
-def read_exposed(source: Source, metadata: Metadata) -> tuple[Balancer | None, list[Fault]]:
+def read_exposed(raw: RawObject) -> tuple[Balancer | None, list[Fault]]:
     """What k8gb's annotations put in the status's place, and their mistakes.
 
     With nothing right in one, the site has no address: behind NAT, the status's would be wrong.
     """
     for annotation in (EXPOSED_HOSTNAMES, EXPOSED_ADDRESSES):
-        if items := metadata.annotations.get(annotation, "").replace(",", " ").split():
+        if items := raw.metadata.annotations.get(annotation, "").replace(",", " ").split():
             balancers, faults = [], []
             for item in items:
                 try:
@@ -95,6 +86,6 @@ def read_exposed(source: Source, metadata: Metadata) -> tuple[Balancer | None, l
                     balancers.append(balancer_at(text))
                 except ValueError as error:
                     path = ("metadata", "annotations", annotation)
-                    faults.append(source.refusal(path, error))
+                    faults.append(field_fault(raw.place, path, error))
             return joined(balancers), faults
     return None, []

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from gslbdns.claims.endpoints import Slice, count, slices_of
+from gslbdns.claims.endpoints import SliceSummary, count, slices_of
 from gslbdns.claims.ingresses.interface import is_cluster_name, service_at
-from gslbdns.claims.ingresses.service import Service
+from gslbdns.claims.ingresses.service import ServiceSummary
 from gslbdns.claims.inventory import Topic, TrackingReader
 from gslbdns.kube.kinds import SERVICE
 from gslbdns.model.entries import Backend
@@ -24,7 +24,7 @@ class Tally(NamedTuple):
 def tally(services: tuple[Key, ...], with_imported: bool, reader: TrackingReader) -> Tally:
     backends: list[Backend] = []
     readiness: list[bool | None] = []
-    every_slice: list[Slice] = []
+    every_slice: list[SliceSummary] = []
     for key, service in dict(_followed(each, reader) for each in services).items():
         if service is None:
             backends.append(Backend(key.namespace, key.name, found=False))
@@ -40,10 +40,10 @@ def tally(services: tuple[Key, ...], with_imported: bool, reader: TrackingReader
     return Tally(tuple(backends), endpoints, tuple(readiness), reader.topics)
 
 
-def _followed(key: Key, reader: TrackingReader) -> tuple[Key, Service | None]:
+def _followed(key: Key, reader: TrackingReader) -> tuple[Key, ServiceSummary | None]:
     """The Service itself or, for an ExternalName, the one of this cluster that it stands for."""
     for _ in range(_MAX_ALIASES):
-        service = reader.get(key, Service)
+        service = reader.get(key, ServiceSummary)
         name = service.external_name if service else ""
         target = service_at(name, key.namespace) if name else None
         # `web.shop` looks like `example.com`, and only a namespace with Services tells them apart.

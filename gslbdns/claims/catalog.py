@@ -1,7 +1,7 @@
 """One cluster's objects, as the entries of its report and a view of each Gslb.
 
-Work is done in three stages, each only for what a change touches: an object is parsed as it
-arrives; a Gslb is followed to its front door (drafts.py); a name is given to a bidder (names.py).
+Work is done in three stages, each only for what a change touches: an object is indexed as it
+arrives; a Gslb is followed to its ingress (drafts.py); a name is given to a bidder (names.py).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,24 +11,25 @@ from typing import NamedTuple
 from gslbdns.claims import notices
 from gslbdns.claims.drafts import Draft, draft
 from gslbdns.claims.drains import DrainOrder
-from gslbdns.claims.endpoints import API_SERVICE, slices_of
+from gslbdns.claims.endpoints import API_SERVICE, slices_of, summarize_slice
 from gslbdns.claims.glue import GlueSource
 from gslbdns.claims.gslbs import Gslb
 from gslbdns.claims.host_policies import HostPolicy, Permissions
 from gslbdns.claims.ingresses.ingress import Ingress
-from gslbdns.claims.ingresses.service import Service
+from gslbdns.claims.ingresses.service import ServiceSummary, summarize_service
 from gslbdns.claims.inventory import Agenda, Inventory, TrackingReader
 from gslbdns.claims.names import Names
 from gslbdns.claims.quota import ROOM, Quota
 from gslbdns.claims.readers import READERS
-from gslbdns.claims.reading import Resource, Source
+from gslbdns.claims.reading import Resource
 from gslbdns.claims.records import RecordSets
 from gslbdns.claims.sites import Hostnames, Sites, usable_addresses
-from gslbdns.claims.zone_scope import territory_of
+from gslbdns.claims.zone_scope import zone_scope_of
 from gslbdns.config.schema import Config, NameserverConfig
-from gslbdns.kube.kinds import DRAIN, GSLB
+from gslbdns.kube.kinds import DRAIN, ENDPOINT_SLICE, GSLB, SERVICE
+from gslbdns.kube.objects.parsing import ParsedChange, faults_of, parse_changes
 from gslbdns.model.entries import Drain, Lift
-from gslbdns.model.fault import Fault, FaultError
+from gslbdns.model.fault import Fault
 from gslbdns.model.gslb import GslbView
 from gslbdns.model.keys import DrainKey, EntryKey
 from gslbdns.model.objects import Change, Key
@@ -47,12 +48,14 @@ class CatalogUpdate(NamedTuple):
 
 _NO_GSLBS = frozenset[Key]()
 _API_TOPICS = (API_SERVICE, ("slices", API_SERVICE.namespace, API_SERVICE.name))
+_SUMMARIES = {SERVICE.group_kind: summarize_service, ENDPOINT_SLICE.group_kind: summarize_slice}
+"""For the kinds whose parsed value is shared, and holds more than the catalog keeps."""
 
 
 class Catalog:
     def __init__(self, config: Config | None) -> None:
         """With no config, every name counts as lying in a zone."""
-        self._zone_scope = territory_of(config)
+        self._zone_scope = zone_scope_of(config)
         self._nameserver = config.nameserver if config else NameserverConfig()
         self._inventory = Inventory()
         self._hostnames = Hostnames()
@@ -73,17 +76,21 @@ class Catalog:
     def configure(self, config: Config) -> None:
         self._nameserver = config.nameserver
         self._glue.due = True
-        if (zone_scope := territory_of(config)) != self._zone_scope:
+        if (zone_scope := zone_scope_of(config)) != self._zone_scope:
             self._zone_scope = zone_scope
             self._rules_changed = True
             self._changed_drains.update(self._drains)
             resources = self._inventory.resources.items()
             self._owners.add(key for key, resource in resources if _makes_offers(resource))
 
-    def observe(self, changes: Iterable[Change]) -> None:
+    def accept(self, changes: Iterable[ParsedChange]) -> None:
         for change in changes:
-            if (change.key.group, change.key.kind) in READERS:
-                self._observe(change)
+            if change.key[:2] in READERS:
+                self._accept(change)
+
+    def observe(self, changes: Iterable[Change]) -> None:
+        """For a caller that has no other use for the parsed objects."""
+        self.accept(parse_changes(changes, READERS))
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         topics = self._hostnames.answer(hostname, addresses)
@@ -166,16 +173,16 @@ class Catalog:
         """Where this cluster's Kubernetes API is reached."""
         if self._api_addresses is None:
             reader = TrackingReader(self._inventory)
-            service = reader.get(API_SERVICE, Service)
+            service = reader.get(API_SERVICE, ServiceSummary)
             behind = [each for found in slices_of(reader, API_SERVICE) for each in found.addresses]
             own = service.cluster_addresses if service else ()
             self._api_addresses = frozenset(usable_addresses([*own, *behind]))
         return self._api_addresses
 
-    def _observe(self, change: Change) -> None:
+    def _accept(self, change: ParsedChange) -> None:
         key = change.key
         old = self._inventory.resources.get(key)
-        new, faults = _read(change, old)
+        new, faults = _kept(change, old)
         if self._faults.pop(key, ()) != faults and (key in self._drafts or key.kind == GSLB.name):
             self._owners.add([key])
         if faults:
@@ -233,19 +240,14 @@ class Catalog:
         return entries
 
 
-def _read(change: Change, last: Resource | None) -> tuple[Resource | None, tuple[Fault, ...]]:
-    key = change.key
-    if change.object is None:
-        return None, ()
-    place = change.place or str(key)
+def _kept(change: ParsedChange, last: Resource | None) -> tuple[Resource | None, tuple[Fault, ...]]:
+    """A malformed object leaves its last version in use."""
     try:
-        resource = READERS[key.group, key.kind](Source(key, change.object, place, last))
-    except FaultError as error:
-        return last, error.faults
-    except Exception as error:  # whatever an object provokes, it harms only itself
-        problem = f"reading it failed with {type(error).__name__}"
-        return last, (Fault(place, problem, "report this as a fault in gslbdns"),)
-    return resource, resource.faults if resource else ()
+        summarize = _SUMMARIES.get(change.key[:2])
+        new = summarize(change) if summarize else change.get(Resource)
+        return (new.replacing(last), new.faults) if new else (None, ())
+    except Exception as error:
+        return last, faults_of(error, change.place)
 
 
 def _makes_offers(resource: Resource | None) -> bool:

@@ -1,4 +1,4 @@
-"""Follows a Gslb to its front door, and drafts an offer for each of its hosts."""
+"""Follows a Gslb to its ingress, and drafts an offer for each of its hosts."""
 
 from collections.abc import Sequence
 
@@ -7,14 +7,14 @@ from msgspec.structs import replace
 from gslbdns.claims import default_probe, notices, quota
 from gslbdns.claims.addresses import Balancer
 from gslbdns.claims.gslbs import Exposure, Gslb
-from gslbdns.claims.host_bindings import served_entrances
+from gslbdns.claims.host_bindings import served_bindings
 from gslbdns.claims.ingresses.ingress import Ingress
 from gslbdns.claims.ingresses.interface import ANY_HOST, HostBinding, IngressKind, Layout
 from gslbdns.claims.inventory import TrackingReader
 from gslbdns.claims.spec import ResourceRef
 from gslbdns.claims.strategy import policy_of
 from gslbdns.claims.zone_scope import ZoneScope
-from gslbdns.kube.kinds import GSLB_KINDS, INGRESS, K8GB_GSLB, is_kind, key_for
+from gslbdns.kube.kinds import GSLB_KINDS, INGRESS, INGRESS_KINDS, K8GB_GSLB, is_kind, key_for
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
@@ -30,8 +30,8 @@ class Offer(Value, frozen=True):
     created: str
     blank: bool
     """As `Site.blank`."""
-    lacks_door: bool
-    """The front door, or a Gateway of it, is absent."""
+    lacks_ingress: bool
+    """The ingress, or a Gateway of it, is absent."""
 
 
 class Draft(Value, frozen=True):
@@ -70,7 +70,7 @@ def draft(
     layout = _layout(key, gslb.exposure, reader)
     last_hosts = [offer.binding.host for offer in last.offers] if last else []
     served = last_hosts or gslb.last_hosts
-    bindings: Sequence[HostBinding] = served_entrances(gslb.exposure, layout, served)
+    bindings: Sequence[HostBinding] = served_bindings(gslb.exposure, layout, served)
     if gslb.implied:
         bindings = [each for each in bindings if zone_scope.holds(each.host)] or bindings
     bindings = [replace(each, balancer=exposed) for each in bindings] if exposed else bindings
@@ -88,9 +88,9 @@ def draft(
     blank = set() if exposed else blank
     bindings = [_without_own_name(each) for each in bindings]
 
-    lacks_door = any(map(notices.is_about_absence, layout.notices))
+    lacks_ingress = any(map(notices.is_about_absence, layout.notices))
     offers = tuple(
-        Offer(key, probed.get(each.host, gslb), each, created, each.host in blank, lacks_door)
+        Offer(key, probed.get(each.host, gslb), each, created, each.host in blank, lacks_ingress)
         for each in bindings
     )
     hostnames = {
@@ -135,7 +135,7 @@ def _implied_gslb(key: Key, reader: TrackingReader) -> Gslb | None:
     if namesake := next(iter(_namesakes(key, reader).values()), None):
         exposure = namesake.exposure
         if exposure.embedded is not None or (
-            exposure.reference and key in dict(_doors(key, exposure.reference, reader)[:1])
+            exposure.reference and key in dict(_ingresses(key, exposure.reference, reader)[:1])
         ):
             return None
     return Gslb(
@@ -150,17 +150,18 @@ def _ingress_key(key: Key) -> Key:
     return key_for(INGRESS, key.namespace, key.name)
 
 
-def _doors(
+def _ingresses(
     key: Key, reference: ResourceRef, reader: TrackingReader
 ) -> list[tuple[Key, IngressKind]]:
     if not reference.name:
-        return reference.select(reader, reference.door_kind, key.namespace, IngressKind)
+        return reference.select(reader, INGRESS_KINDS[reference.kind], key.namespace, IngressKind)
     named = _named(key, reference)
-    return [(named, door)] if (door := reader.get(named, IngressKind)) else []
+    return [(named, found)] if (found := reader.get(named, IngressKind)) else []
 
 
 def _named(key: Key, reference: ResourceRef) -> Key:
-    return key_for(reference.door_kind, reference.namespace or key.namespace, reference.name)
+    kind = INGRESS_KINDS[reference.kind]
+    return key_for(kind, reference.namespace or key.namespace, reference.name)
 
 
 def _layout(key: Key, exposure: Exposure, reader: TrackingReader) -> Layout:
@@ -170,16 +171,16 @@ def _layout(key: Key, exposure: Exposure, reader: TrackingReader) -> Layout:
         return Layout(tuple(replace(each, balancer=balancer) for each in exposure.embedded))
     if (reference := exposure.reference) is None:
         return Layout((HostBinding(ANY_HOST),) if exposure.targets else ())
-    doors = _doors(key, reference, reader)
-    if not doors:
+    ingresses = _ingresses(key, reference, reader)
+    if not ingresses:
         selected = f"{reference.kind} in {key.namespace} that spec.resourceRef selects"
         missing = notices.not_found(_named(key, reference) if reference.name else selected)
         return Layout(notices=(missing,), whole=False)
-    door_key, door = doors[0]
-    layout = door.layout(door_key, reader)
-    if len(doors) == 1:
+    oldest_key, oldest = ingresses[0]
+    layout = oldest.layout(oldest_key, reader)
+    if len(ingresses) == 1:
         return layout
-    doubt = notices.ambiguous_reference([each for each, _ in doors])
+    doubt = notices.ambiguous_reference([each for each, _ in ingresses])
     return replace(layout, notices=(doubt, *layout.notices))
 
 

@@ -5,8 +5,10 @@ from typing import Annotated
 from msgspec import Meta
 
 from gslbdns.claims.fields import Host, Tag
-from gslbdns.claims.reading import Resource, Source, read_time
+from gslbdns.claims.reading import Resource
 from gslbdns.claims.zone_scope import ZoneScope
+from gslbdns.kube.objects.metadata import read_time
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.objects import Key
@@ -35,11 +37,19 @@ class DrainSpec(Value, frozen=True):
 class DrainOrder(Resource, frozen=True):
     spec: DrainSpec
     uid: str
+    generation: int
+
+    @property
+    def expires(self) -> float | None:
+        """As Unix time."""
+        return read_time(self.spec.expires).timestamp() if self.spec.expires else None
+
+    def has_expired(self, unix_time: float) -> bool:
+        return self.expires is not None and self.expires <= unix_time
 
     def entry(self, key: Key, zone_scope: ZoneScope) -> Drain | Lift:
-        spec = self.spec
+        spec, expires = self.spec, self.expires
         operator = key.namespace == zone_scope.operator_namespace
-        expires = read_time(spec.expires).timestamp() if spec.expires else None
         if spec.site is None:
             return Lift(key.namespace, key.name, tuple(sorted(set(spec.lift))), operator, expires)
         return Drain(
@@ -56,5 +66,5 @@ class DrainOrder(Resource, frozen=True):
         )
 
 
-def read_drain(source: Source) -> DrainOrder:
-    return DrainOrder(source.own_spec(DrainSpec), source.metadata.uid)
+def parse_drain(raw: RawObject) -> DrainOrder:
+    return DrainOrder(raw.own_spec(DrainSpec), raw.metadata.uid, raw.metadata.generation)

@@ -1,43 +1,19 @@
-"""EndpointSlices, and how many endpoints stand behind some Services."""
+"""What is kept of EndpointSlices, and how many endpoints stand behind some Services."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from gslbdns.claims.inventory import TrackingReader
-from gslbdns.claims.reading import Metadata, Resource, Source, Term
+from gslbdns.claims.reading import Resource, Term
 from gslbdns.kube.kinds import SERVICE, key_for
+from gslbdns.kube.objects.endpoint_slice import SERVICE_NAME, UNREAD_BY_CLAIMS, EndpointSlice
+from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
 
 API_SERVICE = key_for(SERVICE, "default", "kubernetes")
-SERVICE_NAME_LABEL = "kubernetes.io/service-name"
-_MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
-_IMPORT_LABELS = (
-    "multicluster.kubernetes.io/service-name",
-    "multicluster.kubernetes.io/source-cluster",
-)
 _PODS = "pods"
-
-
-class _Conditions(Value, frozen=True):
-    ready: bool | None = None
-
-
-class _Target(Value, frozen=True):
-    uid: str = ""
-    namespace: str = ""
-    name: str = ""
-
-
-class _Endpoint(Value, frozen=True):
-    addresses: tuple[str, ...] = ()
-    conditions: _Conditions = _Conditions()
-    target_ref: _Target = _Target()
-
-
-class _Body(Value, frozen=True):
-    endpoints: tuple[_Endpoint, ...] = ()
 
 
 class Members(Value, frozen=True):
@@ -50,7 +26,7 @@ class Members(Value, frozen=True):
     unready: tuple[int, ...]
 
 
-class Slice(Resource, frozen=True):
+class SliceSummary(Resource, frozen=True):
     service: str
     imported: bool
     members: tuple[Members, ...]
@@ -66,12 +42,13 @@ class Count(NamedTuple):
     total: int
 
 
-def read_slice(source: Source) -> Slice | None:
-    metadata = source.metadata
-    service = metadata.labels.get(SERVICE_NAME_LABEL)
-    if service is None:
+def summarize_slice(change: ParsedChange) -> SliceSummary | None:
+    if change.metadata and SERVICE_NAME not in change.metadata.labels:
         return None
-    endpoints = [each for each in source.foreign(None, _Body).endpoints if each.addresses]
+    if (parsed := change.without(UNREAD_BY_CLAIMS).get(EndpointSlice)) is None:
+        return None
+    service = parsed.metadata.labels[SERVICE_NAME]
+    endpoints = [each for each in parsed.endpoints if each.addresses]
     spaces: dict[str, tuple[list[int], list[int]]] = defaultdict(lambda: ([], []))
     for endpoint in endpoints:
         target, address = endpoint.target_ref, endpoint.addresses[0]
@@ -85,27 +62,18 @@ def read_slice(source: Source) -> Slice | None:
         Members(space, tuple(sorted(ready)), tuple(sorted(unready)))
         for space, (ready, unready) in sorted(spaces.items())
     )
-    is_api = (source.key.namespace, service) == (API_SERVICE.namespace, API_SERVICE.name)
+    is_api = (change.key.namespace, service) == (API_SERVICE.namespace, API_SERVICE.name)
     addresses = tuple(address for each in endpoints for address in each.addresses) if is_api else ()
-    return Slice(service, _is_imported(metadata), members, addresses)
+    return SliceSummary(service, parsed.is_imported, members, addresses)
 
 
-def _is_imported(metadata: Metadata) -> bool:
-    manager = metadata.labels.get(_MANAGED_BY, "")
-    if manager == "endpointslice-controller.k8s.io":
-        return False  # it lists local pods only, whatever labels it copies from their Service
-    return (
-        manager == "import.gslbdns.io"
-        or manager.endswith(".karmada.io")
-        or any(label in metadata.labels for label in _IMPORT_LABELS)
-    )
+def slices_of(reader: TrackingReader, service: Key) -> list[SliceSummary]:
+    return [
+        each for _, each in reader.find(("slices", service.namespace, service.name), SliceSummary)
+    ]
 
 
-def slices_of(reader: TrackingReader, service: Key) -> list[Slice]:
-    return [each for _, each in reader.find(("slices", service.namespace, service.name), Slice)]
-
-
-def count(slices: Iterable[Slice]) -> Count:
+def count(slices: Iterable[SliceSummary]) -> Count:
     """Each endpoint once, however many slices, Services and address families list it."""
     ready: dict[str, set[int]] = defaultdict(set)
     total: dict[str, set[int]] = defaultdict(set)

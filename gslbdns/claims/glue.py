@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from gslbdns.claims.addresses import Balancer, joined
-from gslbdns.claims.ingresses.service import Service
+from gslbdns.claims.ingresses.service import ServiceSummary
 from gslbdns.claims.inventory import Topic, TrackingReader
 from gslbdns.claims.sites import Hostnames
 from gslbdns.claims.zone_scope import ZoneScope
@@ -34,7 +34,7 @@ class GlueSource:
             keys = (
                 key_for(SERVICE, zone_scope.operator_namespace, name) for name in config.services
             )
-            services = (reader.get(key, Service) for key in keys)
+            services = (reader.get(key, ServiceSummary) for key in keys)
             balancer = joined(service.balancer for service in services if service)
         self._hostnames.exchange(self._balancer.hostnames, balancer.hostnames)
         self._balancer = balancer

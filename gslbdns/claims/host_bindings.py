@@ -1,8 +1,7 @@
-"""Of a front door's ways in, one entrance for each host that a Gslb serves."""
+"""Merges an ingress's bindings into one for each host that a Gslb serves."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from functools import lru_cache
 
 from msgspec.structs import replace
 
@@ -19,9 +18,10 @@ from gslbdns.claims.ingresses.paths import PathRule, best_rule, leads_alike
 from gslbdns.model.names import lineage
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
+from gslbdns.model.value import shared
 
 
-def served_entrances(
+def served_bindings(
     exposure: Exposure, layout: Layout, last_hosts: Sequence[str]
 ) -> list[HostBinding]:
     ways: dict[str, list[HostBinding]] = defaultdict(list)
@@ -81,21 +81,15 @@ class _Merger:
         if check is None:
             return None
         if check.protocol == "TCP":
-            return _shared(check)
+            return shared(check)
         lists = {id(way.paths): way.paths for way in ways}
         if (which := tuple(lists)) not in self._requests:
             rule = best_rule([rule for each in lists.values() for rule in each])
             self._requests[which] = (rule.path, self._is_for_all(rule)) if rule else ("/", False)
         path, every_name = self._requests[which]
-        return _shared(replace(check, path=path, routes_every_name=every_name))
+        return shared(replace(check, path=path, routes_every_name=every_name))
 
     def _is_for_all(self, rule: PathRule) -> bool:
         if rule not in self._alike:
             self._alike[rule] = leads_alike(rule, self._any_host)
         return self._alike[rule]
-
-
-@lru_cache(maxsize=4096)
-def _shared(check: Check) -> Check:
-    """The first of the checks that equal this one."""
-    return check

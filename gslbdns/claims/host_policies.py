@@ -7,18 +7,19 @@ from typing import Annotated
 from msgspec import Meta
 
 from gslbdns.claims.fields import Host, Network
-from gslbdns.claims.reading import Resource, Source, salvage
+from gslbdns.claims.reading import Resource, salvage
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError
 from gslbdns.model.names import lineage
 from gslbdns.model.value import Value
 
 _EVERY_NAMESPACE = "*"
-Namespace = Annotated[str, Meta(max_length=63, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
+NamespaceName = Annotated[str, Meta(max_length=63, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
 
 
 class HostPolicySpec(Value, frozen=True):
     hosts: Annotated[tuple[Host, ...], Meta(min_length=1, max_length=1024)]
-    namespaces: Annotated[tuple[Namespace, ...], Meta(max_length=1024)]
+    namespaces: Annotated[tuple[NamespaceName, ...], Meta(max_length=1024)]
     probe_networks: Annotated[tuple[Network, ...], Meta(max_length=1024)] | None = None
 
 
@@ -30,16 +31,14 @@ class HostPolicy(Resource, frozen=True):
         return namespace in self.spec.namespaces or _EVERY_NAMESPACE in self.spec.namespaces
 
 
-def read_host_policy(source: Source) -> HostPolicy:
+def parse_host_policy(raw: RawObject) -> HostPolicy:
     try:
-        return HostPolicy(source.key.name, source.own_spec(HostPolicySpec))
+        return HostPolicy(raw.key.name, raw.own_spec(HostPolicySpec))
     except FaultError as error:
-        if source.last and not source.last.faults:
-            raise
         # What cannot be read grants nothing.
         nothing = {"hosts": (), "namespaces": (), "probe_networks": ()}
-        spec = HostPolicySpec(**nothing | salvage(source.object.get("spec"), HostPolicySpec))
-        return HostPolicy(source.key.name, spec, faults=error.faults)
+        spec = HostPolicySpec(**nothing | salvage(raw.object.get("spec"), HostPolicySpec))
+        return HostPolicy(raw.key.name, spec, faults=error.faults)
 
 
 class Permissions:

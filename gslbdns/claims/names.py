@@ -84,12 +84,10 @@ class Names:
         entries: dict[EntryKey, Entry | None] = {}
         if claim := new.claim or old.claim:
             entries |= {claim.key: new.claim} if new.claim != old.claim else {}
-        before, records = (
-            StaticRecords(name, each.ruling.records, each.ruling.record_namespaces)
-            for each in (old, new)
-        )
-        if records != before:
-            entries[records.key] = records if records.records else None
+        records, namespaces = new.ruling.records, new.ruling.record_namespaces
+        if (records, namespaces) != (old.ruling.records, old.ruling.record_namespaces):
+            entry = StaticRecords(name, records, namespaces)
+            entries[entry.key] = entry if records else None
         shown = old.standings
         return entries, [
             key for key, each in new.standings.items() if not each.shows_as(shown.get(key))

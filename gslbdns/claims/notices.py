@@ -154,10 +154,10 @@ def no_room(hosts: list[str]) -> Notice:
     )
 
 
-def too_intricate(door: Key, limit: int) -> Notice:
+def too_intricate(ingress: Key, limit: int) -> Notice:
     return Notice(
         "FrontDoorTooLarge",
-        f"{door} takes more than {limit:,} steps to match with its gateways; "
+        f"{ingress} takes more than {limit:,} steps to match with its gateways; "
         "give them fewer hosts and wildcards",
     )
 

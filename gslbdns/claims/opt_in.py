@@ -1,11 +1,13 @@
 """An Ingress that asks for a Gslb, by a label or by k8gb's annotations."""
 
-from gslbdns.claims.addresses import Balancer, read_exposed
-from gslbdns.claims.reading import Metadata, Source
+from msgspec.structs import fields
+
 from gslbdns.claims.spec import Strategy
-from gslbdns.claims.strategy import contradictions, salvaged_strategy
+from gslbdns.claims.strategy import salvaged_strategy
 from gslbdns.documents.typed import convert
 from gslbdns.kube.kinds import GSLB, INGRESS
+from gslbdns.kube.objects.metadata import Metadata
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Object
 from gslbdns.model.value import Value
@@ -15,46 +17,42 @@ _ANNOTATIONS = {
     "primaryGeoTag": "k8gb.io/primary-geotag",
     "dnsTtlSeconds": "k8gb.io/dns-ttl-seconds",
 }
+_TYPES = {each.encode_name: each.type for each in fields(Strategy)}
 
 
 class OptIn(Value, frozen=True):
     strategy: Strategy
-    exposed: Balancer | None
     valid: bool
     """False where it is what could be saved from wrong annotations."""
 
 
-def opts_in(metadata: Metadata) -> bool:
+def _opts_in(metadata: Metadata) -> bool:
     labels = metadata.labels
     marked = (
         labels.get("gslb", "").lower() == "true" or _ANNOTATIONS["type"] in metadata.annotations
     )
-    owned = metadata.is_owned_by(GSLB.name) or labels.get("app.k8gb.io/managed-by") == "gslb"
+    owned = metadata.owners(GSLB.name) or labels.get("app.k8gb.io/managed-by") == "gslb"
     return marked and not owned
 
 
-def read_opt_in(
-    source: Source, metadata: Metadata, last: OptIn | None
-) -> tuple[OptIn | None, list[Fault]]:
-    """Wrong annotations leave the rest of the Ingress current: its address may move meanwhile."""
-    if not opts_in(metadata):
+def read_opt_in(raw: RawObject, exposed_faults: list[Fault]) -> tuple[OptIn | None, list[Fault]]:
+    """`exposed_faults`: those of the annotations that give addresses, which count as its own."""
+    if not _opts_in(raw.metadata):
         return None, []
-    annotations = metadata.annotations
-    exposed, faults = read_exposed(source, metadata)
-    given = {name: annotations[text] for name, text in _ANNOTATIONS.items() if text in annotations}
-    given.setdefault("type", "roundRobin")
-    try:
-        strategy = convert(given, Strategy, "")
-        mistakes = list(contradictions(strategy))
-    except FaultError as error:
-        strategy = salvaged_strategy(given)
-        mistakes = [(each.place, each.problem, each.remedy) for each in error.faults]
-    for name, problem, remedy in mistakes:
-        path = ("metadata", "annotations", _ANNOTATIONS[name])
-        faults.append(source.fault(path, problem, remedy.removesuffix(", or give tiers")))
-    if faults and last and last.valid:
-        return last, faults
-    return OptIn(strategy, exposed, not faults), faults
+    given, mistakes = {"type": "roundRobin"}, list[Fault]()
+    for name, annotation in _ANNOTATIONS.items():
+        if (text := raw.metadata.annotations.get(annotation)) is not None:
+            given[name] = text
+            try:
+                convert(text, _TYPES[name], raw.place, at=("metadata", "annotations", annotation))
+            except FaultError as error:
+                mistakes += error.faults
+    strategy = salvaged_strategy(given)
+    if not mistakes and strategy.type == "failover" and not strategy.primary_geo_tag:
+        path = ("metadata", "annotations", _ANNOTATIONS["primaryGeoTag"])
+        mistakes.append(raw.fault(path, "failover has no primary", "name one site here"))
+    faults = exposed_faults + mistakes
+    return OptIn(strategy, not faults), faults
 
 
 def implied_spec(name: str, opt_in: OptIn) -> Object:

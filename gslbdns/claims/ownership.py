@@ -1,7 +1,6 @@
 """Who gets a name, of the Gslbs and DNSEndpoints that want it."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from gslbdns.claims import notices
 from gslbdns.claims.drafts import Offer
@@ -33,8 +32,7 @@ class Ruling(Value, frozen=True):
     record_namespaces: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Contest:
+class Contest(Value, frozen=True):
     name: str
     zone_scope: ZoneScope
     policies: list[HostPolicy]

@@ -9,11 +9,12 @@ from msgspec import Meta, field
 
 from gslbdns.claims.addresses import canonical_address
 from gslbdns.claims.fields import canonical_host
-from gslbdns.claims.reading import Resource, Source, Term
+from gslbdns.claims.reading import Resource, Term
 from gslbdns.documents.fields import quote
 from gslbdns.kube.kinds import GSLB
+from gslbdns.kube.objects.raw import RawObject, field_fault
 from gslbdns.model.answer import Record
-from gslbdns.model.fault import BadValueError, FaultError
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import DEFAULT_TTL
@@ -52,25 +53,23 @@ class RecordSets(Resource, frozen=True):
         return (("records", name) for name in self.by_name)
 
 
-def read_dns_endpoint(source: Source) -> RecordSets | None:
-    metadata = source.metadata
+def parse_dns_endpoint(raw: RawObject) -> RecordSets | None:
+    metadata = raw.metadata
     if all(metadata.labels.get(label) != "local" for label in _TYPE_LABELS):
         return None
-    of_gslb = metadata.is_owned_by(GSLB.name)
+    of_gslb = bool(metadata.owners(GSLB.name))
     by_name: dict[str, list[Record]] = defaultdict(list)
     faults = []
-    for index, endpoint in enumerate(source.foreign("spec", _Spec).endpoints):
+    for index, endpoint in enumerate(raw.foreign("spec", _Spec).endpoints):
         if endpoint.record_type in ("A", "AAAA") and (of_gslb or endpoint.is_k8gbs):
             continue
         try:
             records = _records(endpoint)
             by_name[canonical_host(endpoint.dns_name)] += records
         except ValueError as error:
-            faults.append(source.refusal(("spec", "endpoints", index), error))
-    if faults and source.last and not source.last.faults:
-        raise FaultError(faults)
+            faults.append(field_fault(raw.place, ("spec", "endpoints", index), error))
     sets = {name: tuple(records) for name, records in by_name.items() if records}
-    return RecordSets(sets, metadata.created, source.place, faults=tuple(faults))
+    return RecordSets(sets, metadata.created, raw.place, faults=tuple(faults))
 
 
 def _records(endpoint: _Endpoint) -> list[Record]:

@@ -123,9 +123,9 @@ class Sites:
 def _could_be_ready(offer: Offer, readiness: tuple[bool | None, ...]) -> bool:
     """Whether the site might be ready if every absent object were there."""
     binding = offer.binding
-    if not (binding.open or offer.lacks_door):
+    if not (binding.open or offer.lacks_ingress):
         return False
     hopes = [each is not False for each in readiness]
-    if binding.lacks_backend or (offer.lacks_door and not hopes):
+    if binding.lacks_backend or (offer.lacks_ingress and not hopes):
         hopes.append(True)
     return bool(hopes) and (all if offer.gslb.exposure.needs_all_backends else any)(hopes)

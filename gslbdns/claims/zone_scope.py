@@ -30,7 +30,7 @@ class ZoneScope(Value, frozen=True):
         return name in self.nameservers or (self.beside_k8gb and name.startswith("localtargets-"))
 
 
-def territory_of(config: Config | None) -> ZoneScope:
+def zone_scope_of(config: Config | None) -> ZoneScope:
     if config is None:
         return ZoneScope()
     exposed = tuple(sorted(set(config.exposed_addresses)))

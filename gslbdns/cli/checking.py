@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.readers import READERS
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
@@ -13,12 +14,14 @@ from gslbdns.fleet.transport.credentials import CredentialsFolder
 from gslbdns.kube.directory import read_directory, read_manifests
 from gslbdns.kube.directory.listing import list_manifests, read_file, unreadable
 from gslbdns.kube.directory.parsing import is_config
-from gslbdns.kube.kinds import KINDS
+from gslbdns.kube.kinds import KINDS, NAMESPACE
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Change, Key
 from gslbdns.multicluster import kinds as multicluster
 from gslbdns.multicluster.inventory import Inventory
+from gslbdns.multicluster.parsing import PARSERS
 from gslbdns.policy import claims
 
 _KINDS = (
@@ -26,7 +29,7 @@ _KINDS = (
     multicluster.SERVICE_IMPORT,
     multicluster.SERVICE_EXPORT,
     multicluster.IMPORT_POLICY,
-    multicluster.NAMESPACE,
+    NAMESPACE,
 )
 _CLASH = "HostClaimedElsewhere"
 _WRONG_SETTINGS = frozenset(
@@ -168,14 +171,11 @@ def _judge(
     warn: bool = True,
 ) -> None:
     catalog, inventory = Catalog(config), Inventory()
-    catalog.observe(changes)
+    for change in parse_changes(changes, READERS | PARSERS):
+        # The catalog judges the Services and slices, in its own words.
+        (catalog if change.key[:2] in READERS else inventory).accept([change])
     entries = catalog.flush().entries
-    findings.refuse(catalog.faults())
-    # The catalog has judged the Services and slices, in its own words.
-    inventory.observe(
-        [each for each in changes if each.key.kind not in ("Service", "EndpointSlice")]
-    )
-    findings.refuse(inventory.faults())
+    findings.refuse([*catalog.faults(), *inventory.faults()])
     places = {change.key: change.place for change in changes}
     findings.objects.update(places.items())
     for view in catalog.views():

@@ -10,7 +10,7 @@ from gslbdns.controller.crd_discovery import CrdDiscovery
 from gslbdns.controller.delay import PATIENCE_SECONDS, Delay
 from gslbdns.controller.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER, RESOLVER_INFO
 from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
-from gslbdns.controller.planners.installation import InstallationPlanner
+from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner
 from gslbdns.controller.resolver_info import ResolverInfoWriter
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.engine.effects import Effects
@@ -24,14 +24,17 @@ from gslbdns.kube.kinds import (
     INGRESS,
     SERVICE,
 )
+from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Change, Key
+from gslbdns.model.objects import Key
 
 GSLBS_PER_STEP = 25
 SURVEY_SECONDS = 1.0
 
 
 class Controller(Feature):
+    parsers = PARSERS
+
     def __init__(self, context: Context, writer: Writer) -> None:
         config, settings = context.config, context.config.controller
         self._context = context
@@ -54,15 +57,15 @@ class Controller(Feature):
             config.namespace,
         )
         crds = (RESOLVER_INFO, RESOLVER, GSLB, DRAIN, HOST_POLICY, DNS_ENDPOINT)
-        self._presence = CrdDiscovery(context, writer.complaints, crds)
-        self._beacon = ResolverInfoWriter(context, writer, self._presence)
+        self._crd_discovery = CrdDiscovery(context, writer.complaints, crds)
+        self._resolver_info = ResolverInfoWriter(context, writer, self._crd_discovery)
         self._surveyed = self._settled = 0.0
         self._leading = False
         self._delay = Delay(context.wake)
 
-    def observe(self, changes: Sequence[Change]) -> None:
-        self._gslbs.observe(changes)
-        self._installation.observe(changes, time.monotonic())
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
+        self._gslbs.accept(changes)
+        self._installation.accept(changes, time.monotonic())
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
         context, now = self._context, time.monotonic()
@@ -96,12 +99,12 @@ class Controller(Feature):
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._presence.run())
-            tasks.create_task(self._beacon.run())
+            tasks.create_task(self._crd_discovery.run())
+            tasks.create_task(self._resolver_info.run())
 
     def _survey(self, now: float) -> None:
-        context, installation, found = self._context, self._installation, self._presence.found
-        config, info = context.config, context.info()
+        context, installation = self._context, self._installation
+        config, info, found = context.config, context.info(), self._crd_discovery.found
         if not config.controller.declared:
             installation.plan_resolvers(config, found, self._gslbs.demand, now)
             ledger = context.engine.ledger

@@ -23,10 +23,10 @@ WRITE_SECONDS, FAREWELL_SECONDS = 10.0, 2.0
 
 
 class ResolverInfoWriter:
-    def __init__(self, context: Context, writer: Writer, presence: CrdDiscovery) -> None:
+    def __init__(self, context: Context, writer: Writer, crd_discovery: CrdDiscovery) -> None:
         self._context = context
         self._writer = writer
-        self._presence = presence
+        self._crd_discovery = crd_discovery
 
     async def run(self) -> None:
         key = key_for(
@@ -35,7 +35,7 @@ class ResolverInfoWriter:
         try:
             await self._beat(key)
         finally:
-            if RESOLVER_INFO in self._presence.found:
+            if RESOLVER_INFO in self._crd_discovery.found:
                 with contextlib.suppress(StoreError, TimeoutError):
                     async with asyncio.timeout(FAREWELL_SECONDS):
                         await self._context.store.delete(RESOLVER_INFO, key)
@@ -46,7 +46,7 @@ class ResolverInfoWriter:
             await asyncio.sleep(until_tick(time.monotonic(), LOOK_SECONDS))
             config, elapsed = self._context.config.controller, time.monotonic() - tried
             due = elapsed >= config.heartbeat_seconds
-            if RESOLVER_INFO in self._presence.found and (due or elapsed >= GAP_SECONDS):
+            if RESOLVER_INFO in self._crd_discovery.found and (due or elapsed >= GAP_SECONDS):
                 body = info_body(self._context.info(), config, self._writer.leading)
                 if due or gist(body) != written:
                     tried = time.monotonic()

@@ -9,11 +9,12 @@ from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
+from gslbdns.kube.objects.parsing import ParsedChange, Parser
 from gslbdns.kube.store import Store
 from gslbdns.model.fault import Fault
 from gslbdns.model.info import Info
 from gslbdns.model.keys import EntryKey
-from gslbdns.model.objects import Change, Key, Kind, SourceState
+from gslbdns.model.objects import Change, GroupKind, Key, Kind, SourceState
 from gslbdns.model.report import Entry
 from gslbdns.nameserver.pool import Nameserver
 
@@ -47,16 +48,21 @@ class Feature:
 
     kinds: Sequence[Kind] = ()
     """What to watch. Every feature is shown every object that any part watches."""
+    parsers: Mapping[GroupKind, Parser] = {}
+    """Beyond the catalog's. A kind has one parser, so parts that share it name the same one."""
     nameserver: Nameserver | None = None
     """A listener of its own, which the replica binds, runs and measures."""
     loading = False
     """While true, the source's objects are held back and the replica's report is unsynced."""
 
-    def observe(self, changes: Sequence[Change]) -> None:
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
         """Take note of objects."""
 
+    def observe(self, changes: Sequence[Change]) -> None:
+        """The same changes unparsed, for the writer, which compares what the API holds."""
+
     def prepare(self) -> None:
-        """Runs before each step: publish what `observe` has changed."""
+        """Runs before each step: publish what `accept` has changed."""
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
         """Runs after each input, twice a second at least. `gslbs`: the views that changed."""

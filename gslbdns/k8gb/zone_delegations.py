@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.controller.kinds import ZONE_DELEGATION
-from gslbdns.controller.planners.zones import read_zone_delegation, zone_faults
+from gslbdns.controller.planners.zones import parse_zone_delegation, zone_faults
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.kube.kinds import is_kind
-from gslbdns.model.fault import Fault, FaultError
-from gslbdns.model.objects import Change, Key, Object
+from gslbdns.kube.objects.parsing import ParsedChange
+from gslbdns.model.fault import Fault
+from gslbdns.model.objects import Key
 
 
 class DelegatedZones(Feature):
@@ -18,20 +19,23 @@ class DelegatedZones(Feature):
         settings = context.config.controller
         if settings.zone_delegations and not settings.declared:
             self.kinds = (ZONE_DELEGATION,)
+            self.parsers = {
+                ZONE_DELEGATION.group_kind: lambda raw: parse_zone_delegation(raw.object, raw.place)
+            }
         self._context = context
-        self._objects: dict[Key, tuple[Object, str]] = {}
+        self._objects: dict[Key, ParsedChange] = {}
         self._zones: dict[Key, ZoneConfig] = {}
         self._faults: list[Fault] = []
         self._read_for: tuple[str, ...] | None = None
         """The clusters, whose tags go into the nameservers' names. None after a change."""
 
-    def observe(self, changes: Sequence[Change]) -> None:
-        for key, obj, place in changes:
-            if self.kinds and is_kind(key, ZONE_DELEGATION):
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
+        for change in changes:
+            if is_kind(change.key, ZONE_DELEGATION):
                 self._read_for = None
-                self._objects.pop(key, None)
-                if obj is not None:
-                    self._objects[key] = obj, place or str(key)
+                self._objects.pop(change.key, None)
+                if change.value or change.faults:
+                    self._objects[change.key] = change
 
     def prepare(self) -> None:
         config = self._context.config
@@ -39,13 +43,13 @@ class DelegatedZones(Feature):
             return
         self._read_for, self._faults = config.clusters, []
         last, self._zones = self._zones, {}
-        for key, (obj, place) in sorted(self._objects.items()):
-            try:
-                self._zones[key] = read_zone_delegation(config, obj, place)
-            except FaultError as error:
-                self._faults += error.faults
-                if key in last and not zone_faults(config, [last[key]], place):
-                    self._zones[key] = last[key]
+        for key, change in sorted(self._objects.items()):
+            self._faults += change.faults
+            if isinstance(zone := change.value, ZoneConfig):
+                self._faults += zone_faults(config, [zone], change.place)
+            for each in (zone, last.get(key)):
+                if isinstance(each, ZoneConfig) and not zone_faults(config, [each], change.place):
+                    self._zones.setdefault(key, each)
         # Of two objects for one zone, the first by name counts.
         by_name = {zone.name: zone for zone in reversed(self._zones.values())}
         self._context.add_zones([by_name[name] for name in sorted(by_name)])

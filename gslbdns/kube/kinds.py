@@ -1,4 +1,4 @@
-"""The kinds that the catalog reads."""
+"""The kinds that the catalog reads, and those that unrelated packages share."""
 
 from gslbdns.model.objects import Key, Kind
 
@@ -14,6 +14,7 @@ HOST_POLICY = Kind(
 )
 DNS_ENDPOINT = Kind("externaldns.k8s.io", "DNSEndpoint", "dnsendpoints", ("v1alpha1",))
 
+NAMESPACE = Kind("", "Namespace", "namespaces", ("v1",), namespaced=False)
 SERVICE = Kind("", "Service", "services", ("v1",), required=True)
 ENDPOINT_SLICE = Kind("discovery.k8s.io", "EndpointSlice", "endpointslices", ("v1",), required=True)
 INGRESS = Kind("networking.k8s.io", "Ingress", "ingresses", ("v1",), required=True)
@@ -35,22 +36,17 @@ ISTIO_GATEWAY = Kind("networking.istio.io", "Gateway", "gateways", _ISTIO_VERSIO
 INGRESS_ROUTE = Kind("traefik.io", "IngressRoute", "ingressroutes", ("v1alpha1",))
 MAPPING = Kind("getambassador.io", "Mapping", "mappings", ("v3alpha1", "v2"))
 
-KINDS = (
-    *GSLB_KINDS,
-    DRAIN,
-    HOST_POLICY,
-    DNS_ENDPOINT,
-    SERVICE,
-    ENDPOINT_SLICE,
-    INGRESS,
-    GATEWAY,
-    *ROUTE_KINDS,
-    REFERENCE_GRANT,
-    VIRTUAL_SERVICE,
-    ISTIO_GATEWAY,
-    INGRESS_ROUTE,
-    MAPPING,
-)
+INGRESS_KINDS = {
+    kind.name: kind
+    for kind in (INGRESS, SERVICE, *ROUTE_KINDS, VIRTUAL_SERVICE, INGRESS_ROUTE, MAPPING)
+}
+"""What a Gslb's `resourceRef` may name. Each needs a parser in claims/readers.py."""
+HTTP_ONLY_KINDS = (INGRESS, HTTP_ROUTE, GRPC_ROUTE, INGRESS_ROUTE, MAPPING)
+
+_SETTINGS = (*GSLB_KINDS, DRAIN, HOST_POLICY, DNS_ENDPOINT)
+_REFERRED_TO = (SERVICE, ENDPOINT_SLICE, GATEWAY, REFERENCE_GRANT, ISTIO_GATEWAY)
+KINDS = tuple(dict.fromkeys((*_SETTINGS, *_REFERRED_TO, *INGRESS_KINDS.values())))
+"""All that the catalog reads."""
 
 
 def key_for(kind: Kind, namespace: str, name: str) -> Key:

@@ -7,6 +7,8 @@ from gslbdns.model.value import Value
 
 Object = dict[str, Any]
 """A raw object. Nothing about its shape is promised, and nobody may change it."""
+GroupKind = tuple[str, str]
+"""The first two fields of a Key."""
 
 
 class Kind(Value, frozen=True):
@@ -25,6 +27,10 @@ class Kind(Value, frozen=True):
     namespace: str = ""
     """Watch this namespace alone."""
     label_selector: str = ""
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return self.group, self.name
 
 
 class Key(NamedTuple):

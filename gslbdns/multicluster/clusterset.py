@@ -19,6 +19,7 @@ from gslbdns.multicluster import records, statuses
 from gslbdns.multicluster.exchange import Exchange
 from gslbdns.multicluster.exporting import make_export
 from gslbdns.multicluster.inventory import Inventory
+from gslbdns.multicluster.merging import ExportConflict
 from gslbdns.multicluster.objects import Name
 from gslbdns.multicluster.policies import Policies
 from gslbdns.multicluster.records import Target
@@ -67,7 +68,7 @@ class ClusterSet:
         """Of the exported load balancers."""
         self.overriding: set[Name] = set()
         """The names whose mode works only if CoreDNS leaves them to gslbdns."""
-        self.conflicts: set[Name] = set()
+        self.conflicts: dict[Name, ExportConflict] = {}
         self._resolver = Resolver(
             config, MulticlusterConfig(), self.inventory, self.exchange, problem, {}
         )
@@ -190,9 +191,13 @@ class ClusterSet:
         if after.view:
             known = before.view.notices if before.view else ()
             update.notices += ((after.view, n) for n in after.view.notices if n not in known)
-        _include(self.conflicts, name, result.conflict is not None)
-        _include(self.overriding, name, result.needs_override)
-        if not result.needs_override:
+        self.conflicts.pop(name, None)
+        if result.conflict:
+            self.conflicts[name] = result.conflict
+        if result.needs_override:
+            self.overriding.add(name)
+        else:
+            self.overriding.discard(name)
             self._resolver.overrides.pop(name, None)
         if self._resolver.writes:
             update.plans[name] = result.plans + self._export_status(name, result.conflict)
@@ -206,12 +211,13 @@ class ClusterSet:
             self._governed[after.policy][name] = after.view.notices
             self._due_policies.add(after.policy)
 
-    def _export_status(self, name: Name, conflict: Notice | None) -> list[Plan]:
+    def _export_status(self, name: Name, conflict: ExportConflict | None) -> list[Plan]:
         wish = self.inventory.exports.get(name)
         if wish is None:
             return []
         if name in self._exports:
-            return [statuses.export_status(name, wish, *self._exports[name], conflict)]
+            notice = conflict.notice if conflict else None
+            return [statuses.export_status(name, wish, *self._exports[name], notice)]
         return [statuses.cleared_export_status(name)] if wish.reported else []
 
     def _index(self, name: Name, plans: Sequence[Plan]) -> None:
@@ -236,10 +242,3 @@ class ClusterSet:
 def _difference(before: Mapping[str, Node], after: Mapping[str, Node]) -> dict[str, Node | None]:
     gone: dict[str, Node | None] = dict.fromkeys(before.keys() - after.keys())
     return gone | {name: node for name, node in after.items() if before.get(name) != node}
-
-
-def _include(names: set[Name], name: Name, included: bool) -> None:
-    if included:
-        names.add(name)
-    else:
-        names.discard(name)

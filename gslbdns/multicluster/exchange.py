@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from msgspec.structs import replace
 
 from gslbdns.health.orders import Orders
+from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Export, Slice
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Contact
-from gslbdns.multicluster import kinds
 from gslbdns.multicluster.inventory import Inventory
 from gslbdns.multicluster.objects import Name
 from gslbdns.multicluster.unheard import UnheardCluster
@@ -129,7 +129,7 @@ def _written_slices(inventory: Inventory, name: Name, cluster: str) -> tuple[Sli
     return tuple(
         replace(each.content, name=slice_name.rpartition("-")[2])
         for slice_name, each in inventory.slices.referring_to(name)
-        if each.manager == kinds.OUR_MANAGER
+        if each.manager == endpoint_slice.OUR_MANAGER
         and each.import_name == name.name
         and each.content.cluster == cluster
     )

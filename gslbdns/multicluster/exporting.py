@@ -8,7 +8,7 @@ from gslbdns.config.multicluster import MulticlusterConfig
 from gslbdns.model.export import Export, Member, Slice
 from gslbdns.model.fault import Notice
 from gslbdns.multicluster.inventory import Inventory
-from gslbdns.multicluster.objects import Name, Service, ServiceExport, ready_addresses
+from gslbdns.multicluster.objects import ClusterService, Name, ServiceExport, ready_addresses
 from gslbdns.multicluster.producers import short_hash
 
 MAX_ENDPOINTS = 10_000
@@ -60,7 +60,7 @@ def _with_pods(export: Export, slices: tuple[Slice, ...]) -> tuple[Export, Notic
 
 def _with_balancers(
     export: Export,
-    service: Service,
+    service: ClusterService,
     slices: tuple[Slice, ...],
     resolved: Mapping[str, tuple[str, ...]],
 ) -> tuple[Export, Notice | None]:

@@ -10,21 +10,17 @@ from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.health.guard import refusal
 from gslbdns.health.probes.lookups import Lookups
-from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE
+from gslbdns.kube.kinds import ENDPOINT_SLICE, NAMESPACE, SERVICE
+from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.answer import TableState, TableUpdate
 from gslbdns.model.fault import Fault
 from gslbdns.model.imports import ImportView
-from gslbdns.model.objects import Change, Key
+from gslbdns.model.objects import Key
 from gslbdns.multicluster.clusterset import ClusterSet
-from gslbdns.multicluster.kinds import (
-    IMPORT_POLICY,
-    NAMESPACE,
-    PLANNER,
-    SERVICE_EXPORT,
-    SERVICE_IMPORT,
-)
+from gslbdns.multicluster.kinds import IMPORT_POLICY, PLANNER, SERVICE_EXPORT, SERVICE_IMPORT
 from gslbdns.multicluster.metrics import ImportsCollector
 from gslbdns.multicluster.overrides import check_overrides
+from gslbdns.multicluster.parsing import PARSERS
 from gslbdns.multicluster.peers import Peers
 from gslbdns.multicluster.records import zones
 from gslbdns.nameserver.pool import Nameserver
@@ -37,6 +33,7 @@ NAMES_PER_STEP = 100
 
 class Multicluster(Feature):
     nameserver: Nameserver
+    parsers = PARSERS
 
     def __init__(self, context: Context, writer: Writer | None) -> None:
         self._context = context
@@ -56,8 +53,8 @@ class Multicluster(Feature):
     def imports(self) -> Sequence[ImportView]:
         return self._services.views()
 
-    def observe(self, changes: Sequence[Change]) -> None:
-        for fault in self._services.inventory.observe(changes):
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
+        for fault in self._services.inventory.accept(changes):
             log.error("%s", fault)
 
     def prepare(self) -> None:

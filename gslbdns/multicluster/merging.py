@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from gslbdns.model.export import Export, Port, Slice, Traits
 from gslbdns.model.fault import Notice
+from gslbdns.model.value import Value
 from gslbdns.multicluster.objects import seniority
 from gslbdns.multicluster.producers import Offer
 
@@ -22,7 +23,17 @@ _PROPERTIES: dict[str, Callable[[Traits], object]] = {
 }
 
 
-def merge(exports: Mapping[str, Export]) -> tuple[Offer, Notice | None]:
+class ExportConflict(Value, frozen=True):
+    reasons: tuple[str, ...]
+    message: str
+
+    @property
+    def notice(self) -> Notice:
+        """A condition has one reason, so they are joined with commas."""
+        return Notice(",".join(self.reasons), self.message)
+
+
+def merge(exports: Mapping[str, Export]) -> tuple[Offer, ExportConflict | None]:
     """The import, and the conflict if there is one. The oldest export wins, then the lowest tag."""
     order = sorted(exports, key=lambda cluster: (seniority(exports[cluster].created), cluster))
     oldest = exports[order[0]].traits
@@ -38,7 +49,7 @@ def merge(exports: Mapping[str, Export]) -> tuple[Offer, Notice | None]:
         return offer, None
     details = "; ".join(f"{reason} with {', '.join(others)}" for reason, others in disputes.items())
     message = f"the oldest export, in {order[0]}, wins ({details}); make the Services alike"
-    return offer, Notice(",".join(disputes), message)
+    return offer, ExportConflict(tuple(disputes), message)
 
 
 def _unite(ports: list[Port]) -> tuple[Port, ...]:

@@ -7,6 +7,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from gslbdns.multicluster.clusterset import ClusterSet
+from gslbdns.multicluster.objects import Name
 
 
 class ImportsCollector(Collector):
@@ -25,9 +26,13 @@ class ImportsCollector(Collector):
         notices = GaugeMetricFamily(
             "gslbdns_import_notices", "Imports with something to report.", labels=["reason"]
         )
-        # A conflict has several reasons in one.
-        reasons = (r for view in views for n in view.notices for r in n.reason.split(","))
-        for reason, count in Counter(reasons).items():
+        reasons = Counter[str]()
+        for view in views:
+            conflict = self._services.conflicts.get(Name(view.namespace, view.name))
+            for notice in view.notices:
+                several = conflict.reasons if conflict and notice == conflict.notice else None
+                reasons.update(several or [notice.reason])
+        for reason, count in reasons.items():
             notices.add_metric([reason], count)
         yield notices
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from gslbdns.model.export import Port, Slice
 from gslbdns.model.fault import Notice
 from gslbdns.model.imports import ImportMode
-from gslbdns.multicluster.objects import Name, Service, port_names, ready_addresses
+from gslbdns.multicluster.objects import ClusterService, Name, port_names, ready_addresses
 from gslbdns.multicluster.producers import Offer
 from gslbdns.multicluster.records import Target
 
@@ -17,7 +17,7 @@ class Situation:
     name: Name
     offer: Offer
     mode: ImportMode
-    local: Service
+    local: ClusterService
     local_slices: tuple[Slice, ...]
     own_clusters: frozenset[str]
     objects: bool
@@ -52,7 +52,7 @@ def offer_target(offer: Offer) -> Target:
     return Target(ready_addresses(offer.slices), ports)
 
 
-def local_target(service: Service, slices: tuple[Slice, ...]) -> Target:
+def local_target(service: ClusterService, slices: tuple[Slice, ...]) -> Target:
     """The local Service by itself, as CoreDNS would answer."""
     if service.traits.headless:
         return Target(members=tuple(replace(each, cluster="") for each in slices))

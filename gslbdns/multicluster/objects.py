@@ -1,10 +1,14 @@
 """What is kept of each object."""
 
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
 
 from gslbdns.model.export import Port, Slice, Traits
+from gslbdns.model.fault import BadValueError
 from gslbdns.model.imports import ImportMode
 from gslbdns.model.value import Value
+from gslbdns.multicluster.checks import Label
 
 
 class Name(NamedTuple):
@@ -20,7 +24,7 @@ class Name(NamedTuple):
         return Name(self.namespace, name)
 
 
-class Service(Value, frozen=True):
+class ClusterService(Value, frozen=True):
     traits: Traits
     addresses: tuple[str, ...] = ()
     external_name: str = ""
@@ -38,7 +42,7 @@ class Service(Value, frozen=True):
     overridden: bool = False
 
 
-class EndpointSlice(Value, frozen=True):
+class LabelledSlice(Value, frozen=True):
     content: Slice
     service: str = ""
     import_name: str = ""
@@ -66,12 +70,23 @@ class ServiceExport(Value, frozen=True):
     """Its status is one that gslbdns wrote."""
 
 
-class ImportPolicy(Value, frozen=True):
+class PolicySpec(Value, frozen=True):
     mode: ImportMode = "LocalOnly"
-    services: tuple[str, ...] = ()
+    services: Annotated[tuple[Label, ...], Meta(max_length=1000)] = ()
     all_namespaces: bool = False
     create_service: bool = True
     refuse_shadowed_imports: bool = False
+
+    def __post_init__(self) -> None:
+        if self.all_namespaces and self.services:
+            raise BadValueError(
+                "a policy with allNamespaces lists no services", "remove one of the two"
+            )
+        if self.refuse_shadowed_imports and not self.all_namespaces:
+            raise BadValueError("refuseShadowedImports needs allNamespaces", "set that too")
+
+
+class ImportPolicy(PolicySpec, frozen=True):
     created: str = ""
     generation: int = 0
 

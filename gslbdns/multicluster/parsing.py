@@ -1,157 +1,112 @@
-"""Raw objects to values. Each function raises FaultError."""
+"""Parses the kinds that only multi-cluster services read."""
 
-import sys
-from collections.abc import Iterable
+from sys import intern
+from typing import Literal
 
-from gslbdns.controller.writing.comparison import planner_of
-from gslbdns.documents.typed import convert
-from gslbdns.model.export import Member, Port, Slice, Traits
-from gslbdns.model.fault import Fault, FaultError
-from gslbdns.model.names import canonical_name
-from gslbdns.model.objects import Key, Object
-from gslbdns.multicluster import kinds, shapes
-from gslbdns.multicluster.objects import (
-    EndpointSlice,
-    ImportPolicy,
-    Service,
-    ServiceExport,
-    ServiceImport,
-)
+from msgspec import field
+from msgspec.structs import asdict
+
+from gslbdns.kube.kinds import ENDPOINT_SLICE, NAMESPACE, SERVICE
+from gslbdns.kube.objects.endpoint_slice import parse_slice
+from gslbdns.kube.objects.namespace import parse_namespace
+from gslbdns.kube.objects.parsing import Parser
+from gslbdns.kube.objects.raw import RawObject
+from gslbdns.kube.objects.service import TrafficSpec, parse_service
+from gslbdns.model.fault import FaultError
+from gslbdns.model.objects import GroupKind
+from gslbdns.model.value import Value
+from gslbdns.multicluster import kinds
+from gslbdns.multicluster.checks import DNS_LABEL, ClusterIps, FieldChecks
+from gslbdns.multicluster.objects import ImportPolicy, PolicySpec, ServiceExport, ServiceImport
+from gslbdns.multicluster.summaries import addresses_of, is_ours, traits_of
 
 SIGNATURE = "gslbdns: "
-"""Starts the messages of a ServiceExport's conditions, which other controllers write too."""
+"""Starts the messages of the conditions that gslbdns gives a ServiceExport. Other controllers use
+the same types and reasons, so after a restart nothing else marks the status as ours."""
 
 
-def parse_service(key: Key, obj: Object, place: str) -> Service:
-    raw = convert(obj, shapes.Service, place, ignore_unknown=True)
-    metadata, spec, balancers = raw.metadata, raw.spec, raw.status.load_balancer.ingress
-    cluster_ips = spec.cluster_ips or (spec.cluster_ip,)
-    marked = planner_of(obj, key) == kinds.PLANNER
-    stands_in = marked and metadata.label(kinds.IMPORT_NAME) == key.name
-    adopted = stands_in and (bool(spec.selector) or spec.type != "ClusterIP")
-    owners = [o.name for o in metadata.owner_references if o.kind == kinds.SERVICE_IMPORT.name]
-    if marked:
-        owners = [] if adopted else [metadata.label(kinds.IMPORT_NAME)]
-    return Service(
-        _traits(spec, headless="None" in cluster_ips),
-        addresses=_addresses(cluster_ips),
-        external_name=spec.external_name if spec.type == "ExternalName" else "",
-        balancers=_addresses(each.ip for each in balancers),
-        balancer_hostnames=tuple(filter(None, (_name(b.hostname) for b in balancers if not b.ip))),
-        selects=bool(spec.selector),
-        owner=owners[0] if owners else "",
-        ours=marked and not adopted,
-        adopted=adopted,
-        karmada=metadata.label(kinds.KARMADA_MANAGED).lower() == "true",
-        claimed=kinds.KARMADA_CLAIMED in metadata.labels,
-        overridden=kinds.OVERRIDE in metadata.labels,
-    )
+class _ImportSpec(TrafficSpec, frozen=True):
+    type: str
+    ips: tuple[str, ...] = ()
 
 
-def parse_slice(key: Key, obj: Object, place: str) -> EndpointSlice | None:
-    if obj.get("addressType") == "FQDN":
-        return None
-    raw = convert(obj, shapes.EndpointSlice, place, ignore_unknown=True)
-    label = raw.metadata.label
-    # The API gives no meaning to an endpoint's addresses after the first.
-    members = tuple(
-        Member(each.addresses[0], each.hostname, each.conditions.ready)
-        for each in raw.endpoints
-        if each.addresses
-    )
-    family = ("IPv6" if ":" in members[0].address else "IPv4") if members else raw.address_type
-    cluster = sys.intern(_name(label(kinds.MCS_SOURCE_CLUSTER)))
-    return EndpointSlice(
-        Slice(key.name, cluster, family, _ports(raw.ports), members),
-        service=label(kinds.SERVICE_NAME),
-        import_name=label(kinds.MCS_SERVICE_NAME),
-        manager=sys.intern(label(kinds.SLICE_MANAGER)),
-    )
+class _ClusterStatus(Value, frozen=True):
+    cluster: str = ""
 
 
-def parse_import(key: Key, obj: Object, place: str) -> ServiceImport:
-    _check_names(key, place)
-    raw = convert(obj, shapes.ServiceImport, place, ignore_unknown=True)
-    return ServiceImport(
-        _traits(raw.spec, headless=raw.spec.type == "Headless"),
-        addresses=_addresses(raw.spec.ips),
-        clusters=tuple(each.cluster for each in raw.status.clusters if each.cluster),
-        derived=str(raw.metadata.annotations.get(kinds.MCS_DERIVED_SERVICE) or ""),
-        ours=planner_of(obj, key) == kinds.PLANNER,
-        api_version=sys.intern(raw.api_version),
-        uid=raw.metadata.uid,
-        generation=raw.metadata.generation,
-    )
+class _ImportStatus(Value, frozen=True):
+    clusters: tuple[_ClusterStatus, ...] = ()
 
 
-def parse_export(key: Key, obj: Object, place: str) -> ServiceExport:
-    _check_names(key, place)
-    raw = convert(obj, shapes.ServiceExport, place, ignore_unknown=True)
+class _ImportBody(Value, frozen=True):
+    spec: _ImportSpec
+    api_version: str = ""
+    status: _ImportStatus = _ImportStatus()
+
+
+def parse_import(raw: RawObject) -> ServiceImport:
+    _check_names(raw)
+    metadata, body = raw.metadata, raw.foreign(None, _ImportBody)
+    with FieldChecks(raw.place) as check:
+        kind = check(body.spec.type, Literal["ClusterSetIP", "Headless"], "spec", "type")
+        return ServiceImport(
+            traits_of(body.spec, check, headless=kind == "Headless"),
+            addresses=addresses_of(check(body.spec.ips, ClusterIps, "spec", "ips")),
+            clusters=tuple(each.cluster for each in body.status.clusters if each.cluster),
+            derived=metadata.annotations.get(kinds.MCS_DERIVED_SERVICE, ""),
+            ours=is_ours(raw.key, metadata),
+            api_version=intern(body.api_version),
+            uid=metadata.uid,
+            generation=metadata.generation,
+        )
+
+
+class _ExportSpec(Value, frozen=True):
+    exported_labels: dict[str, str] = field(default_factory=dict)
+    exported_annotations: dict[str, str] = field(default_factory=dict)
+
+
+class _ExportCondition(Value, frozen=True):
+    message: str = ""
+
+
+class _ExportStatus(Value, frozen=True):
+    conditions: tuple[_ExportCondition, ...] = ()
+
+
+def parse_export(raw: RawObject) -> ServiceExport:
+    _check_names(raw)
+    metadata, spec = raw.metadata, raw.foreign("spec", _ExportSpec)
+    conditions = raw.foreign("status", _ExportStatus).conditions
     return ServiceExport(
-        raw.metadata.creation_timestamp,
-        labels=tuple(sorted(raw.spec.exported_labels.items())),
-        annotations=tuple(sorted(raw.spec.exported_annotations.items())),
-        generation=raw.metadata.generation,
-        reported=any(each.message.startswith(SIGNATURE) for each in raw.status.conditions),
+        metadata.created,
+        labels=tuple(sorted(spec.exported_labels.items())),
+        annotations=tuple(sorted(spec.exported_annotations.items())),
+        generation=metadata.generation,
+        reported=any(each.message.startswith(SIGNATURE) for each in conditions),
     )
 
 
-def parse_policy(key: Key, obj: Object, place: str) -> ImportPolicy:
-    spec = convert(obj.get("spec"), shapes.PolicySpec, place, at=("spec",))
-    metadata = convert(
-        obj.get("metadata"), shapes.Metadata, place, at=("metadata",), ignore_unknown=True
-    )
-    return ImportPolicy(
-        spec.mode,
-        spec.services,
-        spec.all_namespaces,
-        spec.create_service,
-        spec.refuse_shadowed_imports,
-        metadata.creation_timestamp,
-        metadata.generation,
-    )
+def parse_policy(raw: RawObject) -> ImportPolicy:
+    spec, metadata = raw.own_spec(PolicySpec), raw.metadata
+    return ImportPolicy(**asdict(spec), created=metadata.created, generation=metadata.generation)
 
 
-def _check_names(key: Key, place: str) -> None:
+def _check_names(raw: RawObject) -> None:
     """A custom resource's name may have dots, and `a.b` would pose as a pod of the import `b`."""
-    for field, text in (("name", key.name), ("namespace", key.namespace)):
-        try:
-            valid = shapes.dns_label(text) == text
-        except ValueError:
-            valid = False
-        if not valid:
+    for name, text in (("name", raw.key.name), ("namespace", raw.key.namespace)):
+        if not DNS_LABEL.fullmatch(text):
             remedy = "use 1 to 63 lower-case letters, digits and inner hyphens"
             problem = f"{text[:80]!r} is not a DNS label"
-            raise FaultError(Fault(f"{place}: metadata.{field}", problem, remedy))
+            raise FaultError(raw.fault(("metadata", name), problem, remedy))
 
 
-def _traits(spec: shapes.SharedSpec, *, headless: bool) -> Traits:
-    return Traits(
-        headless,
-        _ports(spec.ports),
-        spec.ip_families,
-        spec.session_affinity or "None",
-        spec.session_affinity_config.client_ip.timeout_seconds,
-        spec.internal_traffic_policy,
-        spec.traffic_distribution,
-    )
-
-
-def _ports(ports: Iterable[shapes.Port]) -> tuple[Port, ...]:
-    return tuple(
-        Port(each.port, sys.intern(each.name), each.protocol or "TCP", each.app_protocol)
-        for each in ports
-        if each.port
-    )
-
-
-def _addresses(texts: Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(text for text in texts if text not in ("", "None")))
-
-
-def _name(text: str) -> str:
-    """Empty for what cannot be part of a domain name."""
-    try:
-        return canonical_name(text)
-    except ValueError:
-        return ""
+PARSERS: dict[GroupKind, Parser] = {
+    SERVICE.group_kind: parse_service,
+    ENDPOINT_SLICE.group_kind: parse_slice,
+    NAMESPACE.group_kind: parse_namespace,
+    kinds.SERVICE_IMPORT.group_kind: parse_import,
+    kinds.SERVICE_EXPORT.group_kind: parse_export,
+    kinds.IMPORT_POLICY.group_kind: parse_policy,
+}
+"""For every kind that the inventory reads."""

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from gslbdns.controller.plan import Owned, Plan, Release, Removal, Status, condition
 from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE, key_for
+from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Member, Port, Slice, Traits
 from gslbdns.model.objects import Object
 from gslbdns.multicluster import kinds
-from gslbdns.multicluster.objects import Name, Service, ServiceImport, port_names
+from gslbdns.multicluster.objects import ClusterService, Name, ServiceImport, port_names
 from gslbdns.multicluster.producers import Offer, short_hash
 
 
@@ -18,7 +19,7 @@ def helper_name(name: Name, purpose: str) -> Name:
     return name.sibling(f"import-{name.name[:44].rstrip('-')}-{short_hash(name.name, purpose)}")
 
 
-def release(name: Name, service: Service) -> Release:
+def release(name: Name, service: ClusterService) -> Release:
     """Its ports stay set: `kubectl apply` takes over only the fields whose values it changes."""
     spec = {"ports": _port_list(service.traits.ports)}
     spec_address = {"clusterIP": "None"} if service.traits.headless else {}
@@ -61,7 +62,7 @@ class Dependents:
     name: Name
     owner: ServiceImport
 
-    def service(self, name: Name, offer: Offer, existing: Service | None) -> Plan:
+    def service(self, name: Name, offer: Offer, existing: ClusterService | None) -> Plan:
         key, traits = key_for(SERVICE, *name), offer.traits
         if existing and existing.ours and existing.traits.headless != traits.headless:
             return Removal(SERVICE, key)  # `clusterIP` cannot change
@@ -84,18 +85,23 @@ class Dependents:
         return [
             self._slice(
                 short_hash(service, each.cluster, each.name, each.family),
-                {kinds.SERVICE_NAME: service},
+                {endpoint_slice.SERVICE_NAME: service},
                 replace(each, ports=tuple(p for p in each.ports if (p.name, p.protocol) in wanted)),
             )
             for each in slices
         ]
 
     def mcs_slices(self, service: str, slices: tuple[Slice, ...]) -> list[Plan]:
-        labels = _present({kinds.MCS_SERVICE_NAME: self.name.name, kinds.SERVICE_NAME: service})
+        labels = _present(
+            {endpoint_slice.MCS_SERVICE_NAME: self.name.name, endpoint_slice.SERVICE_NAME: service}
+        )
         return [self._slice(each.name, labels, each) for each in slices]
 
     def _slice(self, suffix: str, labels: Object, content: Slice) -> Plan:
-        source = {kinds.SLICE_MANAGER: kinds.OUR_MANAGER, kinds.MCS_SOURCE_CLUSTER: content.cluster}
+        source = {
+            endpoint_slice.SLICE_MANAGER: endpoint_slice.OUR_MANAGER,
+            endpoint_slice.MCS_SOURCE_CLUSTER: content.cluster,
+        }
         body = {
             "metadata": self._metadata(labels | _present(source)),
             "addressType": content.family,

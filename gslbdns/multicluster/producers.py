@@ -4,13 +4,14 @@ from hashlib import blake2b
 
 from msgspec.structs import replace
 
+from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Slice, Traits
 from gslbdns.model.imports import Producer
 from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
 from gslbdns.multicluster import kinds
 from gslbdns.multicluster.inventory import Inventory, karmada_name
-from gslbdns.multicluster.objects import EndpointSlice, Name, ServiceImport
+from gslbdns.multicluster.objects import LabelledSlice, Name, ServiceImport
 
 
 class Offer(Value, frozen=True):
@@ -69,7 +70,7 @@ def _find_backer(inventory: Inventory, name: Name, imported: ServiceImport) -> t
     return "other", ""
 
 
-def _find_slices(inventory: Inventory, name: Name, backer: str) -> list[EndpointSlice]:
+def _find_slices(inventory: Inventory, name: Name, backer: str) -> list[LabelledSlice]:
     derived = karmada_name(name.name)
     found = {
         slice_name: each
@@ -80,7 +81,7 @@ def _find_slices(inventory: Inventory, name: Name, backer: str) -> list[Endpoint
         # Karmada derives no Service for a headless import, but still labels its slices so.
         or (each.service == derived and each.manager == kinds.KARMADA_MANAGER)
     }
-    return [found[key] for key in sorted(found) if found[key].manager != kinds.OUR_MANAGER]
+    return [found[key] for key in sorted(found) if found[key].manager != endpoint_slice.OUR_MANAGER]
 
 
 def _from_karmada(content: Slice, service: str) -> Slice | None:

@@ -14,8 +14,8 @@ from gslbdns.model.objects import Key
 from gslbdns.multicluster import kinds, modes, planning
 from gslbdns.multicluster.exchange import Exchange
 from gslbdns.multicluster.inventory import Inventory
-from gslbdns.multicluster.merging import merge
-from gslbdns.multicluster.objects import ImportPolicy, Name, Service, ready_addresses
+from gslbdns.multicluster.merging import ExportConflict, merge
+from gslbdns.multicluster.objects import ClusterService, ImportPolicy, Name, ready_addresses
 from gslbdns.multicluster.producers import Offer, find_offer
 from gslbdns.multicluster.records import Target
 
@@ -25,7 +25,7 @@ class Resolution:
     clusterset: Target | None = None
     cluster_local: Target | None = None
     view: ImportView | None = None
-    conflict: Notice | None = None
+    conflict: ExportConflict | None = None
     needs_override: bool = False
     plans: list[Plan] = field(default_factory=list)
     notices: list[Notice] = field(default_factory=list)
@@ -91,7 +91,8 @@ class Resolver:
                 result.notices.append(Notice("NameTaken", message))
             offer = find_offer(self.inventory, name, imported)
         elif offer and name.namespace in self.inventory.namespaces:
-            result.notices += filter(None, [result.conflict])
+            if result.conflict:
+                result.notices.append(result.conflict.notice)
             if self.writes:
                 offer = self._write_import(name, offer, result)
         else:
@@ -130,7 +131,12 @@ class Resolver:
             result.plans += dependents.attach(name.name, offer.traits.ports, offer.slices)
 
     def _share(
-        self, name: Name, offer: Offer, local: Service, policy: ImportPolicy, result: Resolution
+        self,
+        name: Name,
+        offer: Offer,
+        local: ClusterService,
+        policy: ImportPolicy,
+        result: Resolution,
     ) -> bool:
         """A local Service has the name. Return whether it shadows the import."""
         dependents = self._dependents(name) if self.settings.objects else None
@@ -189,7 +195,7 @@ def _untranslated_ports(name: Name, offer: Offer) -> list[Notice]:
     return [Notice("PortsNotTranslated", message)]
 
 
-def _override_missing(name: Name, local: Service) -> Notice:
+def _override_missing(name: Name, local: ClusterService) -> Notice:
     remedy = "add the blocks that `gslbdns corefile` prints"
     if not local.overridden:
         label = f"kubectl label -n {name.namespace} service {name.name} {kinds.OVERRIDE}=true"

@@ -7,12 +7,13 @@ from http import HTTPStatus
 
 from gslbdns.feature.first_read import first_read
 from gslbdns.feature.interface import Context, Feature
-from gslbdns.kube.kinds import key_for
+from gslbdns.kube.kinds import NAMESPACE, key_for
+from gslbdns.kube.objects.namespace import Namespace, parse_namespace
+from gslbdns.kube.objects.parsing import ParsedChange, parse_change
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Change, Kind, Object
+from gslbdns.model.objects import Change
 
-NAMESPACE = Kind("", "Namespace", "namespaces", ("v1",), namespaced=False)
 KUBE_SYSTEM = key_for(NAMESPACE, "", "kube-system")
 RULE = '{apiGroups: [""], resources: [namespaces], resourceNames: [kube-system], verbs: [get]}'
 
@@ -27,11 +28,12 @@ class Identity(Feature):
         self._fault: Fault | None = None
         self.loading = context.config.source.kubernetes is not None
         self.kinds = () if self.loading else (NAMESPACE,)
+        self.parsers = {NAMESPACE.group_kind: parse_namespace}
 
-    def observe(self, changes: Sequence[Change]) -> None:
-        for key, obj, _ in changes if self.kinds else ():
-            if key == KUBE_SYSTEM:
-                self._take(obj)
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
+        for change in changes if self.kinds else ():
+            if change.key == KUBE_SYSTEM:
+                self._take(change)
 
     def faults(self) -> Sequence[Fault]:
         return (self._fault,) if self._fault else ()
@@ -42,7 +44,8 @@ class Identity(Feature):
             if self._fault:
                 await asyncio.sleep(context.config.controller.heartbeat_seconds)
             try:
-                self._take(await first_read(context, NAMESPACE, KUBE_SYSTEM))
+                obj = await first_read(context, NAMESPACE, KUBE_SYSTEM)
+                self._take(parse_change(Change(KUBE_SYSTEM, obj), parse_namespace))
                 self._fault = None
             except StoreError as error:
                 if (fault := _fault_of(error)) != self._fault:
@@ -51,10 +54,9 @@ class Identity(Feature):
             self.loading = False
             context.wake()
 
-    def _take(self, namespace: Object | None) -> None:
-        match namespace:
-            case {"metadata": {"uid": str(uid)}} if uid:
-                self._context.engine.fleet.installation = uid
+    def _take(self, change: ParsedChange) -> None:
+        if isinstance(namespace := change.value, Namespace) and namespace.uid:
+            self._context.engine.fleet.installation = namespace.uid
 
 
 def _fault_of(error: StoreError) -> Fault:

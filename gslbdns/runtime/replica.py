@@ -15,12 +15,14 @@ from prometheus_client.registry import CollectorRegistry
 
 from gslbdns import __version__
 from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.readers import READERS
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.network import Fleet
 from gslbdns.health.probes.prober import Prober
 from gslbdns.kube.kinds import ENDPOINT_SLICE, KINDS
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.kube.store import Store
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
@@ -77,6 +79,9 @@ class Replica:
         self._due = 0.0
         """When the engine needs its next step."""
         self.features = features_for(self)
+        self._parsers = dict(READERS)
+        for feature in self.features.values():
+            self._parsers.update(feature.parsers)
 
     # What features and the web listener use.
 
@@ -145,10 +150,12 @@ class Replica:
         await self.store.watch(list(dict.fromkeys(kinds)), self)
 
     def changed(self, changes: Sequence[Change]) -> None:
-        self.catalog.observe(changes)
+        parsed = list(parse_changes(changes, self._parsers))
+        self.catalog.accept(parsed)
         for name, feature in self.features.items():
             with self.supervisor.contained(name):
                 feature.observe(changes)
+                feature.accept(parsed)
         if all(change.key.kind == ENDPOINT_SLICE.name for change in changes):
             self._woken.set()  # Most only change a count, and need no step of the engine.
         else:

@@ -1,13 +1,16 @@
-"""A replica's reply to a Trace."""
+"""What a Trace asks, and a replica's reply."""
 
 from collections.abc import AsyncIterator
 
 import msgspec
 from msgspec.structs import replace
 
+from gslbdns.claims.reading import salvage
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.explanation import Explanation
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.trace import Reply, TraceSpec
+from gslbdns.model.value import Value
 from gslbdns.web.explaining import explain_name
 from gslbdns.web.listing import batches, belongs, host_row, imports, ledger, tenant_of
 from gslbdns.web.preview import preview
@@ -18,7 +21,22 @@ MAX_RESULT_BYTES = 256 << 10
 """Every replica's reply has to fit in one object, and etcd takes 1.5 MiB."""
 
 
-async def reply_to(view: View, spec: object, namespace: str) -> Reply:
+class TraceRequest(Value, frozen=True):
+    uid: str
+    spec: TraceSpec
+    mistake: str = ""
+    """Why this release cannot read the spec, of which `spec` then has the readable fields."""
+
+
+def parse_trace(raw: RawObject) -> TraceRequest:
+    spec = raw.object.get("spec") or {}
+    try:
+        return TraceRequest(raw.metadata.uid, msgspec.convert(spec, TraceSpec))
+    except msgspec.ValidationError as error:
+        return TraceRequest(raw.metadata.uid, TraceSpec(**salvage(spec, TraceSpec)), str(error))
+
+
+async def reply_to(view: View, request: TraceRequest, namespace: str) -> Reply:
     controller = view.config.controller
     reply = Reply(
         view.engine.fleet.own.origin.boot,
@@ -29,7 +47,9 @@ async def reply_to(view: View, spec: object, namespace: str) -> Reply:
         view.config.namespace,
     )
     try:
-        found, following = await _answer(view, msgspec.convert(spec, TraceSpec), namespace)
+        if request.mistake:
+            raise ValueError(request.mistake)
+        found, following = await _answer(view, request.spec, namespace)
         encoded = msgspec.json.encode(found)
         if len(encoded) > MAX_RESULT_BYTES:
             raise BadValueError("the result is over 256 KiB", "ask a replica itself, with --server")

@@ -10,14 +10,14 @@ from http import HTTPStatus
 
 import msgspec
 
-from gslbdns.controller.writing.comparison import section
 from gslbdns.controller.writing.write_errors import WriteErrors, status_of
 from gslbdns.feature.interface import Feature
+from gslbdns.kube.objects.parsing import parse_change
 from gslbdns.kube.store import Store, StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Object, SourceState
-from gslbdns.model.trace import TRACE, TraceSpec
-from gslbdns.web.trace_replies import reply_to
+from gslbdns.model.trace import TRACE
+from gslbdns.web.trace_replies import TraceRequest, parse_trace, reply_to
 from gslbdns.web.view import View
 
 GAP_SECONDS = 0.02
@@ -31,8 +31,7 @@ log = logging.getLogger(__name__)
 
 @dataclass
 class _Open:
-    uid: str
-    spec: Object
+    request: TraceRequest
     expires: float
     """By this replica's own clock, so that a skewed one ends no Trace early."""
     answered: bool
@@ -67,15 +66,14 @@ class Traces(Feature):
                 await self._attend(*await self._next())
 
     def changed(self, changes: Sequence[Change]) -> None:
-        for key, obj, _ in changes:
-            if obj is None:
+        for change in changes:
+            key, request = change.key, parse_change(change, parse_trace).value
+            if not isinstance(request, TraceRequest):
                 self._open.pop(key, None)
-                continue
-            uid, spec = section(obj, "metadata").get("uid", ""), section(obj, "spec")
-            if key not in self._open or self._open[key].uid != uid:
-                expires = time.monotonic() + spec.get("ttlSeconds", TraceSpec().ttl_seconds)
-                for_another = spec.get("boot", "") not in ("", self._boot)
-                self._open[key] = _Open(uid, spec, expires, answered=for_another)
+            elif key not in self._open or self._open[key].request.uid != request.uid:
+                expires = time.monotonic() + request.spec.ttl_seconds
+                for_another = request.spec.boot not in ("", self._boot)
+                self._open[key] = _Open(request, expires, answered=for_another)
                 self._news.set()
 
     def source_changed(self, state: SourceState) -> None:
@@ -102,15 +100,15 @@ class Traces(Feature):
         began = time.monotonic()
         # Set first, so that a Trace which meets a bug is not tried again and again.
         expired, trace.answered = began >= trace.expires, True
-        reply = None if expired else await reply_to(self._view, trace.spec, key.namespace)
+        reply = None if expired else await reply_to(self._view, trace.request, key.namespace)
         rest = max((time.monotonic() - began) * (1 / BUSY_SHARE - 1), GAP_SECONDS)
         try:
             async with asyncio.timeout(WRITE_SECONDS):
                 if reply is None:
                     trace.retry_at = began + WRITE_SECONDS
-                    await self._store.delete(TRACE, key, uid=trace.uid)
+                    await self._store.delete(TRACE, key, uid=trace.request.uid)
                 else:
-                    await self._write(key, trace.uid, msgspec.to_builtins(reply))
+                    await self._write(key, trace.request.uid, msgspec.to_builtins(reply))
             self._complaints.clear(expired)
         except (StoreError, TimeoutError) as error:
             status = status_of(error)

@@ -1,4 +1,4 @@
-"""Builders of the front doors other than Ingress."""
+"""Builders of the kinds of ingress other than Ingress."""
 
 from tests.claims.world import ADDRESSES, HOST, World
 from tests.lab.objects import gslb, resource, service
@@ -8,8 +8,8 @@ ISTIO = "networking.istio.io/v1"
 ISTIO_PODS = {"istio": "ingressgateway"}
 
 
-def gslb_for(door, **spec):
-    reference = {"apiVersion": door["apiVersion"], "kind": door["kind"], "name": "app"}
+def gslb_for(routing, **spec):
+    reference = {"apiVersion": routing["apiVersion"], "kind": routing["kind"], "name": "app"}
     return gslb("app", resourceRef=reference, **spec)
 
 
@@ -85,5 +85,5 @@ PROXIES = (gateway(), istio_gateway(), istio_balancer(), TRAEFIK, EMISSARY)
 REDIRECT = {"filters": [{"type": "RequestRedirect", "requestRedirect": {"hostname": "a.example"}}]}
 
 
-def behind(door, *objects, **spec):
-    return World(gslb_for(door, **spec), *PROXIES, door, *objects)
+def behind(routing, *objects, **spec):
+    return World(gslb_for(routing, **spec), *PROXIES, routing, *objects)

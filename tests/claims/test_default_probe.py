@@ -11,7 +11,7 @@ from gslbdns.config.reader import parse_config
 from gslbdns.config.schema import ProbesConfig
 from gslbdns.model.fault import FaultError
 from gslbdns.model.policy import Check
-from tests.claims import ingresses as doors
+from tests.claims import ingresses
 from tests.claims.policies import CA, RIGHT, WRONG_POLICIES
 from tests.claims.world import ADDRESSES, HOST, ZONE, World, edited
 from tests.lab.objects import K8GB, K8GB_OLD, application, gslb, key_of, rule, service
@@ -115,18 +115,24 @@ def test_it_does_not_take_the_place_of_a_wrong_probe(wrong, earlier, probe):
         ([ports(("TCP", 22), ("TCP", 80))], True),
         ([ports(("TCP", 5432))], False),
         ([ports(("UDP", 80))], False),
-        ([doors.route("TCPRoute", []), doors.gateway(doors.listener("TCP", 80))], True),
-        ([doors.route("TCPRoute", []), doors.gateway(doors.listener("TCP", 25))], False),
-        ([doors.route("TCPRoute", [], parents=[{"name": "absent"}])], False),
-        ([doors.route("TLSRoute"), doors.gateway(doors.listener("TLS", 443))], False),
-        ([doors.route("UDPRoute", []), doors.gateway(doors.listener("UDP", 80))], False),
-        ([doors.route(), doors.gateway(doors.listener("HTTPS", 443))], True),
-        ([doors.virtual_service()], True),
-        ([doors.virtual_service(), doors.istio_gateway(protocol="TCP", number=25)], False),
+        ([ingresses.route("TCPRoute", []), ingresses.gateway(ingresses.listener("TCP", 80))], True),
+        (
+            [ingresses.route("TCPRoute", []), ingresses.gateway(ingresses.listener("TCP", 25))],
+            False,
+        ),
+        ([ingresses.route("TCPRoute", [], parents=[{"name": "absent"}])], False),
+        ([ingresses.route("TLSRoute"), ingresses.gateway(ingresses.listener("TLS", 443))], False),
+        (
+            [ingresses.route("UDPRoute", []), ingresses.gateway(ingresses.listener("UDP", 80))],
+            False,
+        ),
+        ([ingresses.route(), ingresses.gateway(ingresses.listener("HTTPS", 443))], True),
+        ([ingresses.virtual_service()], True),
+        ([ingresses.virtual_service(), ingresses.istio_gateway(protocol="TCP", number=25)], False),
     ],
 )
-def test_below_http_it_needs_a_front_door_that_has_its_port(objects, applies):
-    world = doors.behind(*objects, hosts=[HOST], targets=TARGETS)
+def test_below_http_it_needs_an_ingress_that_has_its_port(objects, applies):
+    world = ingresses.behind(*objects, hosts=[HOST], targets=TARGETS)
     world.configure(probes=DEFAULT)
     assert world.claim().policy.probe == (CHECK if applies else None)
 

@@ -143,7 +143,7 @@ def test_an_ingress_with_no_host_needs_hosts_in_the_gslb():
     assert world.site().ready
 
 
-def test_hosts_in_the_gslb_pick_from_the_front_door():
+def test_hosts_in_the_gslb_pick_from_the_ingress():
     rules = [rule(f"*.{ZONE}", "app"), rule(f"www.{ZONE}", "other")]
     picky = edited(GSLB, "spec.hosts", [HOST, ZONE])
     world = World(*APP, picky, edited(INGRESS, "spec.rules", rules))
@@ -253,7 +253,7 @@ def test_a_selector_stays_in_its_namespace_and_with_the_oldest_match():
     assert "AmbiguousReference" in world.reasons(GSLB)
 
 
-def test_a_vanished_front_door_leaves_its_hosts_claimed_and_not_ready():
+def test_a_vanished_ingress_leaves_its_hosts_claimed_and_not_ready():
     world = World(*APP)
     world.delete(INGRESS)
     assert world.site() == Site("eu", incomplete=True)
@@ -276,7 +276,7 @@ def test_after_a_restart_the_status_tells_which_hosts_those_were():
 @pytest.mark.parametrize(
     "naming", [{"hosts": [HOST]}, {"metadata": {"annotations": {"k8gb.io/hostname": HOST}}}]
 )
-def test_a_load_balancer_service_is_a_front_door(naming, protocol, liveness_probe):
+def test_a_load_balancer_service_is_an_ingress(naming, protocol, liveness_probe):
     world = World(
         gslb("app", resourceRef={"apiVersion": "v1", "kind": "Service", "name": "app"}, **naming),
         service("app", addresses=ADDRESSES, ports=[{"port": 5432, "protocol": protocol}]),

@@ -10,7 +10,7 @@ from gslbdns.claims.selectors import Selector
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.objects import Change
 from gslbdns.model.report import Entry
-from tests.claims import ingresses as doors
+from tests.claims import ingresses
 from tests.claims.policies import RIGHT
 from tests.claims.world import ADDRESSES, HOST, ZONE, World, created, edited
 from tests.lab.objects import (
@@ -30,7 +30,12 @@ from tests.lab.objects import (
 )
 
 WWW = f"www.{ZONE}"
-DOORS = [doors.route(), doors.virtual_service(), doors.ingress_route(), doors.mapping(host=HOST)]
+INGRESSES = [
+    ingresses.route(),
+    ingresses.virtual_service(),
+    ingresses.ingress_route(),
+    ingresses.mapping(host=HOST),
+]
 MARKS = {"labels": {"gslb": "true", "tier": "web"}, "annotations": {"k8gb.io/strategy": "geoip"}}
 OBJECTS = [
     *application("app", HOST, ADDRESSES, metadata=created(2)),
@@ -39,16 +44,16 @@ OBJECTS = [
     gslb("pick", resourceRef={"kind": "Ingress", "matchLabels": {"tier": "web"}}),
     gslb("app", metadata={"ownerReferences": [{"kind": "Ingress", "name": "app"}]}),
     gslb("vms", hosts=[WWW], targets=[{"name": "dc", "addresses": ["198.51.100.1"]}]),
-    *map(doors.gslb_for, DOORS),
-    *DOORS,
-    doors.route(backends=[{"namespace": "edge"}]),
-    doors.gateway(),
-    doors.gateway(doors.listener(hostname=WWW)),
-    doors.grant(),
-    doors.istio_gateway(),
-    doors.istio_balancer(),
-    doors.TRAEFIK,
-    doors.EMISSARY,
+    *map(ingresses.gslb_for, INGRESSES),
+    *INGRESSES,
+    ingresses.route(backends=[{"namespace": "edge"}]),
+    ingresses.gateway(),
+    ingresses.gateway(ingresses.listener(hostname=WWW)),
+    ingresses.grant(),
+    ingresses.istio_gateway(),
+    ingresses.istio_balancer(),
+    ingresses.TRAEFIK,
+    ingresses.EMISSARY,
     ingress("app", WWW, hostnames=["lb.example.net"], metadata=MARKS),
     ingress("web", HOST, ADDRESSES, metadata=MARKS | created(3)),
     endpoint_slice("app", ready=0),
@@ -78,7 +83,7 @@ def without_counts(views):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_history_ends_as_a_fresh_start_would(seed, monkeypatch):
-    # Remembering a vanished front door's hosts is the one intended difference.
+    # Remembering a vanished ingress's hosts is the one intended difference.
     forgetful = catalog_module.draft
     monkeypatch.setattr(catalog_module, "draft", lambda *args: forgetful(*args[:-1], None))
     chance, world, present, views = random.Random(seed), World(), {}, {}
@@ -132,8 +137,8 @@ def test_junk_in_any_field_of_any_kind_harms_only_its_object():
     claim = world.claim(f"safe.{ZONE}")
     for obj in [*OBJECTS, *(obj for obj, _ in RIGHT)]:
         key = key_of(obj)
-        if obj in DOORS:
-            world.apply(doors.gslb_for(obj))
+        if obj in INGRESSES:
+            world.apply(ingresses.gslb_for(obj))
         for path in list(paths_in(obj))[1:]:
             for index, junk in enumerate(JUNK):
                 earlier = obj if index % 2 else None  # with a last good version, and without
@@ -177,8 +182,8 @@ def test_a_fault_in_a_reader_is_contained(monkeypatch):
 
 def test_a_slice_recomputes_only_the_hosts_that_use_it():
     rules = [rule(f"h{n}.{ZONE}", f"s{n}") for n in range(20)]
-    door = edited(ingress("app", HOST, ADDRESSES), "spec.rules", rules)
-    world = World(gslb("app"), door, *(service(f"s{n}") for n in range(20)))
+    routing = edited(ingress("app", HOST, ADDRESSES), "spec.rules", rules)
+    world = World(gslb("app"), routing, *(service(f"s{n}") for n in range(20)))
     world.catalog.observe(changes(endpoint_slice("s7")))
     update = world.flush(limit=1)
     assert (list(update.entries), update.busy) == ([ClaimKey(f"h7.{ZONE}")], False)

@@ -1,9 +1,9 @@
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.claims.ingresses.ingress import read_ingress
+from gslbdns.claims.ingresses.ingress import parse_ingress
 from gslbdns.claims.opt_in import implied_spec
-from gslbdns.claims.reading import Source
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.policy import Policy
 from tests.claims.world import ADDRESSES, HOST, ZONE, World, created, edited
 from tests.lab.objects import application, changes, gslb, ingress, key_of, rule
@@ -50,13 +50,13 @@ def test_an_ingress_that_a_gslb_owns_never_opts_in(metadata):
 
 
 def test_only_the_owner_changes_when_the_implied_gslb_is_created():
-    door = marked(annotations=FAILOVER | {"k8gb.io/exposed-ip-addresses": "203.0.113.1"})
-    door["spec"]["rules"].append(rule("www.example.org", "app"))
+    routing = marked(annotations=FAILOVER | {"k8gb.io/exposed-ip-addresses": "203.0.113.1"})
+    routing["spec"]["rules"].append(rule("www.example.org", "app"))
     rival = application("app", HOST, ADDRESSES, "rival", metadata=created(2))
-    world = World(door, *BACKEND, *rival)
+    world = World(routing, *BACKEND, *rival)
     before = world.claim()
-    spec = implied_spec("app", read_ingress(Source(key_of(door), door, "", None)).opt_in)
-    assert (before.site.addresses, world.reasons(door)) == (("203.0.113.1",), [])
+    spec = implied_spec("app", parse_ingress(RawObject(key_of(routing), routing, "")).opt_in)
+    assert (before.site.addresses, world.reasons(routing)) == (("203.0.113.1",), [])
 
     owner = {"ownerReferences": [{"kind": "Ingress", "name": "app"}]}
     owned = gslb("app", metadata=created(3) | owner, **spec)
@@ -64,7 +64,7 @@ def test_only_the_owner_changes_when_the_implied_gslb_is_created():
     while world.flush(limit=1).busy:
         assert world.claim() == before
     assert world.claim() == replace(before, owner=key_of(owned))
-    assert (world.view(door), world.reasons(owned)) == (None, [])
+    assert (world.view(routing), world.reasons(owned)) == (None, [])
     world.delete(owned)
     assert world.claim() == before
 
@@ -76,9 +76,9 @@ def test_an_unrelated_gslb_of_the_same_name_does_not_hide_it():
 
 
 def test_with_no_host_in_the_zones_it_is_told_so():
-    door = ingress("app", "www.example.org", metadata=LABEL)
-    world = World(door)
-    assert world.reasons(door) == ["HostOutsideZones"]
+    routing = ingress("app", "www.example.org", metadata=LABEL)
+    world = World(routing)
+    assert world.reasons(routing) == ["HostOutsideZones"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ LONG_NAMES = [f"{'a' * 60}.{'b' * 60}.{'c' * 60}.lb{n}.example" for n in range(8
 BY_ISTIO = gslb("app", resourceRef={"apiVersion": ISTIO, "kind": "VirtualService", "name": "app"})
 
 
-def door(hosts, *rules, addresses=ADDRESSES, namespace="default"):
+def ingress_of(hosts, *rules, addresses=ADDRESSES, namespace="default"):
     rules = [*({"host": host} for host in hosts), *(rules or [rule("", "app")])]
     return edited(ingress("app", HOST, addresses, namespace), "spec.rules", rules)
 
@@ -27,22 +27,25 @@ def door(hosts, *rules, addresses=ADDRESSES, namespace="default"):
 @pytest.mark.parametrize(
     "bulky",
     [
-        (gslb("app", targets=[{"name": "colo", "addresses": MANY}]), door(HOSTS)),
-        (gslb("app"), door(HOSTS, addresses=MANY)),
-        (gslb("app"), door(HOSTS, rule("", *(f"service-{n}" for n in range(50))))),
+        (gslb("app", targets=[{"name": "colo", "addresses": MANY}]), ingress_of(HOSTS)),
+        (gslb("app"), ingress_of(HOSTS, addresses=MANY)),
+        (gslb("app"), ingress_of(HOSTS, rule("", *(f"service-{n}" for n in range(50))))),
         (
             gslb("app", metadata={"annotations": {"k8gb.io/exposed-ip-addresses": ",".join(MANY)}}),
-            door(HOSTS),
+            ingress_of(HOSTS),
         ),
-        (gslb("app"), door(HOSTS, edited(rule("", "app"), "http.paths.0.path", "/" + "a" * 500))),
-        (gslb("app"), edited(door(HOSTS), "status", load_balancer(hostnames=LONG_NAMES))),
+        (
+            gslb("app"),
+            ingress_of(HOSTS, edited(rule("", "app"), "http.paths.0.path", "/" + "a" * 500)),
+        ),
+        (gslb("app"), edited(ingress_of(HOSTS), "status", load_balancer(hostnames=LONG_NAMES))),
     ],
     ids=["targets", "addresses", "backends", "annotation", "path", "hostnames"],
 )
 def test_all_that_a_claim_repeats_counts_and_served_hosts_stay(monkeypatch, bulky):
     monkeypatch.setattr(quota, "GSLB_BYTES", LIMIT)
     monkeypatch.setattr(quota, "FREE_BYTES", 0)
-    world = World(gslb("app"), door(HOSTS[-1:]))
+    world = World(gslb("app"), ingress_of(HOSTS[-1:]))
     world.apply(*bulky)
     assert LIMIT / 4 < len(encode(list(world.entries.values()))) < LIMIT
     assert HOSTS[-1] in world.hosts
@@ -55,7 +58,7 @@ def test_a_gslb_waits_for_room_and_takes_none_from_another(monkeypatch, limit, o
     monkeypatch.setattr(quota, "FREE_BYTES", 0)
     old = application("old", f"old.{ZONE}", ADDRESSES)
     world = World(*old)
-    world.apply(gslb("app"), door(HOSTS))
+    world.apply(gslb("app"), ingress_of(HOSTS))
     late = application("late", f"late.{ZONE}", ADDRESSES)
     world.apply(*late, *application("shop", HOST, ADDRESSES, "shop"))
     assert (world.reasons(old[0]), world.reasons(late[0])) == ([], ["TooManyHosts"])
@@ -74,13 +77,13 @@ def test_an_ordinary_gslb_needs_no_room_and_the_limits_fit_a_report(monkeypatch)
 def test_a_claim_that_no_frame_could_carry_is_left_out(monkeypatch):
     monkeypatch.setattr(quota, "MAX_FRAME_BYTES", 4096)
     bulky = rule(HOST, *(f"service-{n}" for n in range(50)))
-    assert World(gslb("app"), door([], bulky, rule(HOSTS[0], "app"))).hosts == {HOSTS[0]}
+    assert World(gslb("app"), ingress_of([], bulky, rule(HOSTS[0], "app"))).hosts == {HOSTS[0]}
 
 
 def test_an_ingress_s_catch_all_backends_are_listed_once(monkeypatch):
     calls, services = [], ingress_module._routing
     monkeypatch.setattr(ingress_module, "_routing", lambda *a: calls.append(a) or services(*a))
-    assert World(gslb("app"), door(HOSTS)).backends(HOSTS[9]) == ["default/app"]
+    assert World(gslb("app"), ingress_of(HOSTS)).backends(HOSTS[9]) == ["default/app"]
     assert len(calls) == 1
 
 

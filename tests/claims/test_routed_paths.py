@@ -1,11 +1,11 @@
-"""A liveness probe asks for a path that the front door passes to the application."""
+"""A liveness probe asks for a path that the ingress passes to the application."""
 
 import re
 
 import pytest
 
 from gslbdns.claims.ingresses.paths import MAX_PATH, path_rules
-from tests.claims import ingresses as doors
+from tests.claims import ingresses
 from tests.claims.ingresses import REDIRECT, behind, to, virtual_service
 from tests.claims.world import ADDRESSES, HOST, ZONE, edited
 from tests.lab.objects import backend, ingress, rule
@@ -14,8 +14,8 @@ ACME = "/.well-known/acme-challenge/token"
 NAMED = f"Host(`{HOST}`)"
 
 
-def liveness_probe(door, *objects):
-    world = behind(door, *objects, hosts=[HOST])
+def liveness_probe(routing, *objects):
+    world = behind(routing, *objects, hosts=[HOST])
     assert world.faults == ""
     return world.claim().liveness_probe
 
@@ -28,7 +28,7 @@ def with_paths(*paths, **spec):
 
 def matching(*matches, before=()):
     rules = [{"matches": [each], "backendRefs": [{"name": "app"}]} for each in matches]
-    return edited(doors.route(), "spec.rules", [*before, *rules])
+    return edited(ingresses.route(), "spec.rules", [*before, *rules])
 
 
 def at(value, kind="PathPrefix", **more):
@@ -40,7 +40,7 @@ def by_uri(*matches):
 
 
 @pytest.mark.parametrize(
-    ("door", "path"),
+    ("routing", "path"),
     [
         (with_paths(("Prefix", "/api"), ("Prefix", "/")), "/"),
         (with_paths(("Exact", ACME), ("Exact", "/b.html"), ("Prefix", "/a")), "/b.html"),
@@ -59,24 +59,33 @@ def by_uri(*matches):
         (matching(at("/"), before=[REDIRECT | {"matches": [at("/", "Exact")]}]), "/gslbdns-probe"),
         (matching(before=[REDIRECT | {"matches": [at("/old")]}]), "/old"),
         (edited(matching({"method": {"service": "a.B"}}), "kind", "GRPCRoute"), "/"),
-        (doors.ingress_route(f"{NAMED} && PathPrefix(`/a`)"), "/a"),
-        (doors.ingress_route(f"(Path(`/a`) || Path(`/b`)) && {NAMED}"), "/a"),
-        (doors.ingress_route(f"Host(`www.{ZONE}`) && Path(`/a`) || {NAMED} && Path(`/b`)"), "/b"),
-        (doors.ingress_route(f"{NAMED} && !PathPrefix(`/a`) && !(Path(`/b`) || Path(`/c`))"), "/"),
-        (doors.ingress_route(f"{NAMED} && (Header(`a`, `b`) || Path(`/b`))"), "/b"),
-        (doors.ingress_route(f"{NAMED} && (Method(`PUT`) || Method(`GET`) && Path(`/b`))"), "/b"),
-        (doors.ingress_route(f"{NAMED} && PathRegexp(`^/(shop|cart)/`)"), "/shop/"),
-        (doors.ingress_route(NAMED + " && Path(`/item/{id:[0-9]+}`)"), "/item/1"),
-        (doors.ingress_route(NAMED + " && (Path(`/a`) || Path(`/b`))" * 200), "/"),
+        (ingresses.ingress_route(f"{NAMED} && PathPrefix(`/a`)"), "/a"),
+        (ingresses.ingress_route(f"(Path(`/a`) || Path(`/b`)) && {NAMED}"), "/a"),
+        (
+            ingresses.ingress_route(f"Host(`www.{ZONE}`) && Path(`/a`) || {NAMED} && Path(`/b`)"),
+            "/b",
+        ),
+        (
+            ingresses.ingress_route(f"{NAMED} && !PathPrefix(`/a`) && !(Path(`/b`) || Path(`/c`))"),
+            "/",
+        ),
+        (ingresses.ingress_route(f"{NAMED} && (Header(`a`, `b`) || Path(`/b`))"), "/b"),
+        (
+            ingresses.ingress_route(f"{NAMED} && (Method(`PUT`) || Method(`GET`) && Path(`/b`))"),
+            "/b",
+        ),
+        (ingresses.ingress_route(f"{NAMED} && PathRegexp(`^/(shop|cart)/`)"), "/shop/"),
+        (ingresses.ingress_route(NAMED + " && Path(`/item/{id:[0-9]+}`)"), "/item/1"),
+        (ingresses.ingress_route(NAMED + " && (Path(`/a`) || Path(`/b`))" * 200), "/"),
         (by_uri({"headers": {"a": {"exact": "b"}}}, {"uri": {"prefix": "/a"}}), "/a"),
         (by_uri({"method": {"exact": "PUT"}}, {"uri": {"exact": "/a"}}), "/a"),
         (by_uri({"gateways": ["mesh"]}, {"uri": {"regex": "/a/.+"}}), "/a/a"),
-        (doors.mapping(prefix="/backend/"), "/backend/"),
-        (doors.mapping(prefix="/(v1|v2)/.*", prefix_regex=True), "/v1/"),
+        (ingresses.mapping(prefix="/backend/"), "/backend/"),
+        (ingresses.mapping(prefix="/(v1|v2)/.*", prefix_regex=True), "/v1/"),
     ],
 )
-def test_the_path_is_one_that_is_routed(door, path):
-    assert liveness_probe(door).path == path
+def test_the_path_is_one_that_is_routed(routing, path):
+    assert liveness_probe(routing).path == path
 
 
 @pytest.mark.parametrize(("own", "path"), [([], "/shop"), (["/shop/cart"], "/shop/cart")])
@@ -116,7 +125,7 @@ def test_no_path_is_made_from_an_expression_that_is_not_understood(pattern):
 
 
 @pytest.mark.parametrize(
-    ("door", "every_name"),
+    ("routing", "every_name"),
     [
         (with_paths(("Prefix", "/")), False),
         (with_paths(("Prefix", "/"), defaultBackend=backend("app")), True),
@@ -125,26 +134,26 @@ def test_no_path_is_made_from_an_expression_that_is_not_understood(pattern):
         (with_paths(("Prefix", "/"), rules=[rule("", "errors", "app")]), False),
         (ingress("app", "", ADDRESSES), True),
         (ingress("app", f"*.{ZONE}", ADDRESSES), False),
-        (doors.route(), False),
-        (doors.route(hostnames=[]), True),
+        (ingresses.route(), False),
+        (ingresses.route(hostnames=[]), True),
         (virtual_service(), False),
         (virtual_service(hosts=["*"]), True),
-        (doors.ingress_route(), False),
-        (doors.ingress_route("PathPrefix(`/a`)"), True),
-        (doors.ingress_route("HostRegexp(`.+`)"), True),
-        (doors.ingress_route(f"HostRegexp(`.+\\.{ZONE}`)"), False),
-        (doors.mapping(hostname=HOST), False),
-        (doors.mapping(hostname="*"), True),
-        (doors.mapping(host="app.*", host_regex=True), False),
+        (ingresses.ingress_route(), False),
+        (ingresses.ingress_route("PathPrefix(`/a`)"), True),
+        (ingresses.ingress_route("HostRegexp(`.+`)"), True),
+        (ingresses.ingress_route(f"HostRegexp(`.+\\.{ZONE}`)"), False),
+        (ingresses.mapping(hostname=HOST), False),
+        (ingresses.mapping(hostname="*"), True),
+        (ingresses.mapping(host="app.*", host_regex=True), False),
     ],
 )
-def test_a_front_door_may_pass_every_name_to_the_application(door, every_name):
-    assert liveness_probe(door).routes_every_name is every_name
+def test_an_ingress_may_pass_every_name_to_the_application(routing, every_name):
+    assert liveness_probe(routing).routes_every_name is every_name
 
 
 def test_a_listener_with_a_hostname_does_not():
-    narrow = doors.gateway(doors.listener(hostname=f"*.{ZONE}"))
-    assert not liveness_probe(doors.route(hostnames=[]), narrow).routes_every_name
+    narrow = ingresses.gateway(ingresses.listener(hostname=f"*.{ZONE}"))
+    assert not liveness_probe(ingresses.route(hostnames=[]), narrow).routes_every_name
 
 
 def test_equal_checks_are_held_once():

@@ -4,7 +4,7 @@ import pytest
 
 from gslbdns.model.entries import Backend
 from gslbdns.model.keys import RecordsKey
-from tests.claims import ingresses as doors
+from tests.claims import ingresses
 from tests.claims.ingresses import REDIRECT, behind
 from tests.claims.world import ADDRESSES, HOST, World, edited
 from tests.lab.objects import (
@@ -32,11 +32,11 @@ def to_resource(kind):
 
 
 def with_rules(*rules):
-    return edited(doors.route(), "spec.rules", list(rules))
+    return edited(ingresses.route(), "spec.rules", list(rules))
 
 
 def to_hostname(name):
-    return doors.route(
+    return ingresses.route(
         backends=[{"group": "networking.istio.io", "kind": "Hostname", "name": name}]
     )
 
@@ -47,19 +47,19 @@ def test_a_site_names_its_load_balancer():
 
 
 @pytest.mark.parametrize(
-    ("door", "holder"),
+    ("routing", "holder"),
     [
         (INGRESS, INGRESS),
         (service("app", addresses=ADDRESSES), service("app", addresses=ADDRESSES)),
-        (doors.route(), doors.gateway()),
-        (doors.virtual_service(), doors.istio_balancer()),
-        (doors.ingress_route(), doors.TRAEFIK),
-        (doors.mapping(), doors.EMISSARY),
+        (ingresses.route(), ingresses.gateway()),
+        (ingresses.virtual_service(), ingresses.istio_balancer()),
+        (ingresses.ingress_route(), ingresses.TRAEFIK),
+        (ingresses.mapping(), ingresses.EMISSARY),
     ],
     ids=lambda obj: obj["kind"],
 )
-def test_a_status_with_no_address_is_blank(door, holder):
-    world = behind(door, SERVICE, SLICE, holder, hosts=[HOST])
+def test_a_status_with_no_address_is_blank(routing, holder):
+    world = behind(routing, SERVICE, SLICE, holder, hosts=[HOST])
     assert not world.site().blank
     world.apply(edited(holder, "status", {}))
     assert (world.site().blank, world.site().ready, world.site().addresses) == (True, True, ())
@@ -73,7 +73,7 @@ def test_a_status_with_no_address_is_blank(door, holder):
         [GSLB, ingress("app", HOST, hostnames=[HOST])],
         [edited(GSLB, "metadata.annotations", {"k8gb.io/exposed-ip-addresses": "x"}), INGRESS],
     ],
-    ids=["no front door", "not routed", "its own name", "a wrong annotation"],
+    ids=["no ingress", "not routed", "its own name", "a wrong annotation"],
 )
 def test_other_sites_with_no_address_are_not_blank(objects):
     site = World(SERVICE, SLICE, *objects).site()
@@ -104,17 +104,17 @@ def test_a_site_is_incomplete_where_an_absent_object_could_make_it_ready(
 
 
 @pytest.mark.parametrize(
-    "door",
+    "routing",
     [
-        doors.route(parents=[{"name": "absent"}]),
-        doors.route(backends=[{"namespace": "edge"}]),
-        doors.virtual_service(gateways=["absent"]),
-        doors.virtual_service(http=[{"delegate": {"name": "absent"}}]),
+        ingresses.route(parents=[{"name": "absent"}]),
+        ingresses.route(backends=[{"namespace": "edge"}]),
+        ingresses.virtual_service(gateways=["absent"]),
+        ingresses.virtual_service(http=[{"delegate": {"name": "absent"}}]),
     ],
     ids=["Gateway", "ReferenceGrant", "Istio's Gateway", "delegate"],
 )
-def test_so_it_is_without_an_object_that_its_front_door_needs(door):
-    site = behind(door, SERVICE, SLICE).site()
+def test_so_it_is_without_an_object_that_its_ingress_needs(routing):
+    site = behind(routing, SERVICE, SLICE).site()
     assert (site.ready, site.incomplete) == (False, True)
 
 
@@ -127,9 +127,9 @@ def test_so_it_is_without_an_object_that_its_front_door_needs(door):
         [to_resource("StorageBucket")],
         [with_rules(REDIRECT)],
         [to_hostname("origin.example.com")],
-        [doors.virtual_service(http=[{"redirect": {"authority": "a.example"}}])],
-        [doors.virtual_service(http=[{"directResponse": {"status": 200}}])],
-        [doors.mapping(hostname=HOST, host_redirect=True, service="a.example")],
+        [ingresses.virtual_service(http=[{"redirect": {"authority": "a.example"}}])],
+        [ingresses.virtual_service(http=[{"directResponse": {"status": 200}}])],
+        [ingresses.mapping(hostname=HOST, host_redirect=True, service="a.example")],
     ],
 )
 def test_a_site_that_needs_no_pods_is_ready(objects):
@@ -154,10 +154,14 @@ def test_a_site_that_needs_no_pods_is_ready(objects):
         [with_rules(REDIRECT, {"backendRefs": [{"name": "app", "namespace": "edge"}]})],
         [edited(with_rules(REDIRECT), "spec.parentRefs", [{"name": "absent"}])],
         [to_hostname("web.shop.svc.cluster.local")],
-        [doors.virtual_service(http=[{"redirect": {}}, {"route": [doors.to("a.example.com")]}])],
-        [doors.virtual_service(http=[{"redirect": {}}, {"delegate": {"name": "absent"}}])],
         [
-            doors.ingress_route(services=[{}, {"name": "split", "kind": "TraefikService"}]),
+            ingresses.virtual_service(
+                http=[{"redirect": {}}, {"route": [ingresses.to("a.example.com")]}]
+            )
+        ],
+        [ingresses.virtual_service(http=[{"redirect": {}}, {"delegate": {"name": "absent"}}])],
+        [
+            ingresses.ingress_route(services=[{}, {"name": "split", "kind": "TraefikService"}]),
             alias("origin.example.com"),
         ],
     ],

@@ -1,8 +1,10 @@
 """The Gslb planner, which works some time after the decisions that it is told of."""
 
+from gslbdns.claims.readers import READERS
 from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
 from gslbdns.controller.writing.backlog import Backlog
 from gslbdns.kube.kinds import GSLB, GSLB_KINDS, INGRESS
+from gslbdns.kube.objects.parsing import parse_changes
 from tests.claims.world import World, config
 from tests.controller.test_status import HOST, decision
 from tests.lab.objects import application, changes
@@ -16,7 +18,7 @@ def test_every_turn_before_a_new_gslb_s_first_plan_is_an_event():
 
     objects = application("web", HOST, ["192.0.2.1"], metadata={"uid": "1"})
     world.apply(*objects)
-    planner.observe(changes(*objects))
+    planner.accept(list(parse_changes(changes(*objects), READERS)))
     first = decision(tier=0, eu="Serving", us="Standby")
     second = decision("Standby", tier=1, eu="Down", us="Serving")
     planner.decided([(None, first), (first, second), (second, first)])

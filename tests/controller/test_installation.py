@@ -6,24 +6,27 @@ import pytest
 from msgspec import inspect
 from msgspec.structs import replace
 
+from gslbdns.claims.readers import READERS
 from gslbdns.config.controller import ControllerConfig, ResolversConfig
 from gslbdns.config.probe import ProbeSpec
 from gslbdns.config.reader import parse_config
 from gslbdns.config.schema import FleetConfig, ProbesConfig, ZoneConfig
+from gslbdns.controller.kinds import RESOLVER
 from gslbdns.controller.plan import Removal
-from gslbdns.controller.planners.drains import plan_drain, read_drain
+from gslbdns.controller.planners.drains import plan_drain
 from gslbdns.controller.planners.external_dns import plan_delegations
-from gslbdns.controller.planners.installation import InstallationPlanner
+from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner
 from gslbdns.controller.planners.replicas import ReplicaStates, gist, info_body, info_name
 from gslbdns.controller.planners.resolvers import (
     Declared,
     ResolverSpec,
     holds_all,
-    read_resolver,
     refusals,
 )
 from gslbdns.controller.planners.workload import plan_workload
 from gslbdns.controller.writing.backlog import Backlog
+from gslbdns.kube.kinds import key_for
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.entries import Drain
 from gslbdns.model.fault import Fault
 from gslbdns.model.info import Info, PeerInfo, ReplicaInfo
@@ -90,10 +93,15 @@ def test_a_fixed_ns_set_gets_glue_only_inside_the_parent():
     ]
 
 
+def parsed(key, obj):
+    [change] = parse_changes([Change(key, obj)], READERS | PARSERS)
+    return change
+
+
 def declare(name, *zones, created="2030", **spec):
-    metadata = {"uid": name, "creationTimestamp": created}
+    metadata = {"uid": name, "creationTimestamp": f"{created}-01-01T00:00:00Z"}
     spec["zones"] = [{"name": zone} for zone in zones]
-    return read_resolver(name, {"metadata": metadata, "spec": spec})
+    return parsed(key_for(RESOLVER, "gslbdns", name), {"metadata": metadata, "spec": spec}).value
 
 
 def test_no_name_gets_two_resolvers():
@@ -186,11 +194,12 @@ def beat(version):
 
 def test_a_replica_is_dead_after_three_missed_heartbeats():
     roster = ReplicaStates()
-    roster.observe(KEY, beat("1"), 0)
-    roster.observe(KEY, beat("2"), 10)
-    roster.observe(KEY, beat("2"), 30)
+    roster.accept(parsed(KEY, beat("1")), 0)
+    roster.accept(parsed(KEY, beat("2")), 10)
+    roster.accept(parsed(KEY, beat("2")), 30)
     assert roster.removals(40) == []
-    assert [member.peers for member in roster.members(40)] == [(("us", True),)]
+    [member] = roster.members(40)
+    assert [(peer.cluster, peer.heard) for peer in member.info.peers] == [("us", True)]
     assert [(plan.key, plan.uid) for plan in roster.removals(41)] == [(KEY, "u")]
     assert roster.members(41) == []
 
@@ -199,7 +208,7 @@ def test_a_running_resolver_keeps_its_gslbs_though_its_object_is_gone():
     planner = InstallationPlanner(Backlog().planner("test", (), ()), "gslbdns")
     running = beat("1") | {"resolver": "inner"}
     running["info"]["zones"] = ["a.example"]
-    planner.observe([Change(KEY, running)], 0)
+    planner.accept([parsed(KEY, running)], 0)
     planner.plan_resolvers(config_of(), (), (), 0)
     assert planner.declared == (Declared("inner", ("a.example",), ready=True),)
 
@@ -230,7 +239,7 @@ def test_the_crd_has_the_fields_that_the_code_reads():
 
 def test_an_api_outage_kills_nobody():
     roster = ReplicaStates()
-    roster.observe(KEY, beat("1"), 0)
+    roster.accept(parsed(KEY, beat("1")), 0)
     roster.blind(100)
     assert roster.removals(120) == []
 
@@ -240,7 +249,8 @@ def drain_plans(now, state=None, uid="u", **spec):
     entry = Drain("eu", "gslbdns", "d", "us", uid=uid, epoch=3, state=state)
     unix_time = datetime(2030, 1, 1, tzinfo=UTC).timestamp() + now
     ledger = {entry.key: entry} if state else {}
-    return plan_drain(read_drain(objects.key_of(obj), obj), "eu", ledger, unix_time)
+    key = objects.key_of(obj)
+    return plan_drain(key, parsed(key, obj).value, "eu", ledger, unix_time)
 
 
 @pytest.mark.parametrize(
@@ -254,6 +264,11 @@ def test_a_drain_shows_its_state(now, state, shown):
 
 def test_a_drain_does_not_show_the_state_of_an_earlier_namesake():
     assert drain_plans(-1, "lifted", uid="earlier", site="us") == []
+
+
+def test_a_drain_with_an_empty_list_of_lifts_is_no_lift():
+    [plan] = drain_plans(0, "active", site="us", lift=[])
+    assert plan.status["state"] == "Expired"
 
 
 def test_a_lift_is_deleted_when_it_expires():

@@ -5,6 +5,7 @@ import pytest
 from gslbdns.config.controller import ControllerConfig
 from gslbdns.config.schema import Config, SourceConfig, ZoneConfig
 from gslbdns.k8gb.zone_delegations import DelegatedZones
+from gslbdns.kube.objects.parsing import parse_changes
 from tests.lab import objects
 
 GOOD = ZoneConfig("a.example.com", "example.com", negative_ttl=5)
@@ -18,7 +19,7 @@ class Bench:
         self.feature = DelegatedZones(SimpleNamespace(config=config, add_zones=self.added.append))
 
     def zones_after(self, changes):
-        self.feature.observe(changes)
+        self.feature.accept(list(parse_changes(changes, self.feature.parsers)))
         self.feature.prepare()
         return self.added[-1]
 

@@ -8,8 +8,10 @@ from gslbdns.config.schema import Config, SourceConfig
 from gslbdns.controller.plan import Owned, Status
 from gslbdns.dns.responder import Responder
 from gslbdns.dns.table import Table
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.answer import TableState, TableUpdate
 from gslbdns.multicluster.clusterset import ClusterSet
+from gslbdns.multicluster.parsing import PARSERS
 from gslbdns.multicluster.records import zones
 from tests.lab.objects import changes, deletions
 
@@ -31,11 +33,11 @@ class Rig:
     def put(self, *objects):
         """An API server would give each a uid."""
         stored = [obj | {"metadata": {"uid": "uid", **obj["metadata"]}} for obj in objects]
-        self.services.inventory.observe(changes(*stored))
+        self.services.inventory.accept(parse_changes(changes(*stored), PARSERS))
         return self.step()
 
     def delete(self, *objects):
-        self.services.inventory.observe(deletions(*objects))
+        self.services.inventory.accept(parse_changes(deletions(*objects), PARSERS))
         return self.step()
 
     def step(self):

@@ -5,6 +5,7 @@ from gslbdns.health.liveness import BARE_TCP_HOLDS, MAX_RUNNING
 from gslbdns.model.keys import ExportKey
 from gslbdns.model.probe import Outcome
 from gslbdns.multicluster import exporting
+from gslbdns.multicluster.metrics import ImportsCollector
 from gslbdns.multicluster.objects import Name
 from gslbdns.multicluster.unheard import FIRST_RESULT_SECONDS
 from tests.lab.objects import load_balancer
@@ -116,6 +117,15 @@ def test_the_oldest_export_wins_and_both_show_the_conflict(difference, reason):
     for rig in (importer(new, rig=old), importer(old, rig=new)):
         assert export_conditions(rig)["Conflict"] == (str(bool(difference)), reason)
         assert rig.owned("ServiceImport") == alone
+
+
+def test_each_reason_of_a_conflict_is_counted_by_itself():
+    differing = exporter("eu", "10.1.0.1", year=2024, ip="None", ports=[b.port(81)])
+    rig = importer(exporter("us", "10.3.0.1"), differing)
+    assert rig.reasons == ["TypeConflict,PortConflict"]
+    metrics = {each.name: each.samples for each in ImportsCollector(rig.services).collect()}
+    counted = {each.labels["reason"]: each.value for each in metrics["gslbdns_import_notices"]}
+    assert counted == {"TypeConflict": 1, "PortConflict": 1}
 
 
 def test_a_port_leads_only_to_the_clusters_that_expose_it():

@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from gslbdns.documents.typed import MAX_MISTAKES
 from tests.lab.corpus import corpus
 from tests.lab.kubeclient import load_manifests
 from tests.multicluster import builders as b
@@ -89,6 +90,12 @@ def test_a_malformed_object_is_named_and_affects_no_other(broken, field):
     assert fault.place.endswith(field)
     rig.delete(broken)
     assert rig.services.inventory.faults() == []
+
+
+@pytest.mark.parametrize(("wrong", "shown"), [(3, 3), (150, MAX_MISTAKES + 1)])
+def test_an_object_s_mistakes_are_reported_together_up_to_a_limit(wrong, shown):
+    rig = Rig(b.mcs_slice("eu", *["nonsense"] * wrong))
+    assert len(rig.services.inventory.faults()) == shown
 
 
 def test_an_import_that_turns_malformed_keeps_its_last_answer():

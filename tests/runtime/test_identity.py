@@ -7,6 +7,7 @@ from types import SimpleNamespace
 
 from gslbdns.config.controller import ControllerConfig
 from gslbdns.config.schema import Config, KubernetesConfig, SourceConfig
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.objects import SourceState
 from gslbdns.runtime.identity import Identity
 from gslbdns.runtime.serve import open_store
@@ -43,7 +44,7 @@ class Host:
         pass
 
     def changed(self, changes):
-        self.identity.observe(changes)
+        self.identity.accept(list(parse_changes(changes, self.identity.parsers)))
 
     def source_changed(self, state):
         self.source = state

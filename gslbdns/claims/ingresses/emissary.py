@@ -8,7 +8,8 @@ from msgspec import field
 from gslbdns.claims.ingresses.interface import HTTP, HostBinding, distinct, host_pattern, service_at
 from gslbdns.claims.ingresses.paths import path_rules
 from gslbdns.claims.ingresses.proxied import Proxied
-from gslbdns.claims.reading import Source, shared
+from gslbdns.claims.reading import interned
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.value import Value
 
 _PROXY = {"app.kubernetes.io/component": "ambassador-service"}
@@ -40,12 +41,12 @@ class _Spec(Value, frozen=True, rename=None):
         return bool(headers or query) or self.method != "GET"
 
 
-def read_mapping(source: Source) -> Proxied:
-    metadata, spec = source.metadata, source.foreign("spec", _Spec)
+def parse_mapping(raw: RawObject) -> Proxied:
+    metadata, spec = raw.metadata, raw.foreign("spec", _Spec)
     host = host_pattern(_bare(spec.hostname or ("" if spec.host_regex else spec.host)))
     answers = not (spec.shadow or spec.weight == 0)
     serves, podless = answers and not spec.host_redirect, answers and spec.host_redirect
-    backends = distinct([service_at(_bare(spec.service), source.key.namespace)] if serves else [])
+    backends = distinct([service_at(_bare(spec.service), raw.key.namespace)] if serves else [])
     paths = path_rules(
         spec.prefix,
         backends,
@@ -59,7 +60,7 @@ def read_mapping(source: Source) -> Proxied:
         host or "", backends, liveness_probe=HTTP, paths=tuple(paths), podless=podless
     )
     bindings = () if host is None else (binding,)
-    return Proxied(bindings, _PROXY, labels=shared(metadata.labels), created=metadata.created)
+    return Proxied(bindings, _PROXY, labels=interned(metadata.labels), created=metadata.created)
 
 
 def _bare(authority: str) -> str:

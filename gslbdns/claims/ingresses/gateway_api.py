@@ -20,11 +20,12 @@ from gslbdns.claims.ingresses.interface import (
     is_cluster_name,
 )
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
-from gslbdns.claims.ingresses.service import PortNumber
 from gslbdns.claims.inventory import TrackingReader
-from gslbdns.claims.reading import Resource, Source, Term, shared
+from gslbdns.claims.reading import Resource, Term, interned
 from gslbdns.claims.selectors import Selector
 from gslbdns.kube.kinds import GATEWAY, ISTIO_GATEWAY, SERVICE, key_for
+from gslbdns.kube.objects.raw import RawObject
+from gslbdns.kube.objects.service import PortNumber
 from gslbdns.model.names import canonical_name
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
@@ -129,9 +130,9 @@ class Gateway(Resource, frozen=True):
     balancer: Balancer
 
 
-def read_gateway(source: Source) -> Gateway:
-    addresses = source.foreign("status", _GatewayStatus).addresses
-    listeners = source.foreign("spec", _GatewaySpec).listeners
+def parse_gateway(raw: RawObject) -> Gateway:
+    addresses = raw.foreign("status", _GatewayStatus).addresses
+    listeners = raw.foreign("spec", _GatewaySpec).listeners
     return Gateway(listeners, joined(each.balancer() for each in addresses))
 
 
@@ -147,8 +148,8 @@ class Grant(Resource, frozen=True):
         return any(_is_service(each) and each.name in ("", service.name) for each in self.to)
 
 
-def read_grant(source: Source) -> Grant:
-    spec = source.foreign("spec", Grant)
+def parse_grant(raw: RawObject) -> Grant:
+    spec = raw.foreign("spec", Grant)
     return Grant(spec.sources, spec.to)
 
 
@@ -272,8 +273,8 @@ class Route(IngressKind, frozen=True):
                 yield listener
 
 
-def read_route(source: Source) -> Route:
-    key, metadata, spec = source.key, source.metadata, source.foreign("spec", _RouteSpec)
+def parse_route(raw: RawObject) -> Route:
+    key, metadata, spec = raw.key, raw.metadata, raw.foreign("spec", _RouteSpec)
     return Route(
         tuple(canonical_name(each, wildcard=True) for each in spec.hostnames) or (ANY_HOST,),
         _routing(spec.rules, key.namespace),
@@ -284,10 +285,10 @@ def read_route(source: Source) -> Route:
         ),
         frozenset(
             (_gateway_key(each.parent_ref, key), each.parent_ref.section_name)
-            for each in source.foreign("status", _RouteStatus).parents
+            for each in raw.foreign("status", _RouteStatus).parents
             if _Condition("NotAllowedByListeners") in each.conditions
         ),
-        labels=shared(metadata.labels),
+        labels=interned(metadata.labels),
         created=metadata.created,
     )
 

@@ -1,10 +1,11 @@
 """An Ingress, and the one that a Gslb embeds."""
 
 from collections import defaultdict
+from typing import Self
 
 from msgspec.structs import replace
 
-from gslbdns.claims.addresses import Balancer, read_exposed, read_load_balancer
+from gslbdns.claims.addresses import Balancer, balancer_of, read_exposed
 from gslbdns.claims.default_probe import read_opt_out
 from gslbdns.claims.ingresses.interface import (
     ANY_HOST,
@@ -19,9 +20,11 @@ from gslbdns.claims.ingresses.interface import (
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
 from gslbdns.claims.inventory import TrackingReader
 from gslbdns.claims.opt_in import OptIn, read_opt_in
-from gslbdns.claims.reading import Source, shared
+from gslbdns.claims.reading import interned
 from gslbdns.claims.spec import IngressBackend, IngressRules, Path
 from gslbdns.kube.kinds import SERVICE, key_for
+from gslbdns.kube.objects.raw import RawObject
+from gslbdns.kube.objects.service import parse_load_balancer
 from gslbdns.model.objects import Key
 
 _PATTERN_MARKS = frozenset("*?([{|^$\\")
@@ -44,25 +47,31 @@ class Ingress(IngressKind, frozen=True):
     def layout(self, key: Key, reader: TrackingReader) -> Layout:
         return Layout(tuple(replace(each, balancer=self.balancer) for each in self.bindings))
 
+    def replacing(self, last: Self | None) -> Self:
+        """Wrong annotations leave the rest current: the address may move meanwhile."""
+        if self.opt_in and not self.opt_in.valid and last and last.opt_in and last.opt_in.valid:
+            return replace(self, opt_in=last.opt_in, exposed=last.exposed)
+        return self
 
-def read_ingress(source: Source) -> Ingress:
-    metadata, spec = source.metadata, source.foreign("spec", _Spec)
-    last = source.last.opt_in if isinstance(source.last, Ingress) else None
-    opt_in, faults = read_opt_in(source, metadata, last)
-    declines_probe, mistakes = read_opt_out(source, metadata)
+
+def parse_ingress(raw: RawObject) -> Ingress:
+    metadata, spec = raw.metadata, raw.foreign("spec", _Spec)
+    exposed, exposed_faults = read_exposed(raw)
+    opt_in, faults = read_opt_in(raw, exposed_faults)
+    declines_probe, mistakes = read_opt_out(raw)
     return Ingress(
-        entrances_of(spec, spec.default_backend, source.key.namespace),
-        read_load_balancer(source),
+        bindings_of(spec, spec.default_backend, raw.key.namespace),
+        balancer_of(parse_load_balancer(raw), raw.place),
         opt_in,
-        opt_in.exposed if opt_in else read_exposed(source, metadata)[0],
+        exposed,
         declines_probe,
-        labels=shared(metadata.labels),
+        labels=interned(metadata.labels),
         created=metadata.created,
         faults=(*faults, *mistakes) if opt_in else (),
     )
 
 
-def entrances_of(
+def bindings_of(
     spec: IngressRules, default: IngressBackend | None, namespace: str
 ) -> tuple[HostBinding, ...]:
     """One for each host, with no address yet."""

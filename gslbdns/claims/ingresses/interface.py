@@ -1,4 +1,4 @@
-"""The one interface of every front door, and what their modules share."""
+"""The one interface of every kind of ingress, and what their modules share."""
 
 from collections.abc import Iterable
 
@@ -52,7 +52,7 @@ class Layout(Value, frozen=True):
 
 class IngressKind(Labelled, frozen=True):
     def layout(self, key: Key, reader: TrackingReader) -> Layout:
-        """Every way in. Other objects are read through `lens`, so that their changes are seen."""
+        """Every way in. Other objects are read through `reader`, so that their changes are seen."""
         raise NotImplementedError
 
 
@@ -67,7 +67,7 @@ def intersection(first: str, second: str) -> str | None:
 
 
 def host_pattern(text: str) -> str | None:
-    """None for what the door allows and DNS cannot serve, such as `*-shop.example.com`."""
+    """None for what an ingress allows and DNS cannot serve, such as `*-shop.example.com`."""
     try:
         return ANY_HOST if text in ("", "*") else canonical_name(text, wildcard=True)
     except ValueError:

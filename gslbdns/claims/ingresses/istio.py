@@ -19,10 +19,11 @@ from gslbdns.claims.ingresses.interface import (
     service_at,
 )
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
-from gslbdns.claims.ingresses.service import Service, find_balancer
+from gslbdns.claims.ingresses.service import ServiceSummary, find_balancer
 from gslbdns.claims.inventory import TrackingReader
-from gslbdns.claims.reading import Resource, Source, shared
+from gslbdns.claims.reading import Resource, interned
 from gslbdns.kube.kinds import ISTIO_GATEWAY, VIRTUAL_SERVICE, key_for
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
@@ -55,7 +56,7 @@ class _Server(Value, frozen=True):
             if pattern is not None and (own if scope == "." else scope) in ("", "*", namespace):
                 yield pattern
 
-    def liveness_probe(self, service: Service | None) -> Check | None:
+    def liveness_probe(self, service: ServiceSummary | None) -> Check | None:
         # The number is the Service's port or, in older manifests, the pod's.
         number, ports = self.port.number, service.ports if service else ()
         if all(each.port != number for each in ports):
@@ -77,8 +78,8 @@ class IstioGateway(Resource, frozen=True):
     spec: _GatewaySpec
 
 
-def read_istio_gateway(source: Source) -> IstioGateway:
-    return IstioGateway(source.foreign("spec", _GatewaySpec))
+def parse_istio_gateway(raw: RawObject) -> IstioGateway:
+    return IstioGateway(raw.foreign("spec", _GatewaySpec))
 
 
 class _Destination(Value, frozen=True):
@@ -229,9 +230,9 @@ class VirtualService(IngressKind, frozen=True):
         )
 
 
-def read_virtual_service(source: Source) -> VirtualService:
-    metadata, spec = source.metadata, source.foreign("spec", _Spec)
-    namespace = source.key.namespace
+def parse_virtual_service(raw: RawObject) -> VirtualService:
+    metadata, spec = raw.metadata, raw.foreign("spec", _Spec)
+    namespace = raw.key.namespace
     routes = [each for each in (*spec.http, *spec.tls, *spec.tcp) if not each.is_internal]
     services = [service for each in routes for service in each.services(namespace)]
     answering = [each for each in spec.http if each.route or each.is_podless]
@@ -253,7 +254,7 @@ def read_virtual_service(source: Source) -> VirtualService:
             for each in routes
             if each.delegate
         },
-        labels=shared(metadata.labels),
+        labels=interned(metadata.labels),
         created=metadata.created,
     )
 

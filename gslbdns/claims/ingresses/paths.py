@@ -1,4 +1,4 @@
-"""The request paths that a front door routes, and the one that a liveness probe asks for."""
+"""The request paths that an ingress routes, and the one that a liveness probe asks for."""
 
 import re
 from collections.abc import Iterable, Sequence

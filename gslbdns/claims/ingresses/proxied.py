@@ -1,4 +1,4 @@
-"""A front door that has no status of its own: its addresses are those of its proxy's Service."""
+"""An ingress that has no status of its own: its addresses are those of its proxy's Service."""
 
 from msgspec.structs import replace
 

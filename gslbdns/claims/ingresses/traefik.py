@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gslbdns.claims.ingresses.interface import HTTP, HTTPS, HostBinding, distinct
+from gslbdns.claims.ingresses.interface import HTTP, HTTPS, HostBinding, Present, distinct
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
 from gslbdns.claims.ingresses.proxied import Proxied
 from gslbdns.claims.ingresses.traefik_rules import hosts_of, requests_of
-from gslbdns.claims.reading import Source, shared
+from gslbdns.claims.reading import interned
 from gslbdns.kube.kinds import SERVICE, key_for
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
@@ -27,26 +28,22 @@ class _Route(Value, frozen=True):
     services: tuple[_Backend, ...] = ()
 
 
-class _Tls(Value, frozen=True):
-    pass
-
-
 class _Spec(Value, frozen=True):
     routes: tuple[_Route, ...] = ()
     entry_points: tuple[str, ...] = ()
-    tls: _Tls | None = None
+    tls: Present | None = None
 
 
-def read_ingress_route(source: Source) -> Proxied:
-    metadata, spec = source.metadata, source.foreign("spec", _Spec)
+def parse_ingress_route(raw: RawObject) -> Proxied:
+    metadata, spec = raw.metadata, raw.foreign("spec", _Spec)
     # Traefik's chart turns TLS on for the whole entry point `websecure`.
     liveness_probe = HTTPS if spec.tls is not None or "websecure" in spec.entry_points else HTTP
-    namespace = source.key.namespace
+    namespace = raw.key.namespace
     bindings = [
         each for route in spec.routes for each in _bindings(route, namespace, liveness_probe)
     ]
     return Proxied(
-        tuple(bindings), _PROXY, labels=shared(metadata.labels), created=metadata.created
+        tuple(bindings), _PROXY, labels=interned(metadata.labels), created=metadata.created
     )
 
 

@@ -2,18 +2,20 @@
 
 import contextlib
 import time
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
+from gslbdns.claims.drains import DrainOrder, DrainSpec, parse_drain
 from gslbdns.cli.narration import in_brief
 from gslbdns.cli.output import print_table, say
 from gslbdns.cli.session import Session
-from gslbdns.controller.planners.drains import read_drain
 from gslbdns.kube.kinds import DRAIN, key_for
+from gslbdns.kube.objects.parsing import parse_change
 from gslbdns.kube.store import StoreError
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.listing import Ledger, Move, Preview
+from gslbdns.model.objects import Change, Key
 from gslbdns.model.trace import TraceSpec
 
 POLL_SECONDS = 0.25
@@ -37,6 +39,10 @@ class DrainContext:
         """As it was when the command began."""
         self.namespace = self.namespace or self.ledger.operator_namespace
         self.operator = self.namespace == self.ledger.operator_namespace
+        self.whose = "" if self.operator else f" of the namespace {self.namespace}"
+        """Follows `host` in a message."""
+        self.elsewhere = [] if self.operator else ["name the namespace with -n, or use -A"]
+        """The remedy for what may be in another namespace."""
 
     def read_ledger(self) -> Ledger:
         return self.session.ask(TraceSpec("Drains"), Ledger, self.namespace)
@@ -44,6 +50,14 @@ class DrainContext:
     def preview(self, scope: Scope, *, last_resort: bool = False) -> Preview:
         spec = TraceSpec("DrainPreview", site=scope.site, host=scope.host, last_resort=last_resort)
         return self.session.ask(spec, Preview, self.namespace)
+
+    def expired_drains(self) -> Iterator[tuple[Key, DrainSpec]]:
+        """The namespace's Drain objects, lifts included, whose time is up."""
+        for obj in self.store.list(DRAIN, self.namespace):
+            key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
+            drain = parse_change(Change(key, obj), parse_drain).value
+            if isinstance(drain, DrainOrder) and drain.has_expired(time.time()):
+                yield key, drain.spec
 
     def ledger_shows(self, holds: Callable[[Ledger], bool], timeout: float) -> bool:
         deadline = time.monotonic() + timeout
@@ -99,10 +113,8 @@ class DrainContext:
         """The controller does this in a cluster. In a directory, nothing else would."""
         if not self.session.where.directory:
             return
-        for obj in self.store.list(DRAIN, self.namespace):
-            key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
-            old = read_drain(key, obj)
-            if old.lifts and old.expires is not None and old.expires < time.time():
+        for key, spec in self.expired_drains():
+            if spec.lift:
                 with contextlib.suppress(StoreError):
                     self.store.delete(DRAIN, key)
 

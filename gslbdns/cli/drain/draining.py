@@ -13,21 +13,20 @@ from gslbdns.model.text import counted
 from gslbdns.model.trace import TraceSpec
 
 
-def review(drain_context: DrainContext, scope: Scope, *, last_resort: bool, force: bool) -> Preview:
+def review(context: DrainContext, scope: Scope, *, last_resort: bool, force: bool) -> Preview:
     """Show what would move. Raises FaultError where it should not."""
-    preview = drain_context.preview(scope, last_resort=last_resort)
+    preview = context.preview(scope, last_resort=last_resort)
     print_moves(preview.moves, preview.moving)
     if preview.reached:
-        whose = "" if drain_context.operator else f" of the namespace {drain_context.namespace}"
         hosts = counted(preview.reached, "host")
-        say(f"Draining {scope.site} covers {hosts}{whose}, and moves {preview.moving}.")
-    if not drain_context.operator and not scope.host:
+        say(f"Draining {scope.site} covers {hosts}{context.whose}, and moves {preview.moving}.")
+    if not context.operator and not scope.host:
         say(f"warning: other namespaces' hosts stay in {scope.site}; -A drains them too", err=True)
     if not preview.complete:
         say("warning: some cluster's hosts are unknown here, and are not shown", err=True)
     if preview.foreign:
         say(f"warning: {_foreign(preview)}", err=True)
-    if (objection := _objection(drain_context, scope, preview)) and not force:
+    if (objection := _objection(context, scope, preview)) and not force:
         raise FaultError(objection)
     if objection:
         say(f"warning: {objection.place}: {objection.problem}", err=True)
@@ -35,17 +34,17 @@ def review(drain_context: DrainContext, scope: Scope, *, last_resort: bool, forc
 
 
 def to_replace(
-    drain_context: DrainContext, scope: Scope, reason: str, *, last_resort: bool
+    context: DrainContext, scope: Scope, reason: str, *, last_resort: bool
 ) -> list[ShownDrain]:
     """The drains that this command repeats but for `--last-resort`, which it names.
 
     One with another reason is someone else's, and stays.
     """
     replaced = []
-    for drain in drain_context.ledger.drains:
+    for drain in context.ledger.drains:
         if drain.site != scope.site or drain.last_resort == last_resort:
             continue
-        if is_meant(drain_context, drain, scope, every=False) and reason in ("", drain.reason):
+        if is_meant(context, drain, scope, every=False) and reason in ("", drain.reason):
             replaced.append(drain)
             back = f", so hosts with no other healthy site return to {scope.site}" * last_resort
             say(f"It replaces {describe(drain)}{back}.")
@@ -55,7 +54,7 @@ def to_replace(
 
 
 def write(
-    drain_context: DrainContext,
+    context: DrainContext,
     scope: Scope,
     reason: str,
     expires: float | None,
@@ -64,25 +63,22 @@ def write(
 ) -> None:
     """Always a new object: changing another person's drain could shorten it."""
     until = "" if expires is None else timestamp(expires + 0.999)
-    for drain in drain_context.ledger.drains:
+    for drain in context.ledger.drains:
         same = (drain.site, drain.host, drain.reason, drain.expires) == (*scope, reason, until)
         same &= drain.last_resort == last_resort
-        if same and (drain.cluster, drain.namespace) == (
-            drain_context.ledger.cluster,
-            drain_context.namespace,
-        ):
+        if same and (drain.cluster, drain.namespace) == (context.ledger.cluster, context.namespace):
             say(f"Drain {drain.namespace}/{drain.name} is in force already.")
             return
     spec = {"site": scope.site, "host": scope.host, "reason": reason, "expires": until}
     given = {field: value for field, value in (spec | {"lastResort": last_resort}).items() if value}
-    key = drain_context.store.create(DRAIN, drain_context.namespace, f"{scope.site}-", given)
+    key = context.store.create(DRAIN, context.namespace, f"{scope.site}-", given)
 
     def is_known(ledger: Ledger) -> bool:
         over = expires is not None and expires < time.time()
         return over or any(drain.name == key.name for drain in ledger.drains)
 
-    drain_context.confirm(is_known, str(key))
-    known = drain_context.read_ledger().drains if last_resort else ()
+    context.confirm(is_known, str(key))
+    known = context.read_ledger().drains if last_resort else ()
     if any(drain.name == key.name and not drain.last_resort for drain in known):
         problem = "it is in force, but has lost lastResort, and so never yields"
         raise FaultError(Fault(str(key), problem, "upgrade the Drain CRD, and drain again"))
@@ -90,8 +86,8 @@ def write(
     say(f"{key} is in force{f' until {until}' * bool(until)}{kind}.")
 
 
-def wait(drain_context: DrainContext, scope: Scope, preview: Preview, timeout: float) -> None:
-    drain_context.wait([scope], timeout, drained=True)
+def wait(context: DrainContext, scope: Scope, preview: Preview, timeout: float) -> None:
+    context.wait([scope], timeout, drained=True)
     if preview.foreign:
         remedy = "ask them with `gslbdns compare` before you take the site down"
         raise FaultError(Fault("--wait", _foreign(preview), remedy))
@@ -101,25 +97,22 @@ def _foreign(preview: Preview) -> str:
     return f"the nameservers of {', '.join(preview.foreign)} run k8gb, and may not follow a drain"
 
 
-def _objection(drain_context: DrainContext, scope: Scope, preview: Preview) -> Fault | None:
+def _objection(context: DrainContext, scope: Scope, preview: Preview) -> Fault | None:
     if not preview.ready:
         problem = "the replica is not ready, so it cannot tell what would move"
         return Fault(preview.cluster, problem, "wait, ask another, or add --force")
     if preview.stranded:
         problem = f"draining it leaves {counted(preview.stranded, 'host')} with no healthy site"
         return Fault(scope.site, problem, "bring another site up first, or add --force")
-    return None if preview.reached else _miss(drain_context, scope, preview)
+    return None if preview.reached else _miss(context, scope, preview)
 
 
-def _miss(drain_context: DrainContext, scope: Scope, preview: Preview) -> Fault:
-    whose = "" if drain_context.operator else f" of the namespace {drain_context.namespace}"
-    elsewhere = [] if drain_context.operator else ["name the namespace with -n, or use -A"]
-    if preview.unreached or (scope.site in preview.sites and not drain_context.operator):
+def _miss(context: DrainContext, scope: Scope, preview: Preview) -> Fault:
+    whose, elsewhere = context.whose, context.elsewhere
+    if preview.unreached or (scope.site in preview.sites and not context.operator):
         return Fault(scope.site, f"no host{whose} has this site", elsewhere[0])
     if scope.host and not preview.sites:
-        found = drain_context.session.ask(
-            TraceSpec(host=scope.host), Explanation, drain_context.namespace
-        )
+        found = context.session.ask(TraceSpec(host=scope.host), Explanation, context.namespace)
         near = [found.matched] if found.sites else found.nearest
         hints = [f"the nearest names are {', '.join(near)}"] * bool(near) + elsewhere
         return Fault(scope.host, f"it is no host{whose}", "; ".join(hints) or "check the name")

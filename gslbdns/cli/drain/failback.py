@@ -10,14 +10,12 @@ from gslbdns.model.text import counted
 from gslbdns.model.trace import TraceSpec
 
 
-def choose(drain_context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
+def choose(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
     """With no `hosts`, those of every host, less the ones that cannot be lifted now."""
-    holds = [hold for hold in drain_context.ledger.holds if not hosts or hold.host in hosts]
+    holds = [hold for hold in context.ledger.holds if not hosts or hold.host in hosts]
     unheld = sorted({*hosts} - {hold.host for hold in holds})
-    faults = [fault for host in unheld if (fault := _unknown(drain_context, host))]
-    objections = {
-        hold: fault for hold in holds if (fault := _objection(drain_context, hold, force))
-    }
+    faults = [fault for host in unheld if (fault := _unknown(context, host))]
+    objections = {hold: fault for hold in holds if (fault := _objection(context, hold, force))}
     chosen = [hold for hold in holds if hold not in objections]
     # A host may have a second tier held, and down, without that standing in the way of the first.
     stuck = [f for hold, f in objections.items() if all(c.host != hold.host for c in chosen)]
@@ -31,19 +29,19 @@ def choose(drain_context: DrainContext, hosts: Sequence[str], *, force: bool) ->
     return chosen
 
 
-def release(drain_context: DrainContext, holds: Sequence[ShownHold]) -> set[Scope]:
+def release(context: DrainContext, holds: Sequence[ShownHold]) -> set[Scope]:
     """Returns what to watch."""
-    drain_context.lift([hold.id for hold in holds], "failback")
+    context.lift([hold.id for hold in holds], "failback")
     say(f"Lifted {counted(len(holds), 'hold')}.")
     hosts = {hold.host for hold in holds}
     only = hosts.pop() if len(hosts) == 1 else ""
     if only:
-        say(_explain(drain_context, only).summary)
+        say(_explain(context, only).summary)
     return {Scope(site, only) for hold in holds for site in hold.tier}
 
 
-def _objection(drain_context: DrainContext, hold: ShownHold, force: bool) -> Fault | None:
-    if not drain_context.operator and hold.namespace != drain_context.namespace:
+def _objection(context: DrainContext, hold: ShownHold, force: bool) -> Fault | None:
+    if not context.operator and hold.namespace != context.namespace:
         problem = f"its settings come from the namespace {hold.namespace}"
         return Fault(hold.host, problem, f"use -n {hold.namespace}, or -A")
     if not hold.tier_up and not force:
@@ -52,20 +50,17 @@ def _objection(drain_context: DrainContext, hold: ShownHold, force: bool) -> Fau
     return None
 
 
-def _unknown(drain_context: DrainContext, host: str) -> Fault | None:
-    found = _explain(drain_context, host)
+def _unknown(context: DrainContext, host: str) -> Fault | None:
+    found = _explain(context, host)
     if not found.ready:
         return Fault(found.cluster, "the replica is not ready", "wait, or ask another")
     if found.sites and found.matched == host:
         return None
     near = [found.matched] if found.sites else found.nearest
-    hints = [f"the nearest names are {', '.join(near)}"] * bool(near)
-    hints += [] if drain_context.operator else ["name the namespace with -n, or use -A"]
-    problem = "it is no host" + f" of the namespace {drain_context.namespace}" * (
-        not drain_context.operator
-    )
-    return Fault(host, problem, "; ".join(hints) or "see `gslbdns get holds`")
+    hints = [f"the nearest names are {', '.join(near)}"] * bool(near) + context.elsewhere
+    remedy = "; ".join(hints) or "see `gslbdns get holds`"
+    return Fault(host, f"it is no host{context.whose}", remedy)
 
 
-def _explain(drain_context: DrainContext, host: str) -> Explanation:
-    return drain_context.session.ask(TraceSpec(host=host), Explanation, drain_context.namespace)
+def _explain(context: DrainContext, host: str) -> Explanation:
+    return context.session.ask(TraceSpec(host=host), Explanation, context.namespace)

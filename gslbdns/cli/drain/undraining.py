@@ -1,13 +1,10 @@
 """Ends drains: by deleting the object where it is at hand, and otherwise by a lift."""
 
 import contextlib
-import time
 from collections.abc import Sequence
 
 from gslbdns.cli.drain.context import DrainContext, Scope, has_ended, print_moves
 from gslbdns.cli.output import say
-from gslbdns.controller.planners.drains import read_drain
-from gslbdns.controller.writing.comparison import section
 from gslbdns.kube.kinds import DRAIN, key_for
 from gslbdns.kube.store import StoreError
 from gslbdns.model.explanation import ShownDrain
@@ -18,14 +15,14 @@ DELETION_SECONDS = 3.0
 """A deletion ends a drain only where the replica trusts its source whole. After this, a lift."""
 
 
-def choose(drain_context: DrainContext, scope: Scope, *, every: bool) -> list[ShownDrain]:
+def choose(context: DrainContext, scope: Scope, *, every: bool) -> list[ShownDrain]:
     """Those that `drain` with the same arguments makes, in any cluster. Others' drains have
     reasons of their own, and go only with `every`."""
-    if not drain_context.preview(scope).ready:
+    if not context.preview(scope).ready:
         problem = "the replica is not ready, so it may not know every drain"
-        raise FaultError(Fault(drain_context.ledger.cluster, problem, "wait, or ask another"))
-    of_site = [drain for drain in drain_context.ledger.drains if drain.site == scope.site]
-    chosen = [drain for drain in of_site if is_meant(drain_context, drain, scope, every)]
+        raise FaultError(Fault(context.ledger.cluster, problem, "wait, or ask another"))
+    of_site = [drain for drain in context.ledger.drains if drain.site == scope.site]
+    chosen = [drain for drain in of_site if is_meant(context, drain, scope, every)]
     others = [
         drain
         for drain in of_site
@@ -35,33 +32,28 @@ def choose(drain_context: DrainContext, scope: Scope, *, every: bool) -> list[Sh
         raise FaultError(Fault(describe(d), "it is not this command's", _how(d)) for d in others)
     for drain in others:
         say(f"warning: {describe(drain)} stays; {_how(drain)}", err=True)
-    if not chosen and scope.site not in (sites := drain_context.preview(scope).sites):
+    if not chosen and scope.site not in (sites := context.preview(scope).sites):
         problem = f"neither a drain nor {scope.host or 'a host'} has this site, seen from "
-        hints = [f"the sites are {', '.join(sites)}"] * bool(sites)
-        hints += [] if drain_context.operator else ["name the namespace with -n, or use -A"]
+        hints = [f"the sites are {', '.join(sites)}"] * bool(sites) + context.elsewhere
         remedy = "; ".join(hints) or "see `gslbdns get drains`"
-        raise FaultError(
-            Fault(scope.site, f"{problem}the namespace {drain_context.namespace}", remedy)
-        )
+        raise FaultError(Fault(scope.site, f"{problem}the namespace {context.namespace}", remedy))
     return chosen
 
 
-def end(drain_context: DrainContext, scope: Scope, drains: Sequence[ShownDrain]) -> None:
-    deleted = [drain.id for drain in drains if _delete(drain_context, drain)]
-    if deleted and not drain_context.ledger_shows(
-        lambda now: has_ended(now, deleted), DELETION_SECONDS
-    ):
+def end(context: DrainContext, scope: Scope, drains: Sequence[ShownDrain]) -> None:
+    deleted = [drain.id for drain in drains if _delete(context, drain)]
+    if deleted and not context.ledger_shows(lambda now: has_ended(now, deleted), DELETION_SECONDS):
         deleted = []
     if remaining := [drain.id for drain in drains if drain.id not in deleted]:
-        drain_context.lift(remaining, f"undrain {scope.site}")
+        context.lift(remaining, f"undrain {scope.site}")
     for drain in drains:
         say(f"{describe(drain)} is lifted.")
-    _remove_expired(drain_context, scope)
+    _remove_expired(context, scope)
 
 
-def show_effect(drain_context: DrainContext, scope: Scope, ended: Sequence[ShownDrain]) -> None:
+def show_effect(context: DrainContext, scope: Scope, ended: Sequence[ShownDrain]) -> None:
     """What draining again would move, read backwards."""
-    again = drain_context.preview(scope, last_resort=all(drain.last_resort for drain in ended))
+    again = context.preview(scope, last_resort=all(drain.last_resort for drain in ended))
     print_moves([Move(m.host, m.after, m.before, last=False) for m in again.moves], again.moving)
 
 
@@ -72,13 +64,13 @@ def describe(drain: ShownDrain) -> str:
     return f"Drain {drain.namespace}/{drain.name} ({hosts}{kind}, from {drain.cluster}{reason})"
 
 
-def is_meant(drain_context: DrainContext, drain: ShownDrain, scope: Scope, every: bool) -> bool:
+def is_meant(context: DrainContext, drain: ShownDrain, scope: Scope, every: bool) -> bool:
     # The operator's namespace may have another name in another cluster.
-    own = drain.operator == drain_context.operator and (
-        drain_context.operator or drain.namespace == drain_context.namespace
+    own = drain.operator == context.operator and (
+        context.operator or drain.namespace == context.namespace
     )
     if every:
-        return (own or drain_context.operator) and scope.host in ("", drain.host)
+        return (own or context.operator) and scope.host in ("", drain.host)
     return own and drain.host == scope.host
 
 
@@ -88,29 +80,23 @@ def _how(drain: ShownDrain) -> str:
     return f"`gslbdns undrain {drain.site}{host} {namespace}` lifts it"
 
 
-def _delete(drain_context: DrainContext, drain: ShownDrain) -> bool:
-    if drain.cluster != drain_context.ledger.cluster:
+def _delete(context: DrainContext, drain: ShownDrain) -> bool:
+    if drain.cluster != context.ledger.cluster:
         return False
     key = key_for(DRAIN, drain.namespace, drain.name)
     try:
-        if drain_context.store.get(DRAIN, key) is None:
+        if context.store.get(DRAIN, key) is None:
             return False
-        drain_context.store.delete(DRAIN, key)
+        context.store.delete(DRAIN, key)
     except StoreError as error:
         say(f"warning: the object stays, and is overruled: {error}", err=True)
         return False
     return True
 
 
-def _remove_expired(drain_context: DrainContext, scope: Scope) -> None:
+def _remove_expired(context: DrainContext, scope: Scope) -> None:
     with contextlib.suppress(StoreError):
-        for obj in drain_context.store.list(DRAIN, drain_context.namespace):
-            key, spec = (
-                key_for(DRAIN, drain_context.namespace, obj["metadata"]["name"]),
-                section(obj, "spec"),
-            )
-            expires = read_drain(key, obj).expires
-            in_force = any(drain.name == key.name for drain in drain_context.ledger.drains)
-            expired = expires is not None and expires < time.time() and not in_force
-            if expired and (spec.get("site"), spec.get("host", "")) == scope:
-                drain_context.store.delete(DRAIN, key)
+        for key, spec in context.expired_drains():
+            in_force = any(drain.name == key.name for drain in context.ledger.drains)
+            if not in_force and (spec.site, spec.host or "") == scope:
+                context.store.delete(DRAIN, key)

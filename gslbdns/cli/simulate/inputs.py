@@ -9,10 +9,12 @@ from msgspec.structs import replace
 
 from gslbdns.claims import notices
 from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.readers import READERS
 from gslbdns.cli.simulate.sources import Objects
-from gslbdns.cli.simulate.workloads import assume_endpoints
+from gslbdns.cli.simulate.workloads import PARSERS, Workloads
 from gslbdns.config.schema import Config
 from gslbdns.kube.kinds import SERVICE, key_for
+from gslbdns.kube.objects.parsing import ParsedChange, parse_changes
 from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.keys import EntryKey
@@ -63,7 +65,9 @@ class InputBuilder:
         self._tag = config.cluster
         self._catalog = Catalog(config)
         self._stand_ins = stand_ins
+        self._workloads = Workloads()
         self._objects: Objects = {}
+        self._assumed_slices: set[Key] = set()
         self._entries: dict[EntryKey, Entry | None] = {}
 
     def part(
@@ -75,8 +79,7 @@ class InputBuilder:
     ) -> Part:
         """No endpoints are assumed for the `observed` Services, and no address for the
         `observed_hosts`. None stands for every host."""
-        slices, pods = assume_endpoints(objects, observed)
-        self._observe(config, objects | slices)
+        pods = self._observe(config, objects, observed)
         catalog, views = self._catalog, list(self._catalog.views())
         told = {(view.key, notice): None for view in views for notice in view.notices}
         entries = {key: entry for key, entry in self._entries.items() if entry}
@@ -107,16 +110,26 @@ class InputBuilder:
             config, entries, catalog.api_addresses, [*told], faults, frozenset(addressless), assumed
         )
 
-    def _observe(self, config: Config, objects: Objects) -> None:
+    def _observe(
+        self, config: Config, objects: Objects, observed: Collection[Key]
+    ) -> dict[Key, int | None]:
+        """Returns the pods that are assumed, by Service."""
         catalog = self._catalog
         catalog.configure(config)
-        catalog.observe(Change(key, None) for key in self._objects.keys() - objects.keys())
-        catalog.observe(each for key, each in objects.items() if self._objects.get(key) != each)
-        self._objects = objects
+        changes = [Change(key, None) for key in self._objects.keys() - objects.keys()]
+        changes += (each for key, each in objects.items() if self._objects.get(key) != each)
+        for change in parse_changes(changes, READERS | PARSERS):
+            catalog.accept([change])
+            self._workloads.accept(change)
+        slices, pods = self._workloads.assume_endpoints(observed)
+        catalog.accept(ParsedChange(key, "") for key in self._assumed_slices - slices.keys())
+        catalog.accept(slices.values())
+        self._objects, self._assumed_slices = objects, set(slices)
         self._entries |= catalog.flush().entries
         for hostname in sorted(catalog.hostnames):
             catalog.resolved(hostname, (self._stand_ins.address(self._tag, hostname),))
         self._entries |= catalog.flush().entries
+        return pods
 
     def _assumptions(self, hosts: list[str], pods: dict[Key, int | None]) -> list[str]:
         counted = [f"{k.namespace}/{k.name}" for k, count in pods.items() if count is not None]

@@ -5,12 +5,12 @@ from http import HTTPStatus
 from typing import NamedTuple
 
 from gslbdns.claims.catalog import Catalog
-from gslbdns.claims.endpoints import SERVICE_NAME_LABEL, read_slice
-from gslbdns.claims.reading import Source
 from gslbdns.cli.top.cluster import Cluster
 from gslbdns.kube import kinds
 from gslbdns.kube.api.codec import key_of, tidy
 from gslbdns.kube.api.resources import collection_path
+from gslbdns.kube.objects.endpoint_slice import SERVICE_NAME, EndpointSlice, parse_slice
+from gslbdns.kube.objects.parsing import parse_change
 from gslbdns.kube.store import StoreError
 from gslbdns.model.entries import Claim
 from gslbdns.model.objects import Change, Kind
@@ -39,15 +39,15 @@ async def behind(cluster: Cluster, host: str, namespace: str) -> Behind:
     pods, nodes = set(), set()
     for backend in claim.site.backends if claim.site else ():
         path = collection_path(kinds.ENDPOINT_SLICE, "v1", backend.namespace)
-        selector = f"{SERVICE_NAME_LABEL}={backend.name}"
+        selector = f"{SERVICE_NAME}={backend.name}"
         for obj in await cluster.items(path, labelSelector=selector):
-            read = read_slice(Source(key_of(obj, kinds.ENDPOINT_SLICE), obj, cluster.name, None))
+            change = Change(key_of(obj, kinds.ENDPOINT_SLICE), obj, cluster.name)
+            parsed = parse_change(change, parse_slice).get(EndpointSlice)
             # An imported slice names other clusters' pods, which may have namesakes here.
-            for endpoint in obj.get("endpoints") or () if read and not read.imported else ():
-                target = endpoint.get("targetRef") or {}
-                if target.get("kind") == "Pod" and target.get("name"):
-                    pods.add((target.get("namespace") or backend.namespace, target["name"]))
-                    nodes.add(endpoint.get("nodeName", ""))
+            for endpoint in parsed.endpoints if parsed and not parsed.is_imported else ():
+                if (target := endpoint.target_ref).kind == "Pod" and target.name:
+                    pods.add((target.namespace or backend.namespace, target.name))
+                    nodes.add(endpoint.node_name)
     return Behind(frozenset(claims), True, frozenset(pods), frozenset(nodes))
 
 

@@ -18,12 +18,13 @@ from gslbdns.controller.planners.resolvers import Declared, holds, holds_all
 from gslbdns.controller.planners.status import Findings, findings_of, full_status, k8gb_status
 from gslbdns.controller.writing.backlog import Plans
 from gslbdns.kube.kinds import GSLB, GSLB_KINDS, INGRESS, is_kind, key_for
+from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.decision import Decision
 from gslbdns.model.fault import Notice
 from gslbdns.model.gslb import GslbView
-from gslbdns.model.objects import Change, Key
+from gslbdns.model.objects import Key
 
-_KINDS = {(kind.group, kind.name): kind for kind in GSLB_KINDS}
+_KINDS = {kind.group_kind: kind for kind in GSLB_KINDS}
 MAX_WAITING_TURNS = 100_000
 
 
@@ -65,22 +66,23 @@ class GslbPlanner:
             self.demand.clear()
             self.touch([*self._gslbs, *self._opted_in])
 
-    def observe(self, changes: Sequence[Change]) -> None:
-        for key, obj, _ in changes:
+    def accept(self, changes: Sequence[ParsedChange]) -> None:
+        for change in changes:
+            key, metadata, value = change.key, change.metadata, change.value
             if key[:2] in _KINDS:
                 self._gslbs.pop(key, None)
-                if obj:
-                    self._gslbs[key] = ingresses.read_gslb(key, obj)
+                if metadata:
+                    self._gslbs[key] = ingresses.summarize_gslb(key, metadata, value)
                 self.touch([key])
             elif is_kind(key, INGRESS):
                 self._opted_in.pop(key, None)
                 self._from_k8gb.discard(key)
                 self._disposable.discard(key)
-                if obj and ingresses.is_disposable(obj):
+                if metadata and ingresses.is_disposable(metadata):
                     self._disposable.add(key)
-                if obj and (opted_in := ingresses.read_opted_in(key, obj)):
+                if metadata and (opted_in := ingresses.summarize_opt_in(key, metadata, value)):
                     self._opted_in[key] = opted_in
-                elif obj and ingresses.is_from_k8gb(key, obj):
+                elif metadata and ingresses.is_from_k8gb(key, metadata):
                     self._from_k8gb.add(key)
                 self.touch([key])
 

@@ -1,19 +1,21 @@
 """The Ingress that a Gslb embeds, and the Gslb that an Ingress asks for."""
 
-from contextlib import suppress
+from msgspec import to_builtins
 
-from gslbdns.claims.ingresses.ingress import read_ingress
+from gslbdns.claims.gslbs import Gslb
+from gslbdns.claims.ingresses.ingress import Ingress
 from gslbdns.claims.notices import invalid_spec
-from gslbdns.claims.opt_in import implied_spec, opts_in
-from gslbdns.claims.reading import Source
-from gslbdns.controller.plan import Owned, owned_by
-from gslbdns.controller.writing.comparison import decode, encode, is_declared, section
-from gslbdns.kube.kinds import GSLB, INGRESS, key_for
-from gslbdns.model.fault import FaultError, Notice
-from gslbdns.model.objects import Key, Kind, Object
+from gslbdns.claims.opt_in import implied_spec
+from gslbdns.controller.plan import Owned, api_version, owned_by
+from gslbdns.controller.writing.comparison import decode, encode, is_declared
+from gslbdns.kube.kinds import GSLB, INGRESS, K8GB_GSLB, K8GB_OLD_GSLB, key_for
+from gslbdns.kube.objects.metadata import Metadata
+from gslbdns.model.fault import Notice
+from gslbdns.model.objects import Key, Kind
 from gslbdns.model.value import Value
 
 K8GB_LABELS = {"app.k8gb.io/managed-by": "gslb"}
+_K8GB_VERSIONS = (api_version(K8GB_GSLB), api_version(K8GB_OLD_GSLB))
 
 
 class GslbObject(Value, frozen=True):
@@ -21,7 +23,7 @@ class GslbObject(Value, frozen=True):
 
     uid: str
     generation: int
-    needs_all_backends: bool
+    needs_all_backends: bool = False
     ingress: bytes = b""
     """The spec of the Ingress that it embeds, as JSON."""
     may_use_namesake: bool = False
@@ -38,53 +40,44 @@ class OptedIn(Value, frozen=True):
     errors: tuple[Notice, ...] = ()
 
 
-def read_gslb(key: Key, obj: Object) -> GslbObject:
-    metadata, spec = section(obj, "metadata"), section(obj, "spec")
-    reference, ingress = section(spec, "resourceRef"), dict(section(spec, "ingress"))
-    embeds = not reference.get("kind") and (ingress.get("rules") or ingress.get("backend"))
+def summarize_gslb(key: Key, metadata: Metadata, gslb: object) -> GslbObject:
+    """`gslb` is the parsed value, which one that is unreadable or being deleted lacks."""
+    if not isinstance(gslb, Gslb):
+        return GslbObject(metadata.uid, metadata.generation)
+    reference, ingress = gslb.exposure.reference, dict(gslb.written_ingress or {})
     if "backend" in ingress:
         ingress["defaultBackend"] = ingress.pop("backend")
     return GslbObject(
-        metadata.get("uid", ""),
-        metadata.get("generation", 0),
-        spec.get("serviceHealthPolicy") == "All",
-        encode(ingress) if embeds else b"",
-        reference.get("kind") == INGRESS.name and reference.get("name") in (None, "", key.name),
+        metadata.uid,
+        metadata.generation,
+        gslb.exposure.needs_all_backends,
+        encode(ingress) if ingress else b"",
+        bool(reference and reference.kind == INGRESS.name and reference.name in ("", key.name)),
     )
 
 
-def read_opted_in(key: Key, obj: Object) -> OptedIn | None:
-    source = Source(key, obj, str(key), None)
-    with suppress(FaultError):  # The catalog reports it.
-        metadata = source.metadata
-        if metadata.deletion_timestamp or not opts_in(metadata):
-            return None
-        ingress = read_ingress(source)
-        if (opt_in := ingress.opt_in) is None:
-            return None
-        return OptedIn(
-            metadata.uid,
-            tuple(binding.host for binding in ingress.bindings if "." in binding.host),
-            encode(implied_spec(key.name, opt_in)) if opt_in.valid else b"",
-            tuple(map(invalid_spec, ingress.faults)),
-        )
-    return None
+def summarize_opt_in(key: Key, metadata: Metadata, ingress: object) -> OptedIn | None:
+    if metadata.deletion_timestamp or not (isinstance(ingress, Ingress) and ingress.opt_in):
+        return None
+    return OptedIn(
+        metadata.uid,
+        tuple(binding.host for binding in ingress.bindings if "." in binding.host),
+        encode(implied_spec(key.name, ingress.opt_in)) if ingress.opt_in.valid else b"",
+        tuple(map(invalid_spec, ingress.faults)),
+    )
 
 
-def is_from_k8gb(key: Key, obj: Object) -> bool:
+def is_from_k8gb(key: Key, metadata: Metadata) -> bool:
     """Whether k8gb may have made this Ingress for the Gslb of the same name."""
-    owners = section(obj, "metadata").get("ownerReferences") or ()
     return any(
-        owner["apiVersion"].startswith("k8gb.")
-        and (owner["kind"], owner["name"]) == ("Gslb", key.name)
-        for owner in owners
+        owner.api_version in _K8GB_VERSIONS and (owner.kind, owner.name) == (GSLB.name, key.name)
+        for owner in metadata.owner_references
     )
 
 
-def is_disposable(obj: Object) -> bool:
+def is_disposable(metadata: Metadata) -> bool:
     """False for an Ingress that the user has orphaned, or keeps in a manifest of their own."""
-    owners = section(obj, "metadata").get("ownerReferences") or ()
-    return any(owner["kind"] == GSLB.name for owner in owners) and not is_declared(obj)
+    return bool(metadata.owners(GSLB.name)) and not is_declared({"metadata": to_builtins(metadata)})
 
 
 def explain(problem: Notice, key: Key, from_k8gb: bool) -> Notice:

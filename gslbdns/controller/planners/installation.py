@@ -5,28 +5,34 @@ They are few, so all are planned afresh each time.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from gslbdns.claims.drains import DrainOrder
 from gslbdns.config.schema import Config
 from gslbdns.controller.kinds import DEPLOYMENT, RESOLVER, RESOLVER_INFO
 from gslbdns.controller.plan import Plan
-from gslbdns.controller.planners.drains import DrainObject, plan_drain, read_drain
+from gslbdns.controller.planners.drains import plan_drain
 from gslbdns.controller.planners.external_dns import delegation_key, plan_delegations
-from gslbdns.controller.planners.replicas import ReplicaStates
+from gslbdns.controller.planners.replicas import ReplicaStates, ResolverInfo
 from gslbdns.controller.planners.resolvers import (
     Declared,
-    Member,
     Resolver,
+    parse_resolver,
     plan_installed,
     plan_status,
-    read_resolver,
     refusals,
 )
 from gslbdns.controller.planners.workload import plan_workload, workload_key
 from gslbdns.controller.writing.backlog import Plans
 from gslbdns.kube.kinds import DNS_ENDPOINT, DRAIN, is_kind, key_for
+from gslbdns.kube.objects.parsing import ParsedChange, Parser
 from gslbdns.model.entries import Drain
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.keys import DrainKey
-from gslbdns.model.objects import Change, Key, Kind
+from gslbdns.model.objects import GroupKind, Key, Kind
+
+PARSERS: dict[GroupKind, Parser] = {
+    RESOLVER.group_kind: parse_resolver,
+    RESOLVER_INFO.group_kind: lambda raw: raw.foreign(None, ResolverInfo),
+}
 
 
 class InstallationPlanner:
@@ -38,28 +44,29 @@ class InstallationPlanner:
         self._plans = plans
         self._namespace = namespace
         self._resolvers: dict[str, Resolver] = {}
-        self._drains: dict[Key, DrainObject] = {}
+        self._drains: dict[Key, DrainOrder] = {}
         self._delegations: set[Key] = set()
 
-    def observe(self, changes: Sequence[Change], now: float) -> None:
-        for key, obj, _ in changes:
-            if is_kind(key, DRAIN):
+    def accept(self, changes: Sequence[ParsedChange], now: float) -> None:
+        for change in changes:
+            key, value = change.key, change.value
+            if isinstance(value, DrainOrder):
+                self._drains[key] = value
+            elif is_kind(key, DRAIN) and not change.faults:  # the last good version is in force
                 self._drains.pop(key, None)
-                if obj:
-                    self._drains[key] = read_drain(key, obj)
             elif key.namespace != self._namespace:
                 continue
             elif is_kind(key, RESOLVER_INFO):
-                self.roster.observe(key, obj, now)
+                self.roster.accept(change, now)
+            elif isinstance(value, Resolver):
+                self._resolvers[key.name] = value
             elif is_kind(key, RESOLVER):
                 self._resolvers.pop(key.name, None)
-                if obj and "deletionTimestamp" not in obj["metadata"]:
-                    self._resolvers[key.name] = read_resolver(key.name, obj)
             elif is_kind(key, DNS_ENDPOINT):
-                (self._delegations.add if obj else self._delegations.discard)(key)
+                (self._delegations.add if change.metadata else self._delegations.discard)(key)
 
     def plan_drains(self, cluster: str, ledger: Mapping[DrainKey, Drain], unix_time: float) -> None:
-        plans = (plan_drain(drain, cluster, ledger, unix_time) for drain in self._drains.values())
+        plans = (plan_drain(*each, cluster, ledger, unix_time) for each in self._drains.items())
         self._plans.set(DRAIN, [plan for each in plans for plan in each])
 
     def plan_delegations(self, config: Config, addresses: Sequence[str]) -> None:
@@ -98,14 +105,16 @@ class InstallationPlanner:
             plans.append(plan_status(self._namespace, declared[other], members, notice))
         self._plans.set(RESOLVER, plans)
         # A deployment writes its Gslbs' status for as long as it runs, whatever its spec now says.
-        running = {(m.resolver, m.zones) for m in members if m.ready and m.resolver != name}
+        running = {
+            (m.resolver, m.info.zones) for m in members if m.info.ready and m.resolver != name
+        }
         self.declared = (
             *(Declared(*each, ready=True) for each in sorted(running)),
             *(Declared(each.name, each.zones, ready=False) for each in accepted),
         )
 
     def _plan_declared(
-        self, config: Config, resolver: Resolver, members: Sequence[Member], needed: bool
+        self, config: Config, resolver: Resolver, members: Sequence[ResolverInfo], needed: bool
     ) -> Iterator[Plan]:
         # It outlives its last Gslb, since the parent zone holds its load balancer's address.
         running = self._plans.owns(workload_key(DEPLOYMENT, config, resolver))

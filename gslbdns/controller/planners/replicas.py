@@ -5,8 +5,9 @@ import re
 from gslbdns.config.controller import ControllerConfig
 from gslbdns.controller.kinds import RESOLVER_INFO
 from gslbdns.controller.plan import Removal
-from gslbdns.controller.planners.resolvers import Member
-from gslbdns.controller.writing.comparison import decode, digest, encode, section
+from gslbdns.controller.writing.comparison import decode, digest, encode
+from gslbdns.kube.objects.metadata import Metadata
+from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.info import Info
 from gslbdns.model.objects import Key, Object
 from gslbdns.model.value import Value
@@ -41,54 +42,55 @@ def gist(body: Object) -> str:
     return digest({**body, "info": {**body["info"], "peers": peers}})
 
 
-class _Entry(Value, frozen=True):
-    member: Member
-    uid: str
-    version: str
-    patience: float
-    since: float
+class _PeerContact(Value, frozen=True):
+    cluster: str = ""
+    contact: str = ""
+
+    @property
+    def heard(self) -> bool:
+        return self.contact in ("heard", "silent")
+
+
+class _InfoExcerpt(Value, frozen=True):
+    """Not `Info`, which another release may write with other fields."""
+
+    ready: bool = False
+    zones: tuple[str, ...] = ()
+    addresses: tuple[str, ...] = ()
+    peers: tuple[_PeerContact, ...] = ()
+
+
+class ResolverInfo(Value, frozen=True):
+    metadata: Metadata
+    resolver: str = ""
+    heartbeat_seconds: int = ControllerConfig().heartbeat_seconds
+    info: _InfoExcerpt = _InfoExcerpt()
 
 
 class ReplicaStates:
     """A replica is dead once this one has watched its object stand still for three heartbeats."""
 
     def __init__(self) -> None:
-        self._entries: dict[Key, _Entry] = {}
+        self._infos: dict[Key, tuple[ResolverInfo, float]] = {}
+        """Each with the time at which it was first seen as it is."""
         self._watching_since = 0.0
 
-    def observe(self, key: Key, obj: Object | None, now: float) -> None:
-        before = self._entries.pop(key, None)
-        if obj is None:
-            return
-        metadata, member = section(obj, "metadata"), _member(obj)
-        version = metadata.get("resourceVersion", "")
-        since = before.since if before and before.version == version else now
-        interval = obj.get("heartbeatSeconds", ControllerConfig().heartbeat_seconds)
-        patience = MISSED_HEARTBEATS * interval
-        self._entries[key] = _Entry(member, metadata.get("uid", ""), version, patience, since)
+    def accept(self, change: ParsedChange, now: float) -> None:
+        before, since = self._infos.pop(change.key, (None, now))
+        if isinstance(info := change.value, ResolverInfo):
+            self._infos[change.key] = info, since if info == before else now
 
     def blind(self, now: float) -> None:
         """The API is out of reach, so nobody's silence until now means anything."""
         self._watching_since = now
 
-    def members(self, now: float) -> list[Member]:
-        return [entry.member for entry in self._entries.values() if not self._dead(entry, now)]
+    def members(self, now: float) -> list[ResolverInfo]:
+        return [info for key, (info, _) in self._infos.items() if not self._dead(key, now)]
 
     def removals(self, now: float) -> list[Removal]:
-        dead = ((key, entry) for key, entry in self._entries.items() if self._dead(entry, now))
-        return [Removal(RESOLVER_INFO, key, entry.uid) for key, entry in dead]
+        dead = (key for key in self._infos if self._dead(key, now))
+        return [Removal(RESOLVER_INFO, key, self._infos[key][0].metadata.uid) for key in dead]
 
-    def _dead(self, entry: _Entry, now: float) -> bool:
-        return now - max(entry.since, self._watching_since) > entry.patience
-
-
-def _member(obj: Object) -> Member:
-    info = section(obj, "info")
-    peers = info.get("peers", ())
-    return Member(
-        obj.get("resolver", ""),
-        info.get("ready", False),
-        tuple(info.get("zones", ())),
-        tuple(info.get("addresses", ())),
-        tuple((p.get("cluster", ""), p.get("contact") in ("heard", "silent")) for p in peers),
-    )
+    def _dead(self, key: Key, now: float) -> bool:
+        info, since = self._infos[key]
+        return now - max(since, self._watching_since) > MISSED_HEARTBEATS * info.heartbeat_seconds

@@ -9,17 +9,17 @@ from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.config.section import Address, Endpoint, Section, Tag
 from gslbdns.controller.kinds import RESOLVER
 from gslbdns.controller.plan import Owned, Plan, Status, condition
+from gslbdns.controller.planners.replicas import ResolverInfo
 from gslbdns.controller.planners.zones import zone_faults
-from gslbdns.controller.writing.comparison import section
 from gslbdns.documents.typed import convert
 from gslbdns.kube.kinds import key_for
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError, Notice
 from gslbdns.model.names import canonical_tag, is_within
-from gslbdns.model.objects import Object
 from gslbdns.model.value import Value
 
 
-class ServiceSpec(Section, frozen=True):
+class ResolverServiceSpec(Section, frozen=True):
     type: Literal["LoadBalancer", "NodePort", "ClusterIP"] = "LoadBalancer"
     annotations: dict[str, str] = field(default_factory=dict)
 
@@ -34,7 +34,7 @@ class ResolverSpec(Section, frozen=True):
     zones: tuple[ZoneConfig, ...] = ()
     replicas: int = 2
     addresses: tuple[Address, ...] = ()
-    service: ServiceSpec = ServiceSpec()
+    service: ResolverServiceSpec = ResolverServiceSpec()
     fleet: FleetSpec | None = None
 
 
@@ -61,26 +61,18 @@ class Declared(Value, frozen=True):
     ready: bool
 
 
-class Member(Value, frozen=True):
-    """A replica, as its ResolverInfo shows it."""
-
-    resolver: str
-    ready: bool
-    zones: tuple[str, ...] = ()
-    addresses: tuple[str, ...] = ()
-    peers: tuple[tuple[str, bool], ...] = ()
-    """Each with whether it is heard."""
-
-
-def read_resolver(name: str, obj: Object) -> Resolver:
-    metadata, spec, invalid = section(obj, "metadata"), ResolverSpec(), ""
+def parse_resolver(raw: RawObject) -> Resolver | None:
+    name, metadata, spec, invalid = raw.key.name, raw.metadata, ResolverSpec(), ""
+    if metadata.deletion_timestamp:
+        return None
     try:
         canonical_tag(name)
-        spec = convert(section(obj, "spec"), ResolverSpec, name, at=("spec",), ignore_unknown=True)
+        spec = convert(
+            raw.object.get("spec"), ResolverSpec, name, at=("spec",), ignore_unknown=True
+        )
     except (FaultError, ValueError) as error:
         invalid = str(error)
-    uid, created = metadata.get("uid", ""), metadata.get("creationTimestamp", "")
-    return Resolver(name, uid, metadata.get("generation", 0), created, spec, invalid)
+    return Resolver(name, metadata.uid, metadata.generation, metadata.created, spec, invalid)
 
 
 def refusals(config: Config, declared: Iterable[Resolver]) -> dict[str, Notice]:
@@ -131,18 +123,18 @@ def plan_installed(config: Config) -> Plan:
 
 
 def plan_status(
-    namespace: str, resolver: Resolver, members: Sequence[Member], problem: Notice | None
+    namespace: str, resolver: Resolver, members: Sequence[ResolverInfo], problem: Notice | None
 ) -> Plan:
-    own = [member for member in members if member.resolver == resolver.name]
-    ready = sum(member.ready for member in own)
+    own = [member.info for member in members if member.resolver == resolver.name]
+    ready = sum(info.ready for info in own)
     if problem is None and not ready:
         problem = Notice("NoReadyReplica", "no replica is ready; see its pods and ResolverInfos")
-    peers = dict(sorted(peer for member in own for peer in member.peers))
+    peers = dict(sorted((peer.cluster, peer.heard) for info in own for peer in info.peers))
     reason, message = (problem.reason, problem.message) if problem else ("Serving", "")
     status = {
         "observedGeneration": resolver.generation,
         "zones": resolver.zones,
-        "addresses": sorted({address for member in own for address in member.addresses}),
+        "addresses": sorted({address for info in own for address in info.addresses}),
         "peers": [{"cluster": cluster, "heard": heard} for cluster, heard in peers.items()],
         "replicas": len(own),
         "readyReplicas": ready,

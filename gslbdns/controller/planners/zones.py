@@ -19,11 +19,16 @@ def zone_faults(config: Config, zones: Sequence[ZoneConfig], place: str) -> list
     return [Fault(place, problem, remedy) for at, problem, remedy in found if at[0] == "zones"]
 
 
-def read_zone_delegation(config: Config, obj: Object, place: str) -> ZoneConfig:
+def parse_zone_delegation(obj: Object, place: str) -> ZoneConfig:
     """The zone of one of k8gb's ZoneDelegations. Raises FaultError."""
     spec = section(obj, "spec")
     fields = {ours: spec[theirs] for theirs, ours in _FIELDS.items() if theirs in spec}
-    zone = convert(fields, ZoneConfig, place)
+    return convert(fields, ZoneConfig, place)
+
+
+def read_zone_delegation(config: Config, obj: Object, place: str) -> ZoneConfig:
+    """The zone, which must also suit the config. Raises FaultError."""
+    zone = parse_zone_delegation(obj, place)
     if faults := zone_faults(config, [zone], place):
         raise FaultError(faults)
     return zone

@@ -44,9 +44,11 @@ def stored(make_module_cluster):
 
 @pytest.fixture
 def serve(stored):
-    def make(door, *others, **spec):
-        owner = gslb_for(door, **spec)
-        world = World(owner, service("app"), endpoint_slice("app"), *map(stored, (door, *others)))
+    def make(routing, *others, **spec):
+        owner = gslb_for(routing, **spec)
+        world = World(
+            owner, service("app"), endpoint_slice("app"), *map(stored, (routing, *others))
+        )
         assert world.faults == ""
         return world, world.reasons(owner)
 
@@ -189,8 +191,8 @@ def test_a_backend_that_gets_no_traffic_says_nothing_of_health(serve):
     ],
 )
 def test_an_istio_gateway_is_found_however_it_is_named(serve, written, namespace):
-    door = virtual_service(gateways=["mesh", written], hosts=["app", HOST])
-    world, reasons = serve(door, istio_gateway(namespace=namespace), istio_balancer())
+    routing = virtual_service(gateways=["mesh", written], hosts=["app", HOST])
+    world, reasons = serve(routing, istio_gateway(namespace=namespace), istio_balancer())
     assert (world.hosts, reasons) == ({HOST}, [])
     assert (world.site().addresses, world.site().ready) == (ADDRESSES, True)
 
@@ -217,8 +219,8 @@ def test_istio_destinations(serve, spec, backends):
     [(f"*.{ZONE}", True), (f"default/{HOST}", True), ("./*", False), (f"www.{ZONE}", False)],
 )
 def test_an_istio_gateway_must_listen_for_the_host(serve, heard, ready):
-    door = virtual_service(gateways=["edge/gateway"])
-    world, _ = serve(door, istio_gateway(heard, namespace="edge"), istio_balancer())
+    routing = virtual_service(gateways=["edge/gateway"])
+    world, _ = serve(routing, istio_gateway(heard, namespace="edge"), istio_balancer())
     assert world.site().ready is ready
 
 

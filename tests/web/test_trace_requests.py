@@ -1,0 +1,11 @@
+from gslbdns.kube.objects.raw import RawObject
+from gslbdns.web.trace_replies import parse_trace
+from tests.lab.objects import key_of, resource
+
+
+def test_a_question_of_a_later_release_still_says_who_replies_and_for_how_long():
+    spec = {"ask": "Later", "boot": "b1", "ttlSeconds": 5}
+    obj = resource("ops.gslbdns.io/v1alpha1", "Trace", "t", metadata={"uid": "u"}, spec=spec)
+    request = parse_trace(RawObject(key_of(obj), obj, ""))
+    assert (request.uid, request.spec.boot, request.spec.ttl_seconds) == ("u", "b1", 5)
+    assert "'Later'" in request.mistake
