@@ -274,6 +274,9 @@ def test_a_declared_resolver_starts_with_its_first_gslb_and_takes_its_status(pla
         plane.until_reason(resolver, "Serving")
         memory = StoredMemory(plane.client, HOME, "internal")
         memory.until_hosts("eu", host)
+        # The installed resolver gives up the Gslb's status a moment after it reports the other.
+        plane.writes_during_renewals(3)
+        plane.until_reason(gslb, "Serving")
         assert plane.writes_during_renewals(4) == []
     plane.client.delete(resolver)
     plane.until_gone(memory.objects["hosts"])
