@@ -2,11 +2,14 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from ipaddress import ip_address
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
+import h11
+
+from gslbdns.aio.transport import abort
 from gslbdns.health.probes.failures import ERRORS, ExchangeError
 from gslbdns.health.probes.http import (
     MAX_HEAD_BYTES,
@@ -14,6 +17,7 @@ from gslbdns.health.probes.http import (
     HttpError,
     Response,
     encode_request,
+    host_header,
 )
 from gslbdns.health.probes.tls import Contexts
 
@@ -34,7 +38,7 @@ class Request(NamedTuple):
         """What `response` says to ask instead, if that is over HTTPS and of the same host."""
         if response.status not in _REDIRECTS:
             return None
-        sent = next((value for name, value in self.headers if name.lower() == "host"), self.host)
+        sent = host_header(self.host, self.headers)
         try:
             url = urlsplit(quote(response.headers.get(b"location", b""), URL_PUNCTUATION + "#"))
             port, host = url.port or 443, urlsplit(f"//{sent}").hostname
@@ -59,26 +63,26 @@ class Client:
             _, writer = await self._open(Request(port, ""))
         except ERRORS as error:
             raise ExchangeError(error, self._address, connected=False) from error
-        _abort(writer)
+        abort(writer.transport)
 
     @asynccontextmanager
     async def get(self, request: Request) -> AsyncIterator[Response]:
         """Gives the response once its head has been read."""
-        writer = None
+        http, writer = h11.Connection(h11.CLIENT), None
         try:
-            encoded = encode_request(request.host, request.path, request.headers)
+            encoded = encode_request(http, request.host, request.path, request.headers)
             reader, writer = await self._open(request)
             self.has_connected = True
             if not writer.is_closing():
                 writer.write(encoded)
-            response = Response(reader)
+            response = Response(http, reader)
             await response.read_head()
             yield response
         except ERRORS as error:
             raise ExchangeError(error, self._address, connected=writer is not None) from error
         finally:
             if writer is not None:
-                _abort(writer)
+                abort(writer.transport)
 
     async def _open(self, request: Request) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
         address = str(ip_address(self._address))  # A name would be looked up, past the guard.
@@ -94,9 +98,3 @@ class Client:
             server_hostname=request.server_name,
             limit=MAX_HEAD_BYTES,
         )
-
-
-def _abort(writer: asyncio.StreamWriter) -> None:
-    # An orderly TLS shutdown would hold the socket for as long as the server liked.
-    with suppress(AttributeError):  # Raised by Python 3.11 if it was closed twice before.
-        writer.transport.abort()

@@ -1,13 +1,16 @@
-"""One HTTP/1.1 exchange, with a bound on every byte read.
+"""One HTTP/1.1 exchange through h11, with a bound on every byte read: a tenant chooses the server.
 
-A tenant chooses the server. General clients retry, and read any number of interim responses and
-chunk headers, so this small part of RFC 9112 is spelt out here.
+h11 refuses a whole response for one flawed line that browsers pass over, and that must not take a
+site out. So it is given only the header fields that a probe uses, and each line in canonical form.
 """
 
 import asyncio
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import quote
+
+import h11
 
 from gslbdns import __version__
 
@@ -16,84 +19,121 @@ MAX_HEAD_BYTES = 32 * 2**10
 MAX_BODY_BYTES = 64 * 2**10
 URL_PUNCTUATION = "/?%:@!$&'()*+,;=[]"
 
-_TOKEN = re.compile(r"[-!#$%&'*+.^_`|~0-9A-Za-z]+")
-_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
-_STATUS = re.compile(rb"HTTP/1\.[01] +([1-9]\d\d)(?: .*)?")
-_CHUNK = re.compile(rb"([0-9A-Fa-f]{1,16})[ \t]*(?:;.*)?")
+_TEXT = re.compile(rb"([^\0\r\v\f]*)")
+_USED_FIELDS = {
+    b"content-encoding": _TEXT,
+    b"content-type": _TEXT,
+    b"location": _TEXT,
+    b"content-length": re.compile(rb"(\d{1,19})"),
+    b"transfer-encoding": re.compile(rb".*(chunked)", re.IGNORECASE),
+}
+"""The part of each field's value that h11 is given. A field that does not match is left out."""
 
 
 class HttpError(Exception):
     """Its text is the outcome's detail."""
 
 
-def encode_request(host: str, path: str, given: Sequence[tuple[str, str]]) -> bytes:
+def encode_request(
+    http: h11.Connection, host: str, path: str, given: Sequence[tuple[str, str]]
+) -> bytes:
+    """A header in `given` replaces the default of that name."""
     defaults = (
-        ("Host", host),
         ("User-Agent", f"gslbdns/{__version__}"),
         ("Accept", "*/*"),
         ("Accept-Encoding", "identity"),
         ("Connection", "close"),
     )
     names = {name.lower() for name, _ in given}
-    headers = [*(pair for pair in defaults if pair[0].lower() not in names), *given]
-    if not all(_TOKEN.fullmatch(name) and not _CONTROL.search(value) for name, value in headers):
-        raise HttpError("invalid request header")
+    headers = [("Host", host_header(host, given))]
+    headers += (pair for pair in defaults if pair[0].lower() not in names)
+    headers += (pair for pair in given if pair[0].lower() != "host")
+    fields = [(name.encode(), value.strip(" \t").encode()) for name, value in headers]
     target = quote("/" + path.removeprefix("/"), safe=URL_PUNCTUATION)
-    lines = [f"GET {target} HTTP/1.1", *(f"{name}: {value}" for name, value in headers), "", ""]
-    return "\r\n".join(lines).encode()
+    try:
+        return http.send(h11.Request(method="GET", target=target, headers=fields))
+    except h11.LocalProtocolError:
+        raise HttpError("invalid request header") from None
+
+
+def host_header(host: str, given: Sequence[tuple[str, str]]) -> str:
+    """A request may have only one (RFC 9112 3.2), so of those given the first counts."""
+    return next((value for name, value in given if name.lower() == "host"), host)
 
 
 class Response:
     """Its methods raise HttpError, or EOFError if the server closes the connection too soon."""
 
-    def __init__(self, reader: asyncio.StreamReader) -> None:
+    def __init__(self, http: h11.Connection, reader: asyncio.StreamReader) -> None:
         self.status = 0
         self.headers: dict[bytes, bytes] = {}
-        """By lower-case name."""
+        """Those in `_USED_FIELDS`, by lower-case name."""
+        self._http = http
         self._reader = reader
         self._head_left = MAX_HEAD_BYTES
-        self._body_left = MAX_BODY_BYTES
+        self._chunk_left = 0
 
     async def read_head(self) -> None:
         """Skips interim responses."""
-        while self.status < 200 and self.status != 101:
-            status = _STATUS.fullmatch(await self._line())
-            if status is None:
+        while self.status < 200:
+            status_line = b" ".join((await self._line()).split()[:2])
+            if not status_line.startswith((b"HTTP/1.0 ", b"HTTP/1.1 ")):
                 raise HttpError("not an HTTP response")
-            self.status, self.headers = int(status[1]), {}
-            while line := await self._line():
-                name, _, value = line.partition(b":")
-                self.headers[name.lower()] = value.strip()
+            self._http.receive_data(b"%b\r\n%b\r\n" % (status_line, await self._used_fields()))
+            if status_line.endswith(b" 101"):  # Final, but h11 takes it only after an Upgrade.
+                self.status = 101
+                return
+            response = self._next_event("not an HTTP response")
+            assert isinstance(response, h11.InformationalResponse | h11.Response)
+            self.status, self.headers = response.status_code, dict(response.headers)
 
     async def read_body(self, until: bytes = b"") -> bytes:
-        """The start of the body, whose length RFC 9112 6.3 gives.
-
-        Reading stops once `until` has been seen, so such a body need not end.
-        """
+        """The start of the body. Reading stops once `until` is seen, so the body need not end."""
         body = bytearray()
-        if self.status in (101, 204, 304):
-            return b""
-        if not self.headers.get(b"transfer-encoding", b"").lower().endswith(b"chunked"):
-            length = self.headers.get(b"content-length", b"")
-            known = length.isdigit() and len(length) < 20
-            await self._extend(body, int(length) if known else MAX_BODY_BYTES, until)
-            return bytes(body)
-        while chunk := _CHUNK.fullmatch(await self._line()):
-            size = int(chunk[1], 16)
-            if await self._extend(body, size, until) or not (size and self._body_left):
-                return bytes(body)
-            await self._line()
-        raise HttpError("malformed chunk")
+        while self.status >= 200 and (room := MAX_BODY_BYTES - len(body)):
+            event = self._next_event("malformed chunk")
+            if isinstance(event, h11.Data):
+                body += event.data
+                if until and until in body[-len(event.data) - len(until) :]:
+                    break
+            elif event is h11.NEED_DATA and (data := await self._body_bytes(room)):
+                self._http.receive_data(data)
+            else:
+                break
+        return bytes(body)
 
-    async def _extend(self, body: bytearray, size: int, until: bytes) -> bool:
-        """Read up to `size` more bytes of the body. True as soon as it contains `until`."""
-        while piece := await self._reader.read(min(size, self._body_left)):
-            body += piece
-            if until and until in body[-len(piece) - len(until) :]:
-                return True
-            size -= len(piece)
-            self._body_left -= len(piece)
-        return False
+    def _next_event(self, problem: str) -> object:
+        try:
+            return self._http.next_event()
+        except h11.RemoteProtocolError:
+            raise HttpError(problem) from None
+
+    async def _used_fields(self) -> bytes:
+        """Of a field that is repeated, the last counts."""
+        fields = {}
+        while line := await self._line():
+            name, _, value = line.partition(b":")
+            fields[name.lower()] = value.strip()
+        return b"".join(
+            b"%b: %b\r\n" % (name, usable[1])
+            for name, pattern in _USED_FIELDS.items()
+            if name in fields and (usable := pattern.fullmatch(fields[name]))
+        )
+
+    async def _body_bytes(self, room: int) -> bytes:
+        """At most `room` bytes of content, or a line between chunks. Empty at the body's end."""
+        if b"transfer-encoding" not in self.headers:
+            return await self._reader.read(room)
+        if data := await self._reader.read(min(self._chunk_left, room)):
+            self._chunk_left -= len(data)
+            return data
+        # Some servers end these lines with a bare LF, or put blanks before an extension.
+        size = (await self._line()).partition(b";")[0].rstrip()
+        with suppress(ValueError):
+            self._chunk_left = int(size, 16)
+            if not self._chunk_left:
+                return b""  # The last chunk. Trailers are not waited for.
+        return size + b"\r\n"
 
     async def _line(self) -> bytes:
         try:
