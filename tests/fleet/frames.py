@@ -51,7 +51,7 @@ def conversation():
     ]
     head = {"cluster": "us", "boot": "b", "number": 2, "revision": 2, "synced": True}
     head |= {"age": 0.1, "hops": 0, "staleFor": 0.1}
-    written = {entry.key: json.loads(msgspec.json.encode(entry)) for entry in entries}
+    written = {str(entry.key): json.loads(msgspec.json.encode(entry)) for entry in entries}
     return [
         {"type": "hello", "protocol": 1, "cluster": "us", "boot": "b"},
         {"type": "want", "cluster": "eu", "boot": "a", "since": 0},

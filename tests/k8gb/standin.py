@@ -6,11 +6,11 @@ import dns.query
 import dns.rcode
 
 from tests.lab.ports import free_port
-from tests.lab.processes import Process
+from tests.lab.processes import Process, StartsOnEntry
 from tests.lab.replica import ZONE
 
 
-class K8gbDns:
+class K8gbDns(StartsOnEntry):
     """`zones` maps each zone to its A records, by full name. Any other zone is REFUSED."""
 
     def __init__(self, folder, zones=None, *, address="127.0.0.1", port=None, plugins=""):
@@ -24,16 +24,6 @@ class K8gbDns:
 
     def __str__(self):
         return f"{self.address}:{self.port}"
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.stop()
-            raise
-
-    def __exit__(self, *_):
-        self.stop()
 
     def start(self, rcode=None):
         """With `rcode`, that is its reply to everything."""

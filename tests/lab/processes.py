@@ -93,6 +93,21 @@ class Process:
         self.stop(signal.SIGKILL)
 
 
+class StartsOnEntry:
+    """Makes a context manager of a class with `start` and `stop`. A failed start is undone."""
+
+    def __enter__(self) -> Self:
+        try:
+            self.start()
+        except BaseException:
+            self.stop()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+
 def run(
     *command: object,
     input: str | None = None,

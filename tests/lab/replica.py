@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from gslbdns.fleet.transport.authority import init_fleet
 from tests.lab.ports import free_port
-from tests.lab.processes import Process, run
+from tests.lab.processes import Process, StartsOnEntry, run
 from tests.lab.proxy import Proxy
 
 ZONE = "cloud.example.com"
@@ -34,7 +34,7 @@ def gslbdns(*arguments, **options):
     return run(*GSLBDNS, *arguments, **options)
 
 
-class Replica:
+class Replica(StartsOnEntry):
     """`config` holds top-level keys of the config file; `listen` and `probes` are merged.
 
     The source is the folder `manifests`, unless `source` is given. Probes stay on loopback, and
@@ -63,16 +63,6 @@ class Replica:
             "shutdownSeconds": 0,
         }
         self.configure(**config)
-
-    def __enter__(self):
-        try:
-            return self.start()
-        except BaseException:
-            self.stop()
-            raise
-
-    def __exit__(self, *_):
-        self.stop()
 
     def configure(self, **config):
         for key, value in config.items():

@@ -9,53 +9,60 @@ from typing import Any
 Errors = type[BaseException] | tuple[type[BaseException], ...]
 
 
+class _Wait:
+    """Entered for each try. It swallows the errors in `ignore`, and fails once time is up."""
+
+    def __init__(self, what: str, *, timeout: float = 60, ignore: Errors = ()) -> None:
+        self.last: Any = None
+        self._what, self._timeout, self._ignore = what, timeout, ignore
+        self._deadline = time.monotonic() + timeout
+
+    def __enter__(self) -> None:
+        self.last = None
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        __tracebackhide__ = True
+        if error is not None and not isinstance(error, self._ignore):
+            return False
+        if (error is not None or not self.last) and time.monotonic() > self._deadline:
+            last = self.last if error is None else error
+            raise AssertionError(
+                f"waited {self._timeout:g} s for {self._what}; the last result was {last!r}"
+            )
+        return True
+
+
 def wait_for(
-    condition: Callable[[], Any],
-    what: str = "",
-    *,
-    timeout: float = 60,
-    interval: float = 0.05,
-    ignore: Errors = (),
+    condition: Callable[[], Any], what: str = "", *, interval: float = 0.05, **limits: Any
 ) -> Any:
-    """Return the first true value of `condition()`. Errors in `ignore` count as false."""
+    """Return the first true value of `condition()`.
+
+    `limits` are `timeout`, in seconds, and `ignore`: the errors that count as false.
+    """
     __tracebackhide__ = True
-    deadline = time.monotonic() + timeout
+    wait = _Wait(what or _name(condition), **limits)
     while True:
-        try:
-            if last := condition():
-                return last
-        except ignore as error:
-            last = error
-        if time.monotonic() > deadline:
-            raise _timed_out(condition, what, timeout, last)
+        with wait:
+            wait.last = condition()
+            if wait.last:
+                return wait.last
         time.sleep(interval)
 
 
 async def async_wait_for(
-    condition: Callable[[], Any],
-    what: str = "",
-    *,
-    timeout: float = 60,
-    interval: float = 0.02,
-    ignore: Errors = (),
+    condition: Callable[[], Any], what: str = "", *, interval: float = 0.02, **limits: Any
 ) -> Any:
     """`wait_for` on an event loop. The condition may return an awaitable."""
     __tracebackhide__ = True
-    deadline = time.monotonic() + timeout
+    wait = _Wait(what or _name(condition), **limits)
     while True:
-        try:
-            last = condition()
-            if inspect.isawaitable(last):
-                last = await last
-            if last:
-                return last
-        except ignore as error:
-            last = error
-        if time.monotonic() > deadline:
-            raise _timed_out(condition, what, timeout, last)
+        with wait:
+            result = condition()
+            wait.last = await result if inspect.isawaitable(result) else result
+            if wait.last:
+                return wait.last
         await asyncio.sleep(interval)
 
 
-def _timed_out(condition: object, what: str, timeout: float, last: object) -> AssertionError:
-    what = what or getattr(condition, "__qualname__", "a condition")
-    return AssertionError(f"waited {timeout:g} s for {what}; the last result was {last!r}")
+def _name(condition: object) -> str:
+    return getattr(condition, "__qualname__", "a condition")

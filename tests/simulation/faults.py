@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+from gslbdns.fleet.transport.link import SILENCE_SECONDS
 from gslbdns.model.entries import Drain, Lift
 from tests.lab.virtual import WALL
 from tests.simulation.clusters import DRAINED, REFUSED, TIMEOUT, nth_address
 
 BALANCERS = (TIMEOUT, TIMEOUT, REFUSED, 301, 403, 404, 500, 502, 503, 503, 504)
-LINK_TIMEOUT = 3.0
 UNREAD = ("no API", "still listing", "unread endpoints", "unread Gslbs")
 
 
@@ -138,7 +138,7 @@ def clone(history, *_):
 
 def one_way(history, cluster, other):
     history.fleet.blocked.add((cluster.tag, other.tag))
-    history.fleet.half_open_until = history.fleet.now + LINK_TIMEOUT
+    history.fleet.half_open_until = history.fleet.now + SILENCE_SECONDS
 
 
 def cut(history, cluster, other):
