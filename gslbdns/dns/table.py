@@ -8,10 +8,9 @@ from msgspec.structs import replace
 
 from gslbdns.dns.plans import Plan, Template, template_for
 from gslbdns.dns.records import parent_of, wire_name
-from gslbdns.model.answer import Answer, Node, TableState, TableUpdate, Zone
+from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate, Zone
 
 ROOT = b"\0"
-_UNANSWERABLE = msgpack.encode(Node(Answer(0, servfail=True)))
 
 Changes = list[tuple[bytes | None, list[str]]]
 """Each encoded node, with the hosts that are to have it. None removes them."""
@@ -32,7 +31,7 @@ def _encode(node: Node | None) -> bytes | None:
     try:
         return None if node is None else msgpack.encode(node)
     except (ValueError, TypeError, OverflowError):
-        return _UNANSWERABLE
+        return msgpack.encode(UNKNOWN_NODE)
 
 
 class Content(Struct, eq=False, weakref=True):

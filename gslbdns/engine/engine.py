@@ -26,7 +26,7 @@ from gslbdns.fleet.protocol import Link
 from gslbdns.fleet.report import Origin
 from gslbdns.fleet.state import Fleet, News
 from gslbdns.health.voter import Voter
-from gslbdns.model.answer import Answer, Node, TableState, TableUpdate
+from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate
 from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift
 from gslbdns.model.evidence import Evidence
 from gslbdns.model.keys import (
@@ -51,7 +51,6 @@ HEAVY_WORK = 10
 """Of reading a host's entries, deciding one that is like no other, or reviewing its holds."""
 TICK = 0.1
 """The longest time between steps while the replica starts, or liveness probes run."""
-UNKNOWN = Node(Answer(0, servfail=True))
 _TIDY_EVERY = 3600
 
 
@@ -350,7 +349,7 @@ class Engine:
             except Exception as error:
                 # Every replica holds the same reports, so a crash here would end them all.
                 effects.failures[name] = error
-                nodes[name] = self.nodes.get(name, UNKNOWN)
+                nodes[name] = self.nodes.get(name, UNKNOWN_NODE)
             work += HEAVY_WORK if unread or reviews or judge.computed != computed else 1
         return nodes
 

@@ -65,12 +65,8 @@ class Cluster:
     @property
     def known(self) -> bool:
         """True when the report is live and complete, so a host that it lacks is absent there."""
-        active_report = self.active_report
-        return (
-            active_report is not None
-            and active_report.source != "saved"
-            and not active_report.head.partial
-        )
+        report = self.active_report
+        return report is not None and report.source != "saved" and not report.head.partial
 
     @property
     def stale(self) -> bool:
@@ -115,9 +111,8 @@ class Cluster:
             parts = [report.entries for report in speaking if report is not None]
             old, new = self.entries, parts[0] if len(parts) == 1 else ChainMap(*parts)
             changed.update(key for key in {*old, *new} if old.get(key) != new.get(key))
-            if (
-                spoke[1] or self.last_full_report
-            ):  # An entry may pass, unchanged, from read to unread.
+            # An entry may pass, unchanged, from read to unread.
+            if spoke[1] or self.last_full_report:
                 changed.update(new)
             self.entries = new
         old_voters = [report for report in self.voters if report.head.uptime is None]

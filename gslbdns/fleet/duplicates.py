@@ -90,11 +90,8 @@ class Duplicates:
         last = self._comparisons.get((active_report.origin, other.origin))
         if last and last.revisions == revisions:
             return last
-        ours, theirs, since = (
-            active_report.entries,
-            other.entries,
-            last.differing_since if last else {},
-        )
+        ours, theirs = active_report.entries, other.entries
+        since = last.differing_since if last else {}
         hosts = (
             key.host
             for key in ours.keys() | theirs.keys()

@@ -38,12 +38,8 @@ class Incumbents:
         """The notes that are due for the peers that speak now."""
         due = []
         for tag, cluster in peers.items():
-            active_report, known = cluster.active_report, self.by_tag.get(tag)
-            speaking = (
-                active_report.head.installation
-                if active_report and cluster.voice == "heard"
-                else ""
-            )
+            report, known = cluster.active_report, self.by_tag.get(tag)
+            speaking = report.head.installation if report and cluster.voice == "heard" else ""
             if speaking in ("", self.installation(tag)):
                 self._absent_since.pop(tag, None)
             elif known is None or now - self._absent_since.setdefault(tag, now) >= SUCCESSION:

@@ -38,6 +38,7 @@ SPARE_EVERY = 3
 heartbeat. That keeps it open, and lets it take over in time if the first link stalls."""
 
 _MESSAGE: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
+_KNOWN_TYPES = ("hello", "beat", "want", "changes")
 
 
 class _Envelope(msgspec.Struct):
@@ -126,7 +127,7 @@ class Link:
             for report, cursor in self._behind():
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
-            held = [self._fleet.own] if self._is_idle else self._fleet.reports()
+            held = [self._fleet.own] if self.is_spare else self._fleet.reports()
             return Beat(tuple(report.advertised(now) for report in held if report.source == "live"))
         if self._sending is None:
             behind = list(self._behind())
@@ -146,13 +147,9 @@ class Link:
             self._sending = None
         return changes
 
-    @property
-    def _is_idle(self) -> bool:
-        return self.is_spare and not self._cursors
-
     def _list_is_due(self) -> bool:
         """It goes with our own heartbeat, where there is one, and so saves a frame."""
-        fleet, every = self._fleet, SPARE_EVERY if self._is_idle else 1
+        fleet, every = self._fleet, SPARE_EVERY if self.is_spare else 1
         late = fleet.now - self._listed_at >= every * fleet.timing.heartbeat + 0.15
         return self.greeted and (late or fleet.heartbeats - self._heartbeats >= every)
 
@@ -208,6 +205,7 @@ class Link:
             self._cursors.pop(origin, None)
             if message.since is not None:
                 self._cursors[origin] = _Cursor(message.since)
+                self.is_spare = False
             self._check_count(len(self._cursors))
         return False
 
@@ -292,13 +290,8 @@ def _decode(frame: bytes) -> Message | None:
         try:
             return _MESSAGE.decode(frame)
         except msgspec.ValidationError:
-            if msgspec.json.decode(frame, type=_Envelope).type in (
-                "hello",
-                "beat",
-                "want",
-                "changes",
-            ):
+            if msgspec.json.decode(frame, type=_Envelope).type in _KNOWN_TYPES:
                 raise
             return None
-    except (msgspec.MsgspecError, ValueError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise ProtocolError(f"unreadable message: {error}") from None

@@ -58,6 +58,10 @@ class Node(Value, frozen=True):
     records: tuple[Record, ...] = ()
 
 
+UNKNOWN_NODE = Node(Answer(0, servfail=True))
+"""Stands for a name whose node could not be decided or encoded."""
+
+
 class Zone(Value, frozen=True):
     name: str
     nameservers: tuple[str, ...]

@@ -7,14 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from itertools import islice
 
 import msgspec
 
+from gslbdns.aio.waiting import next_tick, wait_until_set
 from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
-from gslbdns.model.ticks import until_tick
 from gslbdns.nameserver.channel import (
     HEARTBEAT_SECONDS,
     Commit,
@@ -91,11 +90,10 @@ class Feed:
                 self.report = msgspec.msgpack.decode(data, type=Report)
                 self.applied = version
                 self._on_report(self.report)
-                busy = len(self.report.counts.answers) > _SLICE
-                pause = _BUSY_SECONDS if busy else until_tick(time.monotonic(), HEARTBEAT_SECONDS)
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(pause):
-                        await self._changed.wait()
+                if len(self.report.counts.answers) > _SLICE:
+                    await wait_until_set(self._changed, _BUSY_SECONDS)
+                else:
+                    await next_tick(HEARTBEAT_SECONDS, self._changed)
         finally:
             writer.transport.abort()
 
@@ -144,5 +142,4 @@ async def _patiently(reader: asyncio.StreamReader, seconds: int) -> bytes:
                 return reading.result()
         raise TimeoutError
     finally:
-        if not reading.cancel() and not reading.cancelled():
-            reading.exception()  # Marks it as seen, where we were cancelled as it failed.
+        reading.cancel()  # If it has failed already, this keeps asyncio from logging that.

@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
+from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig, RateLimitConfig
 from gslbdns.dns.cookies import SECRET_SIZE
@@ -24,7 +26,9 @@ log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 10.0
 """With no word from the feeder for this long, a process no longer trusts its table."""
-_RESTART_SECONDS = (0.05, 5.0)
+_RESTART_SECONDS = 0.05
+_RETRY_SECONDS = (0.1, 5.0)
+"""The first and the longest delay after a process that ended before it reported."""
 _SECRET_SECONDS = 1.0
 
 
@@ -69,14 +73,11 @@ class Nameserver:
         try:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._follow_secret())
-                keepers: list[asyncio.Task[None]] = []
-                while True:
-                    self._reconfigured.clear()
-                    while len(keepers) < self._settings.dns.workers:
-                        keepers.append(group.create_task(self._keep_one_alive()))
-                    while len(keepers) > self._settings.dns.workers:
-                        keepers.pop().cancel()
-                    await self._reconfigured.wait()
+                await run_one_for_each(
+                    lambda: range(self._settings.dns.workers),
+                    lambda _: self._keep_one_alive(),
+                    self._reconfigured,
+                )
         finally:
             while self._sockets:
                 self._sockets.pop().close()
@@ -126,14 +127,6 @@ class Nameserver:
 
         return locate(self._settings.geoip, ip) if self._settings.geoip else None
 
-    def answers(self) -> Mapping[tuple[str, str], int]:
-        """How many answers have held each host's sites."""
-        return {
-            (host, site): count
-            for host, sites in self.totals.answers.items()
-            for site, count in sites.items()
-        }
-
     def _push(
         self,
         nodes: Mapping[str, Node | None],
@@ -159,8 +152,7 @@ class Nameserver:
                 self._push({}, settings=self._settings)
 
     async def _keep_one_alive(self) -> None:
-        shortest, longest = _RESTART_SECONDS
-        pause = shortest
+        backoff = Backoff(*_RETRY_SECONDS)
         while True:
             feed = Feed(self._take_report)
             feed.push(self._version, self._nodes, self._state, self._settings)
@@ -173,8 +165,9 @@ class Nameserver:
                 self._feeds.remove(feed)
             log.error("an answering process %s; starting another", reason)
             self.totals.restarts += 1
-            pause = shortest if feed.report else min(pause * 2, longest)
-            await asyncio.sleep(pause)
+            if feed.report:
+                backoff.reset()
+            await asyncio.sleep(_RESTART_SECONDS if feed.report else backoff.next_delay())
 
     def _start(self, channel: int) -> Start:
         sockets = [sock.fileno() for sock in self._sockets]

@@ -6,6 +6,7 @@ from operator import attrgetter
 from time import monotonic
 from typing import cast
 
+from gslbdns.aio.evictor import Evictor
 from gslbdns.config.serving import TcpConfig
 from gslbdns.dns.ratelimit import network_of
 from gslbdns.nameserver.sampler import Sampler
@@ -14,7 +15,6 @@ from gslbdns.nameserver.sockets import packed_address
 _READ_SIZE = 4096
 _WRITE_SIZE = 32_768
 """How much to answer before other clients get a turn."""
-_LAST_QUERY = attrgetter("last_query")
 
 
 class Connections:
@@ -22,42 +22,28 @@ class Connections:
         self.config = TcpConfig()
         self.sampler = sampler
         self.read_buffer = memoryview(bytearray(_READ_SIZE))
+        self.open = Evictor[Connection](
+            self.config.connections, active_at=attrgetter("last_query"), clock=monotonic
+        )
         self._events = events
-        self._by_network: dict[bytes, set[Connection]] = {}
-        self._count = 0
 
     def add(self, connection: "Connection") -> None:
-        """When full, the network with most idle time in all loses its idlest connection.
-
-        So neither one client's hoard nor an idle crowd displaces a resolver that is at work.
-        """
-        while self._count >= self.config.connections:
-            groups = self._by_network.values()
-            now = monotonic()
-            worst = max(groups, key=lambda group: now * len(group) - sum(map(_LAST_QUERY, group)))
-            self._abort(min(worst, key=_LAST_QUERY), "evicted")
-        self._by_network.setdefault(network_of(connection.source), set()).add(connection)
-        self._count += 1
-
-    def discard(self, connection: "Connection") -> None:
-        network = network_of(connection.source)
-        siblings = self._by_network.get(network, set())
-        if connection in siblings:
-            self._count -= 1
-            siblings.remove(connection)
-            if not siblings:
-                del self._by_network[network]
+        """Eviction goes by each network's idle time, so that neither one client's many
+        connections nor many idle clients displace a resolver that is at work."""
+        self.open.limit = self.config.connections
+        for evicted in self.open.add(connection, network_of(connection.source)):
+            self._abort(evicted, "evicted")
 
     def close_idle(self, seconds: float) -> None:
         """Only a whole query counts as activity, so a trickle of bytes holds nothing open."""
         before = monotonic() - seconds
-        for connection in [c for group in self._by_network.values() for c in group]:
+        for connection in self.open:
             if connection.last_query <= before:
                 self._abort(connection, "idle")
 
     def _abort(self, connection: "Connection", reason: str) -> None:
         self._events[reason] += 1
-        self.discard(connection)
+        self.open.discard(connection)
         connection.transport.abort()
 
 
@@ -80,7 +66,7 @@ class Connection(asyncio.BufferedProtocol):
             self.transport.abort()
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._connections.discard(self)
+        self._connections.open.discard(self)
 
     def get_buffer(self, sizehint: int) -> memoryview:
         return self._connections.read_buffer

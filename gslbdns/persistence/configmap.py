@@ -11,6 +11,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from http import HTTPStatus
 
+from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.controller.writing.write_errors import WriteErrors, fault_of
 from gslbdns.controller.writing.writer import Writer
@@ -99,23 +101,20 @@ class Keeper(ABC):
             self._context.wake()
 
     async def _keep(self) -> None:
-        delay = FIRST_DELAY
+        backoff = Backoff(FIRST_DELAY, self._context.config.controller.heartbeat_seconds)
         while True:
             self._woken.clear()
-            interval = self._context.config.controller.heartbeat_seconds
+            interval = backoff.longest = self._context.config.controller.heartbeat_seconds
             self._cpu_seconds = 0.0
             try:
                 saved = await self._reconcile()
             except StoreError:
-                await asyncio.sleep(max(delay, self._pause(self._cpu_seconds)))
-                delay = min(2 * delay, interval)
+                await asyncio.sleep(max(backoff.next_delay(), self._pause(self._cpu_seconds)))
                 continue
-            delay = FIRST_DELAY
+            backoff.reset()
             if saved:
                 await asyncio.sleep(self._pause(self._cpu_seconds))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(interval):
-                    await self._woken.wait()
+            await wait_until_set(self._woken, interval)
 
     async def _flush(self) -> None:
         with suppress(TimeoutError):
@@ -231,6 +230,9 @@ class Keeper(ABC):
 
     def _complain(self, step: str, error: StoreError) -> None:
         config = self._context.config
+        in_outage = self._context.source.stale and error.status != HTTPStatus.FORBIDDEN
+        if in_outage or error.status == HTTPStatus.CONFLICT:
+            return
         if is_rbac_refusal(error):
             names = ", ".join(_name(p, config.controller.resolver) for p in ("ledger", "hosts"))
             fault = Fault(
@@ -240,7 +242,7 @@ class Keeper(ABC):
                 f", verbs: [get, create, patch]}} to this account's Role in {config.namespace}",
             )
             self._complaints.add((self, step), fault)
-        elif error.status != HTTPStatus.CONFLICT and not self._context.source.stale:
+        else:
             self._complaints.add((self, step), fault_of(self.key, error), (step, error.status))
 
 

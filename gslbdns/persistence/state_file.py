@@ -10,11 +10,11 @@ import logging
 import os
 import time
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.delay import Delay
 from gslbdns.engine.snapshot import Kept, Snapshot, encode_in_pieces
 from gslbdns.engine.stored import SAVED_STATE_LASTS
@@ -58,7 +58,7 @@ class SavedState:
             return _decode(self.path.read_bytes(), cluster)
         except FileNotFoundError:
             return None
-        except (OSError, ValueError, RecursionError, msgspec.MsgspecError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             log.warning("%s: not used, and will be replaced: %s", self.path, error)
             return None
 
@@ -78,9 +78,7 @@ class SavedState:
             await self.save(snapshot())
             # A large state is written less often, to keep it to a twentieth of the time.
             await asyncio.sleep(max(MIN_INTERVAL, min(20 * (time.monotonic() - began), 30)))
-            with suppress(TimeoutError):
-                async with asyncio.timeout(RETRY_INTERVAL if self._fault else REFRESH_INTERVAL):
-                    await self._changed.wait()
+            await wait_until_set(self._changed, RETRY_INTERVAL if self._fault else REFRESH_INTERVAL)
 
     async def save(self, snapshot: Snapshot[Kept]) -> None:
         # Shielded, so that a cancelled write keeps the lock until its thread is done.

@@ -8,6 +8,9 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.tasks import cancel_and_wait
+
 RESTART_DELAY = 1.0
 MAX_RESTART_DELAY = 30.0
 
@@ -16,7 +19,10 @@ log = logging.getLogger(__name__)
 
 def log_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
     """If a TLS connection is cancelled as its handshake ends, uvloop closes the socket, writes to
-    it, and reports that as a bug. Links and probes are cancelled all the time."""
+    it, and reports that as a bug. Links and probes are cancelled all the time.
+
+    That error has no type or code of its own, so its text is matched. Only logging depends on it.
+    """
     error = context.get("exception")
     closed = isinstance(error, RuntimeError) and str(error).endswith("the handler is closed")
     if not (closed and "protocol" in context):
@@ -53,10 +59,7 @@ class Supervisor:
         tasks = [
             self._tasks.pop(name) for name in names or list(self._tasks) if name in self._tasks
         ]
-        for task in tasks:
-            task.cancel()
-        if tasks:
-            await asyncio.wait(tasks, timeout=timeout)
+        await cancel_and_wait(tasks, timeout)
 
     async def _run_once(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
         try:
@@ -67,15 +70,15 @@ class Supervisor:
         self.failed.set()
 
     async def _run_again(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
-        delay = RESTART_DELAY
+        backoff = Backoff(RESTART_DELAY, MAX_RESTART_DELAY)
         while True:
             began = time.monotonic()
             try:
                 return await job()
             except Exception:
                 if time.monotonic() - began > MAX_RESTART_DELAY:
-                    delay = RESTART_DELAY
+                    backoff.reset()
+                delay = backoff.next_delay()
                 log.exception("the task %r has failed, and starts again in %g s", name, delay)
             self.failures[name] += 1
             await asyncio.sleep(delay)
-            delay = min(2 * delay, MAX_RESTART_DELAY)

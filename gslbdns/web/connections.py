@@ -2,12 +2,13 @@
 that does not read."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import cast
 
 from prometheus_client.core import CounterMetricFamily, Metric
 from prometheus_client.registry import Collector
+
+from gslbdns.aio.evictor import Evictor
 
 MAX_CONNECTIONS = 256
 MAX_STALLED = 16
@@ -21,12 +22,11 @@ _REFUSAL = (
 
 
 class Connections(Collector):
-    """A newcomer always gets in, at the cost of the address that has the most connections.
-    So no crowd of idle clients can keep out the kubelet or Prometheus."""
+    """Idle clients are evicted, so that they cannot keep out the kubelet or Prometheus."""
 
     def __init__(self) -> None:
-        self.open = _Room(MAX_CONNECTIONS, "evicted")
-        self.stalled = _Room(MAX_STALLED, "stalled")
+        self.open = Evictor[Connection](MAX_CONNECTIONS)
+        self.stalled = Evictor[Connection](MAX_STALLED)
         self.closed = {"evicted": 0, "stalled": 0, "idle": 0}
 
     def collect(self) -> Iterator[Metric]:
@@ -38,25 +38,8 @@ class Connections(Collector):
         yield family
 
     def abort(self) -> None:
-        for connection in list(self.open.members):
+        for connection in self.open:
             connection.transport.abort()
-
-
-class _Room:
-    def __init__(self, size: int, reason: str) -> None:
-        self._size, self._reason = size, reason
-        self.members: dict[Connection, None] = {}
-        """In order of entry."""
-
-    def enter(self, connection: "Connection") -> None:
-        self.leave(connection)
-        if len(self.members) >= self._size:
-            crowd = Counter(member.source for member in self.members)
-            max(self.members, key=lambda member: crowd[member.source]).end(self._reason)
-        self.members[connection] = None
-
-    def leave(self, connection: "Connection") -> None:
-        self.members.pop(connection, None)
 
 
 class Connection(asyncio.Protocol):
@@ -100,21 +83,23 @@ class Connection(asyncio.Protocol):
         self._http.data_received(data)
 
     def pause_writing(self) -> None:
-        self._connections.stalled.enter(self)
+        for evicted in self._connections.stalled.add(self, self.source):
+            evicted.end("stalled")
         self._http.pause_writing()
 
     def resume_writing(self) -> None:
-        self._connections.stalled.leave(self)
+        self._connections.stalled.discard(self)
         self._http.resume_writing()
 
     def _renew(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
         self._deadline = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.end, "idle")
-        self._connections.open.enter(self)
+        for evicted in self._connections.open.add(self, self.source):
+            evicted.end("evicted")
 
     def _forget(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
-        self._connections.open.leave(self)
-        self._connections.stalled.leave(self)
+        self._connections.open.discard(self)
+        self._connections.stalled.discard(self)

@@ -75,7 +75,7 @@ async def test_the_dialler_follows_no_redirect(tmp_path):
 
 @on_both_loops
 async def test_idle_connections_cannot_lock_a_peer_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(listener, "MAX_GUESTS", 8)
+    monkeypatch.setattr(listener, "MAX_HANDSHAKES", 8)
     monkeypatch.setattr(listener, "HANDSHAKE_SECONDS", 600)
     async with World(tmp_path) as world:
         eu, us = world.add("eu"), world.add("us")

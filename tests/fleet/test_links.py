@@ -59,7 +59,7 @@ async def test_a_peer_that_comes_late_or_restarts_is_found_and_logged_once(tmp_p
         await eu.start(us=Endpoint("localhost", us.endpoint.port))
         await eu.fails("us", "localhost")
         [(retrying, _)] = eu.fleet._diallers.values()
-        await async_wait_for(lambda: retrying._retry > 4 * dialler.FIRST_RETRY_SECONDS)
+        await async_wait_for(lambda: retrying._backoff._next > 4 * dialler.FIRST_RETRY_SECONDS)
         assert len(caplog.records) == 1
         for _ in range(2):
             await us.start(eu=None)

@@ -13,7 +13,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from gslbdns.kube.api import exec_plugin
-from gslbdns.kube.api.client import Api, ApiError
+from gslbdns.kube.api.client import Api, ApiError, ApiRequest
 from gslbdns.kube.api.login import KubeconfigLogin
 from gslbdns.kube.api.proxies import proxy_for
 from gslbdns.kube.api.resources import is_rbac_refusal
@@ -81,7 +81,7 @@ async def test_a_plugin_that_times_out_is_ended_with_its_children(monkeypatch):
 
 async def test_a_plugin_outlives_an_impatient_request_but_not_the_store():
     api = Api(login_as(running(HANG)))
-    request = asyncio.create_task(api.request("GET", "/"))
+    request = asyncio.create_task(api.request(ApiRequest("GET", "/")))
     processes = await hung_processes()
     request.cancel()
     await asyncio.wait([request])
@@ -108,7 +108,7 @@ async def test_requests_go_on_while_a_renewal_hangs():
         login_as({}, str(server.make_url("")))
         api = Api(login := Hanging([Path("config")], None))
         while login.loads < 2:
-            assert await api.request("GET", "/") == {"answered": True}
+            assert await api.request(ApiRequest("GET", "/")) == {"answered": True}
             await asyncio.sleep(0.1)
         await api.close()
 

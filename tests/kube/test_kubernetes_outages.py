@@ -135,9 +135,9 @@ async def test_the_witness_finds_no_fault_with_a_busy_cluster(
 ):
     replies, request = [], api.Api.request
 
-    async def noting(self, method, path, query=None, *args, **options):
-        reply = await request(self, method, path, query, *args, **options)
-        if "fieldSelector" in (query or {}):
+    async def noting(self, asked):
+        reply = await request(self, asked)
+        if "fieldSelector" in (asked.query or {}):
             replies.append(int(reply["metadata"]["resourceVersion"]))
         return reply
 

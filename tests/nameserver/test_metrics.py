@@ -24,7 +24,7 @@ async def test_metrics_count_what_was_served_and_pass_promtool():
         await internal.flushed()
         assert value("queries_total", type="A", rcode="NOERROR") == 41
         assert value("queries_total", "cluster", type="other", rcode="NXDOMAIN") == 1
-        shares = [public.answers()["split.z.test", site] for site in ("eu-west-1", "us")]
+        shares = [public.totals.answers["split.z.test"][site] for site in ("eu-west-1", "us")]
         assert sum(shares) == 40 and abs(shares[0] - 30) <= 1
         assert value("response_seconds_count") > 0 < value("response_seconds_sum")
         text = generate_latest(registry).decode()

@@ -61,7 +61,7 @@ async def test_a_dead_process_is_replaced_with_its_table_socket_and_counters(cap
         assert all(map(addresses, answers))
         await nameserver.flushed()
         assert addresses(await ask(nameserver, "new.z.test")) == ["192.0.2.9"]
-        assert nameserver.answers()["four.z.test", "eu"] == 2
+        assert nameserver.totals.answers["four.z.test"]["eu"] == 2
         pids = nameserver.pids
     assert "ended with status -9" in caplog.text
     assert is_gone(pids[0]) and not nameserver.serving
@@ -146,7 +146,7 @@ async def test_the_number_of_processes_follows_the_config_and_each_has_the_table
             cookies += response.options
         assert cookies[0] == cookies[1]
         await nameserver.flushed()
-        assert nameserver.answers() == {("four.z.test", "eu"): 2}
+        assert nameserver.totals.answers == {"four.z.test": {"eu": 2}}
         nameserver.configure(DnsConfig(workers=1), None)
         await async_wait_for(lambda: is_gone(second))
         assert addresses(await ask(nameserver, "four.z.test"))

@@ -133,7 +133,7 @@ async def test_a_client_that_does_not_read_is_not_answered_into_memory():
         for _ in range(200):
             await ask(nameserver, "four.z.test", tcp=True)
             await nameserver.flushed()
-        assert 0 < nameserver.answers()["vast.z.test", "eu"] < 300
+        assert 0 < nameserver.totals.answers["vast.z.test"]["eu"] < 300
         for _ in range(1000):
             await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
         writer.close()

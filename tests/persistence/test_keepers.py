@@ -6,9 +6,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.config.schema import Config, KubernetesConfig, SourceConfig
 from gslbdns.controller.writing.write_errors import WriteErrors
 from gslbdns.kube.api.store import KubernetesStore
+from gslbdns.kube.store import StoreError
+from gslbdns.model.fault import Fault
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.objects import SourceState
 from gslbdns.persistence import hosts
@@ -102,3 +105,21 @@ async def test_a_writer_that_is_behind_merges_before_it_writes(cluster, namespac
         await behind.report(eu=[claim(host="new.example.com")])
         await async_wait_for(lambda: list(memory.entries("eu")) == [ClaimKey("new.example.com")])
     assert list(memory.entries("us").values()) == [claim("us")]
+
+
+@pytest.mark.parametrize(
+    ("message", "told"),
+    [('User "u" cannot get resource "configmaps"', "may not keep them"), ("denied", "denied")],
+)
+async def test_a_refusal_is_told_whatever_its_wording_though_the_source_is_stale(
+    cluster, namespace, message, told
+):
+    async def refuse(*_):
+        raise StoreError(Fault("server", message, "ask"), 403)
+
+    leader, errors = Leader(cluster, namespace), WriteErrors()
+    leader.store, leader.source = SimpleNamespace(get=refuse), SourceState(synced=True, stale=True)
+    task = asyncio.create_task(hosts.HostsKeeper(leader, leader, errors, "hosts").run())
+    [fault] = await async_wait_for(errors.faults)
+    await cancel_and_wait([task])
+    assert told in fault.problem

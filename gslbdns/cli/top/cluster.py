@@ -3,9 +3,6 @@
 import asyncio
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import TypeVar
-
-import msgspec
 
 from gslbdns.kube.api.resources import segment
 from gslbdns.kube.api.store import KubernetesStore
@@ -16,8 +13,6 @@ from gslbdns.model.objects import Object
 KARMADA = "cluster.karmada.io"
 MEMBERS = f"/apis/{KARMADA}/v1alpha1/clusters"
 PAGE_SIZE = 500
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -91,11 +86,3 @@ class Cluster:
 
 def scoped(root: str, namespace: str, plural: str) -> str:
     return f"{root}/namespaces/{segment(namespace)}/{plural}" if namespace else f"{root}/{plural}"
-
-
-def typed(obj: Object, shape: type[T]) -> T:
-    """Raises ValueError."""
-    try:
-        return msgspec.convert(obj, shape)
-    except msgspec.ValidationError as error:
-        raise ValueError(str(error)) from None

@@ -4,16 +4,13 @@ import os
 from pathlib import Path
 
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
+from gslbdns.kube.api.login import find_kubeconfigs
 from gslbdns.model.fault import Fault, FaultError
 
 
 def context_names(kubeconfig: str | None) -> list[str]:
     """The current one first, then by name. Empty where there is no kubeconfig, as in a pod."""
-    if kubeconfig:
-        paths = [Path(kubeconfig)]
-    else:
-        listed = (os.environ.get("KUBECONFIG") or "~/.kube/config").split(os.pathsep)
-        paths = [path for each in listed if each and (path := Path(each).expanduser()).exists()]
+    paths = find_kubeconfigs(kubeconfig)
     names: set[str] = set()
     current = ""
     for path in paths:

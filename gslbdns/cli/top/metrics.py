@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 import msgspec
 
 from gslbdns.cli.top.behind import Behind, behind
-from gslbdns.cli.top.cluster import Cluster, scoped, typed
+from gslbdns.cli.top.cluster import Cluster, scoped
 from gslbdns.cli.top.usage import Node, Pod, Usage
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault, FaultError
@@ -74,7 +74,7 @@ async def read_pods(cluster: Cluster, question: Question) -> Reading[Pod]:
         if reading.behind and key not in reading.behind.pods:
             continue
         try:
-            containers = typed(obj, _PodMetrics).containers or ()
+            containers = msgspec.convert(obj, _PodMetrics).containers or ()
             parts = tuple((each.name, Usage.read(each.usage)) for each in containers)
         except ValueError as error:
             reading.faults.append(_unreadable(f"pod {'/'.join(key)}", error))
@@ -97,7 +97,8 @@ async def read_nodes(cluster: Cluster, question: Question) -> Reading[Node]:
         if reading.behind and name not in reading.behind.nodes:
             continue
         try:
-            usage = Usage.read(typed(measured[name], _Measured).usage) if name in measured else None
+            metrics = msgspec.convert(measured.get(name), _Measured | None)
+            usage = Usage.read(metrics.usage) if metrics else None
         except ValueError as error:
             reading.faults.append(_unreadable(f"node {name}", error))
             usage = None

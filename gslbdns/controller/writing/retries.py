@@ -1,8 +1,9 @@
 """Backoff for each object: after a failed write, and after one that somebody keeps undoing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from heapq import heappop, heappush
 
+from gslbdns.aio.backoff import Backoff
 from gslbdns.controller.writing.backlog import Slot
 
 FIRST_DELAY = 0.25
@@ -13,9 +14,9 @@ CALM_SECONDS = 10.0
 
 @dataclass(slots=True)
 class _Attempt:
-    digest: str
-    delay: float
-    next_at: float
+    digest: str | None = None
+    backoff: Backoff = field(default_factory=lambda: Backoff(FIRST_DELAY, MAX_DELAY))
+    next_at: float = 0.0
     waiting: bool = False
 
 
@@ -27,18 +28,17 @@ class Retries:
 
     def admit(self, slot: Slot, digest: str, now: float) -> bool:
         """Whether to send this write now. If not, `ripe` returns the slot when its time comes."""
-        last = self._attempts.get(slot)
-        delay = FIRST_DELAY
-        if last and last.digest == digest:
-            if last.waiting or now < last.next_at:
-                self.postpone(slot)
-                return False
-            delay = min(last.delay * 2, MAX_DELAY)
-        self._attempts[slot] = _Attempt(digest, delay, now + delay)
+        attempt = self._attempts.get(slot)
+        if attempt is None or attempt.digest != digest:
+            attempt = self._attempts[slot] = _Attempt(digest)
+        elif attempt.waiting or now < attempt.next_at:
+            self.postpone(slot)
+            return False
+        attempt.next_at = now + attempt.backoff.next_delay()
         return True
 
     def postpone(self, slot: Slot) -> None:
-        attempt = self._attempts.setdefault(slot, _Attempt("", FIRST_DELAY, 0.0))
+        attempt = self._attempts.setdefault(slot, _Attempt())
         if not attempt.waiting:
             attempt.waiting = True
             heappush(self._queue, (attempt.next_at, slot))

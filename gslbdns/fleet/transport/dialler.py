@@ -2,15 +2,16 @@
 
 import asyncio
 import logging
-import random
 from contextlib import ExitStack
 
 import aiohttp
 
+from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.transport import abort
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.failures import describe
 from gslbdns.fleet.transport.identity import identify_peer
-from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, SELF_LINK, Ending, Link, abort
+from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, SELF_LINK, Ending, Link
 from gslbdns.fleet.transport.links import Links
 from gslbdns.fleet.transport.names import Names
 
@@ -48,7 +49,7 @@ class Dialler:
         self.linked = False
         self._links = links
         self._said: set[str] = set()
-        self._retry = FIRST_RETRY_SECONDS
+        self._backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, jitter=0.3)
 
     async def run(self, client: aiohttp.ClientSession) -> None:
         while True:
@@ -66,8 +67,7 @@ class Dialler:
                 continue
             self.error = f"{self.endpoint}: {ending.reason}"
             self._say(logging.WARNING, f"no link to {self.tag} at {self.error}")
-            await asyncio.sleep(self._retry * random.uniform(0.7, 1))
-            self._retry = min(2 * self._retry, LAST_RETRY_SECONDS)
+            await asyncio.sleep(self._backoff.next_delay())
 
     async def _link(self, client: aiohttp.ClientSession) -> Ending:
         credentials = self._links.folder.current
@@ -99,7 +99,7 @@ class Dialler:
         self._say(logging.INFO, f"linked to {self.tag} at {self.endpoint}")
         # A link that fails as soon as it is made is neither hurried nor logged each time.
         await asyncio.sleep(_STEADY_SECONDS)
-        self._retry = FIRST_RETRY_SECONDS
+        self._backoff.reset()
         self._said.clear()
 
     def _say(self, level: int, message: str) -> None:

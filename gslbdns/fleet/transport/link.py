@@ -3,17 +3,17 @@
 import asyncio
 import logging
 import socket
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import NamedTuple, cast
 
 from aiohttp import ClientError, ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 
+from gslbdns.aio.tasks import cancel_and_wait
+from gslbdns.aio.waiting import next_tick
 from gslbdns.fleet.transport.identity import Identity
 from gslbdns.fleet.transport.session import Session
 from gslbdns.model.report import MAX_FRAME_BYTES, ProtocolError, SelfLinkError
-from gslbdns.model.ticks import until_tick
 
 log = logging.getLogger(__name__)
 
@@ -65,10 +65,8 @@ class Link:
         try:
             ending = await self._ending
         finally:
-            for task in tasks:
-                task.cancel()
             try:
-                await asyncio.wait(tasks)
+                await cancel_and_wait(tasks)
             finally:
                 session.close()
         # The reason goes along, so that both ends can log it.
@@ -126,14 +124,8 @@ class Link:
         # Counts checks, not seconds: a stall of our own loop is one check, however long.
         while self._tap.quiet_checks <= _SILENCE_CHECKS:
             self._tap.quiet_checks += 1
-            await asyncio.sleep(until_tick(time.monotonic(), SILENCE_SECONDS / _SILENCE_CHECKS))
+            await next_tick(SILENCE_SECONDS / _SILENCE_CHECKS)
         self.end(f"nothing received for {SILENCE_SECONDS:g} s")
-
-
-def abort(transport: asyncio.Transport) -> None:
-    """Close at once: an orderly TLS shutdown would wait on a peer that may be gone."""
-    with suppress(AttributeError):  # Raised by Python 3.11 if it was closed twice before.
-        transport.abort()
 
 
 class _Tap(asyncio.Protocol):

@@ -1,4 +1,4 @@
-"""Accepts links. Until a connection has become one, it is a guest that may be shown out."""
+"""Accepts links. A connection that has not finished its handshake may be evicted."""
 
 import asyncio
 import logging
@@ -8,10 +8,12 @@ from functools import partial
 
 from aiohttp import web
 
+from gslbdns.aio.evictor import Evictor
+from gslbdns.aio.transport import abort
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.failures import describe
 from gslbdns.fleet.transport.identity import Identity, identify_peer
-from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, Link, abort
+from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, Link
 from gslbdns.fleet.transport.links import Links
 from gslbdns.model.fault import Fault, FaultError
 
@@ -19,7 +21,7 @@ log = logging.getLogger(__name__)
 _http_log = logging.Logger(f"{__name__}.http", logging.CRITICAL)
 """aiohttp would log a traceback for each malformed request."""
 
-MAX_GUESTS = 128
+MAX_HANDSHAKES = 128
 MAX_LINKS_PER_TAG = 32
 HANDSHAKE_SECONDS = 5.0
 _ACCEPT_PAUSE_SECONDS = 0.002
@@ -30,8 +32,7 @@ class Listener:
     def __init__(self, endpoint: Endpoint, links: Links) -> None:
         self._socket = _bind(endpoint)
         self._links = links
-        self._guests: dict[asyncio.Task[None], str] = {}
-        """Their addresses, oldest first."""
+        self._handshakes = Evictor[asyncio.Task[None]](MAX_HANDSHAKES)
         self._accepted: Counter[str] = Counter()
         self._complaints: set[str] = set()
 
@@ -48,17 +49,10 @@ class Listener:
                     self._complain(f"cannot accept fleet connections: {describe(error)}")
                     await asyncio.sleep(0.1)
                     continue
-                self._make_room()
-                self._guests[connections.create_task(self._serve(connection, source))] = source
+                task = connections.create_task(self._serve(connection, source))
+                for evicted in self._handshakes.add(task, source):
+                    evicted.cancel()
                 await asyncio.sleep(_ACCEPT_PAUSE_SECONDS)  # Handshakes must not fill the loop.
-
-    def _make_room(self) -> None:
-        """The newcomer always gets in, at the cost of the address that has the most guests."""
-        if len(self._guests) >= MAX_GUESTS:
-            crowd = Counter(self._guests.values())
-            oldest = max(self._guests, key=lambda guest: crowd[self._guests[guest]])
-            del self._guests[oldest]
-            oldest.cancel()
 
     async def _serve(self, connection: socket.socket, source: str) -> None:
         loop, task = asyncio.get_running_loop(), asyncio.current_task()
@@ -77,7 +71,7 @@ class Listener:
                 )
                 peer = identify_peer(transport.get_extra_info("ssl_object"))
                 websocket = await upgraded
-            self._guests.pop(task, None)
+            self._handshakes.discard(task)
             await self._carry(Link(websocket, transport, peer, credentials.roots))
         except (ConnectionError, TimeoutError):
             pass  # A load balancer's health check looks like this.
@@ -86,7 +80,7 @@ class Listener:
         except Exception:
             log.exception("the link from %s failed", source)
         finally:
-            self._guests.pop(task, None)
+            self._handshakes.discard(task)
             if transport is not None:
                 abort(transport)
             upgraded.cancel()

@@ -1,13 +1,12 @@
 """Keeps a replica linked with its peers and its siblings."""
 
 import asyncio
-import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import aiohttp
 
+from gslbdns.aio.waiting import next_tick, wait_until_set
 from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.credentials import CredentialsFolder
@@ -17,7 +16,6 @@ from gslbdns.fleet.transport.listener import Listener
 from gslbdns.fleet.transport.names import Names
 from gslbdns.fleet.transport.session import Session
 from gslbdns.model.fault import Fault
-from gslbdns.model.ticks import until_tick
 
 REFRESH_SECONDS = 2.0
 SIBLINGS_SECONDS = 2.0
@@ -84,9 +82,7 @@ class Fleet:
                     self._changed.clear()
                     await self._find_siblings()
                     self._dial(self._links, client, tasks)
-                    with suppress(TimeoutError):
-                        async with asyncio.timeout(SIBLINGS_SECONDS):
-                            await self._changed.wait()
+                    await wait_until_set(self._changed, SIBLINGS_SECONDS)
         finally:
             self._diallers.clear()
             await self._names.close()
@@ -96,7 +92,7 @@ class Fleet:
 
     async def _follow_credentials(self, links: Links) -> None:
         while True:
-            await asyncio.sleep(until_tick(time.monotonic(), REFRESH_SECONDS))
+            await next_tick(REFRESH_SECONDS)
             await asyncio.to_thread(links.folder.refresh)
             links.review()
 

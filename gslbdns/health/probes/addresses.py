@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from gslbdns.aio.backoff import Backoff
+
 MIN_REFRESH_SECONDS = 1.0
 MAX_REFRESH_SECONDS = 30.0
 MAX_RETRY_SECONDS = 5.0
@@ -23,7 +25,7 @@ class Addresses:
         """The name has had addresses, or has been denied for long enough to believe it."""
         self._families: list[frozenset[str]] = [frozenset(), frozenset()]
         self._denied_since: float | None = None
-        self._retry = MIN_REFRESH_SECONDS
+        self._backoff = Backoff(MIN_REFRESH_SECONDS, MAX_RETRY_SECONDS)
 
     @property
     def current(self) -> tuple[str, ...]:
@@ -49,8 +51,7 @@ class Addresses:
                 for reply, held in zip(replies, self._families, strict=True)
             ]
         if failed or not ttls:
-            ttls.append(self._retry)
-            self._retry = min(2 * self._retry, MAX_RETRY_SECONDS)
+            ttls.append(self._backoff.next_delay())
         else:
-            self._retry = MIN_REFRESH_SECONDS
+            self._backoff.reset()
         return max(MIN_REFRESH_SECONDS, min(*ttls, MAX_REFRESH_SECONDS))

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.section import Endpoint
 from gslbdns.health.probes.addresses import Addresses
 
@@ -33,6 +34,7 @@ class Lookups:
         self._resolver: Resolver | None = None
         self._resolver_until = 0.0
         self._turn = asyncio.Lock()
+        self._slots = {failing: asyncio.Semaphore(MAX_LOOKUPS) for failing in (False, True)}
 
     @property
     def settled(self) -> bool:
@@ -56,26 +58,14 @@ class Lookups:
         self._resolver_until = 0.0
 
     async def run(self) -> None:
-        following: dict[Addresses, asyncio.Task[None]] = {}
-        rooms = {failing: asyncio.Semaphore(MAX_LOOKUPS) for failing in (False, True)}
-        async with asyncio.TaskGroup() as tasks:
-            while True:
-                self._changed.clear()
-                for addresses in following.keys() - self._wanted.values():
-                    following.pop(addresses).cancel()
-                for name, addresses in self._wanted.items():
-                    if addresses not in following:
-                        following[addresses] = tasks.create_task(
-                            self._follow(name, addresses, rooms)
-                        )
-                await self._changed.wait()
+        await run_one_for_each(
+            lambda: self._wanted.items(), lambda item: self._follow(*item), self._changed
+        )
 
-    async def _follow(
-        self, name: str, addresses: Addresses, rooms: dict[bool, asyncio.Semaphore]
-    ) -> None:
+    async def _follow(self, name: str, addresses: Addresses) -> None:
         failing = False
         while True:
-            async with rooms[failing]:
+            async with self._slots[failing]:
                 replies = await (await self._wait_turn()).ask(name)
             if self._wanted.get(name) is not addresses:
                 return

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.health.probes.attempt import Attempt
 from gslbdns.health.probes.failures import LocalError
 from gslbdns.health.probes.schedule import Job, Schedule
@@ -75,10 +76,7 @@ class Prober:
                 # While our own loop is stalled, an answer may be waiting unread.
                 self._charge(min(time.monotonic() - began, _STALL_SECONDS))
         finally:
-            if tasks := [running.task for running in self._tries.values()]:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+            await cancel_and_wait([running.task for running in self._tries.values()])
 
     def _begin_due(self) -> None:
         budget, now = _STARTS_PER_TURN, time.monotonic()

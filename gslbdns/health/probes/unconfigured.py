@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable
 from typing import NamedTuple
 
+from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.health.probes.client import Client, Request
 from gslbdns.health.probes.control import is_proxys_own, read_page
 from gslbdns.health.probes.failures import TIMED_OUT, ExchangeError, rejected
@@ -59,9 +60,7 @@ async def try_unconfigured(
                 return best.outcome
             await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
     finally:
-        for task in (own, *others):
-            task.cancel()
-        await asyncio.gather(own, *others, return_exceptions=True)
+        await cancel_and_wait([own, *others])
 
 
 async def _try_port(probe: Probe, client: Client, protocol: str, port: int) -> _PortResult:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Iterator, Sequence
 
+from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.schema import Config
 from gslbdns.config.section import Endpoint
@@ -68,16 +69,9 @@ class K8gbPeers(Feature):
         return [fault for tag in self._peers for fault in self._faults_of(tag)]
 
     async def run(self) -> None:
-        running: dict[Peer, asyncio.Task[None]] = {}
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._lookups.run())
-            while True:
-                self._peers_changed.clear()
-                for peer in running.keys() - self._peers.values():
-                    running.pop(peer).cancel()
-                for peer in set(self._peers.values()) - running.keys():
-                    running[peer] = tasks.create_task(peer.run())
-                await self._peers_changed.wait()
+            await run_one_for_each(self._peers.values, Peer.run, self._peers_changed)
 
     @property
     def _settings(self) -> K8gbConfig:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Protocol
 
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.zones import local_targets_name
 from gslbdns.fleet.timing import HEARTBEAT, LOST, timing_for
@@ -86,8 +87,7 @@ class Peer:
                 if time.monotonic() >= due:
                     due = time.monotonic() + HEARTBEAT
                     self._start(tasks, self._next_turn())
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._woken.wait(), max(due - time.monotonic(), 0.001))
+                await wait_until_set(self._woken, max(due - time.monotonic(), 0.001))
 
     def _next_turn(self) -> list[str]:
         """No host is asked about more than once a second, unless it is the only one."""

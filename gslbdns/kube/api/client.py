@@ -8,12 +8,13 @@ import time
 from collections.abc import AsyncIterator, Iterator, Mapping
 from http import HTTPStatus
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import aiohttp
 
 from gslbdns import __version__
+from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.kube.api.codec import decode, encode
 from gslbdns.kube.api.login import KubeconfigLogin, PodLogin, Settings
 from gslbdns.kube.store import StoreError
@@ -33,6 +34,16 @@ RENEWAL_WAIT = 0.2
 """For how long a renewal holds up requests that have credentials to go on with."""
 
 Query = Mapping[str, str]
+
+
+class ApiRequest(NamedTuple):
+    method: str
+    path: str
+    query: Query | None = None
+    body: object = None
+    content_type: str = "application/json"
+    patience: float = REPLY_SECONDS
+    """For how many seconds the server may be silent."""
 
 
 class ApiError(StoreError):
@@ -55,31 +66,21 @@ class Api:
 
     async def close(self) -> None:
         if (renewal := self._renewal) and not renewal.done():
-            renewal.cancel()
-            await asyncio.wait([renewal])
+            await cancel_and_wait([renewal])
         client, self._client = self._client, None
         self._renew_at = -math.inf
         if client:
             await client.close()
 
-    async def request(
-        self,
-        method: str,
-        path: str,
-        query: Query | None = None,
-        body: object = None,
-        *,
-        content_type: str = "application/json",
-        patience: float = REPLY_SECONDS,
-    ) -> Object:
-        """Raises ApiError, also where the server is silent for `patience` seconds."""
-        async with self.open(method, path, query, body, content_type, patience) as response:
+    async def request(self, request: ApiRequest) -> Object:
+        """Raises ApiError."""
+        async with self.open(request) as response:
             return self.parse(await response.read())
 
     async def pages(self, path: str, query: Query) -> AsyncIterator[Object]:
         """One consistent list. It fails with 410 where the server has dropped that snapshot."""
         query = {**query, "limit": str(PAGE_SIZE)}
-        fetching = asyncio.create_task(self.request("GET", path, query))
+        fetching = asyncio.create_task(self.request(ApiRequest("GET", path, query)))
         try:
             while True:
                 page = await fetching
@@ -89,13 +90,12 @@ class Api:
                 # The server works on the next page while the caller reads this one.
                 if token := page.get("metadata", {}).get("continue", ""):
                     more = {**query, "continue": token}
-                    fetching = asyncio.create_task(self.request("GET", path, more))
+                    fetching = asyncio.create_task(self.request(ApiRequest("GET", path, more)))
                 yield page
                 if not token:
                     return
         finally:
-            if not fetching.cancel() and not fetching.cancelled():
-                fetching.exception()  # Marks it as seen, where the caller left first.
+            fetching.cancel()  # If it has failed already, this keeps asyncio from logging that.
 
     def parse(self, data: bytes | bytearray) -> Object:
         try:
@@ -104,23 +104,13 @@ class Api:
             raise self._not_kubernetes() from error
 
     @contextlib.asynccontextmanager
-    async def open(
-        self,
-        method: str,
-        path: str,
-        query: Query | None = None,
-        body: object = None,
-        content_type: str = "application/json",
-        patience: float = REPLY_SECONDS,
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
+    async def open(self, request: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
         """A successful response, to be read. A 401 or a 429 did nothing, so it is tried again."""
-        given = {name: value for name, value in (query or {}).items() if value}
-        url = f"{self.server}{path}?{urlencode(given)}".rstrip("?")
         refused = False
         for attempt in range(BUSY_RETRIES + 1):
             await self._authenticate(refused=refused)
             with self._network_errors():
-                async with await self._send(method, url, body, content_type, patience) as response:
+                async with await self._send(request) as response:
                     if response.status < HTTPStatus.MULTIPLE_CHOICES:
                         yield response
                         return
@@ -145,11 +135,12 @@ class Api:
         fault = Fault(self.server, problem, _remedy(code), _fault_code(code, details))
         return ApiError(fault, code, details)
 
-    async def _send(
-        self, method: str, url: str, body: object, content_type: str, patience: float
-    ) -> aiohttp.ClientResponse:
+    async def _send(self, request: ApiRequest) -> aiohttp.ClientResponse:
         if not self._client:
             raise ConnectionAbortedError  # Closed while this request waited for credentials.
+        method, path, query, body, content_type, patience = request
+        given = {name: value for name, value in (query or {}).items() if value}
+        url = f"{self.server}{path}?{urlencode(given)}".rstrip("?")
         headers = {
             "Accept": "application/json, */*",
             "Content-Type": content_type,

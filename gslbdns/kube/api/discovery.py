@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from http import HTTPStatus
 
-from gslbdns.kube.api.client import Api, ApiError
+from gslbdns.kube.api.client import Api, ApiError, ApiRequest
 from gslbdns.kube.api.resources import resource_name, root_path
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind, Object
@@ -75,7 +75,7 @@ class Discovery:
 
     async def _fetch(self, path: str) -> Object | ApiError:
         try:
-            async with self._api.open("GET", path, patience=PATIENCE) as response:
+            async with self._api.open(ApiRequest("GET", path, patience=PATIENCE)) as response:
                 body = await response.read()
             return {} if path == "/readyz" else self._api.parse(body)
         except ApiError as error:

@@ -2,12 +2,13 @@
 
 import asyncio
 import logging
-import random
 import time
 from collections.abc import Callable
 from enum import Enum, auto
 from http import HTTPStatus
 
+from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.waiting import next_tick
 from gslbdns.kube.api.client import Api, ApiError, silence
 from gslbdns.kube.api.discovery import Discovery, UnknownVersionError
 from gslbdns.kube.api.reflector import SILENCE_SECONDS, Reflector
@@ -15,7 +16,6 @@ from gslbdns.kube.api.resources import missing_rule, not_installed, resource_nam
 from gslbdns.kube.api.staleness import StalenessCheck
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind, SourceState
-from gslbdns.model.ticks import until_tick
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ class KindWatcher:
             await self._keep_following()
 
     async def _keep_following(self) -> None:
-        delay = FIRST_DELAY
+        backoff = Backoff(FIRST_DELAY, MAX_DELAY, jitter=0.5)
         while True:
             began = time.monotonic()
             try:
@@ -100,10 +100,9 @@ class KindWatcher:
                 self._fail(Fault(resource_name(self._kind), repr(error), "report this as a bug"))
             # A watch that ends at once is paced like a failure.
             if not self._fault and time.monotonic() - began >= POLL_SECONDS / 2:
-                delay = FIRST_DELAY
+                backoff.reset()
             else:
-                await asyncio.sleep(delay * random.uniform(0.5, 1))
-                delay = min(delay * 2, MAX_DELAY)
+                await asyncio.sleep(backoff.next_delay())
 
     async def _follow(self) -> None:
         """One watch, after a list if need be; or one look for an absent kind."""
@@ -139,7 +138,7 @@ class KindWatcher:
             await self._reflector.clear()
             self._know(Phase.ABSENT)
             self._succeed()
-            await asyncio.sleep(until_tick(time.monotonic(), POLL_SECONDS))
+            await next_tick(POLL_SECONDS)
 
     def _take_error(self, error: ApiError) -> None:
         fault, status = self._explain(error), error.status

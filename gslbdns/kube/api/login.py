@@ -28,18 +28,26 @@ Settings = Any
 """The `kubernetes` package's Configuration."""
 
 
+def find_kubeconfigs(named: str | None) -> list[Path]:
+    """The named file, or else those that exist of $KUBECONFIG or ~/.kube/config."""
+    if named:
+        return [Path(named)]
+    paths = map(os.path.expanduser, _search_path().split(os.pathsep))
+    return [Path(path) for path in paths if os.access(path, os.F_OK)]
+
+
 def find_login(config: KubernetesConfig) -> "PodLogin | KubeconfigLogin":
-    """The first of: the configured file, $KUBECONFIG, ~/.kube/config, the pod's account."""
-    if config.kubeconfig:
-        return KubeconfigLogin([Path(config.kubeconfig)], config.context)
-    listed = os.environ.get("KUBECONFIG") or "~/.kube/config"
-    paths = [Path(os.path.expanduser(p)) for p in listed.split(os.pathsep) if p]  # noqa: PTH111
-    if found := [path for path in paths if os.access(path, os.F_OK)]:
-        return KubeconfigLogin(found, config.context)
+    """A kubeconfig comes before the pod's service account."""
+    if paths := find_kubeconfigs(config.kubeconfig):
+        return KubeconfigLogin(paths, config.context)
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not config.context:
         return PodLogin()
     problem = "there is no such kubeconfig"
-    raise FaultError(Fault(listed, problem, "name one, set KUBECONFIG, or run in a pod"))
+    raise FaultError(Fault(_search_path(), problem, "name one, set KUBECONFIG, or run in a pod"))
+
+
+def _search_path() -> str:
+    return os.environ.get("KUBECONFIG") or "~/.kube/config"
 
 
 class PodLogin:

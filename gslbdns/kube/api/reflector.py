@@ -8,7 +8,7 @@ from contextlib import aclosing
 
 import aiohttp
 
-from gslbdns.kube.api.client import Api
+from gslbdns.kube.api.client import Api, ApiRequest
 from gslbdns.kube.api.codec import key_of, tidy
 from gslbdns.kube.api.resources import collection_path
 from gslbdns.model.objects import Change, Key, Kind, Object
@@ -58,10 +58,8 @@ class Reflector:
             "labelSelector": self._kind.label_selector,
             "timeoutSeconds": str(random.randint(*WATCH_SECONDS)),
         }
-        async with (
-            self._api.open("GET", self.path(), query, patience=SILENCE_SECONDS) as response,
-            aclosing(_line_batches(response)) as batches,
-        ):
+        request = ApiRequest("GET", self.path(), query, patience=SILENCE_SECONDS)
+        async with self._api.open(request) as reply, aclosing(_line_batches(reply)) as batches:
             self.heard = time.monotonic()
             opened()
             async for lines in batches:

@@ -31,8 +31,11 @@ def segment(name: str) -> str:
 
 
 def is_rbac_refusal(error: StoreError) -> bool:
-    """Admission policies, quotas and namespaces that are being deleted give 403 too."""
-    denial = re.search(r' cannot \w+ resource "', str(error))
+    """Use this only to word a fault, since it reads the API's message.
+
+    Admission policies and quotas refuse with the same `code`, `reason` and `details` as RBAC.
+    """
+    denial = re.search(r' cannot \w+ resource "', error.fault.problem)
     return error.status == HTTPStatus.FORBIDDEN and bool(denial)
 
 

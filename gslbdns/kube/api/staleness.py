@@ -10,7 +10,7 @@ import logging
 import random
 from http import HTTPStatus
 
-from gslbdns.kube.api.client import Api, ApiError
+from gslbdns.kube.api.client import Api, ApiError, ApiRequest
 from gslbdns.kube.api.reflector import SILENCE_SECONDS, Reflector
 from gslbdns.model.fault import Fault
 
@@ -54,8 +54,9 @@ class StalenessCheck:
 
     async def _ask(self, position: str) -> None:
         path = self._reflector.path(fallback_namespace="default")
+        request = ApiRequest("GET", path, _NOTHING, patience=SILENCE_SECONDS)
         try:
-            reply = await self._api.request("GET", path, _NOTHING, patience=SILENCE_SECONDS)
+            reply = await self._api.request(request)
         except ApiError as error:
             # A refusal says nothing of the storage, and the watch will meet it too.
             broken = not error.status or error.status >= HTTPStatus.INTERNAL_SERVER_ERROR

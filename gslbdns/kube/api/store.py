@@ -5,7 +5,7 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from gslbdns.config.schema import KubernetesConfig
-from gslbdns.kube.api.client import Api, ApiError
+from gslbdns.kube.api.client import Api, ApiError, ApiRequest
 from gslbdns.kube.api.codec import api_version, tidy
 from gslbdns.kube.api.discovery import Discovery
 from gslbdns.kube.api.kind_watcher import POLL_SECONDS
@@ -61,7 +61,8 @@ class KubernetesStore:
 
     async def get(self, kind: Kind, key: Key) -> Object | None:
         async def read(version: str) -> Object:
-            return tidy(await self._api.request("GET", _path(kind, version, key)), kind, version)
+            request = ApiRequest("GET", _path(kind, version, key))
+            return tidy(await self._api.request(request), kind, version)
 
         try:
             return await self._call(kind, "get", key, read)
@@ -75,8 +76,8 @@ class KubernetesStore:
 
         async def write(version: str) -> Object:
             path, body = collection_path(kind, version, key.namespace), _body(kind, version, obj)
-            created = await self._api.request("POST", path, {"fieldManager": "gslbdns"}, body)
-            return tidy(created, kind, version)
+            request = ApiRequest("POST", path, {"fieldManager": "gslbdns"}, body)
+            return tidy(await self._api.request(request), kind, version)
 
         return await self._call(kind, "create", key, write)
 
@@ -94,7 +95,7 @@ class KubernetesStore:
         async def write(version: str) -> Object:
             path = f"{_path(kind, version, key)}/{subresource}".rstrip("/")
             body = _body(kind, version, obj)
-            applied = await self._api.request("PATCH", path, query, body, content_type=APPLY)
+            applied = await self._api.request(ApiRequest("PATCH", path, query, body, APPLY))
             return tidy(applied, kind, version)
 
         result = await self._call(kind, "patch", key, write, subresource)
@@ -118,7 +119,7 @@ class KubernetesStore:
             async def write(version: str) -> Object:
                 path, query = f"{_path(kind, version, key)}/status", {"fieldManager": "gslbdns"}
                 body = [*checks, *operations]
-                patched = await self._api.request("PATCH", path, query, body, content_type=PATCH)
+                patched = await self._api.request(ApiRequest("PATCH", path, query, body, PATCH))
                 return tidy(patched, kind, version)
 
             return await self._call(kind, "patch", key, write, "status")
@@ -141,7 +142,7 @@ class KubernetesStore:
         options = {"propagationPolicy": "Background", "preconditions": {"uid": uid or None}}
 
         async def write(version: str) -> None:
-            await self._api.request("DELETE", _path(kind, version, key), body=options)
+            await self._api.request(ApiRequest("DELETE", _path(kind, version, key), body=options))
 
         try:
             await self._call(kind, "delete", key, write)
@@ -155,7 +156,7 @@ class KubernetesStore:
 
     async def request(self, path: str, query: Mapping[str, str] | None = None) -> Object:
         """GET any path of the API, such as `/apis/metrics.k8s.io/v1beta1/nodes`."""
-        return await self._api.request("GET", path, query)
+        return await self._api.request(ApiRequest("GET", path, query))
 
     async def items(self, path: str, query: Mapping[str, str] | None = None) -> Sequence[Object]:
         """The items of all the pages of the list at `path`."""

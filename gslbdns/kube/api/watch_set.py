@@ -1,18 +1,16 @@
 """Follows many kinds for one observer, and sums up their states."""
 
 import asyncio
-import contextlib
-import time
 from collections.abc import Sequence
 from functools import partial
 
+from gslbdns.aio.waiting import next_tick
 from gslbdns.kube.api.client import Api
 from gslbdns.kube.api.discovery import Discovery
 from gslbdns.kube.api.kind_watcher import KindWatcher
 from gslbdns.kube.api.reflector import Reflector
 from gslbdns.kube.store import Observer
 from gslbdns.model.objects import Change, Kind, SourceState
-from gslbdns.model.ticks import until_tick
 
 CHECK_SECONDS = 0.5
 
@@ -38,9 +36,7 @@ class WatchSet:
                 if (state := self._state()) != reported:
                     self._observer.source_changed(reported := state)
                 self._news.clear()
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(until_tick(time.monotonic(), CHECK_SECONDS)):
-                        await self._news.wait()
+                await next_tick(CHECK_SECONDS, self._news)
 
     def _state(self) -> SourceState:
         states = [follower.state() for follower in self._followers]

@@ -11,8 +11,6 @@ import zlib
 from collections.abc import Generator, Iterator
 from typing import TypeVar
 
-import msgspec
-
 from gslbdns.model.objects import Object
 
 FORMAT = 1
@@ -20,15 +18,7 @@ FORMAT = 1
 MAX_BYTES = 1_000_000
 """A ConfigMap's values may come to 1 MiB."""
 DATA_KEY = "memory.jsonl.gz"
-DAMAGE = (
-    ValueError,
-    IndexError,
-    OSError,
-    EOFError,
-    RecursionError,
-    zlib.error,
-    msgspec.MsgspecError,
-)
+DAMAGE = (ValueError, IndexError, OSError, EOFError, RecursionError, zlib.error)
 """What reading a damaged document raises."""
 
 T = TypeVar("T")
