@@ -1,3 +1,4 @@
+# Written by config/gslb_crd.py from gslbdns/claims/spec.py. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
@@ -9,7 +10,8 @@ spec:
     listKind: GslbList
     plural: gslbs
     singular: gslb
-    categories: [gslbdns]
+    categories:
+    - gslbdns
   scope: Namespaced
   versions:
   - name: v1alpha1
@@ -18,313 +20,68 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
-    - {name: Hosts, type: string, jsonPath: .status.hosts}
-    - {name: Strategy, type: string, jsonPath: .spec.strategy.type}
-    - {name: Serving, type: string, jsonPath: .status.serving}
-    - {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
-    - {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
-    - {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
-    - {name: Cluster, type: string, jsonPath: .status.geoTag, priority: 1}
-    - {name: Addresses, type: string, jsonPath: .status.loadBalancer.exposedIps, priority: 1}
-    - {name: Resolver, type: string, jsonPath: .status.resolver, priority: 1}
+    - name: Hosts
+      type: string
+      jsonPath: .status.hosts
+    - name: Strategy
+      type: string
+      jsonPath: .spec.strategy.type
+    - name: Serving
+      type: string
+      jsonPath: .status.serving
+    - name: Ready
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].status
+    - name: Reason
+      type: string
+      jsonPath: .status.conditions[?(@.type=="Ready")].reason
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+    - name: Cluster
+      type: string
+      jsonPath: .status.geoTag
+      priority: 1
+    - name: Addresses
+      type: string
+      jsonPath: .status.loadBalancer.exposedIps
+      priority: 1
+    - name: Resolver
+      type: string
+      jsonPath: .status.resolver
+      priority: 1
     schema:
       openAPIV3Schema:
         description: Serves some host names from this cluster and the others that claim them.
         type: object
-        required: [spec]
+        required:
+        - spec
         properties:
-          apiVersion: {type: string}
-          kind: {type: string}
-          metadata: {type: object}
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
           spec:
             description: What to serve, and how to choose between its sites.
             type: object
-            required: [strategy]
-            x-kubernetes-validations:
-            - rule: >-
-                (has(self.resourceRef) && has(self.resourceRef.kind))
-                || (has(self.ingress) && (has(self.ingress.backend)
-                || (has(self.ingress.rules) && size(self.ingress.rules) > 0)))
-                || (has(self.targets) && size(self.targets) > 0)
-              message: nothing is served; give resourceRef, ingress or targets
+            required:
+            - strategy
             properties:
-              resourceRef:
-                description: The front door that gives the hosts, their Services and the site's addresses. It beats `ingress`.
-                type: object
-                x-kubernetes-map-type: atomic
-                x-kubernetes-validations:
-                - rule: >-
-                    has(self.kind) == ((has(self.name) && self.name != '')
-                    || (has(self.matchLabels) && size(self.matchLabels) > 0)
-                    || (has(self.matchExpressions) && size(self.matchExpressions) > 0))
-                  message: give kind, and one of name, matchLabels and matchExpressions
-                - rule: >-
-                    !has(self.kind) || !has(self.apiVersion) || self.apiVersion == ''
-                    || (self.kind == 'Service' ? !self.apiVersion.contains('/') : self.apiVersion.startsWith(
-                    self.kind == 'Ingress' ? 'networking.k8s.io/'
-                    : self.kind == 'VirtualService' ? 'networking.istio.io/'
-                    : self.kind == 'IngressRoute' ? 'traefik.io/'
-                    : self.kind == 'Mapping' ? 'getambassador.io/' : 'gateway.networking.k8s.io/'))
-                  fieldPath: .apiVersion
-                  message: this is not the API group of that kind; correct it, or leave it out
-                properties:
-                  apiVersion:
-                    description: The object's API group and version. Any version will do.
-                    type: string
-                  kind:
-                    description: The object's kind.
-                    type: string
-                    enum: [Ingress, Service, HTTPRoute, GRPCRoute, TLSRoute, TCPRoute, UDPRoute, VirtualService, IngressRoute, Mapping]
-                  name:
-                    description: The object's name. It beats the selectors.
-                    type: string
-                  namespace:
-                    description: The namespace of the named object. The default is the Gslb's.
-                    type: string
-                  matchLabels:
-                    description: Labels that pick one object in the Gslb's namespace.
-                    type: object
-                    additionalProperties: {type: string}
-                  matchExpressions:
-                    description: Further conditions on the object's labels.
-                    type: array
-                    maxItems: 64
-                    x-kubernetes-list-type: atomic
-                    items:
-                      type: object
-                      required: [key, operator]
-                      x-kubernetes-validations:
-                      - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
-                        message: give values with In and NotIn only
-                      properties:
-                        key:
-                          description: The label.
-                          type: string
-                        operator:
-                          description: How the label is tested.
-                          type: string
-                          enum: [In, NotIn, Exists, DoesNotExist]
-                        values:
-                          description: For `In` and `NotIn`.
-                          type: array
-                          x-kubernetes-list-type: atomic
-                          items: {type: string}
-                  fieldPath:
-                    description: Accepted for k8gb's sake, and ignored.
-                    type: string
-                  resourceVersion:
-                    description: Accepted for k8gb's sake, and ignored.
-                    type: string
-                  uid:
-                    description: Accepted for k8gb's sake, and ignored.
-                    type: string
-              ingress:
-                description: The spec of an Ingress that the Gslb owns, and that has its name.
-                type: object
-                properties:
-                  ingressClassName:
-                    description: The IngressClass.
-                    type: string
-                  backend:
-                    description: The default backend.
-                    type: object
-                    properties:
-                      service:
-                        description: A Service in the Gslb's namespace.
-                        type: object
-                        required: [name]
-                        properties:
-                          name:
-                            description: The Service's name.
-                            type: string
-                          port:
-                            description: The Service's port, by name or by number.
-                            type: object
-                            x-kubernetes-map-type: atomic
-                            properties:
-                              name:
-                                description: The port's name.
-                                type: string
-                              number:
-                                description: The port's number.
-                                type: integer
-                                format: int32
-                      resource:
-                        description: Another kind of object. It does not count towards health.
-                        type: object
-                        x-kubernetes-map-type: atomic
-                        required: [kind, name]
-                        properties:
-                          apiGroup:
-                            description: The object's API group.
-                            type: string
-                          kind:
-                            description: The object's kind.
-                            type: string
-                          name:
-                            description: The object's name.
-                            type: string
-                  rules:
-                    description: The hosts, and where their requests go.
-                    type: array
-                    items:
-                      type: object
-                      properties:
-                        host:
-                          description: A name to serve. It may start with `*.`.
-                          type: string
-                          maxLength: 254
-                          pattern: '^((\*\.)?\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?)?$'
-                        http:
-                          description: The host's HTTP rules.
-                          type: object
-                          required: [paths]
-                          properties:
-                            paths:
-                              description: Paths and their backends.
-                              type: array
-                              x-kubernetes-list-type: atomic
-                              items:
-                                type: object
-                                required: [backend]
-                                properties:
-                                  path:
-                                    description: Matched against the request's path.
-                                    type: string
-                                  pathType:
-                                    description: '`Exact`, `Prefix` or `ImplementationSpecific`.'
-                                    type: string
-                                  backend:
-                                    description: Where matching requests go.
-                                    type: object
-                                    properties:
-                                      service:
-                                        description: A Service in the Gslb's namespace.
-                                        type: object
-                                        required: [name]
-                                        properties:
-                                          name:
-                                            description: The Service's name.
-                                            type: string
-                                          port:
-                                            description: The Service's port, by name or by number.
-                                            type: object
-                                            x-kubernetes-map-type: atomic
-                                            properties:
-                                              name:
-                                                description: The port's name.
-                                                type: string
-                                              number:
-                                                description: The port's number.
-                                                type: integer
-                                                format: int32
-                                      resource:
-                                        description: Another kind of object. It does not count towards health.
-                                        type: object
-                                        x-kubernetes-map-type: atomic
-                                        required: [kind, name]
-                                        properties:
-                                          apiGroup:
-                                            description: The object's API group.
-                                            type: string
-                                          kind:
-                                            description: The object's kind.
-                                            type: string
-                                          name:
-                                            description: The object's name.
-                                            type: string
-                  tls:
-                    description: The hosts that have TLS.
-                    type: array
-                    items:
-                      type: object
-                      properties:
-                        hosts:
-                          description: The names in the certificate.
-                          type: array
-                          x-kubernetes-list-type: atomic
-                          items: {type: string}
-                        secretName:
-                          description: The Secret that holds the certificate.
-                          type: string
-              hosts:
-                description: The names to serve. The default is every host of the front door.
-                type: array
-                maxItems: 256
-                items:
-                  type: string
-                  maxLength: 254
-                  pattern: '^(\*\.)?\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$'
-              targets:
-                description: Sites outside Kubernetes. Only a probe can find them unhealthy.
-                type: array
-                maxItems: 32
-                x-kubernetes-list-type: map
-                x-kubernetes-list-map-keys: [name]
-                items:
-                  type: object
-                  required: [name, addresses]
-                  properties:
-                    name:
-                      description: The site's tag, as weights, tiers, regions and Drains use it.
-                      type: string
-                      maxLength: 40
-                      pattern: '^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'
-                    addresses:
-                      description: Its IPv4 and IPv6 addresses.
-                      type: array
-                      minItems: 1
-                      maxItems: 64
-                      items:
-                        type: string
-                        maxLength: 45
-                        x-kubernetes-validations:
-                        - rule: isIP(self) && !ip(self).isUnspecified() && !self.matches('^(22[4-9][.]|23[0-9][.]|[Ff]{2}[0-9A-Fa-f]{2}:)')
-                          message: write a unicast address, such as 192.0.2.1 or 2001:db8::1
-              serviceHealthPolicy:
-                description: Whether any or all of a host's Services need a ready endpoint.
-                type: string
-                enum: [Any, All]
-                default: Any
-              countImportedEndpoints:
-                description: Let endpoints imported from other clusters make this site healthy.
-                type: boolean
               strategy:
                 description: How sites are chosen for an answer.
                 type: object
-                required: [type]
-                x-kubernetes-validations:
-                - rule: self.type == 'roundRobin' || !has(self.weight) || size(self.weight) == 0
-                  fieldPath: .weight
-                  message: it needs type roundRobin
-                - rule: self.type == 'roundRobin' || !has(self.weighByEndpoints) || !self.weighByEndpoints
-                  fieldPath: .weighByEndpoints
-                  message: it needs type roundRobin
-                - rule: self.type == 'failover' || !has(self.tiers) || size(self.tiers) == 0
-                  fieldPath: .tiers
-                  message: it needs type failover
-                - rule: self.type == 'failover' || !has(self.minReadyEndpoints)
-                  fieldPath: .minReadyEndpoints
-                  message: it needs type failover
-                - rule: self.type == 'failover' || !has(self.failback)
-                  fieldPath: .failback
-                  message: it needs type failover
-                - rule: self.type == 'geoip' || !has(self.regions) || size(self.regions) == 0
-                  fieldPath: .regions
-                  message: it needs type geoip
-                - rule: self.type == 'geoip' || !has(self.locations) || size(self.locations) == 0
-                  fieldPath: .locations
-                  message: it needs type geoip
-                - rule: >-
-                    self.type != 'failover' || (has(self.primaryGeoTag) && self.primaryGeoTag != '')
-                    != (has(self.tiers) && size(self.tiers) > 0)
-                  fieldPath: .primaryGeoTag
-                  message: failover needs either primaryGeoTag or tiers, and not both
+                required:
+                - type
                 properties:
                   type:
                     description: Every healthy site, the first healthy tier, or the sites near the client.
                     type: string
-                    enum: [roundRobin, failover, geoip]
+                    enum:
+                    - roundRobin
+                    - failover
+                    - geoip
                   dnsTtlSeconds:
                     description: The TTL of answers. 0 means 30.
                     type: integer
@@ -337,11 +94,14 @@ spec:
                   weight:
                     description: For `roundRobin`, each tag's share of the answers. A site that is not listed weighs 0.
                     type: object
+                    additionalProperties:
+                      type: integer
+                      minimum: 0
+                      maximum: 1000
                     maxProperties: 64
                     x-kubernetes-validations:
                     - rule: self.all(tag, tag.matches('^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'))
                       message: each key is a tag of 1 to 40 letters, digits and inner hyphens
-                    additionalProperties: {type: integer, minimum: 0, maximum: 1000}
                   weighByEndpoints:
                     description: For `roundRobin`, multiply each site's weight by its ready endpoints.
                     type: boolean
@@ -349,22 +109,22 @@ spec:
                     description: For `failover`, the site that serves while it is healthy.
                     type: string
                     maxLength: 40
-                    pattern: '^([A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?)?$'
+                    pattern: ^([A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?)?$
                   tiers:
                     description: For `failover`, lists of tags, best first. Sites that no tier lists make a last one.
                     type: array
+                    items:
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 40
+                        pattern: ^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$
+                      minItems: 1
+                      maxItems: 32
                     maxItems: 16
                     x-kubernetes-validations:
                     - rule: self.all(tier, tier.all(site, self.exists_one(other, site in other)))
                       message: a site is in two tiers; keep it in one
-                    items:
-                      type: array
-                      minItems: 1
-                      maxItems: 32
-                      items:
-                        type: string
-                        maxLength: 40
-                        pattern: '^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'
                   minReadyEndpoints:
                     description: For `failover`, the ready endpoints that a tier needs over all its sites. The default is 1.
                     type: integer
@@ -373,14 +133,14 @@ spec:
                   failback:
                     description: For `failover`, when traffic returns to a tier that has recovered.
                     type: object
-                    x-kubernetes-validations:
-                    - rule: (self.mode == 'Delayed') == has(self.delaySeconds)
-                      message: mode Delayed and delaySeconds go together; give both or neither
                     properties:
                       mode:
                         description: At once, after `delaySeconds` of health, or on `gslbdns failback`.
                         type: string
-                        enum: [Immediate, Delayed, Manual]
+                        enum:
+                        - Immediate
+                        - Delayed
+                        - Manual
                         default: Immediate
                       delaySeconds:
                         description: How long the tier must stay healthy, with `Delayed`.
@@ -409,59 +169,69 @@ spec:
                             minimum: 1
                             maximum: 86400
                             default: 120
+                    x-kubernetes-validations:
+                    - rule: (self.mode == 'Delayed') == has(self.delaySeconds)
+                      message: mode Delayed and delaySeconds go together; give both or neither
                   regions:
                     description: For `geoip`, which clients get which sites. The longest network wins, then the country, then the continent.
                     type: array
-                    maxItems: 64
                     items:
                       type: object
-                      required: [sites]
-                      x-kubernetes-validations:
-                      - rule: >-
-                          (has(self.networks) && size(self.networks) > 0)
-                          || (has(self.countries) && size(self.countries) > 0)
-                          || (has(self.continents) && size(self.continents) > 0)
-                        message: the region has no clients; give networks, countries or continents
+                      required:
+                      - sites
                       properties:
                         sites:
                           description: Tags, best first.
                           type: array
-                          minItems: 1
-                          maxItems: 32
                           items:
                             type: string
                             maxLength: 40
-                            pattern: '^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'
+                            pattern: ^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$
+                          minItems: 1
+                          maxItems: 32
                         networks:
                           description: Client networks, as CIDRs.
                           type: array
-                          maxItems: 1024
                           items:
                             type: string
                             maxLength: 49
                             x-kubernetes-validations:
                             - rule: isCIDR(self) && cidr(self) == cidr(self).masked()
                               message: write a CIDR with no bits set beyond its prefix, such as 192.0.2.0/24
+                          maxItems: 1024
                         countries:
                           description: ISO 3166 codes, looked up in the GeoIP database.
                           type: array
+                          items:
+                            type: string
+                            pattern: ^[A-Za-z]{2}$
                           maxItems: 256
-                          items: {type: string, pattern: '^[A-Za-z]{2}$'}
                         continents:
                           description: Continent codes, looked up in the GeoIP database.
                           type: array
+                          items:
+                            type: string
+                            enum:
+                            - AF
+                            - AN
+                            - AS
+                            - EU
+                            - NA
+                            - OC
+                            - SA
                           maxItems: 7
-                          items: {type: string, enum: [AF, AN, AS, EU, NA, OC, SA]}
+                      x-kubernetes-validations:
+                      - rule: (has(self.networks) && size(self.networks) > 0) || (has(self.countries) && size(self.countries) > 0) || (has(self.continents) && size(self.continents) > 0)
+                        message: the region has no clients; give networks, countries or continents
+                    maxItems: 64
                   locations:
                     description: For `geoip`, where each tag's site lies. A client in no region gets the nearest.
                     type: object
-                    maxProperties: 64
-                    x-kubernetes-validations:
-                    - rule: self.all(tag, tag.matches('^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'))
-                      message: each key is a tag of 1 to 40 letters, digits and inner hyphens
                     additionalProperties:
                       type: object
-                      required: [latitude, longitude]
+                      required:
+                      - latitude
+                      - longitude
                       properties:
                         latitude:
                           description: Degrees north.
@@ -473,58 +243,78 @@ spec:
                           type: number
                           minimum: -180
                           maximum: 180
+                    maxProperties: 64
+                    x-kubernetes-validations:
+                    - rule: self.all(tag, tag.matches('^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$'))
+                      message: each key is a tag of 1 to 40 letters, digits and inner hyphens
                   allDown:
                     description: The answer when no site is healthy.
                     type: object
-                    x-kubernetes-validations:
-                    - rule: '!(has(self.cname) && has(self.addresses) && size(self.addresses) > 0)'
-                      message: there are both addresses and a cname; keep one
-                    - rule: >-
-                        !has(self.action) || self.action != 'Fallback' || has(self.cname)
-                        || (has(self.addresses) && size(self.addresses) > 0)
-                      message: there is nothing to fall back to; give addresses or a cname
                     properties:
                       action:
                         description: The default is `Fallback` where one is given, else `FailOpen`, which answers as if the sites were up.
                         type: string
-                        enum: [FailOpen, Empty, ServFail, Fallback]
+                        enum:
+                        - FailOpen
+                        - Empty
+                        - ServFail
+                        - Fallback
                       addresses:
                         description: The fallback addresses.
                         type: array
-                        maxItems: 32
                         items:
                           type: string
                           maxLength: 45
                           x-kubernetes-validations:
                           - rule: isIP(self) && !ip(self).isUnspecified() && !self.matches('^(22[4-9][.]|23[0-9][.]|[Ff]{2}[0-9A-Fa-f]{2}:)')
                             message: write a unicast address, such as 192.0.2.1 or 2001:db8::1
+                        maxItems: 32
                       cname:
                         description: The fallback name. A zone's apex cannot have one.
                         type: string
                         maxLength: 254
-                        pattern: '^\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$'
+                        pattern: ^\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$
+                    x-kubernetes-validations:
+                    - rule: '!(has(self.cname) && has(self.addresses) && size(self.addresses) > 0)'
+                      message: there are both addresses and a cname; keep one
+                    - rule: '!has(self.action) || self.action != ''Fallback'' || has(self.cname) || (has(self.addresses) && size(self.addresses) > 0)'
+                      message: there is nothing to fall back to; give addresses or a cname
+                x-kubernetes-validations:
+                - rule: self.type == 'roundRobin' || !has(self.weight) || size(self.weight) == 0
+                  message: it needs type roundRobin
+                  fieldPath: .weight
+                - rule: self.type == 'roundRobin' || !has(self.weighByEndpoints) || !self.weighByEndpoints
+                  message: it needs type roundRobin
+                  fieldPath: .weighByEndpoints
+                - rule: self.type == 'failover' || !has(self.tiers) || size(self.tiers) == 0
+                  message: it needs type failover
+                  fieldPath: .tiers
+                - rule: self.type == 'failover' || !has(self.minReadyEndpoints)
+                  message: it needs type failover
+                  fieldPath: .minReadyEndpoints
+                - rule: self.type == 'failover' || !has(self.failback)
+                  message: it needs type failover
+                  fieldPath: .failback
+                - rule: self.type == 'geoip' || !has(self.regions) || size(self.regions) == 0
+                  message: it needs type geoip
+                  fieldPath: .regions
+                - rule: self.type == 'geoip' || !has(self.locations) || size(self.locations) == 0
+                  message: it needs type geoip
+                  fieldPath: .locations
+                - rule: self.type != 'failover' || (has(self.primaryGeoTag) && self.primaryGeoTag != '') != (has(self.tiers) && size(self.tiers) > 0)
+                  message: failover needs either primaryGeoTag or tiers, and not both
+                  fieldPath: .primaryGeoTag
               probe:
                 description: Checks each public address of each site. A site then needs both ready pods and a passing probe. It replaces the config's `probes.default` whole.
                 type: object
-                x-kubernetes-validations:
-                - rule: self.protocol != 'TCP' || has(self.port)
-                  fieldPath: .port
-                  message: a TCP probe needs a port
-                - rule: >-
-                    self.protocol != 'TCP' || !(has(self.path)
-                    || (has(self.statuses) && size(self.statuses) > 0)
-                    || (has(self.bodyContains) && self.bodyContains != '')
-                    || (has(self.headers) && size(self.headers) > 0))
-                  message: path, statuses, bodyContains and headers mean nothing over TCP
-                - rule: >-
-                    self.protocol == 'HTTPS' || !(has(self.caBundle)
-                    || (has(self.insecureSkipVerify) && self.insecureSkipVerify))
-                  message: caBundle and insecureSkipVerify need protocol HTTPS
                 properties:
                   protocol:
                     description: HTTP and HTTPS send the host's name as the Host header and SNI.
                     type: string
-                    enum: [TCP, HTTP, HTTPS]
+                    enum:
+                    - TCP
+                    - HTTP
+                    - HTTPS
                     default: HTTP
                   port:
                     description: The default is 80 for HTTP and 443 for HTTPS.
@@ -535,18 +325,18 @@ spec:
                     description: The path and query to get. The default is `/`.
                     type: string
                     maxLength: 1024
-                    pattern: '^/[!-~]*$'
+                    pattern: ^/[!-~]*$
                   statuses:
                     description: The statuses that pass, each as `"204"` or `"200-299"`. The default is `200-399`.
                     type: array
-                    maxItems: 16
                     items:
                       type: string
                       maxLength: 7
-                      pattern: '^[1-5][0-9]{2}(-[1-5][0-9]{2})?$'
+                      pattern: ^[1-5][0-9]{2}(-[1-5][0-9]{2})?$
                       x-kubernetes-validations:
                       - rule: size(self) != 7 || self.substring(0, 3) <= self.substring(4)
                         message: write the lower status first
+                    maxItems: 16
                   bodyContains:
                     description: Text that the start of the body must contain.
                     type: string
@@ -554,13 +344,16 @@ spec:
                   headers:
                     description: Further request headers. Every cluster of the fleet receives their values.
                     type: object
+                    additionalProperties:
+                      type: string
+                      maxLength: 4096
+                      pattern: ^[ -~]*$
                     maxProperties: 16
                     x-kubernetes-validations:
                     - rule: self.all(name, name.matches('^[A-Za-z0-9_.-]{1,128}$'))
                       message: a header's name is made of letters, digits and hyphens
                     - rule: self.all(name, !name.matches('(?i)^(connection|content-length|transfer-encoding|upgrade)$'))
                       message: the probe itself sets Connection, Content-Length, Transfer-Encoding and Upgrade
-                    additionalProperties: {type: string, maxLength: 4096, pattern: '^[ -~]*$'}
                   caBundle:
                     description: The CA certificates to trust, as PEM text. The default is the system's.
                     type: string
@@ -574,16 +367,18 @@ spec:
                     type: number
                     minimum: 0.1
                     maximum: 3600
-                    x-kubernetes-validations:  # a whole number is held to a minimum cut to 0
-                    - {rule: self > 0.0, message: give at least 0.1}
+                    x-kubernetes-validations:
+                    - rule: self > 0.0
+                      message: give at least 0.1
                     default: 10
                   timeoutSeconds:
                     description: The time that a try may take. The default is 2, or four fifths of the interval if that is less.
                     type: number
                     minimum: 0.1
                     maximum: 60
-                    x-kubernetes-validations:  # a whole number is held to a minimum cut to 0
-                    - {rule: self > 0.0, message: give at least 0.1}
+                    x-kubernetes-validations:
+                    - rule: self > 0.0
+                      message: give at least 0.1
                   rise:
                     description: The passes in a row that bring an address back.
                     type: integer
@@ -599,6 +394,281 @@ spec:
                   enabled:
                     description: With `false`, the sites get neither this probe nor the config's `probes.default`.
                     type: boolean
+                x-kubernetes-validations:
+                - rule: self.protocol != 'TCP' || has(self.port)
+                  message: a TCP probe needs a port
+                  fieldPath: .port
+                - rule: self.protocol != 'TCP' || !(has(self.path) || (has(self.statuses) && size(self.statuses) > 0) || (has(self.bodyContains) && self.bodyContains != '') || (has(self.headers) && size(self.headers) > 0))
+                  message: path, statuses, bodyContains and headers mean nothing over TCP
+                - rule: self.protocol == 'HTTPS' || !(has(self.caBundle) || (has(self.insecureSkipVerify) && self.insecureSkipVerify))
+                  message: caBundle and insecureSkipVerify need protocol HTTPS
+              ingress:
+                description: The spec of an Ingress that the Gslb owns, and that has its name.
+                type: object
+                properties:
+                  ingressClassName:
+                    description: The IngressClass.
+                    type: string
+                  rules:
+                    description: The hosts, and where their requests go.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        host:
+                          description: A name to serve. It may start with `*.`.
+                          type: string
+                          maxLength: 254
+                          pattern: ^((\*\.)?\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?)?$
+                        http:
+                          description: The host's HTTP rules.
+                          type: object
+                          required:
+                          - paths
+                          properties:
+                            paths:
+                              description: Paths and their backends.
+                              type: array
+                              items:
+                                type: object
+                                required:
+                                - backend
+                                properties:
+                                  backend:
+                                    description: Where matching requests go.
+                                    type: object
+                                    properties:
+                                      service:
+                                        description: A Service in the Gslb's namespace.
+                                        type: object
+                                        required:
+                                        - name
+                                        properties:
+                                          name:
+                                            description: The Service's name.
+                                            type: string
+                                          port:
+                                            description: The Service's port, by name or by number.
+                                            type: object
+                                            properties:
+                                              name:
+                                                description: The port's name.
+                                                type: string
+                                              number:
+                                                description: The port's number.
+                                                type: integer
+                                                format: int32
+                                            x-kubernetes-map-type: atomic
+                                      resource:
+                                        description: Another kind of object. It does not count towards health.
+                                        type: object
+                                        required:
+                                        - kind
+                                        - name
+                                        properties:
+                                          kind:
+                                            description: The object's kind.
+                                            type: string
+                                          name:
+                                            description: The object's name.
+                                            type: string
+                                          apiGroup:
+                                            description: The object's API group.
+                                            type: string
+                                        x-kubernetes-map-type: atomic
+                                  path:
+                                    description: Matched against the request's path.
+                                    type: string
+                                  pathType:
+                                    description: '`Exact`, `Prefix` or `ImplementationSpecific`.'
+                                    type: string
+                              x-kubernetes-list-type: atomic
+                  tls:
+                    description: The hosts that have TLS.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        hosts:
+                          description: The names in the certificate.
+                          type: array
+                          items:
+                            type: string
+                          x-kubernetes-list-type: atomic
+                        secretName:
+                          description: The Secret that holds the certificate.
+                          type: string
+                  backend:
+                    description: The default backend.
+                    type: object
+                    properties:
+                      service:
+                        description: A Service in the Gslb's namespace.
+                        type: object
+                        required:
+                        - name
+                        properties:
+                          name:
+                            description: The Service's name.
+                            type: string
+                          port:
+                            description: The Service's port, by name or by number.
+                            type: object
+                            properties:
+                              name:
+                                description: The port's name.
+                                type: string
+                              number:
+                                description: The port's number.
+                                type: integer
+                                format: int32
+                            x-kubernetes-map-type: atomic
+                      resource:
+                        description: Another kind of object. It does not count towards health.
+                        type: object
+                        required:
+                        - kind
+                        - name
+                        properties:
+                          kind:
+                            description: The object's kind.
+                            type: string
+                          name:
+                            description: The object's name.
+                            type: string
+                          apiGroup:
+                            description: The object's API group.
+                            type: string
+                        x-kubernetes-map-type: atomic
+              resourceRef:
+                description: The front door that gives the hosts, their Services and the site's addresses. It beats `ingress`.
+                type: object
+                properties:
+                  matchLabels:
+                    type: object
+                    additionalProperties:
+                      type: string
+                    description: Labels that pick one object in the Gslb's namespace.
+                  matchExpressions:
+                    type: array
+                    items:
+                      type: object
+                      required:
+                      - key
+                      - operator
+                      properties:
+                        key:
+                          type: string
+                          description: The label.
+                        operator:
+                          type: string
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          description: How the label is tested.
+                        values:
+                          type: array
+                          items:
+                            type: string
+                          description: For `In` and `NotIn`.
+                          x-kubernetes-list-type: atomic
+                      x-kubernetes-validations:
+                      - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
+                        message: give values with In and NotIn only
+                    maxItems: 64
+                    description: Further conditions on the object's labels.
+                    x-kubernetes-list-type: atomic
+                  apiVersion:
+                    description: The object's API group and version. Any version will do.
+                    type: string
+                  kind:
+                    description: The object's kind.
+                    type: string
+                    enum:
+                    - Ingress
+                    - Service
+                    - HTTPRoute
+                    - GRPCRoute
+                    - TLSRoute
+                    - TCPRoute
+                    - UDPRoute
+                    - VirtualService
+                    - IngressRoute
+                    - Mapping
+                  name:
+                    description: The object's name. It beats the selectors.
+                    type: string
+                  namespace:
+                    description: The namespace of the named object. The default is the Gslb's.
+                    type: string
+                  fieldPath:
+                    description: Accepted for k8gb's sake, and ignored.
+                    type: string
+                  resourceVersion:
+                    description: Accepted for k8gb's sake, and ignored.
+                    type: string
+                  uid:
+                    description: Accepted for k8gb's sake, and ignored.
+                    type: string
+                x-kubernetes-validations:
+                - rule: has(self.kind) == ((has(self.name) && self.name != '') || (has(self.matchLabels) && size(self.matchLabels) > 0) || (has(self.matchExpressions) && size(self.matchExpressions) > 0))
+                  message: give kind, and one of name, matchLabels and matchExpressions
+                - rule: '!has(self.kind) || !has(self.apiVersion) || self.apiVersion == '''' || (self.kind == ''Service'' ? !self.apiVersion.contains(''/'') : self.apiVersion.startsWith(self.kind == ''Ingress'' ? ''networking.k8s.io/'' : self.kind == ''VirtualService'' ? ''networking.istio.io/'' : self.kind == ''IngressRoute'' ? ''traefik.io/'' : self.kind == ''Mapping'' ? ''getambassador.io/'' : ''gateway.networking.k8s.io/''))'
+                  message: this is not the API group of that kind; correct it, or leave it out
+                  fieldPath: .apiVersion
+                x-kubernetes-map-type: atomic
+              hosts:
+                description: The names to serve. The default is every host of the front door.
+                type: array
+                items:
+                  type: string
+                  maxLength: 254
+                  pattern: ^(\*\.)?\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?$
+                maxItems: 256
+              targets:
+                description: Sites outside Kubernetes. Only a probe can find them unhealthy.
+                type: array
+                items:
+                  type: object
+                  required:
+                  - name
+                  - addresses
+                  properties:
+                    name:
+                      description: The site's tag, as weights, tiers, regions and Drains use it.
+                      type: string
+                      maxLength: 40
+                      pattern: ^[A-Za-z0-9]([A-Za-z0-9-]{0,38}[A-Za-z0-9])?$
+                    addresses:
+                      description: Its IPv4 and IPv6 addresses.
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 45
+                        x-kubernetes-validations:
+                        - rule: isIP(self) && !ip(self).isUnspecified() && !self.matches('^(22[4-9][.]|23[0-9][.]|[Ff]{2}[0-9A-Fa-f]{2}:)')
+                          message: write a unicast address, such as 192.0.2.1 or 2001:db8::1
+                      minItems: 1
+                      maxItems: 64
+                maxItems: 32
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys:
+                - name
+              serviceHealthPolicy:
+                description: Whether any or all of a host's Services need a ready endpoint.
+                type: string
+                enum:
+                - Any
+                - All
+                default: Any
+              countImportedEndpoints:
+                description: Let endpoints imported from other clusters make this site healthy.
+                type: boolean
+            x-kubernetes-validations:
+            - rule: (has(self.resourceRef) && has(self.resourceRef.kind)) || (has(self.ingress) && (has(self.ingress.backend) || (has(self.ingress.rules) && size(self.ingress.rules) > 0))) || (has(self.targets) && size(self.targets) > 0)
+              message: nothing is served; give resourceRef, ingress or targets
           status:
             description: What this cluster's nameservers make of the Gslb.
             type: object
@@ -611,10 +681,16 @@ spec:
                 description: '`Ready`, and whatever is wrong, with how to mend it.'
                 type: array
                 x-kubernetes-list-type: map
-                x-kubernetes-list-map-keys: [type]
+                x-kubernetes-list-map-keys:
+                - type
                 items:
                   type: object
-                  required: [type, status, reason, message, lastTransitionTime]
+                  required:
+                  - type
+                  - status
+                  - reason
+                  - message
+                  - lastTransitionTime
                   properties:
                     type:
                       description: What the condition is about.
@@ -622,7 +698,10 @@ spec:
                     status:
                       description: Whether it holds.
                       type: string
-                      enum: ["True", "False", "Unknown"]
+                      enum:
+                      - 'True'
+                      - 'False'
+                      - Unknown
                     reason:
                       description: The cause, in one word.
                       type: string
@@ -652,13 +731,15 @@ spec:
               serviceHealth:
                 description: For each host, `Healthy`, `Unhealthy` or `NotFound` in this cluster.
                 type: object
-                additionalProperties: {type: string}
+                additionalProperties:
+                  type: string
               healthyRecords:
                 description: For each host, the addresses that are answered.
                 type: object
                 additionalProperties:
                   type: array
-                  items: {type: string}
+                  items:
+                    type: string
               loadBalancer:
                 description: This cluster's front door.
                 type: object
@@ -666,7 +747,8 @@ spec:
                   exposedIps:
                     description: Its public addresses.
                     type: array
-                    items: {type: string}
+                    items:
+                      type: string
               servers:
                 description: Each host's backends in this cluster.
                 type: array

@@ -1,50 +1,36 @@
-"""The types of single values in our own resources. The CRDs state the same rules."""
+"""The types of single values in our own resources."""
 
-import re
-from ipaddress import ip_network
 from typing import Annotated
 
 from msgspec import Meta
 
 from gslbdns.claims.addresses import canonical_address
-from gslbdns.documents.fields import quote
-from gslbdns.model.fault import BadValueError
-from gslbdns.model.names import canonical_name, canonical_tag
+from gslbdns.documents.openapi import cel, openapi
+from gslbdns.model.names import canonical_name
+from gslbdns.policy.fields import Network as Network
+from gslbdns.policy.fields import Tag as Tag
+
+_NAME = r"\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?"
+HOST_PATTERN = rf"(\*\.)?{_NAME}"
 
 
 def canonical_host(text: str) -> str:
     return canonical_name(text, wildcard=True)
 
 
-def tag_or_nothing(text: str) -> str:
-    return text and canonical_tag(text)
-
-
-def _network(text: str) -> str:
-    try:
-        network = ip_network(text, strict=False) if "/" in text and "%" not in text else None
-    except ValueError:
-        network = None
-    if network is None:
-        raise BadValueError(f"{quote(text)} is not a CIDR", "write one such as 192.0.2.0/24")
-    if ip_network(text.partition("/")[0]).network_address != network.network_address:
-        raise BadValueError(
-            f"{quote(text)} has bits set beyond its prefix", f"did you mean {network}?"
-        )
-    return str(network)
-
-
-def _country(text: str) -> str:
-    if re.fullmatch("[A-Za-z]{2}", text):
-        return text.upper()
-    raise BadValueError(
-        f"{quote(text)} is not a country code", "write ISO 3166's two letters, as in DE"
-    )
-
-
-Tag = Annotated[str, Meta(extra={"parse": canonical_tag})]
-Name = Annotated[str, Meta(extra={"parse": canonical_name})]
-Host = Annotated[str, Meta(extra={"parse": canonical_host})]
-Address = Annotated[str, Meta(extra={"parse": canonical_address})]
-Network = Annotated[str, Meta(extra={"parse": _network})]
-Country = Annotated[str, Meta(extra={"parse": _country})]
+Name = Annotated[
+    str, Meta(extra={"parse": canonical_name}), openapi(maxLength=254, pattern=f"^{_NAME}$")
+]
+Host = Annotated[
+    str, Meta(extra={"parse": canonical_host}), openapi(maxLength=254, pattern=f"^{HOST_PATTERN}$")
+]
+Address = Annotated[
+    str,
+    Meta(extra={"parse": canonical_address}),
+    openapi(maxLength=45),
+    cel(
+        "isIP(self) && !ip(self).isUnspecified()"
+        " && !self.matches('^(22[4-9][.]|23[0-9][.]|[Ff]{2}[0-9A-Fa-f]{2}:)')",
+        "write a unicast address, such as 192.0.2.1 or 2001:db8::1",
+    ),
+]

@@ -1,21 +1,24 @@
-"""A Gslb's `spec`, field for field as its CRD has it."""
+"""A Gslb's `spec`. The steering steps add their fields to `Strategy`.
 
-from typing import Annotated, Literal
+`config/gslb_crd.py` writes the CRD from these types, with each field's docstring as its
+description. Run it after a change.
+"""
 
-from msgspec import Meta, field
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from gslbdns.claims import fields
-from gslbdns.claims.fields import Address, Country, Host, Name, Network, Tag
+from msgspec import Meta, defstruct, field
+from msgspec.structs import fields
+
+from gslbdns.claims.fields import HOST_PATTERN, Address, Host, Name, Tag, canonical_host
 from gslbdns.claims.selectors import Selector
 from gslbdns.config.probe import Probe
+from gslbdns.documents.openapi import ATOMIC_LIST, ATOMIC_MAP, cel, openapi
 from gslbdns.kube import kinds
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.objects import Kind
+from gslbdns.model.policy import DEFAULT_TTL, AllDownAction, StrategyType
 from gslbdns.model.value import Value
-
-Continent = Literal["AF", "AN", "AS", "EU", "NA", "OC", "SA"]
-Sites = Annotated[tuple[Tag, ...], Meta(min_length=1, max_length=32)]
-Duration = Annotated[int, Meta(ge=1, le=86400)]
+from gslbdns.policy.chain import STEPS
 
 DOOR_KINDS = {
     kind.name: kind
@@ -32,42 +35,57 @@ DOOR_KINDS = {
 
 class ServicePort(Value, frozen=True):
     name: str = ""
-    number: int = 0
+    """The port's name."""
+    number: Annotated[int, openapi(format="int32")] = 0
+    """The port's number."""
 
 
 class ServiceBackend(Value, frozen=True):
     name: str
-    port: ServicePort | None = None
+    """The Service's name."""
+    port: Annotated[ServicePort, ATOMIC_MAP] | None = None
+    """The Service's port, by name or by number."""
 
 
 class ResourceBackend(Value, frozen=True):
     kind: str
+    """The object's kind."""
     name: str
+    """The object's name."""
     api_group: str = ""
+    """The object's API group."""
 
 
 class IngressBackend(Value, frozen=True):
     service: ServiceBackend | None = None
-    resource: ResourceBackend | None = None
+    """A Service in the Gslb's namespace."""
+    resource: Annotated[ResourceBackend, ATOMIC_MAP] | None = None
+    """Another kind of object. It does not count towards health."""
 
 
 class Path(Value, frozen=True):
     backend: IngressBackend
+    """Where matching requests go."""
     path: str = ""
+    """Matched against the request's path."""
     path_type: str = ""
+    """`Exact`, `Prefix` or `ImplementationSpecific`."""
 
 
 class Http(Value, frozen=True):
-    paths: tuple[Path, ...]
+    paths: Annotated[tuple[Path, ...], ATOMIC_LIST]
+    """Paths and their backends."""
 
 
 class Rule(Value, frozen=True):
-    host: str = ""
+    host: Annotated[str, openapi(maxLength=254, pattern=f"^({HOST_PATTERN})?$")] = ""
+    """A name to serve. It may start with `*.`."""
     http: Http | None = None
+    """The host's HTTP rules."""
 
     def __post_init__(self) -> None:
         try:
-            fields.canonical_host(self.host or "any")
+            canonical_host(self.host or "any")
         except ValueError as error:
             raise BadValueError(
                 f"the host {error}", "write a name such as app.example.com"
@@ -75,28 +93,88 @@ class Rule(Value, frozen=True):
 
 
 class Tls(Value, frozen=True):
-    hosts: tuple[str, ...] = ()
+    hosts: Annotated[tuple[str, ...], ATOMIC_LIST] = ()
+    """The names in the certificate."""
     secret_name: str = ""
+    """The Secret that holds the certificate."""
 
 
 class IngressRules(Value, frozen=True):
     ingress_class_name: str = ""
+    """The IngressClass."""
     rules: tuple[Rule, ...] = ()
+    """The hosts, and where their requests go."""
     tls: tuple[Tls, ...] = ()
+    """The hosts that have TLS."""
 
 
 class EmbeddedIngress(IngressRules, frozen=True):
     backend: IngressBackend | None = None
+    """The default backend."""
+
+
+_EXPRESSION = {
+    "properties": {
+        "key": {"description": "The label."},
+        "operator": {"description": "How the label is tested."},
+        "values": {"description": "For `In` and `NotIn`.", "x-kubernetes-list-type": "atomic"},
+    },
+    "x-kubernetes-validations": [
+        {
+            "rule": "(has(self.values) && size(self.values) > 0)"
+            " == (self.operator in ['In', 'NotIn'])",
+            "message": "give values with In and NotIn only",
+        }
+    ],
+}
+_SELECTOR = {
+    "matchLabels": {"description": "Labels that pick one object in the Gslb's namespace."},
+    "matchExpressions": {
+        "description": "Further conditions on the object's labels.",
+        "x-kubernetes-list-type": "atomic",
+        "items": _EXPRESSION,
+    },
+}
+"""What the CRD says of the fields that `ResourceRef` inherits."""
+
+_GROUP_OF_KIND = " : ".join(
+    f"self.kind == '{kind.name}' ? '{kind.group}/'"
+    for kind in DOOR_KINDS.values()
+    if kind not in (kinds.SERVICE, *kinds.ROUTE_KINDS)
+)
 
 
 class ResourceRef(Selector, frozen=True):
     api_version: str = ""
-    kind: str = ""
+    """The object's API group and version. Any version will do."""
+    kind: Annotated[str, openapi(enum=list(DOOR_KINDS))] = ""
+    """The object's kind."""
     name: str = ""
+    """The object's name. It beats the selectors."""
     namespace: str = ""
+    """The namespace of the named object. The default is the Gslb's."""
     field_path: str = ""
+    """Accepted for k8gb's sake, and ignored."""
     resource_version: str = ""
+    """Accepted for k8gb's sake, and ignored."""
     uid: str = ""
+    """Accepted for k8gb's sake, and ignored."""
+
+    cel_rules = (
+        cel(
+            "has(self.kind) == ((has(self.name) && self.name != '')"
+            " || (has(self.matchLabels) && size(self.matchLabels) > 0)"
+            " || (has(self.matchExpressions) && size(self.matchExpressions) > 0))",
+            "give kind, and one of name, matchLabels and matchExpressions",
+        ),
+        cel(
+            "!has(self.kind) || !has(self.apiVersion) || self.apiVersion == ''"
+            " || (self.kind == 'Service' ? !self.apiVersion.contains('/')"
+            f" : self.apiVersion.startsWith({_GROUP_OF_KIND} : '{kinds.GATEWAY.group}/'))",
+            "this is not the API group of that kind; correct it, or leave it out",
+            field="apiVersion",
+        ),
+    )
 
     def __post_init__(self) -> None:
         if self.is_empty:
@@ -124,46 +202,26 @@ class ResourceRef(Selector, frozen=True):
         return DOOR_KINDS[self.kind]
 
 
-class DampingSpec(Value, frozen=True):
-    flaps: Annotated[int, Meta(ge=2, le=100)] = 3
-    window_seconds: Duration = 300
-    hold_seconds: Duration = 120
-
-
-class FailbackSpec(Value, frozen=True):
-    mode: Literal["Immediate", "Delayed", "Manual"] = "Immediate"
-    delay_seconds: Duration | None = None
-    damping: DampingSpec | None = None
-
-    def __post_init__(self) -> None:
-        if (self.mode == "Delayed") != (self.delay_seconds is not None):
-            raise BadValueError(
-                "mode: Delayed and delaySeconds go together", "give both or neither"
-            )
-
-
-class RegionSpec(Value, frozen=True):
-    sites: Sites
-    networks: Annotated[tuple[Network, ...], Meta(max_length=1024)] = ()
-    countries: Annotated[tuple[Country, ...], Meta(max_length=256)] = ()
-    continents: Annotated[tuple[Continent, ...], Meta(max_length=7)] = ()
-
-    def __post_init__(self) -> None:
-        if not (self.networks or self.countries or self.continents):
-            raise BadValueError(
-                "the region has no clients", "give networks, countries or continents"
-            )
-
-
-class LocationSpec(Value, frozen=True):
-    latitude: Annotated[float, Meta(ge=-90, le=90)]
-    longitude: Annotated[float, Meta(ge=-180, le=180)]
-
-
 class AllDownSpec(Value, frozen=True):
-    action: Literal["FailOpen", "Empty", "ServFail", "Fallback"] | None = None
+    action: AllDownAction | None = None
+    """The default is `Fallback` where one is given, else `FailOpen`, which answers as if the sites
+    were up."""
     addresses: Annotated[tuple[Address, ...], Meta(max_length=32)] = ()
+    """The fallback addresses."""
     cname: Name | None = None
+    """The fallback name. A zone's apex cannot have one."""
+
+    cel_rules = (
+        cel(
+            "!(has(self.cname) && has(self.addresses) && size(self.addresses) > 0)",
+            "there are both addresses and a cname; keep one",
+        ),
+        cel(
+            "!has(self.action) || self.action != 'Fallback' || has(self.cname)"
+            " || (has(self.addresses) && size(self.addresses) > 0)",
+            "there is nothing to fall back to; give addresses or a cname",
+        ),
+    )
 
     def __post_init__(self) -> None:
         if self.addresses and self.cname:
@@ -172,34 +230,73 @@ class AllDownSpec(Value, frozen=True):
             raise BadValueError("there is nothing to fall back to", "give addresses or a cname")
 
 
-class Strategy(Value, frozen=True):
-    type: Literal["roundRobin", "failover", "geoip"]
-    dns_ttl_seconds: Annotated[int, Meta(ge=0, le=604800)] = 30
+class CommonStrategy(Value, frozen=True):
+    type: StrategyType
+    """Every healthy site, the first healthy tier, or the sites near the client."""
+    dns_ttl_seconds: Annotated[int, Meta(ge=0, le=604800)] = DEFAULT_TTL
+    """The TTL of answers. 0 means 30."""
     split_brain_threshold_seconds: int = 0
-    weight: Annotated[dict[Tag, Annotated[int, Meta(ge=0, le=1000)]], Meta(max_length=64)] = field(
-        default_factory=dict
-    )
-    weigh_by_endpoints: bool = False
-    primary_geo_tag: Annotated[str, Meta(extra={"parse": fields.tag_or_nothing})] = ""
-    tiers: Annotated[tuple[Sites, ...], Meta(max_length=16)] = ()
-    min_ready_endpoints: Annotated[int, Meta(ge=1, le=100_000)] | None = None
-    failback: FailbackSpec | None = None
-    regions: Annotated[tuple[RegionSpec, ...], Meta(max_length=64)] = ()
-    locations: Annotated[dict[Tag, LocationSpec], Meta(max_length=64)] = field(default_factory=dict)
+    """Accepted for k8gb's sake, and ignored."""
+
+
+class AllDownStrategy(Value, frozen=True):
     all_down: AllDownSpec | None = None
+    """The answer when no site is healthy."""
+
+
+STRATEGY_PARTS = (CommonStrategy, *(step.spec for step in STEPS), AllDownStrategy)
+
+# A Struct cannot inherit fields from several others, so `Strategy` is built from their fields.
+if TYPE_CHECKING:
+    from gslbdns.policy.steps.tier import TierSpec
+
+    class Strategy(AllDownStrategy, TierSpec, CommonStrategy, frozen=True):
+        """The parts whose fields are read outside the steps."""
+else:
+    _FIELDS = [
+        (each.name, each.type, field(default=each.default, default_factory=each.default_factory))
+        for part in STRATEGY_PARTS
+        for each in fields(part)
+    ]
+    Strategy = defstruct("Strategy", _FIELDS, bases=(Value,), module=__name__)
 
 
 class TargetSpec(Value, frozen=True):
     name: Tag
+    """The site's tag, as weights, tiers, regions and Drains use it."""
     addresses: Annotated[tuple[Address, ...], Meta(min_length=1, max_length=64)]
+    """Its IPv4 and IPv6 addresses."""
+
+
+_BY_NAME = openapi(**{"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["name"]})
 
 
 class GslbSpec(Value, frozen=True):
     strategy: Strategy
+    """How sites are chosen for an answer."""
     probe: Probe | None = None
+    """Checks each public address of each site. A site then needs both ready pods and a passing
+    probe. It replaces the config's `probes.default` whole."""
     ingress: EmbeddedIngress | None = None
-    resource_ref: ResourceRef | None = None
+    """The spec of an Ingress that the Gslb owns, and that has its name."""
+    resource_ref: Annotated[ResourceRef, ATOMIC_MAP, openapi(properties=_SELECTOR)] | None = None
+    """The front door that gives the hosts, their Services and the site's addresses. It beats
+    `ingress`."""
     hosts: Annotated[tuple[Host, ...], Meta(max_length=256)] = ()
-    targets: Annotated[tuple[TargetSpec, ...], Meta(max_length=32)] = ()
+    """The names to serve. The default is every host of the front door."""
+    targets: Annotated[tuple[TargetSpec, ...], Meta(max_length=32), _BY_NAME] = ()
+    """Sites outside Kubernetes. Only a probe can find them unhealthy."""
     service_health_policy: Literal["Any", "All"] = "Any"
+    """Whether any or all of a host's Services need a ready endpoint."""
     count_imported_endpoints: bool = False
+    """Let endpoints imported from other clusters make this site healthy."""
+
+    cel_rules = (
+        cel(
+            "(has(self.resourceRef) && has(self.resourceRef.kind))"
+            " || (has(self.ingress) && (has(self.ingress.backend)"
+            " || (has(self.ingress.rules) && size(self.ingress.rules) > 0)))"
+            " || (has(self.targets) && size(self.targets) > 0)",
+            "nothing is served; give resourceRef, ingress or targets",
+        ),
+    )

@@ -1,105 +1,55 @@
 """A Gslb's strategy and probe, as a Policy."""
 
-from collections import Counter
 from collections.abc import Iterator
 
+from msgspec.structs import fields
+
 from gslbdns.claims.reading import salvage
-from gslbdns.claims.spec import AllDownSpec, FailbackSpec, RegionSpec, Strategy
+from gslbdns.claims.spec import AllDownSpec, Strategy
 from gslbdns.config.probe import ProbeSpec, check_of
-from gslbdns.model.policy import (
-    DEFAULT_TTL,
-    Damping,
-    Failback,
-    Location,
-    Policy,
-    Region,
-)
+from gslbdns.model.policy import DEFAULT_TTL, Failback, Policy
+from gslbdns.policy.chain import PRESETS, STEPS
+from gslbdns.policy.steps.interface import Contradiction
+
+_FAIL_OPEN = AllDownSpec()
+TYPED_FIELDS = [
+    (each, types)
+    for step, types in STEPS.items()
+    for each in fields(step.spec)
+    if each.name not in step.ignored_elsewhere
+]
+"""The steps' fields, each with the only types beside which it may be set."""
 
 
-def contradictions(strategy: Strategy) -> Iterator[tuple[str, str, str]]:
-    """Fields that are right alone and wrong together: the field, the problem, the remedy."""
-    # primaryGeoTag is missing here since k8gb lets it stand beside any type.
-    for name, value, meant_for in (
-        ("weight", strategy.weight, "roundRobin"),
-        ("weighByEndpoints", strategy.weigh_by_endpoints, "roundRobin"),
-        ("tiers", strategy.tiers, "failover"),
-        ("minReadyEndpoints", strategy.min_ready_endpoints, "failover"),
-        ("failback", strategy.failback, "failover"),
-        ("regions", strategy.regions, "geoip"),
-        ("locations", strategy.locations, "geoip"),
-    ):
-        if value and strategy.type != meant_for:
-            yield name, f"it means nothing to {strategy.type}", f"remove it, or use {meant_for}"
-    if strategy.type == "failover" and not (strategy.primary_geo_tag or strategy.tiers):
-        yield "primaryGeoTag", "failover has no primary", "name one site here, or give tiers"
-    if strategy.primary_geo_tag and strategy.tiers:
-        yield "primaryGeoTag", "tiers are given too", "keep one of the two"
-    for site, times in Counter(site for tier in strategy.tiers for site in set(tier)).items():
-        if times > 1:
-            yield "tiers", f"{site!r} is in {times} tiers", "keep it in one"
+def contradictions(strategy: Strategy) -> Iterator[Contradiction]:
+    for each, types in TYPED_FIELDS:
+        if strategy.type not in types and getattr(strategy, each.name):
+            remedy = f"remove it, or use {' or '.join(types)}"
+            yield each.encode_name, f"it means nothing to {strategy.type}", remedy
+    for step, types in STEPS.items():
+        yield from step.contradictions(strategy, runs=strategy.type in types)
 
 
 def salvaged_strategy(value: object) -> Strategy:
     saved = salvage(value, Strategy)
-    if saved.get("primary_geo_tag") or saved.get("tiers"):
-        saved.setdefault("type", "failover")
-    if saved.get("regions") or saved.get("locations"):
-        saved.setdefault("type", "geoip")
-    saved.setdefault("type", "roundRobin")
+    implied = (types[0] for step, types in STEPS.items() if any(map(saved.get, step.implied_by)))
+    saved.setdefault("type", next(implied, Policy().strategy))
     return Strategy(**saved)
 
 
 def policy_of(strategy: Strategy, probe: ProbeSpec | None) -> Policy:
-    """Settings that the strategy's type has no use for are left out."""
-    weighs, fails_over, locates = (
-        strategy.type == name for name in ("roundRobin", "failover", "geoip")
-    )
-    all_down = strategy.all_down or AllDownSpec()
+    """The settings of steps that the strategy's type does not run are left out."""
+    all_down = strategy.all_down or _FAIL_OPEN
     has_fallback = all_down.addresses or all_down.cname
-    locations = sorted(strategy.locations.items()) if locates else []
-    return Policy(
+    policy = Policy(
         strategy=strategy.type,
         ttl=strategy.dns_ttl_seconds or DEFAULT_TTL,
-        weights=tuple(sorted(strategy.weight.items())) if weighs else (),
-        weigh_by_endpoints=weighs and strategy.weigh_by_endpoints,
-        tiers=_tiers(strategy) if fails_over else (),
-        min_ready=(fails_over and strategy.min_ready_endpoints) or 1,
-        failback=_failback(strategy.failback) if fails_over and strategy.failback else Failback(),
-        regions=tuple(map(_region, strategy.regions)) if locates else (),
-        locations=tuple((tag, Location(at.latitude, at.longitude)) for tag, at in locations),
+        failback=Failback(),  # Unlike the default object, this is encoded, as 0.1.0 encodes it.
         probe=check_of(probe),
         all_down=all_down.action or ("Fallback" if has_fallback else "FailOpen"),
-        fallback_addresses=_in_order(all_down.addresses),
+        fallback_addresses=tuple(sorted(set(all_down.addresses))),
         fallback_cname=all_down.cname or "",
     )
-
-
-def _tiers(strategy: Strategy) -> tuple[tuple[str, ...], ...]:
-    """A site stays in the first tier that lists it."""
-    primary = [(strategy.primary_geo_tag,)] if strategy.primary_geo_tag else []
-    tiers, placed = [], set[str]()
-    for tier in strategy.tiers or primary:
-        if sites := set(tier) - placed:
-            tiers.append(tuple(sorted(sites)))
-            placed |= sites
-    return tuple(tiers)
-
-
-def _failback(spec: FailbackSpec) -> Failback:
-    damping = None
-    if given := spec.damping:
-        damping = Damping(given.flaps, float(given.window_seconds), float(given.hold_seconds))
-    return Failback(spec.mode, float(spec.delay_seconds or 0), damping)
-
-
-def _region(spec: RegionSpec) -> Region:
-    return Region(
-        tuple(dict.fromkeys(spec.sites)),
-        _in_order(spec.networks),
-        _in_order(spec.countries),
-        _in_order(spec.continents),
-    )
-
-
-def _in_order(items: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(sorted(set(items)))
+    for step in PRESETS[strategy.type]:
+        policy = step.configure(policy, strategy)
+    return policy

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.serialization import Encoding
 from msgspec import Meta, field
 
 from gslbdns.documents.fields import quote
+from gslbdns.documents.openapi import cel, openapi
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.policy import DEFAULT_STATUSES, Check
 from gslbdns.model.value import Value
@@ -15,6 +16,8 @@ from gslbdns.model.value import Value
 _DEFAULT_TIMEOUT = 2.0
 _STATUSES = re.compile(r"([1-5][0-9]{2})(?:-([1-5][0-9]{2}))?")
 _HEADER_NAME = re.compile(r"[A-Za-z0-9_.-]{1,128}")
+_PATH = "/[!-~]*"
+_HEADER_VALUE = "[ -~]*"
 _FRAMING_HEADERS = ("connection", "content-length", "transfer-encoding", "upgrade")
 
 
@@ -30,7 +33,7 @@ def _statuses(text: str) -> str:
 
 
 def _request_path(text: str) -> str:
-    if re.fullmatch("/[!-~]*", text):
+    if re.fullmatch(_PATH, text):
         return text
     # Its query may hold a token, so it is not quoted.
     raise BadValueError("this is not a path", "start with / and percent-encode any space")
@@ -46,7 +49,7 @@ def _header_name(text: str) -> str:
 
 
 def _header_value(text: str) -> str:
-    if re.fullmatch("[ -~]*", text):
+    if re.fullmatch(_HEADER_VALUE, text):
         return text
     # It may be a secret, so it is not quoted.
     raise BadValueError(
@@ -65,29 +68,88 @@ def _pem(text: str) -> str:
     return "".join(each.public_bytes(Encoding.PEM).decode() for each in certificates)
 
 
-Statuses = Annotated[str, Meta(extra={"parse": _statuses})]
-RequestPath = Annotated[str, Meta(max_length=1024, extra={"parse": _request_path})]
+Statuses = Annotated[
+    str,
+    Meta(extra={"parse": _statuses}),
+    openapi(maxLength=7, pattern="^[1-5][0-9]{2}(-[1-5][0-9]{2})?$"),
+    cel(
+        "size(self) != 7 || self.substring(0, 3) <= self.substring(4)",
+        "write the lower status first",
+    ),
+]
+RequestPath = Annotated[
+    str, Meta(max_length=1024, extra={"parse": _request_path}), openapi(pattern=f"^{_PATH}$")
+]
 HeaderName = Annotated[str, Meta(extra={"parse": _header_name, "secret": True})]
-HeaderValue = Annotated[str, Meta(max_length=4096, extra={"parse": _header_value})]
-Headers = Annotated[dict[HeaderName, HeaderValue], Meta(max_length=16, extra={"secret": True})]
-Pem = Annotated[str, Meta(max_length=65536, extra={"parse": _pem})]
+HeaderValue = Annotated[
+    str,
+    Meta(max_length=4096, extra={"parse": _header_value}),
+    openapi(pattern=f"^{_HEADER_VALUE}$"),
+]
+Headers = Annotated[
+    dict[HeaderName, HeaderValue],
+    Meta(max_length=16, extra={"secret": True}),
+    cel(
+        f"self.all(name, name.matches('^{_HEADER_NAME.pattern}$'))",
+        "a header's name is made of letters, digits and hyphens",
+    ),
+    cel(
+        f"self.all(name, !name.matches('(?i)^({'|'.join(_FRAMING_HEADERS)})$'))",
+        "the probe itself sets Connection, Content-Length, Transfer-Encoding and Upgrade",
+    ),
+]
+Pem = Annotated[
+    str,
+    Meta(max_length=65536, extra={"parse": _pem}),
+    openapi(pattern="-----BEGIN CERTIFICATE-----"),
+]
 
 
 class ProbeSpec(Value, frozen=True):
     protocol: Literal["TCP", "HTTP", "HTTPS"] = "HTTP"
+    """HTTP and HTTPS send the host's name as the Host header and SNI."""
     port: Annotated[int, Meta(ge=1, le=65535)] | None = None
+    """The default is 80 for HTTP and 443 for HTTPS."""
     path: RequestPath | None = None
+    """The path and query to get. The default is `/`."""
     statuses: Annotated[tuple[Statuses, ...], Meta(max_length=16)] = ()
+    """The statuses that pass, each as `"204"` or `"200-299"`. The default is `200-399`."""
     body_contains: Annotated[str, Meta(max_length=1024)] = ""
+    """Text that the start of the body must contain."""
     headers: Headers = field(default_factory=dict)
+    """Further request headers. Every cluster of the fleet receives their values."""
     ca_bundle: Pem | None = None
+    """The CA certificates to trust, as PEM text. The default is the system's."""
     insecure_skip_verify: bool = False
+    """Accept any certificate."""
     interval_seconds: Annotated[float, Meta(ge=0.1, le=3600)] = 10.0
+    """The time between tries."""
     timeout_seconds: Annotated[float, Meta(ge=0.1, le=60)] | None = None
+    """The time that a try may take. The default is 2, or four fifths of the interval if that is
+    less."""
     rise: Annotated[int, Meta(ge=1, le=100)] = 2
+    """The passes in a row that bring an address back."""
     fall: Annotated[int, Meta(ge=1, le=100)] = 2
+    """The failures in a row that take an address out."""
+    # None means true. A default of True would reach the CRD, and older replicas refuse the field.
     enabled: bool | None = None
-    """None means true. The CRD must give it no default: older replicas refuse the field."""
+    """With `false`, the sites get neither this probe nor the config's `probes.default`."""
+
+    cel_rules = (
+        cel("self.protocol != 'TCP' || has(self.port)", "a TCP probe needs a port", field="port"),
+        cel(
+            "self.protocol != 'TCP' || !(has(self.path)"
+            " || (has(self.statuses) && size(self.statuses) > 0)"
+            " || (has(self.bodyContains) && self.bodyContains != '')"
+            " || (has(self.headers) && size(self.headers) > 0))",
+            "path, statuses, bodyContains and headers mean nothing over TCP",
+        ),
+        cel(
+            "self.protocol == 'HTTPS' || !(has(self.caBundle)"
+            " || (has(self.insecureSkipVerify) && self.insecureSkipVerify))",
+            "caBundle and insecureSkipVerify need protocol HTTPS",
+        ),
+    )
 
     def __hash__(self) -> int:
         """The config's `probes` is a key of caches, and `headers` has no hash."""

@@ -8,7 +8,7 @@ from gslbdns.engine.effects import Effects
 from gslbdns.engine.examine import examine
 from gslbdns.engine.holds import Holds
 from gslbdns.engine.hosts import Host, differ_only_in_counts, read_host
-from gslbdns.engine.judge import Judge, Plan
+from gslbdns.engine.judge import Judge, SitePlan
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.ballots import votes_on
 from gslbdns.health.voter import NO_PROBING, Voter
@@ -106,7 +106,7 @@ class Decisions:
         return Decision(name, answer, mode, sites, won, claim, tier, tuple(holds), found)
 
 
-def _applying(drains: Sequence[Drain], host: Host, claim: Claim, plan: Plan) -> list[Drain]:
+def _applying(drains: Sequence[Drain], host: Host, claim: Claim, plan: SitePlan) -> list[Drain]:
     sites = {subject.site.name for subject in plan.subjects}
     claims = dict(zip(host.tags, host.claims, strict=True))
     return [drain for drain in drains if drain.site in sites and reaches(drain, claim, claims)]

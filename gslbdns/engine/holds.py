@@ -16,9 +16,10 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import SETTLE
 from gslbdns.model.decision import Decision, SiteHealth
 from gslbdns.model.entries import Hold
-from gslbdns.model.policy import Failback, Policy
+from gslbdns.model.policy import Failback, Policy, Tier
+from gslbdns.policy.chain import runs
 from gslbdns.policy.decide import healthy
-from gslbdns.policy.strategies import Tier, has_enough
+from gslbdns.policy.steps.tier import TIER, has_enough
 
 RETRY = 0.25
 
@@ -38,9 +39,7 @@ class _History:
 
 def _holds_tiers(policy: Policy) -> bool:
     failback = policy.failback
-    return policy.strategy == "failover" and (
-        failback.mode != "Immediate" or bool(failback.damping)
-    )
+    return (failback.mode != "Immediate" or failback.damping is not None) and runs(TIER, policy)
 
 
 def _wait(failback: Failback, *, flapping: bool) -> float | None:

@@ -46,9 +46,7 @@ class Host:
 
 def read_host(fleet: Fleet, claims: Mapping[str, Claim]) -> Host:
     tags = shared(by_seniority(claims))
-    counted = any(
-        claim.policy.min_ready > 1 or claim.policy.weigh_by_endpoints for claim in claims.values()
-    )
+    counted = any(claim.policy.counts_endpoints for claim in claims.values())
     sites = []
     for tag, claim in claims.items():
         site = claim.site

@@ -24,7 +24,7 @@ _REMEMBERED = 4096
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Plan:
+class SitePlan:
     """Sites under one policy, as their clusters now stand. It is compared by identity."""
 
     subjects: tuple[Subject, ...]
@@ -42,7 +42,7 @@ class Judge:
         self.computed = 0
         """How often hosts that are alike have been decided."""
         self._fleet = fleet
-        self._plans: dict[Hashable, Plan] = {}
+        self._plans: dict[Hashable, SitePlan] = {}
         self._steerings: dict[Hashable, Steering] = {}
 
     def forget(self) -> None:
@@ -52,7 +52,7 @@ class Judge:
         clusters = self._fleet.clusters.items()
         self.absent = frozenset(tag for tag, c in clusters if c.currency in ("lost", "interrupted"))
 
-    def plan(self, host: Host, claim: Claim) -> Plan:
+    def plan(self, host: Host, claim: Claim) -> SitePlan:
         """`claim` is the winning one."""
         key = host.sites, claim.policy, claim.targets, claim.probe_networks
         plan = self._plans.get(key)
@@ -63,7 +63,12 @@ class Judge:
         return plan
 
     def steering(
-        self, host: Host, claim: Claim, plan: Plan, drains: Sequence[Drain], holds: Sequence[Hold]
+        self,
+        host: Host,
+        claim: Claim,
+        plan: SitePlan,
+        drains: Sequence[Drain],
+        holds: Sequence[Hold],
     ) -> Steering:
         held = tuple([hold.tier for hold in holds])
         key = plan, host.votes, tuple(drains), held
@@ -77,10 +82,10 @@ class Judge:
             steering = self._steerings[key] = _same_steering(steering)
         return steering
 
-    def evidence(self, host: Host, plan: Plan) -> list[Evidence]:
+    def evidence(self, host: Host, plan: SitePlan) -> list[Evidence]:
         return [gather(s, host.votes, self.address_ballots.votes) for s in plan.subjects]
 
-    def _assess(self, host: Host, plan: Plan) -> tuple[list[SiteHealth], tuple[Notice, ...]]:
+    def _assess(self, host: Host, plan: SitePlan) -> tuple[list[SiteHealth], tuple[Notice, ...]]:
         sites: list[SiteHealth] = []
         refusals: list[Notice] = []
         for subject, health in zip(plan.subjects, plan.unprobed, strict=True):
@@ -91,7 +96,7 @@ class Judge:
             sites.append(health)
         return sites, tuple(refusals[:1])
 
-    def _plan(self, sites: Sequence[ClusterSite], claim: Claim) -> Plan:
+    def _plan(self, sites: Sequence[ClusterSite], claim: Claim) -> SitePlan:
         probe, networks = claim.policy.probe, claim.probe_networks
         found: dict[str, tuple[Subject, SiteHealth | None]] = {
             target.name: (Subject(target, probe=probe, probe_networks=networks), None)
@@ -106,7 +111,7 @@ class Judge:
         ordered = [found[name] for name in sorted(found)]
         subjects = tuple([subject for subject, _ in ordered])
         probing = probing_for((s for s, health in ordered if health is None), self._fleet.tag)
-        return Plan(subjects, tuple([health for _, health in ordered]), probing)
+        return SitePlan(subjects, tuple([health for _, health in ordered]), probing)
 
 
 def _with_probes(site: ClusterSite, cluster: Cluster, probe: Check | None) -> Subject:

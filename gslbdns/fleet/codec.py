@@ -84,17 +84,10 @@ def _addresses(claim: Claim) -> Iterator[tuple[str, ...]]:
 @lru_cache(maxsize=16384)
 def _check_settings(policy: Policy, liveness_probe: Check | None) -> None:
     """Wider than the Gslb's own bounds, which a later version may raise."""
+    policy.check_steering()
     _check_addresses(policy.fallback_addresses)
     if policy.fallback_cname:
         canonical_name(policy.fallback_cname)
-    for region in policy.regions:
-        for network in region.networks:
-            ip_network(network)
-    numbers = (policy.ttl, policy.min_ready, *(weight for _, weight in policy.weights))
-    if not all(0 <= number < 2**31 for number in numbers):
-        raise ValueError(policy)
-    if not all(abs(at.latitude) <= 90 and abs(at.longitude) <= 180 for _, at in policy.locations):
-        raise ValueError(policy)
     for check in filter(None, (policy.probe, liveness_probe)):
         if not (0 < check.port < 65536 and min(check.interval, check.timeout) >= 0.01):
             raise ValueError(check)

@@ -76,7 +76,7 @@ class Decision(Value, frozen=True):
     claim: Claim
     """The winning claim. Its probe's headers may be secret."""
     tier: int | None = None
-    """Under failover, the index of the tier that serves."""
+    """The index of the tier that serves, where the strategy has tiers."""
     holds: tuple[Hold, ...] = ()
     notices: tuple[Notice, ...] = ()
 

@@ -1,11 +1,17 @@
 """A host's settings: how its sites are checked and chosen."""
 
+from ipaddress import ip_network
 from typing import Literal
 
 from gslbdns.model.value import Value
 
 DEFAULT_TTL = 30
 DEFAULT_STATUSES = ((200, 399),)
+
+StrategyType = Literal["roundRobin", "failover", "geoip"]
+"""`policy.chain` has the steps that each runs."""
+AllDownAction = Literal["FailOpen", "Empty", "ServFail", "Fallback"]
+Tier = tuple[str, ...]
 
 
 class Check(Value, frozen=True, cache_hash=True):
@@ -72,28 +78,48 @@ class Location(Value, frozen=True):
 
 
 class Policy(Value, frozen=True, cache_hash=True):
-    """Equal settings compare equal, so every tuple whose order means nothing is sorted."""
+    """Equal settings compare equal, so every tuple whose order means nothing is sorted.
 
-    strategy: Literal["roundRobin", "failover", "geoip"] = "roundRobin"
+    Peers and the saved state hold it as JSON. A version that lacks a field ignores it.
+    """
+
+    strategy: StrategyType = "roundRobin"
     ttl: int = DEFAULT_TTL
 
     weights: tuple[tuple[str, int], ...] = ()
-    """roundRobin. With any, an answer is one site, and a site that is not listed weighs 0."""
+    """With any weights, an answer is one site, and a site that is not listed weighs 0."""
     weigh_by_endpoints: bool = False
-    """roundRobin. Multiplies each weight (1, where none is given) by the ready endpoints."""
+    """Multiplies each weight (1, where none is given) by the ready endpoints."""
 
-    tiers: tuple[tuple[str, ...], ...] = ()
-    """failover. Sites that no tier lists make a last one; `primaryGeoTag` is a single tier."""
+    tiers: tuple[Tier, ...] = ()
+    """Sites that no tier lists make a last one; `primaryGeoTag` is a single tier."""
     min_ready: int = 1
-    """failover. Ready endpoints that a tier needs, over all its sites."""
+    """Ready endpoints that a tier needs, over all its sites."""
     failback: Failback = Failback()
 
     regions: tuple[Region, ...] = ()
-    """geoip. With neither regions nor locations, the database's own field names the site."""
+    """With neither regions nor locations, the GeoIP database's own field names the site."""
     locations: tuple[tuple[str, Location], ...] = ()
-    """geoip. A client in no region gets the nearest of these sites."""
+    """A client in no region gets the nearest of these sites."""
 
     probe: Check | None = None
-    all_down: Literal["FailOpen", "Empty", "ServFail", "Fallback"] = "FailOpen"
+    all_down: AllDownAction = "FailOpen"
     fallback_addresses: tuple[str, ...] = ()
     fallback_cname: str = ""
+
+    @property
+    def counts_endpoints(self) -> bool:
+        """Whether the answer depends on how many endpoints are ready, and not only on any being."""
+        return self.min_ready > 1 or self.weigh_by_endpoints
+
+    def check_steering(self) -> None:
+        """Raise ValueError for a peer's settings that no answer can be built from. The bounds are
+        wider than the Gslb's own, which a later version may raise."""
+        numbers = (self.ttl, self.min_ready, *(weight for _, weight in self.weights))
+        if not all(0 <= number < 2**31 for number in numbers):
+            raise ValueError(self)
+        for region in self.regions:
+            for network in region.networks:
+                ip_network(network)
+        if not all(abs(at.latitude) <= 90 and abs(at.longitude) <= 180 for _, at in self.locations):
+            raise ValueError(self)

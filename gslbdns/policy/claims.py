@@ -7,6 +7,7 @@ from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Notice
 from gslbdns.model.policy import Policy
+from gslbdns.policy.chain import STEPS
 
 
 def by_seniority(claims: Mapping[str, Claim]) -> tuple[str, ...]:
@@ -76,8 +77,7 @@ def notices(
 
 @lru_cache(maxsize=1024)
 def named_sites(policy: Policy) -> frozenset[str]:
-    regions = (region.sites for region in policy.regions)
-    return frozenset(dict(policy.weights)).union(*policy.tiers, *regions, dict(policy.locations))
+    return frozenset().union(*[step.named_sites(policy) for step in STEPS])
 
 
 def reaches(drain: Drain, best: Claim, claims: Mapping[str, Claim]) -> bool:

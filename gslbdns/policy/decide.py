@@ -1,4 +1,4 @@
-"""One host's sites to its answer."""
+"""One host's sites to its answer: the best rank enters the chain, or else `allDown` applies."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -7,9 +7,10 @@ from gslbdns.model.answer import Answer, Pool
 from gslbdns.model.decision import Mode, Role, SiteHealth, Verdict
 from gslbdns.model.entries import Drain
 from gslbdns.model.fault import Notice
-from gslbdns.model.policy import Policy
+from gslbdns.model.policy import Policy, Tier
 from gslbdns.model.value import Value
-from gslbdns.policy.strategies import Candidate, Candidates, Tier, select
+from gslbdns.policy.chain import select
+from gslbdns.policy.steps.interface import Candidate, Candidates
 
 FALLBACK_SITE = "(fallback)"
 
@@ -30,16 +31,19 @@ def steer(
     drains: Sequence[Drain] = (),
     held: Collection[Tier] = (),
 ) -> Steering:
-    """The best rank that has a site is steered. `sites` are in order of name."""
-    drained = {s.site.name: tuple([d for d in drains if d.site == s.site.name]) for s in sites}
-    ranks = {s.site.name: under_drains(s.rank, drained[s.site.name]) for s in sites if s.addresses}
+    """`sites` are in order of name."""
+    drained: dict[str, tuple[Drain, ...]] = {}
+    for drain in drains:
+        drained[drain.site] = (*drained.get(drain.site, ()), drain)
+    by_name = {state.site.name: state for state in sites}
+    ranks = {n: under_drains(s.rank, drained.get(n, ())) for n, s in by_name.items() if s.addresses}
     rank = best(filter(None, ranks.values()))
     failing_open = rank not in USABLE
     # The checks may be what broke, so failing open takes no account of ready endpoints.
     candidates = {
-        s.site.name: Candidate(s.addresses, max(policy.min_ready, 1) if failing_open else _size(s))
-        for s in sites
-        if ranks.get(s.site.name) == rank and (policy.all_down == "FailOpen" or not failing_open)
+        name: Candidate(s.addresses, max(policy.min_ready, 1) if failing_open else _size(s))
+        for name, s in by_name.items()
+        if ranks.get(name) == rank and (policy.all_down == "FailOpen" or not failing_open)
     }
 
     roles: dict[str, Role] = {name: "LastResort" for name in ranks if ranks[name] == "LastResort"}
@@ -56,10 +60,11 @@ def steer(
             mode = "LastResort" if rank == "LastResort" else "Standby" if tier else "Normal"
             roles.update(chosen.passed_over)
     else:
-        mode, answer = _all_down(policy, all_drained=bool(sites) and all(drained.values()))
-    roles.update((name, "Drained") for name in drained if drained[name])
+        all_drained = bool(sites) and by_name.keys() <= drained.keys()
+        mode, answer = _all_down(policy, all_drained=all_drained)
+    roles.update(dict.fromkeys(drained, "Drained"))
     roles.update(dict.fromkeys(serving, "FailedOpen" if failing_open else "Serving"))
-    verdicts = [Verdict(s, roles.get(s.site.name, "Down"), drained[s.site.name]) for s in sites]
+    verdicts = [Verdict(s, roles.get(n, "Down"), drained.get(n, ())) for n, s in by_name.items()]
     return Steering(answer, mode, tuple(verdicts), tier)
 
 

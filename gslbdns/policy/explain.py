@@ -15,11 +15,12 @@ from gslbdns.model.explanation import (
     ShownHold,
     timestamp,
 )
-from gslbdns.model.policy import Check, Policy
+from gslbdns.model.policy import Check
 from gslbdns.model.report import Contact
+from gslbdns.policy.chain import describe
 from gslbdns.policy.decide import healthy
 from gslbdns.policy.explain_sites import explain_sites, listed
-from gslbdns.policy.strategies import has_enough
+from gslbdns.policy.steps.tier import has_enough
 
 
 class Client(NamedTuple):
@@ -130,24 +131,9 @@ def _policy(decision: Decision) -> Iterator[str]:
     yield f"The settings come from {claim.owner} in {decision.cluster}."
     if not claim.valid:
         yield "They have a mistake, so only what could be saved of them is used."
-    yield _strategy(policy)
+    yield describe(policy)
     if policy.probe is not None:
         yield _probe(policy.probe)
-
-
-def _strategy(policy: Policy) -> str:
-    if policy.strategy == "failover":
-        order = ", then ".join([*("+".join(tier) for tier in policy.tiers), "any other site"])
-        enough = f" with at least {policy.min_ready} ready endpoints" * (policy.min_ready > 1)
-        return f"The strategy is failover: the first healthy tier{enough} serves, of {order}."
-    if policy.strategy == "geoip":
-        return "The strategy is geoip: the answer depends on where the client is."
-    weights = ", ".join(f"{site} {weight}" for site, weight in policy.weights)
-    factors = [f"weight ({weights})"] * bool(weights)
-    factors += ["ready endpoints"] * policy.weigh_by_endpoints
-    if factors:
-        return f"The strategy is roundRobin: each answer is one site, by {' times '.join(factors)}."
-    return "The strategy is roundRobin: every healthy site is in each answer."
 
 
 def _probe(check: Check) -> str:

@@ -10,6 +10,7 @@ from gslbdns.model.entries import Drain
 from gslbdns.model.evidence import Evidence
 from gslbdns.model.explanation import ShownSite, timestamp
 from gslbdns.model.report import Contact
+from gslbdns.policy.chain import STEPS
 from gslbdns.policy.claims import named_sites
 from gslbdns.policy.explain_signals import (
     contact_sentences,
@@ -32,13 +33,13 @@ _HEALTH = {
 _ROLES = {
     "Serving": "{name} is in: {health}.",
     "FailedOpen": "{name} is in only because the host fails open: {health}.",
-    "Standby": "{name} is out: {health}, but an earlier tier serves.",
-    "NoWeight": "{name} is out: {health}, but its weight is 0.",
-    "TooFewEndpoints": "{name} is out: {health}, but its tier has too few ready endpoints.",
-    "Held": "{name} is out: {health}, but its tier is held out after a failure.",
     "LastResort": "{name} is out: it is alive, but was last reported unready, so it is kept back.",
     "Drained": "{name} is out: it is drained. Apart from that, {health}.",
     "Down": "{name} is out: {health}.",
+} | {
+    role: f"{{name}} is out: {{health}}, but {reason}."
+    for step in STEPS
+    for role, reason in step.reasons.items()
 }
 
 

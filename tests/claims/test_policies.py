@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from gslbdns.claims.catalog import Catalog
@@ -93,6 +95,13 @@ def test_one_wrong_rule_does_not_take_the_others_with_it():
 
 def test_a_misspelt_key_gets_a_suggestion():
     assert "did you mean 'weight'?" in World(strategy("roundRobin", wieght={"eu": 1})).faults
+
+
+def test_sites_that_are_in_two_tiers_are_named_in_the_order_given():
+    """The message goes into the status, which every replica must write alike."""
+    sites = list("hgfedcba")
+    faults = World(strategy("failover", tiers=[sites, sites])).faults
+    assert re.findall(r"'(.)' is in 2 tiers", faults) == sites
 
 
 def test_a_header_value_is_never_quoted():

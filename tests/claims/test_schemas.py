@@ -1,7 +1,7 @@
 import pytest
 from msgspec import inspect
 
-from config import reference
+from config import gslb_crd, reference
 from gslbdns.claims.drains import DrainSpec
 from gslbdns.claims.host_policies import HostPolicySpec
 from gslbdns.claims.readers import READERS
@@ -10,6 +10,7 @@ from gslbdns.kube import kinds
 from tests.claims.schemas import CRDS, crd_of, fields_of, schema_in
 from tests.lab.corpus import corpus
 from tests.lab.kubeclient import load_manifests
+from tests.lab.programs import ROOT
 
 SPECS = [(kinds.GSLB, GslbSpec), (kinds.DRAIN, DrainSpec), (kinds.HOST_POLICY, HostPolicySpec)]
 COMPARED = "type required enum default minimum maximum minItems maxItems maxProperties".split()  # noqa: SIM905
@@ -99,6 +100,15 @@ def test_foreign_kinds_are_named_as_their_crds_name_them():
             spec = specs[f"{kind.plural}.{kind.group}"]
             assert spec["names"]["kind"] == kind.name
             assert {version["name"] for version in spec["versions"]} <= set(kind.versions)
+
+
+def test_the_gslb_crd_is_up_to_date():
+    assert crd_of(kinds.GSLB) == gslb_crd.CRD
+    assert gslb_crd.CRD.read_text() == gslb_crd.render(), "run: python config/gslb_crd.py"
+
+
+def test_the_chart_holds_no_copy_of_the_crds():
+    assert (ROOT / "charts/gslbdns/files/crds").resolve() == CRDS
 
 
 def test_the_field_reference_is_up_to_date():

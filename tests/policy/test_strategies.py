@@ -10,7 +10,10 @@ from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Drain
 from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.policy import Location, Policy, Region
+from gslbdns.policy.chain import PRESETS, describe
 from gslbdns.policy.decide import steer
+from gslbdns.policy.steps.tier import TIER
+from gslbdns.policy.steps.weight import WEIGHT
 from tests.lab.virtual import ADDRESS, HOST, TAGS, claim
 
 TIERS = Policy("failover", tiers=(("ap", "eu"), ("us",)))
@@ -81,6 +84,21 @@ def test_weights_may_follow_ready_endpoints():
     assert shares(decided(policy, eu=5, us=2)) == {"eu": 5, "us": 2}
     doubled = replace(policy, weights=(("eu", 1), ("us", 2)))
     assert shares(decided(doubled, eu=5, us=2)) == {"eu": 5, "us": 4}
+
+
+def test_a_step_chooses_among_the_sites_that_the_one_before_it_leaves(monkeypatch):
+    monkeypatch.setitem(PRESETS, "failover", (TIER, WEIGHT))
+    policy = replace(TIERS, weights=(("eu", 3), ("us", 9)))
+    decision = decided(policy, ap=1, eu=1, us=1)
+    assert shares(decision) == {"eu": 3}
+    assert roles(decision) == {"ap": "NoWeight", "eu": "Serving", "us": "Standby"}
+    assert describe(policy).endswith("other site; each answer is one site, by weight (eu 3, us 9).")
+
+
+def test_settings_of_a_step_that_the_type_does_not_run_are_ignored():
+    """A newer peer may send them."""
+    policy = replace(TIERS, weights=(("eu", 3),), regions=(Region(("us",), countries=("US",)),))
+    assert decided(policy, ap=1, eu=1, us=1).answer == decided(TIERS, ap=1, eu=1, us=1).answer
 
 
 def test_a_region_whose_site_is_down_falls_to_the_next():

@@ -19,20 +19,20 @@ class Finding(msgspec.Struct, frozen=True, order=True):
     clusters: tuple[str, ...] = ()
 
 
-def find(production: SimulatedFleet, normal: Mapping[str, Sequence[Heard]]) -> list[Finding]:
+def find(fleet: SimulatedFleet, normal: Mapping[str, Sequence[Heard]]) -> list[Finding]:
     """`normal` has the replies, by host, while nothing has failed."""
-    found = [*_in_configs(production), *_in_objects(production)]
+    found = [*_in_configs(fleet), *_in_objects(fleet)]
     for host, heard in normal.items():
-        parts = production.parts.items()
+        parts = fleet.parts.items()
         if claims := {tag: part.claims[host] for tag, part in parts if host in part.claims}:
-            told = notices(claims, by_seniority(claims)[0], production.parts)
+            told = notices(claims, by_seniority(claims)[0], fleet.parts)
             found += (Finding(each.reason, each.message, host) for each in told)
             found += _in_replies(host, heard)
     return sorted(found)
 
 
-def _in_configs(production: SimulatedFleet) -> Iterator[Finding]:
-    configs = {tag: part.config for tag, part in production.parts.items()}
+def _in_configs(fleet: SimulatedFleet) -> Iterator[Finding]:
+    configs = {tag: part.config for tag, part in fleet.parts.items()}
     zones = {zone.name for config in configs.values() for zone in config.zones}
     for tag, config in configs.items():
         lacks = [f"the zone {zone}" for zone in sorted(zones - {z.name for z in config.zones})]
@@ -42,10 +42,10 @@ def _in_configs(production: SimulatedFleet) -> Iterator[Finding]:
             yield Finding("ConfigsDisagree", message, clusters=(tag,))
 
 
-def _in_objects(production: SimulatedFleet) -> Iterator[Finding]:
+def _in_objects(fleet: SimulatedFleet) -> Iterator[Finding]:
     """What several clusters have alike is said once."""
     where: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for tag, part in production.parts.items():
+    for tag, part in fleet.parts.items():
         for fault in dict.fromkeys(part.faults):
             where["InvalidSpec", str(fault)].append(tag)
         for key, notice in part.notices:

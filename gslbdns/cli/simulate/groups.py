@@ -9,9 +9,9 @@ from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.model.entries import Claim, Drain, StaticRecords
 
 
-def twins_of(production: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
+def twins_of(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
     """For each host that need not be played, the one that is."""
-    parts = production.parts
+    parts = fleet.parts
     entries = [entry for part in parts.values() for entry in part.entries.values()]
     claims = [entry for entry in entries if isinstance(entry, Claim)]
     sites = (site for claim in claims for site in (claim.site, *claim.targets) if site)
@@ -29,7 +29,7 @@ def twins_of(production: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
     draining = {drain.namespace for drain in drains}
     first: dict[Hashable, str] = {}
     twins = {}
-    for host in sorted(production.hosts - named):
+    for host in sorted(fleet.hosts - named):
         made = {tag: part.claims[host] for tag, part in parts.items() if host in part.claims}
         zoned = tuple(part.config.zone_of(host) is None for part in parts.values())
         if (played := first.setdefault((zoned, _nameless(made, draining)), host)) != host:

@@ -13,12 +13,12 @@ from gslbdns.web.names import match, nearest
 class Vocabulary:
     """Before a change or after it."""
 
-    def __init__(self, productions: Sequence[SimulatedFleet]) -> None:
-        self.hosts = {host for each in productions for host in each.hosts}
-        self.clusters = {tag for each in productions for tag in each.parts}
-        self.targets = {name for each in productions for name in each.targets} - self.clusters
+    def __init__(self, fleets: Sequence[SimulatedFleet]) -> None:
+        self.hosts = {host for each in fleets for host in each.hosts}
+        self.clusters = {tag for each in fleets for tag in each.parts}
+        self.targets = {name for each in fleets for name in each.targets} - self.clusters
         self._sites = self.clusters | self.targets
-        self._productions = productions
+        self._fleets = fleets
 
     def hosts_of(self, placed: Placed) -> list[str]:
         """`all` holds the hosts that a change removes too, so that their going is noticed."""
@@ -53,9 +53,7 @@ class Vocabulary:
             yield Fault(place, "`except` leaves no host", "shorten it")
 
     def _has_site(self, host: str, site: str) -> bool:
-        claims = (
-            part.claims.get(host) for each in self._productions for part in each.parts.values()
-        )
+        claims = (part.claims.get(host) for each in self._fleets for part in each.parts.values())
         return any(
             each and each.name == site
             for claim in filter(None, claims)

@@ -1,0 +1,1 @@
+"""The steps of the steering chain, one in each module."""

@@ -1,0 +1,122 @@
+"""Clients get a site by where they are. `dns.steering` finds the route for each query."""
+
+import re
+from collections.abc import Collection, Iterable
+from typing import Annotated, Literal
+
+from msgspec import Meta, field
+from msgspec.structs import replace
+
+from gslbdns.documents.fields import quote
+from gslbdns.documents.openapi import cel, openapi
+from gslbdns.model.answer import Route
+from gslbdns.model.fault import BadValueError
+from gslbdns.model.policy import Location, Policy, Region, Tier
+from gslbdns.model.value import Value
+from gslbdns.policy.fields import ByTag, Network, Sites
+from gslbdns.policy.steps.interface import Candidates, NextStep, Selection, Step
+
+_COUNTRY = "[A-Za-z]{2}"
+
+
+def _country(text: str) -> str:
+    if re.fullmatch(_COUNTRY, text):
+        return text.upper()
+    raise BadValueError(
+        f"{quote(text)} is not a country code", "write ISO 3166's two letters, as in DE"
+    )
+
+
+Country = Annotated[str, Meta(extra={"parse": _country}), openapi(pattern=f"^{_COUNTRY}$")]
+Continent = Literal["AF", "AN", "AS", "EU", "NA", "OC", "SA"]
+
+
+class RegionSpec(Value, frozen=True):
+    sites: Sites
+    """Tags, best first."""
+    networks: Annotated[tuple[Network, ...], Meta(max_length=1024)] = ()
+    """Client networks, as CIDRs."""
+    countries: Annotated[tuple[Country, ...], Meta(max_length=256)] = ()
+    """ISO 3166 codes, looked up in the GeoIP database."""
+    continents: Annotated[tuple[Continent, ...], Meta(max_length=7)] = ()
+    """Continent codes, looked up in the GeoIP database."""
+
+    cel_rules = (
+        cel(
+            "(has(self.networks) && size(self.networks) > 0)"
+            " || (has(self.countries) && size(self.countries) > 0)"
+            " || (has(self.continents) && size(self.continents) > 0)",
+            "the region has no clients; give networks, countries or continents",
+        ),
+    )
+
+    def __post_init__(self) -> None:
+        if not (self.networks or self.countries or self.continents):
+            raise BadValueError(
+                "the region has no clients", "give networks, countries or continents"
+            )
+
+
+class LocationSpec(Value, frozen=True):
+    latitude: Annotated[float, Meta(ge=-90, le=90)]
+    """Degrees north."""
+    longitude: Annotated[float, Meta(ge=-180, le=180)]
+    """Degrees east."""
+
+
+class PlaceSpec(Value, frozen=True):
+    regions: Annotated[tuple[RegionSpec, ...], Meta(max_length=64)] = ()
+    """For `geoip`, which clients get which sites. The longest network wins, then the country,
+    then the continent."""
+    locations: ByTag[LocationSpec] = field(default_factory=dict)
+    """For `geoip`, where each tag's site lies. A client in no region gets the nearest."""
+
+
+class PlaceStep(Step[PlaceSpec]):
+    spec = PlaceSpec
+    implied_by = ("regions", "locations")
+
+    def configure(self, policy: Policy, spec: PlaceSpec) -> Policy:
+        locations = sorted(spec.locations.items())
+        return replace(
+            policy,
+            regions=tuple(map(_region, spec.regions)),
+            locations=tuple((tag, Location(at.latitude, at.longitude)) for tag, at in locations),
+        )
+
+    def choose(
+        self, policy: Policy, held: Collection[Tier], next_step: NextStep, sites: Candidates
+    ) -> Selection:
+        """A place with no site left has no route, so its clients fall to the next that matches."""
+        alone = {name: next_step({name: site}).pools for name, site in sites.items()}
+        routes = []
+        for region in policy.regions:
+            if name := next(filter(sites.__contains__, region.sites), None):
+                routes.append(
+                    Route(alone[name], region.networks, region.countries, region.continents)
+                )
+        routes += [Route(alone[tag], location=at) for tag, at in policy.locations if tag in sites]
+        if not policy.regions and not policy.locations:
+            routes += [Route(pools, datacenter=name) for name, pools in alone.items()]
+        return replace(next_step(sites), routes=tuple(routes))
+
+    def describe(self, policy: Policy) -> str:
+        return "the answer depends on where the client is"
+
+    def named_sites(self, policy: Policy) -> Iterable[str]:
+        return set(dict(policy.locations)).union(*(region.sites for region in policy.regions))
+
+    def needs_database(self, policy: Policy) -> bool:
+        """Only regions made of networks alone work without a GeoIP database."""
+        by_place = any(region.countries or region.continents for region in policy.regions)
+        return by_place or bool(policy.locations) or not policy.regions
+
+
+PLACE = PlaceStep()
+
+
+def _region(spec: RegionSpec) -> Region:
+    clients = (
+        tuple(sorted(set(each))) for each in (spec.networks, spec.countries, spec.continents)
+    )
+    return Region(tuple(dict.fromkeys(spec.sites)), *clients)
