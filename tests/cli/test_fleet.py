@@ -50,11 +50,12 @@ def test_a_later_run_adds_tags_and_changes_nothing_else(tmp_path):
     assert CredentialsFolder(tmp_path / "za", "za").faults() == []
 
 
-def test_renew_replaces_one_tags_key_and_keeps_added_roots(tmp_path):
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_renew_replaces_one_tags_key_and_keeps_added_roots(tmp_path, line_end):
     init(tmp_path / "a", "eu", "us")
     init(tmp_path / "b", "eu")
-    with (tmp_path / "a/eu/ca.crt").open("ab") as bundle:
-        bundle.write((tmp_path / "b/ca.crt").read_bytes())
+    bundle = tmp_path / "a/eu/ca.crt"
+    bundle.write_text(bundle.read_text() + (tmp_path / "b/ca.crt").read_text(), newline=line_end)
     before = files(tmp_path / "a")
     init(tmp_path / "a", "--renew", "eu")
     changed = {name for name, _ in files(tmp_path / "a").items() - before.items()}

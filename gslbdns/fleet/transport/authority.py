@@ -134,9 +134,12 @@ def _write_credentials(folder: Path, authority: _Pair) -> None:
         .sign(authority.key, hashes.SHA256())
     )
     folder.mkdir(exist_ok=True)
-    root, bundle = authority.certificate.public_bytes(Encoding.PEM), folder / "ca.crt"
-    if not bundle.exists() or root not in bundle.read_bytes():  # Roots that were added stay.
-        _write(bundle, root, 0o644)
+    try:
+        roots = x509.load_pem_x509_certificates((folder / "ca.crt").read_bytes())
+    except (FileNotFoundError, ValueError, x509.InvalidVersion):
+        roots = []
+    if authority.certificate not in roots:  # Roots that were added stay.
+        _write(folder / "ca.crt", authority.certificate.public_bytes(Encoding.PEM), 0o644)
     _write(folder / "tls.crt", certificate.public_bytes(Encoding.PEM), 0o644)
     _write(folder / "tls.key", _key_pem(key), 0o600)
 
