@@ -1,36 +1,64 @@
-"""Notices changes to files. Events only make it quick: callers also look now and then."""
+"""Notices changes to files: at once by Linux's events, and by a rescan where there are none."""
 
 import asyncio
+import errno
 import fcntl
 import logging
 import os
 import signal
 import sys
 import time
-from collections.abc import AsyncGenerator, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import AsyncGenerator, Callable, Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from watchfiles import awatch
+from gslbdns.aio.inotify import OVERFLOW, Inotify
+from gslbdns.model.ticks import until_tick
 
 RESCAN_SECONDS = 2.0
-QUIET_SECONDS = 0.75
-"""How long a file that may be half written must stay as it is before it is believed."""
+BATCH_SECONDS = 0.01
+"""How long events are gathered after the first, since one save makes several."""
+SETTLE_SECONDS = 0.25
+"""The time between two looks at a file that is changing."""
 OPEN_SECONDS = 30.0
-"""How long a writer may hold a file open before it is believed all the same."""
+"""How long a writer may hold a file open before the file is read all the same."""
 
 Stamp = tuple[int, int, int, int]
+"""Differs between two versions of a file."""
 
 log = logging.getLogger(__name__)
-logging.getLogger("watchfiles").setLevel(logging.WARNING)  # it logs a line for every event
+
+
+class WatchClock:
+    """The time, and waiting for it. Tests pass in one that they advance themselves."""
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    async def sleep(self, seconds: float, wake: asyncio.Event | None = None) -> None:
+        """Ends early once `wake` is set."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await (wake or asyncio.Event()).wait()
+
+
+REAL_TIME = WatchClock()
 
 
 def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
-def open_to_read(path: str | Path) -> BinaryIO:
+def stamp_at(path: str) -> Stamp | None:
+    """None where the file cannot be reached. Symlinks are followed."""
+    try:
+        return stamp_of(os.stat(path))  # noqa: PTH116 (a Path for each file slows a rescan)
+    except OSError:
+        return None
+
+
+def open_to_read(path: str) -> BinaryIO:
     """Never blocks, not even on a pipe."""
     return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
 
@@ -54,117 +82,90 @@ def has_writer(descriptor: int) -> bool | None:
     return False
 
 
-class Watcher:
+class FileWatcher:
     """Reports what is touched directly inside a changing set of folders."""
 
-    def __init__(self, step_ms: int = 10) -> None:
-        self._step_ms = step_ms
-        self._folders: dict[str, int] = {}
+    def __init__(self, clock: WatchClock) -> None:
+        self._clock = clock
+        self._inotify: Inotify | None = None
+        self._folders: dict[int, set[str]] = {}
+        """By watch descriptor. Symlinks can give a folder several names."""
         self._touched: set[str] = set()
         self._wake = asyncio.Event()
-        self._stop = asyncio.Event()
-        self._task: asyncio.Task[None] | None = None
+        self._has_warned = False
 
-    async def follow(self, folders: Iterable[str]) -> bool:
-        """Return whether the set is new. Events may then have been missed, so look again."""
-        inodes = {}
-        for folder in folders:
-            with suppress(OSError):
-                inodes[folder] = Path(folder).stat().st_ino
-        if inodes == self._folders:
-            return False
-        await self.close()
-        self._folders = inodes
-        if inodes:
-            self._stop = asyncio.Event()
-            self._task = asyncio.create_task(self._listen())
-            await asyncio.sleep(0)  # its first step sets the watches
-        return True
+    def follow(self, folders: Iterable[str]) -> bool:
+        """Return whether the watches changed. Events may then have been missed, so look again."""
+        before, self._folders = self._folders, {}
+        for folder in folders if sys.platform == "linux" else ():
+            try:
+                self._inotify = self._inotify or Inotify(self._note)
+                self._folders.setdefault(self._inotify.add_watch(folder), set()).add(folder)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EMFILE) and not self._has_warned:
+                    self._has_warned = True
+                    log.warning(
+                        "cannot watch files (%s), so changes take some seconds to be seen; "
+                        "check the fs.inotify limits",
+                        error,
+                    )
+        if self._inotify:
+            for watch in before.keys() - self._folders.keys():
+                self._inotify.remove_watch(watch)
+        return self._folders != before
 
     async def wait(self, timeout: float) -> set[str]:
         """The paths touched since the last call. Empty after `timeout` with none."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                await self._wake.wait()
+        await self._clock.sleep(timeout, self._wake)
+        if self._touched:
+            await self._clock.sleep(BATCH_SECONDS)
         self._wake.clear()
         touched, self._touched = self._touched, set()
         return touched
 
-    async def close(self) -> None:
-        self._folders = {}
-        if task := self._task:
-            self._task = None
-            self._stop.set()
-            await asyncio.wait([task])
+    def close(self) -> None:
+        if self._inotify:
+            self._inotify.close()
 
-    async def _listen(self) -> None:
-        try:
-            async for events in awatch(
-                *self._folders,
-                watch_filter=None,
-                recursive=False,
-                step=self._step_ms,
-                debounce=2 * self._step_ms,
-                stop_event=self._stop,
-            ):
-                self._touched.update(path for _, path in events)
+    def _note(self, watch: int, name: str) -> None:
+        """Where events were dropped, every folder counts as touched."""
+        for each in self._folders if watch == OVERFLOW else (watch,):
+            for folder in self._folders.get(each, ()):
+                self._touched.add(str(Path(folder, name)))
                 self._wake.set()
-                # A folder made anew may have its old inode number, but it has lost its watch.
-                if any(path in self._folders and event.name == "deleted" for event, path in events):
-                    self._folders = {}
-        except FileNotFoundError:
-            self._folders = {}
-        except (OSError, RuntimeError) as error:
-            log.warning(
-                "cannot watch files (%s), so changes take some seconds to be seen; "
-                "check the fs.inotify limits",
-                error,
-            )
 
 
-async def changes(paths: Sequence[Path]) -> AsyncGenerator[None, None]:
-    """Yield at once, and then whenever one of these files has changed and come to rest.
+async def watch_files(
+    paths: Callable[[], Iterable[str | None]],
+    rescan_seconds: float = RESCAN_SECONDS,
+    clock: WatchClock = REAL_TIME,
+) -> AsyncGenerator[bool, None]:
+    """Yield after each look at the files: True once they are new or changed, and fully written.
 
-    Symlinks are followed, so a mounted ConfigMap's swap counts. So does a file's loss.
+    Symlinks are followed, so a mounted ConfigMap's swap is a change. So is a file's loss.
     """
-    watcher = Watcher(step_ms=100)
-    seen = _stamps(paths)
-    try:
-        yield
+    seen: dict[str, Stamp | None] = {}
+    give_up = None
+    with closing(FileWatcher(clock)) as watcher:
         while True:
-            await watcher.follow({str(each.parent) for p in paths for each in (p, _real(p))})
-            if _stamps(paths) == seen:
-                await watcher.wait(RESCAN_SECONDS)
-            else:
-                seen = await _come_to_rest(paths)
-                yield
-    finally:
-        await watcher.close()
+            files = list(filter(None, paths()))
+            # Not Path.resolve, which raises on a symlink loop.
+            watcher.follow({str(Path(p).parent) for p in (*files, *map(os.path.realpath, files))})
+            stamps = {path: stamp_at(path) for path in files}
+            if stamps == seen:
+                give_up = None
+                yield False
+                await watcher.wait(until_tick(clock.now(), rescan_seconds))
+                continue
+            give_up = give_up or clock.now() + OPEN_SECONDS
+            await clock.sleep(SETTLE_SECONDS)
+            whole = all(stamp_at(p) == stamps[p] and not _is_being_written(p) for p in files)
+            if ready := whole or clock.now() >= give_up:
+                seen, give_up = stamps, None
+            yield ready
 
 
-async def _come_to_rest(paths: Sequence[Path]) -> list[Stamp | None]:
-    give_up = time.monotonic() + OPEN_SECONDS
-    while True:
-        stamps = _stamps(paths)
-        await asyncio.sleep(QUIET_SECONDS / 3)
-        at_rest = stamps == _stamps(paths) and not any(map(_is_being_written, paths))
-        if at_rest or time.monotonic() > give_up:
-            return stamps
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))  # Path.resolve raises on a symlink loop
-
-
-def _stamps(paths: Sequence[Path]) -> list[Stamp | None]:
-    stamps: list[Stamp | None] = [None] * len(paths)
-    for index, path in enumerate(paths):
-        with suppress(OSError):
-            stamps[index] = stamp_of(path.stat())
-    return stamps
-
-
-def _is_being_written(path: Path) -> bool:
+def _is_being_written(path: str) -> bool:
     with suppress(OSError), open_to_read(path) as file:
         return bool(has_writer(file.fileno()))
     return False

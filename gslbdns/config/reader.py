@@ -6,8 +6,8 @@ from typing import Any
 from gslbdns.config.consistency import mistakes
 from gslbdns.config.schema import Config
 from gslbdns.config.settling import settle
+from gslbdns.documents.document import MAX_DEPTH
 from gslbdns.documents.reader import read_documents
-from gslbdns.documents.syntax import MAX_DEPTH
 from gslbdns.documents.typed import convert, field_place
 from gslbdns.model.fault import Fault, FaultError
 

@@ -1,13 +1,13 @@
 """Reads a TSIG key file. No error ever quotes the file, since any part may be the secret."""
 
 import base64
-import codecs
 import re
 from pathlib import Path
 
 import dns.name
 import dns.tsig
 
+from gslbdns.documents.encoding import decode
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import canonical_name
 
@@ -40,8 +40,10 @@ def read_key(path: Path) -> dns.tsig.Key:
 def _parse(data: bytes) -> dns.tsig.Key:
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is larger than {MAX_BYTES} bytes")
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = data.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    try:
+        text = decode(data, "")
+    except FaultError:  # Its problem quotes a byte.
+        raise ValueError("it is not UTF-8, UTF-16 or UTF-32 text") from None
     algorithm, name, secret = _fields(_STRING_OR_COMMENT.sub(lambda m: m[1] or " ", text))
     algorithm = algorithm.strip().lower().removesuffix(".").removesuffix(".sig-alg.reg.int")
     if algorithm not in _ALGORITHMS:

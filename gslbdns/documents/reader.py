@@ -1,215 +1,83 @@
-"""Reads YAML and JSON into plain data, within limits.
-
-The data is built from libyaml's events, since its own composer recurses in C without a bound.
-Nothing is guessed from a spelling: keys are text, and a value is a number only where it would be
-written back the same. So `no`, `010`, `1e3`, `12:30` and dates stay text, and `typed.convert`
-reads them as the field asks.
-"""
+"""Reads a YAML or JSON file into plain data, within limits."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, NoReturn
+from itertools import islice
+from json import JSONDecodeError
+from typing import NoReturn
 
 import yaml
-from yaml.events import (
-    AliasEvent,
-    DocumentStartEvent,
-    MappingEndEvent,
-    MappingStartEvent,
-    ScalarEvent,
-    SequenceEndEvent,
-    StreamEndEvent,
-)
 
+from gslbdns.documents.document import Document
 from gslbdns.documents.encoding import decode
-from gslbdns.documents.fields import FieldPath, quote
-from gslbdns.documents.syntax import MAX_DEPTH, NO_BREAK_SPACE, TOO_DEEP, syntax_fault
+from gslbdns.documents.json_reader import JsonReader
+from gslbdns.documents.syntax import syntax_fault
+from gslbdns.documents.yaml_reader import YamlReader
 from gslbdns.model.fault import Fault, FaultError
 
 MAX_FILE_BYTES = 64 * 2**20
+MAX_DOCUMENTS = 200_000
 MAX_LINES = 5_000_000
 MAX_SEPARATORS = 5_000_000
 """In one file. Each value has one, and unlike values they can be counted before any is built."""
-MAX_ENTRIES = 200_000
-"""In one list or mapping."""
-MAX_ALIASED_VALUES = 500_000
-"""That aliases may stand for, in one file. Long text counts once for every 32 characters."""
 
-_TOO_LONG = f"a list or mapping has more than {MAX_ENTRIES:,} entries", "split it up"
 _SEPARATORS = (*",:?[{", *(f"-{gap}" for gap in " \t\n\x85\u2028\u2029"))
-_Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_WORDS = {
-    spelling: value
-    for word, value in (("null", None), ("true", True), ("false", False))
-    for spelling in (word, word.title(), word.upper())
-} | {"": None, "~": None}
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_FRACTION = re.compile(r"-?[0-9]{1,17}\.[0-9]{1,17}")
-_STANDARD_TAG = "tag:yaml.org,2002:"
-_TYPED_TAGS = {_STANDARD_TAG + name for name in ("int", "float", "bool", "null")}
-
-
-@dataclass(frozen=True, slots=True)
-class Document:
-    value: Any
-    lines: dict[FieldPath, int]
-
-    @property
-    def line(self) -> int:
-        return self.lines[()]
-
-    def line_of(self, path: FieldPath) -> int:
-        """The line of a field, or else of the nearest field around it."""
-        while path not in self.lines:
-            path = path[:-1]
-        return self.lines[path]
+_DOCUMENT_START = re.compile(r"\n(?=---\s)")
+_BEFORE_JSON = re.compile(r"(---\s)?\s*+(?=[\[{])")
 
 
 def read_documents(data: bytes, place: str, *, line_depth: int = 2) -> list[Document]:
     """Every document that is not empty, with the lines of fields down to `line_depth`."""
-    return list(Reader(place, line_depth).documents(read_text(data, place)))
-
-
-def read_text(data: bytes, place: str) -> str:
-    if len(data) > MAX_FILE_BYTES:
-        problem = f"the file is larger than {MAX_FILE_BYTES // 2**20} MiB"
-    elif (text := decode(data, place)).count("\n") > MAX_LINES:
-        problem = f"the file has more than {MAX_LINES:,} lines"
-    elif sum(map(text.count, _SEPARATORS)) > MAX_SEPARATORS:
-        problem = f"the file has more than {MAX_SEPARATORS:,} commas, colons, dashes and brackets"
-    else:
-        return text
-    raise FaultError(Fault(place, problem, "split it into several files"))
+    reader = Reader(place, line_depth)
+    return [each for text, line in reader.split(data) for each in reader.documents(text, line)]
 
 
 class Reader:
-    """Reads one file, whole or in pieces."""
+    """Reads one file, in parts, so that a caller can skip those that it has seen before."""
 
     def __init__(self, place: str, line_depth: int = 2) -> None:
         self._place = place
         self._line_depth = line_depth
-        self._aliased = 0
+        self._yaml = YamlReader(place, line_depth)
+        self._json_allowance = MAX_DOCUMENTS
 
-    def documents(self, text: str, first_line: int = 1) -> Iterator[Document]:
-        self._first_line = first_line
-        try:
-            self._next = _Loader(text).get_event
-            while type(event := self._next()) is not StreamEndEvent:
-                if type(event) is DocumentStartEvent and (document := self._document()):
-                    yield document
-        except yaml.YAMLError as error:
-            raise FaultError(syntax_fault(error, text, self._place, first_line)) from None
-        except UnicodeDecodeError:
-            problem = "a YAML tag has a %-escape that is not UTF-8"
-            raise FaultError(Fault(self._place, problem, "remove the tag")) from None
+    def split(self, data: bytes) -> Iterator[tuple[str, int]]:
+        """The text between lines of `---` (YAML 1.2, section 9.1.4), and its first line."""
+        if len(data) > MAX_FILE_BYTES:
+            self._refuse(f"is larger than {MAX_FILE_BYTES // 2**20} MiB")
+        text = decode(data, self._place).replace("\r\n", "\n").replace("\r", "\n")
+        if text.count("\n") > MAX_LINES:
+            self._refuse(f"has more than {MAX_LINES:,} lines")
+        if sum(map(text.count, _SEPARATORS)) > MAX_SEPARATORS:
+            self._refuse(f"has more than {MAX_SEPARATORS:,} commas, colons, dashes and brackets")
+        if text.count("\n---") > MAX_DOCUMENTS:
+            self._refuse(f"has more than {MAX_DOCUMENTS:,} documents")
+        start, line = 0, 1
+        if not text.startswith("%") and "\n%" not in text:  # a directive binds to what follows
+            for boundary in _DOCUMENT_START.finditer(text):
+                yield text[start : boundary.end()], line
+                start, line = boundary.end(), line + text.count("\n", start, boundary.end())
+        yield text[start:], line
 
-    def _document(self) -> Document | None:
-        event = self._next()
-        self._anchors: dict[str, Any] = {}
-        self._keys: dict[str, str] = {}
-        self._lines: dict[FieldPath, int] = {(): self._line(event)}
-        value = self._value(event, 0, ())
-        return None if value is None else Document(value, self._lines)
-
-    def _value(self, event: Any, depth: int, path: FieldPath) -> Any:
-        """`path` stops growing at the depth to which lines are kept."""
-        kind = type(event)
-        if kind is AliasEvent:
-            if event.anchor not in self._anchors:
-                problem = f"the alias {quote('*' + event.anchor)} has no anchor before it"
-                self._refuse(event, problem, "put text that starts with * in quotes")
-            return self._copy(self._anchors[event.anchor], depth, event)
-        if event.tag is not None and event.tag != "!" and not event.tag.startswith(_STANDARD_TAG):
-            problem = f"the YAML tag {quote(event.tag)} is not supported"
-            self._refuse(event, problem, "put text that starts with ! in quotes")
-        if kind is ScalarEvent:
-            typed = event.tag in _TYPED_TAGS if event.tag else not event.style
-            value = _plain_value(event.value) if typed else event.value
-        elif depth >= MAX_DEPTH:
-            self._refuse(event, *TOO_DEEP)
-        elif kind is MappingStartEvent:
-            value = self._mapping(depth + 1, path)
-        else:
-            value = self._sequence(depth + 1, path)
-        if event.anchor is not None:
-            self._anchors[event.anchor] = value
-        return value
-
-    def _sequence(self, depth: int, path: FieldPath) -> list[Any]:
-        items: list[Any] = []
-        while type(event := self._next()) is not SequenceEndEvent:
-            here = self._note(path, len(items), event) if depth <= self._line_depth else path
-            items.append(self._value(event, depth, here))
-            if len(items) > MAX_ENTRIES:
-                self._refuse(event, *_TOO_LONG)
-        return items
-
-    def _mapping(self, depth: int, path: FieldPath) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        merged: dict[str, Any] = {}
-        while type(event := self._next()) is not MappingEndEvent:
-            if type(event) is not ScalarEvent:
-                remedy = "if this is a {{ template }}, render it first, or put it in quotes"
-                self._refuse(event, "a key is not plain text", remedy)
-            key = self._keys.setdefault(event.value, event.value)
-            if "\u00a0" in key and not event.style:  # indentation pasted from a web page
-                self._refuse(event, *NO_BREAK_SPACE)
-            if key in mapping:
-                remedy = "keep one, or put a line of --- between two objects"
-                self._refuse(event, f"the key {quote(key)} is given twice", remedy)
-            here = self._note(path, key, event) if depth <= self._line_depth else path
-            value = self._value(self._next(), depth, here)
-            if key == "<<" and not event.style:
-                self._merge(value, merged, event)
+    def documents(self, text: str, line: int) -> Iterator[Document]:
+        """Those in one part. What is not valid JSON is YAML, which may start with a bracket too."""
+        json_error = None
+        if before := _BEFORE_JSON.match(text):
+            stream = JsonReader(text, self._place, line, self._line_depth).documents(before.end())
+            try:
+                documents = list(islice(stream, self._json_allowance + 1))
+            except JSONDecodeError as error:
+                json_error = error
             else:
-                mapping[key] = value
-            if len(mapping) > MAX_ENTRIES:
-                self._refuse(event, *_TOO_LONG)
-        return merged | mapping if merged else mapping
+                self._json_allowance -= len(documents)
+                if self._json_allowance < 0:
+                    self._refuse(f"has more than {MAX_DOCUMENTS:,} documents")
+                yield from documents
+                return
+        try:
+            yield from self._yaml.documents(text, line)
+        except yaml.YAMLError as error:
+            raise FaultError(syntax_fault(error, json_error, text, self._place, line)) from None
 
-    def _merge(self, value: Any, merged: dict[str, Any], event: Any) -> None:
-        for source in value if isinstance(value, list) else [value]:
-            if not isinstance(source, dict):
-                self._refuse(event, f"<< merges {quote(source)}", "give it a mapping's alias")
-            for key, member in source.items():
-                merged.setdefault(key, member)
-
-    def _copy(self, value: Any, depth: int, event: Any) -> Any:
-        self._aliased += 1 + (len(value) // 32 if isinstance(value, str) else 0)
-        if self._aliased > MAX_ALIASED_VALUES:
-            problem = f"aliases stand for more than {MAX_ALIASED_VALUES:,} values"
-            self._refuse(event, problem, "use fewer aliases, or split the file")
-        if not isinstance(value, dict | list):
-            return value
-        if depth >= MAX_DEPTH:
-            self._refuse(event, *TOO_DEEP)
-        if isinstance(value, list):
-            return [self._copy(item, depth + 1, event) for item in value]
-        return {
-            self._copy(key, depth, event): self._copy(member, depth + 1, event)
-            for key, member in value.items()
-        }
-
-    def _note(self, path: FieldPath, step: str | int, event: Any) -> FieldPath:
-        here = (*path, step)
-        if len(self._lines) < 2 * MAX_ENTRIES:  # a line takes more memory than its value
-            self._lines[here] = self._line(event)
-        return here
-
-    def _line(self, event: Any) -> int:
-        return int(event.start_mark.line) + self._first_line
-
-    def _refuse(self, event: Any, problem: str, remedy: str) -> NoReturn:
-        raise FaultError(Fault(f"{self._place}:{self._line(event)}", problem, remedy))
-
-
-def _plain_value(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
-    if text[-1].isdigit():
-        if _INTEGER.fullmatch(text):
-            return int(text)
-        if _FRACTION.fullmatch(text) and repr(float(text)) == text:
-            return float(text)
-    return text
+    def _refuse(self, excess: str) -> NoReturn:
+        raise FaultError(Fault(self._place, f"the file {excess}", "split it into several files"))

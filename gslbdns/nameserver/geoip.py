@@ -6,6 +6,7 @@ import shutil
 import stat
 import tempfile
 from collections.abc import Callable
+from contextlib import aclosing
 from functools import lru_cache, partial
 from ipaddress import ip_address
 from pathlib import Path
@@ -13,12 +14,14 @@ from typing import IO, Any
 
 import maxminddb
 
+from gslbdns.aio.file_watcher import stamp_at, watch_files
 from gslbdns.config.serving import GeoipConfig
 from gslbdns.dns.steering import Locate, Whereabouts, unmapped
 from gslbdns.model.fault import Fault
 from gslbdns.model.policy import Location
 
 MAX_SIZE = 512 << 20
+_RESCAN_SECONDS = 1.0
 _UNREADABLE = (OSError, ValueError, TypeError, LookupError, maxminddb.InvalidDatabaseError)
 _REMEMBERED_ADDRESSES = 32_768
 
@@ -43,10 +46,19 @@ class GeoipWatcher:
         self._seen: object = None
         self._loading = asyncio.Lock()
 
+    async def run(self) -> None:
+        looks = watch_files(
+            lambda: [self.config.database if self.config else None], _RESCAN_SECONDS
+        )
+        async with aclosing(looks):
+            async for changed in looks:
+                if changed:
+                    await self.refresh()
+
     async def refresh(self) -> None:
         async with self._loading:
             config = self.config
-            version = (config, _file_version(config.database)) if config else None
+            version = (config, stamp_at(config.database)) if config else None
             if version == self._seen:
                 return
             self._seen = version
@@ -67,14 +79,6 @@ class GeoipWatcher:
             else:
                 self.fault = None
                 self._use(lru_cache(_REMEMBERED_ADDRESSES)(partial(_look_up, reader, config.field)))
-
-
-def _file_version(path: str) -> tuple[int, ...] | None:
-    try:
-        status = Path(path).stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _open_copy(path: str) -> maxminddb.Reader:

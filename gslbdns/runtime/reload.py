@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gslbdns.aio.file_watcher import changes
+from gslbdns.aio.file_watcher import watch_files
 from gslbdns.config.reader import read_config
 from gslbdns.config.schema import Config
 from gslbdns.model.fault import Fault, FaultError
@@ -36,9 +36,10 @@ class Reloader:
         self._apply = apply
 
     async def run(self) -> None:
-        async with aclosing(changes([self._path])) as changed:
-            async for _ in changed:
-                self.reload()
+        async with aclosing(watch_files(lambda: [str(self._path)])) as looks:
+            async for changed in looks:
+                if changed:
+                    self.reload()
 
     def reload(self) -> None:
         try:

@@ -15,7 +15,7 @@ STATEMENT = f'key "my-key" {{\n\talgorithm hmac-sha256;\n\tsecret "{SECRET}";\n}
     [
         STATEMENT.encode(),
         STATEMENT.replace("\n", "\r\n").encode("utf-8-sig"),
-        STATEMENT.encode("utf-16"),
+        *(STATEMENT.encode(encoding) for encoding in ("utf-16", "utf-16-le", "utf-32")),
         f'# key "old" {{ }};\n/* a "key" */ // key x {{}};\n{STATEMENT}'.encode(),
         f'key My-Key. {{ secret "{SECRET}"; algorithm "HMAC-SHA256"; }};'.encode(),
         f"hmac-sha256:my-key:{SECRET}\n".encode(),
@@ -51,3 +51,10 @@ def test_a_bad_file_is_explained_without_being_quoted(tmp_path, text, complaint)
     with pytest.raises(FaultError, match=complaint) as error:
         read_key(tmp_path / "key")
     assert SECRET.lower() not in str(error.value).lower()
+
+
+def test_a_byte_that_is_not_text_is_not_quoted(tmp_path):
+    (tmp_path / "key").write_bytes(b"raw\xe9secret")
+    with pytest.raises(FaultError, match="key: it is not UTF-8") as error:
+        read_key(tmp_path / "key")
+    assert "e9" not in error.value.faults[0].problem

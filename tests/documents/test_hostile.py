@@ -26,11 +26,12 @@ ROW = b"[" + b"{}," * 1000 + b"],"
         (b'{"kind": "List", "items": [', ROW, "commas, colons"),
         (b"", b"- - x\n" + b"  - some-text-here\n" * 1000 + b"  - - - - - x\n" * 500, "commas"),
         (b"", b"\n", "lines"),
-        (b'{"a": "', b"\x7f", "special characters"),
-        (b'{"a": "\\ud83d\\ude00', b"\\\\", "special characters"),
-        (b'{"a": 1}', b"\n{}", "objects"),
+        (b'{"a": "', b"\x7f", "control character"),
+        (b'{"a": "\\ud83d\\ude00', b"\\\\", "invalid Unicode character escape"),
+        (b'{"a": 1}', b"\n{}", "lines"),
+        (b'{"a": 1}', b"{}".ljust(20), "documents"),
     ],
-    ids=["flow", "json", "block", "lines", "controls", "escapes", "stream"],
+    ids=["flow", "json", "block", "lines", "controls", "escapes", "stream", "one line"],
 )
 def test_a_file_of_nearly_the_largest_size_is_refused_within_the_caps(start, unit, cause):
     data = start + unit * (63 * 2**20 // len(unit))

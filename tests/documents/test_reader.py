@@ -7,7 +7,7 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gslbdns.documents import reader
+from gslbdns.documents import document, reader
 from gslbdns.documents.reader import read_documents
 from gslbdns.model.fault import FaultError
 
@@ -34,12 +34,13 @@ def fault_of(data):
         *(CLEAN.encode(e) for e in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\r\r\n", "  \n\n")),
         CLEAN.rstrip(),
-        CLEAN + "\x1a",
         f"# about\n---\n---\n# nothing\n---\n{CLEAN}...\n---\n",
         f"%YAML 1.1\n---\n{CLEAN}",
-        f"---\n\ufeff{CLEAN}",
         json.dumps(VALUE, separators=(",", ":")),
         "\t" + json.dumps(VALUE, indent="\t") + "\n\t\n",
+        json.dumps(VALUE, indent=2).replace("\n", " \r\n").encode("utf-16"),
+        f"# about\n---\n{json.dumps(VALUE)}\n---\n",
+        '{"name": café 🙂, ports: [53,]}  # YAML, though it starts as JSON does',
     ],
 )
 def test_the_way_of_saving_does_not_matter(data):
@@ -57,6 +58,11 @@ def test_nothing_is_no_document(data):
 )
 def test_a_spelling_that_would_be_lost_stays_text(text):
     assert values(f"{text}: {text}") == [{text: text}]
+
+
+def test_json_numbers_are_typed_as_yamls_are():
+    text = f"[1, -2, 0.5, 1e3, 1.10, 1e999, NaN, [[{'9' * 5000}]]]"
+    assert values(text) == [[1, -2, 0.5, "1e3", "1.10", "1e999", "NaN", [["9" * 5000]]]]
 
 
 def test_plain_spellings_are_typed_but_keys_never_are():
@@ -82,6 +88,17 @@ def test_a_stream_of_json_objects_keeps_its_lines():
         ("a: 1\nb: 2\na: 3\n", "f:3: the key 'a' is given twice"),
         ('{"a": 1,\n"a": 2}', "f:2: the key 'a' is given twice"),
         (b"a: 1\nb: caf\xe9\n", "f:2: the byte 0xe9 is not UTF-8 text; save the file as UTF-8"),
+        (b"\xef\xbb\xbfa: 1\n\xe9", "f:2: the byte 0xe9 is not UTF-8 text"),
+        ("a: 1\nb: 2".encode("utf-16-le")[:-1], "f:2: the byte 0x32 is not UTF-16-LE text"),
+        ("a: 1\n---\n\ufeffb: 2\nc: 3\n", "f:3: the line has a byte-order mark"),
+        ("a: 1\n\ufeff---\nb: 2\n", "f:2: the line has a byte-order mark"),
+        ('[[[[{"a": 1,\n"\\u0061": 2}]]]]', "f:2: the key 'a' is given twice"),
+        ('a: 1\n---\n{"a": {"b": {"c": 1,\n"c": 2}}}', "f:4: the key 'c' is given twice"),
+        ('[[[[\n"\\ud83d"]]]]', "f:2: a \\u escape is half of a surrogate pair"),
+        ('{"a": 1,\n"\\ude00": 2}', "f:2: a \\u escape is half of a surrogate pair"),
+        ('{"a": "\\ud83d\\ude00",\n"b": 1\n"c": 2}', "f:3: Expecting ',' delimiter: column 1"),
+        ('{"a": 1}\n{"b": [', "f:2: Expecting value: column 8; the file may be cut off"),
+        ('a: 1\nb: "x', "the file may be cut off"),
         ("a: 1\nb: \0\0", "f:2: the file holds the control character '\\x00'"),
         ("a: 1\nhost: *.example.com\n", "f:2: a value starts with *; put the name in quotes"),
         ("a: {{ .Values.a }}\n", "f:1: a key is not plain text; if this is a {{ template }}"),
@@ -105,6 +122,11 @@ def test_deep_nesting_is_refused(opening):
     assert "nested more than 64 deep" in fault_of(opening * 1_000_000)
 
 
+def test_json_may_nest_to_the_limit_and_no_further():
+    assert values("[" * 64 + "]" * 64)
+    assert "f:65: values are nested more than 64 deep" in fault_of("[\n" * 65 + "]" * 65)
+
+
 def test_aliases_cannot_multiply_or_deepen_a_document():
     laughs = "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 9}]\n" for n in range(30))
     assert "aliases stand for more than" in fault_of("a0: &a0 x\n" + laughs)
@@ -116,8 +138,9 @@ def test_aliases_cannot_multiply_or_deepen_a_document():
 def test_size_is_limited(monkeypatch):
     assert "larger than 64 MiB" in fault_of(bytes(reader.MAX_FILE_BYTES + 1))
     assert "more than 200,000 entries" in fault_of("[" + "1," * 10**6)
-    monkeypatch.setattr(reader, "MAX_ENTRIES", 2)
-    assert "entries" in fault_of("{a: 1, b: 2, c: 3}")
+    monkeypatch.setattr(document, "MAX_ENTRIES", 2)
+    for text in "{a: 1, b: 2, c: 3}", '{"a": 1, "b": 2, "c": 3}', "[[[[1, 2, 3]]]]":
+        assert "entries" in fault_of(text)
 
 
 @pytest.mark.parametrize(
@@ -140,6 +163,15 @@ json_values = st.recursive(
 def test_json_reads_as_json(value, indent, ascii_only):
     document = {"value": value}
     assert values(json.dumps(document, indent=indent, ensure_ascii=ascii_only)) == [document]
+
+
+@given(json_values, st.sampled_from([1, 2, 64]))
+def test_json_has_the_lines_that_yaml_gives_it(value, depth):
+    text = json.dumps({"value": value}, indent=2).replace("\\ud", "\\u0").replace("\x7f", "?")
+    [as_json] = read_documents(f"\n{text}".encode(), "f", line_depth=depth)
+    [as_yaml] = read_documents(f"#\n{text}".encode(), "f", line_depth=depth)
+    assert as_json.is_json and not as_yaml.is_json
+    assert as_json.lines == as_yaml.lines
 
 
 @given(json_values)

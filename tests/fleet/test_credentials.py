@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
@@ -118,6 +120,18 @@ def test_a_set_outside_its_dates_will_do_for_a_start_only(tmp_path, valid, words
     assert running.current is good
     for folder in (running, CredentialsFolder(tmp_path, "eu")):
         assert [words in fault.problem for fault in folder.faults()] == [True]
+
+
+async def test_a_set_that_is_not_yet_valid_is_taken_up_when_its_time_comes(tmp_path):
+    folder = CredentialsFolder(mount(tmp_path, member("eu", ROOT), [ROOT]), "eu")
+    old, faults = folder.current, []
+    following = asyncio.create_task(folder.follow(0.05, lambda: faults.extend(folder.faults())))
+    try:
+        mount(tmp_path, member("eu", ROOT, valid=(3, 900)), [ROOT])
+        await async_wait_for(lambda: folder.current is not old)
+    finally:
+        following.cancel()
+    assert "not yet" in faults[0].problem and folder.faults() == []
 
 
 async def test_a_new_ca_takes_over_and_the_old_one_is_shut_out(tmp_path):

@@ -5,18 +5,20 @@ import json
 import os
 import shutil
 import sys
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 import pytest
 import yaml
 from msgspec.structs import replace
 
-from gslbdns.aio import file_watcher
+from gslbdns.aio.file_watcher import REAL_TIME
+from gslbdns.aio.inotify import Inotify
 from gslbdns.kube.directory import DirectoryStore, read_directory
 from gslbdns.kube.kinds import DRAIN, HOST_POLICY, KINDS, SERVICE
 from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Key, SourceState
+from tests.aio.watching import ManualClock, mount, out_of_watches
 from tests.lab.waiting import async_wait_for
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's file leases")
@@ -66,8 +68,8 @@ class Seen:
 
 
 @asynccontextmanager
-async def watched(root, kinds=KINDS):
-    seen = Seen(root, DirectoryStore(root))
+async def watched(root, kinds=KINDS, clock=REAL_TIME):
+    seen = Seen(root, DirectoryStore(root, clock))
     task = asyncio.create_task(seen.store.watch(kinds, seen))
     try:
         await async_wait_for(lambda: seen.state != SourceState() or task.done())
@@ -82,7 +84,6 @@ async def watched(root, kinds=KINDS):
 def events_alone(monkeypatch):
     """So that the safety net cannot hide a lost event."""
     monkeypatch.setattr("gslbdns.kube.directory.store.RESCAN_SECONDS", 1000)
-    monkeypatch.setattr(file_watcher, "RESCAN_SECONDS", 1000)
 
 
 def names(root):
@@ -178,6 +179,19 @@ async def test_delivers_only_what_changed(tmp_path):
         await async_wait_for(lambda: not seen.objects)
     assert seen.history[:5] == [("a", 80), ("b", 80), ("b", 81), ("c", 80), ("c", 82)]
     assert len(seen.history) == 8
+
+
+async def test_a_removal_counts_after_three_quarters_of_a_second(tmp_path):
+    write(tmp_path / "a.yaml", service("a"))
+    clock = ManualClock()
+    async with watched(tmp_path, clock=clock) as seen:
+        await clock.sleeping()
+        (tmp_path / "a.yaml").unlink()
+        await clock.pass_batch()
+        await clock.advance(0.74)
+        assert "a" in seen.objects
+        await clock.advance(0.02)
+        assert not seen.objects
 
 
 async def test_a_folder_made_anew_is_still_followed(tmp_path):
@@ -284,22 +298,6 @@ async def test_a_linked_folder_that_is_lost_keeps_its_objects(tmp_path):
     assert seen.history == [("a", 80)]
 
 
-def mount(root, version, files):
-    """Publish files in the order of the kubelet's atomic writer."""
-    old = (root / "..data").resolve() if (root / "..data").exists() else None
-    for name, obj in files.items():
-        write(root / f"..{version}" / name, obj)
-    (root / "..data_tmp").symlink_to(f"..{version}")
-    (root / "..data_tmp").replace(root / "..data")
-    for name in files:
-        if not (root / name).is_symlink():
-            (root / name).symlink_to(f"..data/{name}")
-    if old:
-        for gone in {path.name for path in old.iterdir()} - files.keys():
-            (root / gone).unlink()
-        shutil.rmtree(old)
-
-
 async def test_follows_a_config_maps_swap(tmp_path):
     mount(tmp_path, 1, {"a.yaml": service("a"), "b.yaml": service("b")})
     async with watched(tmp_path) as seen:
@@ -324,10 +322,7 @@ async def test_follows_a_root_that_is_a_swapped_link(tmp_path):
 
 
 async def test_a_rescan_finds_what_no_event_reports(tmp_path, monkeypatch, caplog):
-    def exhausted(*folders, **options):
-        raise OSError("OS file watch limit reached")
-
-    monkeypatch.setattr(file_watcher, "awatch", exhausted)
+    monkeypatch.setattr(Inotify, "add_watch", out_of_watches)
     monkeypatch.setattr("gslbdns.kube.directory.store.RESCAN_SECONDS", 0.05)
     async with watched(tmp_path) as seen:
         await async_wait_for(lambda: "fs.inotify" in caplog.text)
@@ -346,20 +341,6 @@ async def test_honours_a_kinds_namespace_and_selector(tmp_path, selector):
         write(tmp_path / "a.yaml", service("a", labels={"tier": 2}), *others)
         await async_wait_for(lambda: not seen.objects)
     assert seen.history == [("a", 80), ("a", None)]
-
-
-async def test_changes_tells_of_a_swapped_config(tmp_path):
-    mount(tmp_path, 1, {"config.yaml": {"version": 1}})
-    versions = []
-    async with aclosing(file_watcher.changes([tmp_path / "config.yaml"])) as changes:
-        async for _ in changes:
-            versions.append(yaml.safe_load((tmp_path / "config.yaml").read_text())["version"])
-            if len(versions) == 3:
-                break
-            following = len(versions) + 1
-            files = {"config.yaml": {"version": following}}
-            asyncio.get_running_loop().call_later(0.05, mount, tmp_path, following, files)
-    assert versions == [1, 2, 3]
 
 
 async def status_of(call):

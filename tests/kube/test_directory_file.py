@@ -1,11 +1,14 @@
 """What is believed of a file that may be half written, in virtual time."""
 
+import json
+
 import pytest
 import yaml
 
-from gslbdns.aio.file_watcher import OPEN_SECONDS, QUIET_SECONDS
-from gslbdns.kube.directory.file import ManifestFile, Reading
-from gslbdns.kube.directory.parsing import MAX_DOCUMENTS, FileParser
+from gslbdns.aio.file_watcher import OPEN_SECONDS
+from gslbdns.documents.reader import MAX_DOCUMENTS, Reader
+from gslbdns.kube.directory.file import QUIET_SECONDS, ManifestFile, Reading
+from gslbdns.kube.directory.parsing import FileParser
 
 
 def slice_of(name, *ready):
@@ -72,6 +75,36 @@ def test_a_shorter_last_object_counts_once_it_lasts_or_is_renamed_in():
     assert file.holds(saved(A, short), 1)["b"] == B
     assert file.holds(saved(A, short), file.due - 100)["b"] == short
     assert File(saved(A, B)).holds(saved(A, short), 1, inode=2, writer=False)["b"] == short
+
+
+def test_json_that_parses_is_whole():
+    short = slice_of("b", False)
+    before, after = (json.dumps([A, last]).encode() for last in (B, short))
+    assert File(before).holds(after, 1) == {"a": A, "b": short}
+
+
+def test_an_edit_parses_only_its_document(monkeypatch):
+    file, read, documents = File(saved(A, B)), [], Reader.documents
+    monkeypatch.setattr(Reader, "documents", lambda *a: read.append(a[1]) or documents(*a))
+    edited = slice_of("a", False, False)
+    assert file.holds(saved(edited, B), 1) == {"a": edited, "b": B}
+    assert read == [saved(edited).decode()]
+
+
+@pytest.mark.parametrize("wrong", [B | {"kind": "Endpointslice"}, {"replicas": 2}])
+def test_a_file_with_any_fault_loses_no_object(wrong):
+    file = File(saved(B, A))
+    for at in 1, 100:
+        file.holds(saved(wrong, A), at)
+    assert file.faults
+    assert all(each in [found.object() for found in file.objects.values()] for each in (A, B))
+
+
+def test_nothing_is_read_while_a_writer_has_the_file_open():
+    file, edited = File(saved(A, B)), slice_of("a", False, False)
+    for at, data in enumerate([saved(edited), b"a: ["], 1):
+        assert file.holds(data, at, writer=True) == {"a": A, "b": B} and not file.faults
+    assert file.holds(saved(edited, B), 3, writer=False) == {"a": edited, "b": B}
 
 
 def test_steady_edits_do_not_put_off_a_deletion():

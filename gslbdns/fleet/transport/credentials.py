@@ -1,8 +1,10 @@
 """Reads a folder's ca.crt, tls.crt and tls.key, and follows them as they rotate."""
 
+import asyncio
 import logging
 import ssl
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import aclosing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,6 +13,7 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from gslbdns.aio.file_watcher import watch_files
 from gslbdns.fleet.transport.identity import SUFFIX, identify
 from gslbdns.model.fault import Fault, FaultError
 
@@ -47,6 +50,15 @@ class CredentialsFolder:
         self._rejection: Fault | None = None
         if self.current.untimely:
             log.error("%s", self.current.untimely)
+
+    async def follow(self, rescan_seconds: float, after_look: Callable[[], None]) -> None:
+        """A set with a fault is tried at each look, since time alone can make it valid."""
+        looks = watch_files(lambda: (str(self.path / name) for name in FILES), rescan_seconds)
+        async with aclosing(looks):
+            async for changed in looks:
+                if changed or self.faults():
+                    await asyncio.to_thread(self.refresh)
+                after_look()
 
     def refresh(self) -> None:
         """Blocks on the disk."""

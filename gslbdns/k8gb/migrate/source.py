@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
+from gslbdns.documents.document import MAX_DEPTH, Document
 from gslbdns.documents.fields import FieldPath, quote
-from gslbdns.documents.reader import Document, read_documents
-from gslbdns.documents.syntax import MAX_DEPTH
+from gslbdns.documents.reader import read_documents
 from gslbdns.documents.typed import convert, field_place
 from gslbdns.model.fault import Fault, FaultError
 

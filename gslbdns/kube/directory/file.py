@@ -1,22 +1,21 @@
-"""What one file is believed to hold, given that it may be caught half written.
+"""The objects of one file, given that it may be read while it is half written.
 
 A file that is being rewritten is often valid YAML for a moment: empty, or cut off. Additions and
-edits are believed at once. What a cut could explain (a missing object, or a last object that has
-lost its end) is doubted until it has lasted a while. It is told the time and does no I/O.
+edits count at once. A change that a cut could explain (a missing object, or a last object that
+has lost its end) is pending until it has lasted QUIET_SECONDS. This module does no I/O.
 """
 
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from gslbdns.aio.file_watcher import OPEN_SECONDS, QUIET_SECONDS, Stamp
+from gslbdns.aio.file_watcher import OPEN_SECONDS, SETTLE_SECONDS, Stamp
 from gslbdns.kube.directory.parsing import FileParser, Found, Parsed
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Key
 
+QUIET_SECONDS = 0.75
 _UNREAD = Key("", "", "", "")
-"""Stands, among the doubts, for whatever a file holds that has never been read whole."""
-_POLL_SECONDS = 0.02
-"""No event says that a writer has closed a file."""
+"""Stands, among the pending changes, for the objects of a file that has never been read whole."""
 
 
 class Reading(NamedTuple):
@@ -37,111 +36,90 @@ class ManifestFile:
         self.due: float | None = None
         """When to look at it again, even if nothing touches it."""
         self._parser = parser
-        self._doubts: dict[Key, float] = {}
+        self._pending: dict[Key, float] = {}
+        """The changes that do not count yet, and when each was first seen."""
         self._absent: set[Key] = set()
-        self._content = (0, 0)
-        self._ending = ""
+        self._size = self._checksum = 0
         self._has_failed = False
-        self._opened: float | None = None
+        self._writer_since: float | None = None
 
     def is_leaving(self, key: Key) -> bool:
         return key in self._absent
 
     def read(self, reading: Reading, now: float) -> None:
-        writing = self._note_writer(reading, now)
-        if writing and self._opened is not None and now < self._opened + QUIET_SECONDS:
-            self._doubts.clear()
-            self.due = now + _POLL_SECONDS
+        if not reading.writer:
+            self._writer_since = None
+        elif self._writer_since is None:
+            self._writer_since = now
+        if self._writer_since is not None and now < self._writer_since + OPEN_SECONDS:
+            self._pending.clear()
+            self.due = now + SETTLE_SECONDS
             return
-        size, checksum = self._content
-        if len(reading.data) > size and crc32(reading.data[:size]) == checksum:
-            self._doubts.clear()  # it is being appended to
-        self._content = len(reading.data), crc32(reading.data)
+        data = reading.data
+        if len(data) > self._size and crc32(data[: self._size]) == self._checksum:
+            self._pending.clear()  # The writer is still appending, so the wait starts again.
+        self._size, self._checksum = len(data), crc32(data)
         try:
-            parsed = self._parser.parse(reading.data)
+            self._take(self._parser.parse(data), reading, now)
         except FaultError as error:
             self.broke(*error.faults)
-        else:
-            self._take(parsed, reading, writing, now)
         self.stamp = reading.stamp
-        if writing:
-            self._doubts.clear()
-            self.due = now + QUIET_SECONDS / 3
 
     def broke(self, *faults: Fault) -> None:
         self.faults, self._has_failed = list(faults), True
         self.freeze()
 
     def freeze(self) -> None:
-        """Keep the last good objects, even those that a moment ago seemed to be leaving."""
-        self._doubts.clear()
+        """Keep the last good objects, even those whose removal was pending."""
+        self._pending.clear()
         self._absent.clear()
         self.stamp = self.due = None
 
     def vanished(self, now: float) -> None:
-        self.faults, self.stamp, self._opened, self._content = [], None, None, (0, 0)
-        self._believe({}, {*self.objects, _UNREAD} if self.unknown else set(self.objects), now)
-        self.unknown = _UNREAD in self._doubts
+        self.faults, self.stamp, self._writer_since = [], None, None
+        self._size = self._checksum = 0
+        self._update({}, {*self.objects, _UNREAD} if self.unknown else set(self.objects), now)
+        self.unknown = _UNREAD in self._pending
 
-    def _note_writer(self, reading: Reading, now: float) -> bool:
-        if not reading.writer:
-            self._opened = None
-            return False
-        if self._opened is None:
-            self._opened = now
-        return now < self._opened + OPEN_SECONDS
-
-    def _take(self, parsed: Parsed, reading: Reading, writing: bool, now: float) -> None:
-        self.faults = parsed.faults
+    def _take(self, parsed: Parsed, reading: Reading, now: float) -> None:
+        self.faults = list(parsed.faults)
         self._has_failed |= parsed.damaged
         present: dict[Key, Found] = {}
         for found in parsed.objects:
             if (first := present.setdefault(found.key, found)) is not found:
                 self.faults.append(duplicate(found, self.place, first, self.place))
-        doubted = self.objects.keys() - present.keys()
-        if parsed.objects and (writing or self._may_be_cut(parsed, reading, bool(doubted))):
-            doubted.add(parsed.objects[-1].key)
-        if parsed.damaged or (parsed.faults and not present):
-            # What is missing may be what is broken.
-            missing = self.objects.keys() - present.keys()
+        missing = self.objects.keys() - present.keys()
+        deferred = set() if parsed.faults else set(missing)
+        if parsed.objects and self._may_be_cut(parsed.objects[-1], reading, bool(missing)):
+            deferred.add(parsed.objects[-1].key)
+        if parsed.faults:  # A missing object may be the one that is broken.
             present = {key: self.objects[key] for key in missing} | present
-            doubted -= missing
         elif self.unknown and self._has_failed and not present:
-            doubted.add(_UNREAD)
-        before = self.objects
-        self._believe(present, doubted, now)
-        if self.objects != before and not self._doubts:
-            self._ending = parsed.ending
-        self.unknown &= parsed.damaged or writing or _UNREAD in self._doubts
+            deferred.add(_UNREAD)
+        self._update(present, deferred, now)
+        self.unknown &= parsed.damaged or _UNREAD in self._pending
 
-    def _may_be_cut(self, parsed: Parsed, reading: Reading, others_missing: bool) -> bool:
-        last = parsed.objects[-1]
-        before = self.objects.get(last.key)
-        if before is None:
-            # A cut within the metadata makes a known object look like a new one.
-            return others_missing and next(reversed(last.object())) == "metadata"
-        if before.encoded == last.encoded:
+    def _may_be_cut(self, last: Found, reading: Reading, others_missing: bool) -> bool:
+        renamed_in = self.stamp and self.stamp[0] != reading.stamp[0] and reading.writer is False
+        if renamed_in or last.is_json:
             return False
-        if last.key not in self._doubts:
-            renamed_in = self.stamp and self.stamp[0] != reading.stamp[0]
-            if renamed_in and reading.writer is False:
-                return False
-        if reading.data.rstrip().endswith(b"}") and reading.data.lstrip().startswith(b"{"):
-            return False  # JSON that is cut off does not parse
-        mid_line = self._ending == "\n" and parsed.ending != "\n"
-        return mid_line or _stops_short(last.object(), before.object())
+        if before := self.objects.get(last.key):
+            return before.encoded != last.encoded and _stops_short(last.object(), before.object())
+        # A cut within the metadata makes a known object look like a new one.
+        return others_missing and next(reversed(last.object())) == "metadata"
 
-    def _believe(self, present: dict[Key, Found], doubted: set[Key], now: float) -> None:
-        since = {key: self._doubts.get(key, now) for key in doubted}
-        self._doubts = {key: at for key, at in since.items() if now < at + QUIET_SECONDS}
-        self._absent = self._doubts.keys() - present.keys()
-        for key in self._doubts:
+    def _update(self, present: dict[Key, Found], deferred: set[Key], now: float) -> None:
+        """Hold `present`, but for the changes in `deferred` that have yet to last long enough."""
+        since = {key: self._pending.get(key, now) for key in deferred}
+        self._pending = {key: at for key, at in since.items() if now < at + QUIET_SECONDS}
+        self._absent = self._pending.keys() - present.keys()
+        for key in self._pending:
             if key in self.objects:
                 present[key] = self.objects[key]
             else:
                 present.pop(key, None)
         self.objects = present
-        self.due = min(self._doubts.values()) + QUIET_SECONDS if self._doubts else None
+        self.due = min(self._pending.values()) + QUIET_SECONDS if self._pending else None
 
 
 def duplicate(loser: Found, loser_file: str, winner: Found, winner_file: str) -> Fault:
@@ -161,7 +139,7 @@ def _stops_short(new: Any, old: Any) -> bool:
         return lost or _stops_short(new[written[-1]], old[written[-1]])
     if isinstance(new, list) and isinstance(old, list):
         if not new or len(new) > len(old):
-            return False
+            return new[-1:] == [None]  # The first dash of `---` reads as an empty item.
         return len(new) < len(old) or _stops_short(new[-1], old[-1])
     if isinstance(old, dict | list) or new is None:
         return bool(new != old)

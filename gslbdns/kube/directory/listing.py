@@ -1,7 +1,7 @@
 """Which files under a directory are manifests, and reading one."""
 
 # os.path, since Path's tests raise where permission is denied, and a Path a file slows a rescan.
-# ruff: noqa: PTH112, PTH114, PTH116
+# ruff: noqa: PTH112, PTH114
 
 import os
 import stat
@@ -9,7 +9,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gslbdns.aio.file_watcher import Stamp, has_writer, open_to_read, stamp_of
+from gslbdns.aio.file_watcher import Stamp, has_writer, open_to_read, stamp_at, stamp_of
 from gslbdns.documents.reader import MAX_FILE_BYTES
 from gslbdns.kube.directory.file import Reading
 from gslbdns.model.fault import Fault
@@ -59,7 +59,7 @@ def list_manifests(root: str, known_folders: Container[str] = ()) -> Listing:
                 listing.unreadable[path] = unreadable(path, error)
         elif is_manifest_name(Path(path).name):
             seen.add(real)
-            listing.files[path] = _stamp(path)
+            listing.files[path] = stamp_at(path)
             listing.link_folders.add(str(Path(real).parent))
         elif path in known_folders and os.path.islink(path):
             listing.unreadable[path] = Fault(path, "the link leads nowhere", "mend or remove it")
@@ -84,14 +84,7 @@ def _list_folder(
             pending.append(entry.path)
         elif is_manifest_name(entry.name) and f"{real}/{entry.name}" not in seen:
             seen.add(f"{real}/{entry.name}")
-            listing.files[entry.path] = _stamp(entry.path)
-
-
-def _stamp(path: str) -> Stamp | None:
-    try:
-        return stamp_of(os.stat(path))
-    except OSError:
-        return None
+            listing.files[entry.path] = stamp_at(entry.path)
 
 
 def read_file(path: str) -> Reading:

@@ -1,6 +1,5 @@
 """Finds the Kubernetes objects in one file's bytes."""
 
-import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,16 +8,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from gslbdns.config.section import namespace_mistake
+from gslbdns.documents.document import Document
 from gslbdns.documents.fields import FieldPath, closest, quote
-from gslbdns.documents.reader import Document, Reader, read_text
+from gslbdns.documents.reader import Reader
 from gslbdns.documents.typed import MAX_MISTAKES
-from gslbdns.kube.directory.lists import SHELL_ITEMS, cut_list
 from gslbdns.kube.kinds import GSLB_KINDS, KINDS
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.objects import Key, Kind, Object
 
-MAX_DOCUMENTS = 200_000
-_DOCUMENT_START = re.compile(r"\n(?=---\s)")
 _TYPES = frozenset((kind.group, kind.name) for kind in KINDS)
 _MANIFEST_KEYS = frozenset({"apiVersion", "kind", "metadata", "spec", "items", "endpoints"})
 _CONFIG_KEYS = frozenset({"cluster", "zones", "source", "listen"})
@@ -29,14 +26,12 @@ class Found(NamedTuple):
     encoded: bytes
     """JSON, which takes a fifth of the memory of the object."""
     line: int
+    is_json: bool
+    """It was written as JSON, which does not parse when it is cut off."""
 
     def object(self) -> Object:
         decoded: Object = msgspec.json.decode(self.encoded)
         return decoded
-
-
-_Known = dict[int, tuple[Found, ...]]
-"""By the hash of a text, the objects in it, with lines counted from its start."""
 
 
 @dataclass(slots=True)
@@ -45,8 +40,6 @@ class Parsed:
     faults: list[Fault] = field(default_factory=list)
     damaged: bool = False
     """Some fault is about what may be an object, not just about a stray file."""
-    ending: str = ""
-    """The last character of the text."""
 
 
 def is_config(value: object) -> bool:
@@ -59,87 +52,33 @@ def is_config(value: object) -> bool:
 
 
 class FileParser:
-    """Parses one file again and again, skipping the documents and items that are unchanged."""
+    """Parses one file again and again, skipping the documents that are unchanged."""
 
     __slots__ = ("_cluster_scoped", "_known", "_place")
 
     def __init__(self, place: str, cluster_scoped: frozenset[tuple[str, str]]) -> None:
         self._place = place
         self._cluster_scoped = cluster_scoped
-        self._known: _Known = {}
+        self._known: dict[int, tuple[Found, ...]] = {}
+        """By the hash of a part's text, the objects in it, with lines counted from its start."""
 
     def parse(self, data: bytes) -> Parsed:
-        """Raises FaultError where the file is not YAML at all."""
-        text = read_text(data, self._place)
-        parsed = Parsed(ending=text[-1:])
-        reader = Reader(self._place)
-        known: _Known = {}
-        line = 1
-        for piece in self._pieces(text):
-            if not self._take_list(reader, piece, line, parsed, known):
-                self._take(reader, piece, line, parsed, known)
-            line += piece.count("\n")
+        """Raises FaultError where the file is neither YAML nor JSON."""
+        reader, parsed, known = Reader(self._place), Parsed(), {}
+        for text, line in reader.split(data):
+            found, faults_before = self._known.get(hash(text)), len(parsed.faults)
+            if found is None:
+                found = tuple(
+                    each._replace(line=each.line - line)
+                    for document in reader.documents(text, line)
+                    for each in self._objects(document.value, (), document, parsed)
+                )
+            if len(parsed.faults) == faults_before:
+                known[hash(text)] = found
+            parsed.objects += (Found(key, value, line + at, json) for key, value, at, json in found)
         if parsed.objects:  # a rewrite starts with an empty file, and most of it comes back
             self._known = known
         return parsed
-
-    def _take(
-        self,
-        reader: Reader,
-        text: str,
-        line: int,
-        parsed: Parsed,
-        known: _Known,
-        wrapper: Object | None = None,
-    ) -> None:
-        """With a `wrapper`, the text holds items of that List."""
-        mark = hash((text, str(wrapper)))
-        found, before = self._known.get(mark), len(parsed.faults)
-        if found is None:
-            found = tuple(
-                each._replace(line=each.line - line)
-                for document in reader.documents(text, line)
-                for each in self._objects(_unwrapped(document.value, wrapper), (), document, parsed)
-            )
-        if len(parsed.faults) == before:
-            known[mark] = found
-        parsed.objects += (Found(key, encoded, line + at) for key, encoded, at in found)
-
-    def _take_list(
-        self, reader: Reader, text: str, line: int, parsed: Parsed, known: _Known
-    ) -> bool:
-        """False where the text has to be read whole, which also finds the right fault."""
-        if not (cut := cut_list(text)):
-            return False
-        part = Parsed()
-        try:
-            shells = [document.value for document in reader.documents(cut.shell)]
-            shell = shells[0] if len(shells) == 1 else {}
-            if not _is_list_wrapper(shell) or shell["items"] != SHELL_ITEMS:
-                return False
-            wrapper = {"apiVersion": shell.get("apiVersion"), "kind": shell["kind"]}
-            for offset, item in cut.items:
-                self._take(reader, item, line + offset, part, known, wrapper)
-        except FaultError:
-            return False
-        parsed.objects += part.objects
-        parsed.faults += part.faults
-        parsed.damaged |= part.damaged
-        if len(parsed.faults) >= MAX_MISTAKES and parsed.damaged:
-            raise FaultError(parsed.faults)
-        return True
-
-    def _pieces(self, text: str) -> Iterator[str]:
-        """A line of `---` ends a document wherever it stands (YAML 1.2, section 9.1.4)."""
-        if text.count("\n---") > MAX_DOCUMENTS:
-            problem = f"the file has more than {MAX_DOCUMENTS:,} documents"
-            raise FaultError(Fault(self._place, problem, "split it into several files"))
-        start = 0
-        if not text.startswith("%") and "\n%" not in text:  # a directive binds to what follows
-            for boundary in _DOCUMENT_START.finditer(text):
-                yield text[start : boundary.end()]
-                start = boundary.end()
-        yield text[start:]
 
     def _objects(
         self, value: Any, at: FieldPath, document: Document, parsed: Parsed
@@ -162,7 +101,7 @@ class FileParser:
             key = self._settle_metadata(value)
             if (mistake := _misdirected(key)) and len(parsed.faults) < MAX_MISTAKES:
                 parsed.faults.append(Fault(f"{self._place}:{document.line_of(at)}", *mistake))
-            yield Found(key, msgspec.json.encode(value), document.line_of(at))
+            yield Found(key, msgspec.json.encode(value), document.line_of(at), document.is_json)
 
     def _settle_metadata(self, obj: Object) -> Key:
         """Leave the metadata as the API server would deliver it."""
@@ -203,10 +142,6 @@ def _items(wrapper: Object) -> Iterator[Any]:
     shared = {"apiVersion": wrapper.get("apiVersion"), "kind": kind} if kind else {}
     for item in wrapper["items"] or ():
         yield shared | item if isinstance(item, dict) else item
-
-
-def _unwrapped(value: Any, wrapper: Object | None) -> Any:
-    return list(_items(wrapper | {"items": value})) if wrapper else value
 
 
 def _is_unnamed_by_design(obj: Object) -> bool:

@@ -2,14 +2,13 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from gslbdns.aio.file_watcher import RESCAN_SECONDS, Watcher
+from gslbdns.aio.file_watcher import REAL_TIME, RESCAN_SECONDS, FileWatcher, WatchClock
 from gslbdns.kube.directory import writing
 from gslbdns.kube.directory.file import ManifestFile, Reading
 from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
@@ -19,6 +18,7 @@ from gslbdns.kube.kinds import KINDS
 from gslbdns.kube.store import Observer, StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
+from gslbdns.model.ticks import until_tick
 
 T = TypeVar("T")
 _BATCH = 500
@@ -33,7 +33,7 @@ def read_directory(
     path: Path, kinds: Sequence[Kind] = KINDS, *, skip: Sequence[Path] = ()
 ) -> tuple[list[Change], list[Fault]]:
     """Every object of any kind, once. `kinds` says which have no namespace."""
-    tree = Tree(path, kinds, patient=False)
+    tree = Tree(path, kinds, REAL_TIME.now, once=True)
     tree.scan()
     skipped = [folder.resolve() for folder in skip]
     for name in tree.listing.files if skipped else ():
@@ -53,13 +53,15 @@ def read_manifests(
 
 
 class DirectoryStore:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, clock: WatchClock = REAL_TIME) -> None:
         self._path = path.absolute()
+        self._clock = clock
         self._lock = threading.Lock()
         self._watched: dict[tuple[str, str], Tree] = {}
 
     async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
-        tree, watcher, feed = Tree(self._path, kinds), Watcher(), _Feed(kinds, observer)
+        now, watcher = self._clock.now, FileWatcher(self._clock)
+        tree, feed = Tree(self._path, kinds, now), _Feed(kinds, observer)
 
         def look(touched: set[str] | None) -> tuple[list[_Update], SourceState, float | None]:
             with self._lock:
@@ -74,20 +76,21 @@ class DirectoryStore:
             while True:
                 updates, state, due = await asyncio.to_thread(look, touched)
                 if touched is None:
-                    scanned = time.monotonic()
+                    scanned = now()
                     self._watched = {(kind.group, kind.name): tree for kind in kinds}
                 await feed.deliver(updates, state)
-                if await watcher.follow(tree.listing.folders | tree.listing.link_folders):
+                if watcher.follow(tree.listing.folders | tree.listing.link_folders):
                     touched = None
                     continue
                 pause = max(RESCAN_SECONDS, tree.scan_seconds / _RESCAN_SHARE)
-                rescan = scanned + (_LOST_RESCAN_SECONDS if state.stale else pause)
-                touched = await watcher.wait(min(rescan, due or rescan) - time.monotonic())
-                if time.monotonic() >= rescan:
+                pause = _LOST_RESCAN_SECONDS if state.stale else pause
+                rescan = scanned + until_tick(scanned, pause)
+                touched = await watcher.wait(min(rescan, due or rescan) - now())
+                if now() >= rescan:
                     touched = None
         finally:
             self._watched = {}
-            await watcher.close()
+            watcher.close()
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
         def objects(tree: Tree) -> Sequence[Object]:
@@ -127,7 +130,7 @@ class DirectoryStore:
             with self._lock:
                 tree = self._watched.get((kind.group, kind.name))
                 if tree is None:
-                    tree = Tree(self._path, [kind], patient=False)
+                    tree = Tree(self._path, [kind], self._clock.now, once=True)
                     tree.scan()
                 if tree.lost:
                     raise StoreError(tree.lost)

@@ -5,7 +5,7 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from gslbdns.kube.directory.file import ManifestFile, duplicate
@@ -25,16 +25,19 @@ _CLOCK_TICK_NS = 50_000_000
 
 
 class Tree:
-    def __init__(self, root: Path, kinds: Sequence[Kind], *, patient: bool = True) -> None:
-        """A `patient` tree waits for a file's writer to finish."""
+    def __init__(
+        self, root: Path, kinds: Sequence[Kind], now: Callable[[], float], *, once: bool = False
+    ) -> None:
+        """A tree that is read only `once` does not wait for a file's writer to finish."""
         self.root = str(root)
         self.listing = Listing()
         self.scan_seconds = 0.0
-        self._patient = patient
+        self._now = now
+        self._once = once
         self._cluster_scoped = cluster_scoped(kinds)
         self._files: dict[str, ManifestFile] = {}
         self._troubled: dict[str, ManifestFile] = {}
-        """Those with a fault, a doubt or unknown content, so that a change costs no walk."""
+        """Those with a fault, a pending change or unknown content: an event costs no walk."""
         self._recent: set[str] = set()
         self._holders: dict[Key, tuple[ManifestFile, ...]] = {}
         self._shared: set[Key] = set()
@@ -73,7 +76,7 @@ class Tree:
 
     def follow_up(self, touched: Iterable[str]) -> None:
         """Take in these events, and look again at the files that are due."""
-        now = time.monotonic()
+        now = self._now()
         due = {path for path, file in self._troubled.items() if file.due and file.due <= now}
         named = {path for path in touched if is_manifest_name(os.path.basename(path))}
         # Only a scan tells a deleted file from a lost directory.
@@ -153,7 +156,7 @@ class Tree:
         before = file.objects
         self._recent.discard(file.place)
         if gone:
-            file.vanished(time.monotonic())
+            file.vanished(self._now())
         else:
             self._read(file)
         self._index(file, before)
@@ -170,13 +173,13 @@ class Tree:
             reading = read_file(file.place)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not os.path.islink(file.place):
-                file.vanished(time.monotonic())
+                file.vanished(self._now())
             else:
                 file.broke(unreadable(file.place, error))
             return
         if abs(started - reading.stamp[3]) < _CLOCK_TICK_NS:
             self._recent.add(file.place)
-        file.read(reading if self._patient else reading._replace(writer=None), time.monotonic())
+        file.read(reading._replace(writer=None) if self._once else reading, self._now())
 
     def _index(self, file: ManifestFile, before: dict[Key, Found]) -> None:
         for key in before.keys() - file.objects.keys():
