@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from gslbdns.aio.file_watcher import REAL_TIME
 from gslbdns.aio.inotify import Inotify
 from gslbdns.kube.directory import DirectoryStore, read_directory
-from gslbdns.kube.kinds import DRAIN, HOST_POLICY, KINDS, SERVICE
+from gslbdns.kube.kinds import DRAIN, KINDS, SERVICE
 from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Key, SourceState
 from tests.aio.watching import ManualClock, mount, out_of_watches
@@ -330,15 +330,12 @@ async def test_a_rescan_finds_what_no_event_reports(tmp_path, monkeypatch, caplo
         await async_wait_for(lambda: "a" in seen.objects)
 
 
-@pytest.mark.parametrize(
-    "selector", ["tier=1", "tier in (1, 3),!other", "tier,tier!=2", "tier notin (2),tier"]
-)
-async def test_honours_a_kinds_namespace_and_selector(tmp_path, selector):
-    others = service("b"), service("c", labels={"tier": 1}, namespace="elsewhere")
-    write(tmp_path / "a.yaml", service("a", labels={"tier": 1}), *others)
-    kind = replace(SERVICE, namespace="default", label_selector=selector)
+async def test_honours_a_kinds_namespace(tmp_path):
+    write(tmp_path / "a.yaml", service("a"), service("b", namespace="elsewhere"))
+    kind = replace(SERVICE, namespace="default")
     async with watched(tmp_path, [kind]) as seen:
-        write(tmp_path / "a.yaml", service("a", labels={"tier": 2}), *others)
+        assert await seen.store.list(kind) == [seen.objects["a"]]
+        write(tmp_path / "a.yaml", service("a", namespace="elsewhere"))
         await async_wait_for(lambda: not seen.objects)
     assert seen.history == [("a", 80), ("a", None)]
 
@@ -367,23 +364,11 @@ async def test_writes_reach_a_watch_in_another_process(tmp_path):
         assert await store.get(DRAIN, key) is None
 
 
-async def test_apply_keeps_spec_and_status_apart(tmp_path):
-    store, head = DirectoryStore(tmp_path), {"metadata": {"name": "p"}}
-    assert await status_of(store.apply(HOST_POLICY, head | {"status": {}}, status=True)) == 404
-    first = await store.apply(HOST_POLICY, head | {"spec": {"hosts": ("a",)}})
-    assert await store.apply(HOST_POLICY, head | {"spec": {"hosts": ("a",)}}) == first
-    await store.apply(HOST_POLICY, head | {"status": {"ok": True}}, status=True)
-    last = await store.apply(HOST_POLICY, head | {"spec": {"hosts": ["b"]}})
-    assert (last["spec"], last["status"]) == ({"hosts": ["b"]}, {"ok": True})
-    assert last["metadata"]["generation"] == 2
-    assert last["metadata"]["uid"] == first["metadata"]["uid"]
-    assert await status_of(store.apply(HOST_POLICY, first)) == 409
-
-
 async def test_never_alters_a_users_file(tmp_path):
     write(tmp_path / "a.yaml", service("a"))
-    store = DirectoryStore(tmp_path)
+    store, key = DirectoryStore(tmp_path), Key("", "Service", "default", "a")
     with pytest.raises(StoreError, match=r"a\.yaml:1, which gslbdns never alters"):
-        await store.apply(SERVICE, service("a", 81))
-    assert await status_of(store.delete(SERVICE, Key("", "Service", "default", "a"))) == 403
+        await store.delete(SERVICE, key)
+    assert await status_of(store.delete(SERVICE, key)) == 403
+    assert await status_of(store.apply(SERVICE, service("a", 81))) == 405
     assert [path.read_text() for path in tmp_path.iterdir()] == [text(service("a"))]

@@ -12,9 +12,8 @@ from gslbdns.aio.file_watcher import REAL_TIME, RESCAN_SECONDS, FileWatcher, Wat
 from gslbdns.kube.directory import writing
 from gslbdns.kube.directory.file import ManifestFile, Reading
 from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
-from gslbdns.kube.directory.selection import selects
 from gslbdns.kube.directory.tree import Tree
-from gslbdns.kube.kinds import KINDS
+from gslbdns.kube.kinds import KINDS, is_kind
 from gslbdns.kube.store import Observer, StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
@@ -53,6 +52,8 @@ def read_manifests(
 
 
 class DirectoryStore:
+    """It has no label selectors and no server-side apply. Only the API's clients use those."""
+
     def __init__(self, path: Path, clock: WatchClock = REAL_TIME) -> None:
         self._path = path.absolute()
         self._clock = clock
@@ -94,13 +95,9 @@ class DirectoryStore:
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
         def objects(tree: Tree) -> Sequence[Object]:
-            changes = (
-                _change(key, tree.find(key))
-                for key in sorted(tree)
-                if key[:2] == (kind.group, kind.name)
-                and (not kind.namespaced or namespace in ("", key.namespace))
-            )
-            return [obj for key, obj, _ in changes if obj and selects(kind, key, obj)]
+            within = {kind.namespace, namespace if kind.namespaced else ""} - {""}
+            keys = [key for key in sorted(tree) if is_kind(key, kind) and within <= {key.namespace}]
+            return [found[1].object() for found in map(tree.find, keys) if found]
 
         return await self._with_tree(kind, objects)
 
@@ -114,7 +111,8 @@ class DirectoryStore:
     async def apply(
         self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
     ) -> Object:
-        return await self._with_tree(kind, lambda tree: writing.apply(tree, kind, obj, status))
+        problem, remedy = "objects in it cannot be updated", "use a Kubernetes source"
+        raise StoreError(Fault(str(self._path), problem, remedy), 405)
 
     async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
         key = writing.key_for(kind, key.namespace, key.name)
@@ -143,9 +141,7 @@ class _Feed:
     """Tells an observer what differs from what it was told before."""
 
     def __init__(self, kinds: Sequence[Kind], observer: Observer) -> None:
-        self._kinds: dict[tuple[str, str], list[Kind]] = {}
-        for kind in kinds:
-            self._kinds.setdefault((kind.group, kind.name), []).append(kind)
+        self._scopes = {(kind.group, kind.name, kind.namespace) for kind in kinds}
         self._observer = observer
         self._told: dict[Key, bytes] = {}
         self._state = SourceState()
@@ -162,14 +158,13 @@ class _Feed:
             self._observer.source_changed(state)
 
     def _news(self, key: Key, found: tuple[str, Found] | None) -> Change | None:
-        kinds = self._kinds.get(key[:2])
-        if not kinds:
+        if self._scopes.isdisjoint([key[:3], (key.group, key.kind, "")]):
             return None
         change, told = _change(key, found), self._told.pop(key, None)
-        if found and change.object and any(selects(kind, key, change.object) for kind in kinds):
+        if found:
             self._told[key] = found[1].encoded
-            return None if told and msgspec.json.decode(told) == change.object else change
-        return Change(key, None) if told else None
+        before = msgspec.json.decode(told) if told else None
+        return None if change.object == before else change
 
 
 def _change(key: Key, found: tuple[str, Found] | None) -> Change:

@@ -1,4 +1,4 @@
-"""Writes objects as the API server would, each in a file of its own."""
+"""Creates and deletes objects, each in a file of its own."""
 
 import hashlib
 import os
@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import msgspec
 
+from gslbdns.kube.directory.parsing import Found
 from gslbdns.kube.directory.tree import Tree
 from gslbdns.kube.store import StoreError
 from gslbdns.model.explanation import timestamp
@@ -17,7 +18,6 @@ from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, Kind, Object
 
 MANAGED_FOLDER = "gslbdns-managed"
-_KEPT_METADATA = ("uid", "creationTimestamp", "generation", "resourceVersion")
 
 
 def key_for(kind: Kind, namespace: str, name: str) -> Key:
@@ -25,45 +25,24 @@ def key_for(kind: Kind, namespace: str, name: str) -> Key:
 
 
 def create(tree: Tree, kind: Kind, obj: Object) -> Object:
-    key, wanted = _complete(kind, obj)
+    key, created = _complete(kind, obj)
     if _current(tree, key):
         raise _taken(key)
-    return _save(tree, key, _born(wanted), exclusive=True)
-
-
-def apply(tree: Tree, kind: Kind, obj: Object, status: bool) -> Object:
-    """There is one field manager here: what is applied replaces the object, or its status."""
-    key, wanted = _complete(kind, obj)
-    current = _current(tree, key)
-    if current is None:
-        if status:
-            raise StoreError(Fault(str(key), "does not exist", "create it before its status"), 404)
-        _require(key, {}, uid=wanted["metadata"].get("uid"))
-        return _save(tree, key, _born(wanted))
-    given = wanted["metadata"]
-    _require(
-        key, current["metadata"], uid=given.get("uid"), resourceVersion=given.get("resourceVersion")
-    )
-    _require_ours(tree, key)
-    body, statuses = (current, wanted) if status else (wanted, current)
-    kept = {name: value for name, value in current["metadata"].items() if name in _KEPT_METADATA}
-    updated = _without(body, "status") | {"metadata": body["metadata"] | kept}
-    if "status" in statuses:
-        updated["status"] = statuses["status"]
-    if updated == current:
-        return current
-    if _without(updated, "metadata", "status") != _without(current, "metadata", "status"):
-        updated["metadata"]["generation"] = kept.get("generation", 0) + 1
-    return _save(tree, key, updated)
+    _save(tree, key, created)
+    return created
 
 
 def delete(tree: Tree, key: Key, uid: str) -> None:
     current = _current(tree, key)
     if current is None:
         return
-    _require(key, current["metadata"], uid=uid)
-    _require_ours(tree, key)
+    place, found = current
+    if uid and uid != found.object()["metadata"].get("uid"):
+        raise StoreError(Fault(str(key), f"no longer has the uid {uid}", "read it again"), 409)
     path = _path(tree, key)
+    if place != str(path):
+        problem = f"is in {place}:{found.line}, which gslbdns never alters"
+        raise StoreError(Fault(str(key), problem, "edit that file"), 403)
     try:
         path.unlink(missing_ok=True)
     except OSError as error:
@@ -72,6 +51,7 @@ def delete(tree: Tree, key: Key, uid: str) -> None:
 
 
 def _complete(kind: Kind, obj: Object) -> tuple[Key, Object]:
+    """With the fields that the API server fills in."""
     metadata = _without(obj.get("metadata", {}), "namespace")
     if not metadata.get("name"):
         if not metadata.get("generateName"):
@@ -80,41 +60,21 @@ def _complete(kind: Kind, obj: Object) -> tuple[Key, Object]:
     key = key_for(kind, obj["metadata"].get("namespace", ""), metadata["name"])
     if key.namespace:
         metadata["namespace"] = key.namespace
+    metadata["uid"], metadata["creationTimestamp"] = str(uuid.uuid4()), timestamp(time.time())
+    metadata["generation"], metadata["resourceVersion"] = 1, str(time.time_ns())
     api_version = f"{kind.group}/{kind.versions[0]}".lstrip("/")
     head = {"apiVersion": api_version, "kind": kind.name, "metadata": metadata}
     plain: Object = msgspec.json.decode(msgspec.json.encode(head | _without(obj, *head)))
     return key, plain
 
 
-def _born(obj: Object) -> Object:
-    now = timestamp(time.time())
-    obj["metadata"] |= {"uid": str(uuid.uuid4()), "creationTimestamp": now, "generation": 1}
-    return obj
-
-
-def _current(tree: Tree, key: Key) -> Object | None:
+def _current(tree: Tree, key: Key) -> tuple[str, Found] | None:
     path = _path(tree, key)
     if path.exists():  # another process may have written it a moment ago
         tree.refresh(str(path))
     else:
         tree.forget(str(path))
-    found = tree.find(key)
-    return found[1].object() if found else None
-
-
-def _require(key: Key, metadata: Object, **preconditions: str | None) -> None:
-    for name, value in preconditions.items():
-        if value and value != metadata.get(name):
-            raise StoreError(
-                Fault(str(key), f"no longer has the {name} {value}", "read it again"), 409
-            )
-
-
-def _require_ours(tree: Tree, key: Key) -> None:
-    if (found := tree.find(key)) and found[0] != str(_path(tree, key)):
-        place = f"{found[0]}:{found[1].line}"
-        problem = f"is in {place}, which gslbdns never alters"
-        raise StoreError(Fault(str(key), problem, "edit that file"), 403)
+    return tree.find(key)
 
 
 def _path(tree: Tree, key: Key) -> Path:
@@ -123,8 +83,7 @@ def _path(tree: Tree, key: Key) -> Path:
     return Path(tree.root, MANAGED_FOLDER, f"{readable[:180]}_{digest}.json")
 
 
-def _save(tree: Tree, key: Key, obj: Object, *, exclusive: bool = False) -> Object:
-    obj["metadata"]["resourceVersion"] = str(time.time_ns())
+def _save(tree: Tree, key: Key, obj: Object) -> None:
     path = _path(tree, key)
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
@@ -134,10 +93,7 @@ def _save(tree: Tree, key: Key, obj: Object, *, exclusive: bool = False) -> Obje
                 file.write(msgspec.json.format(msgspec.json.encode(obj)) + b"\n")
                 file.flush()
                 os.fsync(file.fileno())
-            if exclusive:
-                path.hardlink_to(draft)
-            else:
-                draft.replace(path)
+            path.hardlink_to(draft)  # Unlike a rename, it fails if the name is taken.
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
@@ -145,7 +101,6 @@ def _save(tree: Tree, key: Key, obj: Object, *, exclusive: bool = False) -> Obje
             raise _taken(key) from None
         raise _unwritable(key, path, error) from None
     tree.refresh(str(path))
-    return obj
 
 
 def _without(mapping: Object, *names: str) -> Object:
