@@ -2,23 +2,22 @@
 
 import asyncio
 import threading
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from gslbdns.aio.file_watcher import RESCAN_SECONDS, Watcher
+from gslbdns.aio.file_watcher import REAL_TIME, RESCAN_SECONDS, FileWatcher, WatchClock
 from gslbdns.kube.directory import writing
 from gslbdns.kube.directory.file import ManifestFile, Reading
 from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
-from gslbdns.kube.directory.selection import selects
 from gslbdns.kube.directory.tree import Tree
-from gslbdns.kube.kinds import KINDS
+from gslbdns.kube.kinds import KINDS, is_kind
 from gslbdns.kube.store import Observer, StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
+from gslbdns.model.ticks import until_tick
 
 T = TypeVar("T")
 _BATCH = 500
@@ -33,7 +32,7 @@ def read_directory(
     path: Path, kinds: Sequence[Kind] = KINDS, *, skip: Sequence[Path] = ()
 ) -> tuple[list[Change], list[Fault]]:
     """Every object of any kind, once. `kinds` says which have no namespace."""
-    tree = Tree(path, kinds, patient=False)
+    tree = Tree(path, kinds, REAL_TIME.now, once=True)
     tree.scan()
     skipped = [folder.resolve() for folder in skip]
     for name in tree.listing.files if skipped else ():
@@ -53,13 +52,17 @@ def read_manifests(
 
 
 class DirectoryStore:
-    def __init__(self, path: Path) -> None:
+    """It has no label selectors and no server-side apply. Only the API's clients use those."""
+
+    def __init__(self, path: Path, clock: WatchClock = REAL_TIME) -> None:
         self._path = path.absolute()
+        self._clock = clock
         self._lock = threading.Lock()
         self._watched: dict[tuple[str, str], Tree] = {}
 
     async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
-        tree, watcher, feed = Tree(self._path, kinds), Watcher(), _Feed(kinds, observer)
+        now, watcher = self._clock.now, FileWatcher(self._clock)
+        tree, feed = Tree(self._path, kinds, now), _Feed(kinds, observer)
 
         def look(touched: set[str] | None) -> tuple[list[_Update], SourceState, float | None]:
             with self._lock:
@@ -74,30 +77,27 @@ class DirectoryStore:
             while True:
                 updates, state, due = await asyncio.to_thread(look, touched)
                 if touched is None:
-                    scanned = time.monotonic()
+                    scanned = now()
                     self._watched = {(kind.group, kind.name): tree for kind in kinds}
                 await feed.deliver(updates, state)
-                if await watcher.follow(tree.listing.folders | tree.listing.link_folders):
+                if watcher.follow(tree.listing.folders | tree.listing.link_folders):
                     touched = None
                     continue
                 pause = max(RESCAN_SECONDS, tree.scan_seconds / _RESCAN_SHARE)
-                rescan = scanned + (_LOST_RESCAN_SECONDS if state.stale else pause)
-                touched = await watcher.wait(min(rescan, due or rescan) - time.monotonic())
-                if time.monotonic() >= rescan:
+                pause = _LOST_RESCAN_SECONDS if state.stale else pause
+                rescan = scanned + until_tick(scanned, pause)
+                touched = await watcher.wait(min(rescan, due or rescan) - now())
+                if now() >= rescan:
                     touched = None
         finally:
             self._watched = {}
-            await watcher.close()
+            watcher.close()
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
         def objects(tree: Tree) -> Sequence[Object]:
-            changes = (
-                _change(key, tree.find(key))
-                for key in sorted(tree)
-                if key[:2] == (kind.group, kind.name)
-                and (not kind.namespaced or namespace in ("", key.namespace))
-            )
-            return [obj for key, obj, _ in changes if obj and selects(kind, key, obj)]
+            within = {kind.namespace, namespace if kind.namespaced else ""} - {""}
+            keys = [key for key in sorted(tree) if is_kind(key, kind) and within <= {key.namespace}]
+            return [found[1].object() for found in map(tree.find, keys) if found]
 
         return await self._with_tree(kind, objects)
 
@@ -111,7 +111,8 @@ class DirectoryStore:
     async def apply(
         self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
     ) -> Object:
-        return await self._with_tree(kind, lambda tree: writing.apply(tree, kind, obj, status))
+        problem, remedy = "objects in it cannot be updated", "use a Kubernetes source"
+        raise StoreError(Fault(str(self._path), problem, remedy), 405)
 
     async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
         key = writing.key_for(kind, key.namespace, key.name)
@@ -127,7 +128,7 @@ class DirectoryStore:
             with self._lock:
                 tree = self._watched.get((kind.group, kind.name))
                 if tree is None:
-                    tree = Tree(self._path, [kind], patient=False)
+                    tree = Tree(self._path, [kind], self._clock.now, once=True)
                     tree.scan()
                 if tree.lost:
                     raise StoreError(tree.lost)
@@ -140,9 +141,7 @@ class _Feed:
     """Tells an observer what differs from what it was told before."""
 
     def __init__(self, kinds: Sequence[Kind], observer: Observer) -> None:
-        self._kinds: dict[tuple[str, str], list[Kind]] = {}
-        for kind in kinds:
-            self._kinds.setdefault((kind.group, kind.name), []).append(kind)
+        self._scopes = {(kind.group, kind.name, kind.namespace) for kind in kinds}
         self._observer = observer
         self._told: dict[Key, bytes] = {}
         self._state = SourceState()
@@ -159,14 +158,13 @@ class _Feed:
             self._observer.source_changed(state)
 
     def _news(self, key: Key, found: tuple[str, Found] | None) -> Change | None:
-        kinds = self._kinds.get(key[:2])
-        if not kinds:
+        if self._scopes.isdisjoint([key[:3], (key.group, key.kind, "")]):
             return None
         change, told = _change(key, found), self._told.pop(key, None)
-        if found and change.object and any(selects(kind, key, change.object) for kind in kinds):
+        if found:
             self._told[key] = found[1].encoded
-            return None if told and msgspec.json.decode(told) == change.object else change
-        return Change(key, None) if told else None
+        before = msgspec.json.decode(told) if told else None
+        return None if change.object == before else change
 
 
 def _change(key: Key, found: tuple[str, Found] | None) -> Change:
