@@ -5,10 +5,12 @@ import logging
 import secrets
 import socket
 from collections.abc import Mapping, Sequence
+from contextlib import aclosing
 
 from msgspec.structs import replace
 
 from gslbdns.aio.backoff import Backoff
+from gslbdns.aio.file_watcher import watch_files
 from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig, RateLimitConfig
@@ -144,12 +146,13 @@ class Nameserver:
 
     async def _follow_secret(self) -> None:
         """A mounted Secret changes with no change to the config."""
-        while True:
-            await asyncio.sleep(_SECRET_SECONDS)
-            secret = self._read_secret(self._settings.dns)
-            if secret != self._settings.cookie_secret:
-                self._settings = replace(self._settings, cookie_secret=secret)
-                self._push({}, settings=self._settings)
+        looks = watch_files(lambda: [self._settings.dns.cookie_secret_file], _SECRET_SECONDS)
+        async with aclosing(looks):
+            async for _ in looks:
+                secret = self._read_secret(self._settings.dns)
+                if secret != self._settings.cookie_secret:
+                    self._settings = replace(self._settings, cookie_secret=secret)
+                    self._push({}, settings=self._settings)
 
     async def _keep_one_alive(self) -> None:
         backoff = Backoff(*_RETRY_SECONDS)

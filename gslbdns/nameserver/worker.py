@@ -42,7 +42,7 @@ class Worker:
         """Returns when the feeder is gone, however it went."""
         asyncio.get_running_loop().set_exception_handler(self._note_exception)
         async with asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(self._keep_time()), tasks.create_task(self._watch_geoip())]
+            chores = [tasks.create_task(self._keep_time()), tasks.create_task(self._geoip.run())]
             try:
                 await self._follow_feeder()
             except (EOFError, ConnectionError):
@@ -120,11 +120,6 @@ class Worker:
                 self._table.suspend()
                 if self._start.internal_endpoints:
                     self._close()
-
-    async def _watch_geoip(self) -> None:
-        while True:
-            await asyncio.sleep(1)
-            await self._geoip.refresh()
 
     def _report(self) -> Report:
         warnings = list(self._warnings)

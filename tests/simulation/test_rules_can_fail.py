@@ -15,7 +15,8 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health import evidence, rank
 from gslbdns.health.reach import Reach
 from gslbdns.model.entries import Drain
-from gslbdns.policy import decide, strategies
+from gslbdns.policy import decide
+from gslbdns.policy.steps.weight import WEIGHT
 from tests.simulation.history import BrokenRuleError, History
 
 
@@ -65,12 +66,12 @@ def give_up_on_a_fleet_with_a_lost_cluster(patch):
 
 
 def raise_weight_zero(patch):
-    real = strategies._round_robin
+    real = WEIGHT.choose
 
-    def choose(policy, sites):
-        return real(replace(policy, weights=tuple((s, w + 1) for s, w in policy.weights)), sites)
+    def choose(policy, *rest):
+        return real(replace(policy, weights=tuple((s, w + 1) for s, w in policy.weights)), *rest)
 
-    patch(strategies, "_round_robin", choose)
+    patch(WEIGHT, "choose", choose)
 
 
 def let_a_blind_prober_vote(patch):

@@ -11,6 +11,8 @@ from gslbdns.model.fault import Notice
 from gslbdns.model.gslb import GslbView
 from gslbdns.model.objects import Object
 from gslbdns.model.policy import Policy
+from gslbdns.policy.chain import runs
+from gslbdns.policy.steps.place import PLACE
 
 _HARMLESS = {
     "AmbiguousAddress",
@@ -118,9 +120,7 @@ def _outages(findings: Findings) -> list[Notice]:
 
 
 def _needs_database(policy: Policy) -> bool:
-    """Only regions made of networks alone work without a GeoIP database."""
-    by_place = any(region.countries or region.continents for region in policy.regions)
-    return policy.strategy == "geoip" and (by_place or bool(policy.locations) or not policy.regions)
+    return runs(PLACE, policy) and PLACE.needs_database(policy)
 
 
 def _health(host: str, site: Site, findings: Findings) -> str:

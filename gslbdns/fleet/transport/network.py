@@ -6,7 +6,7 @@ from pathlib import Path
 
 import aiohttp
 
-from gslbdns.aio.waiting import next_tick, wait_until_set
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.credentials import CredentialsFolder
@@ -77,7 +77,7 @@ class Fleet:
             async with open_client(self._names) as client, asyncio.TaskGroup() as tasks:
                 if self._listener:
                     tasks.create_task(self._listener.run())
-                tasks.create_task(self._follow_credentials(self._links))
+                tasks.create_task(self._links.folder.follow(REFRESH_SECONDS, self._links.review))
                 while True:
                     self._changed.clear()
                     await self._find_siblings()
@@ -89,12 +89,6 @@ class Fleet:
             if self._listener:
                 self._listener.close()
                 self._listener = None
-
-    async def _follow_credentials(self, links: Links) -> None:
-        while True:
-            await next_tick(REFRESH_SECONDS)
-            await asyncio.to_thread(links.folder.refresh)
-            links.review()
 
     async def _find_siblings(self) -> None:
         """A slow lookup does not hold up the peers: its result is used in a later round."""
