@@ -1,18 +1,16 @@
 """Finds out which CRDs are installed."""
 
-import asyncio
-import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
+from gslbdns.aio.waiting import next_tick
 from gslbdns.controller.writing.write_errors import WriteErrors
 from gslbdns.feature.interface import Context
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind
-from gslbdns.model.ticks import until_tick
 
 if TYPE_CHECKING:
     from gslbdns.kube.api.store import KubernetesStore
@@ -33,7 +31,7 @@ class CrdDiscovery:
         while missing := [kind for kind in self._kinds if kind not in self.found]:
             for kind in missing:
                 await self._look_for(kind)
-            await asyncio.sleep(until_tick(time.monotonic(), RECHECK_SECONDS))
+            await next_tick(RECHECK_SECONDS)
 
     async def _look_for(self, kind: Kind) -> None:
         none_of_them = replace(kind, required=True, label_selector="gslbdns.io/no-such-label")

@@ -5,6 +5,7 @@ import contextlib
 import math
 import time
 
+from gslbdns.aio.waiting import next_tick
 from gslbdns.controller.crd_discovery import CrdDiscovery
 from gslbdns.controller.kinds import RESOLVER_INFO
 from gslbdns.controller.planners.replicas import gist, info_body, info_name
@@ -14,7 +15,6 @@ from gslbdns.kube.kinds import key_for
 from gslbdns.kube.store import StoreError
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.objects import Key, Object
-from gslbdns.model.ticks import until_tick
 
 LOOK_SECONDS = 1.0
 GAP_SECONDS = 3.0
@@ -43,7 +43,7 @@ class ResolverInfoWriter:
     async def _beat(self, key: Key) -> None:
         written, tried = "", -math.inf
         while True:
-            await asyncio.sleep(until_tick(time.monotonic(), LOOK_SECONDS))
+            await next_tick(LOOK_SECONDS)
             config, elapsed = self._context.config.controller, time.monotonic() - tried
             due = elapsed >= config.heartbeat_seconds
             if RESOLVER_INFO in self._crd_discovery.found and (due or elapsed >= GAP_SECONDS):

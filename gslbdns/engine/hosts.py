@@ -27,7 +27,7 @@ class ClusterSite:
     """As it stands while its cluster is heard and current, if the host has no probe."""
     health: SiteHealth
     """Of `subject`."""
-    front_door: Check | None
+    ingress_check: Check | None
 
 
 @dataclass(slots=True)
@@ -92,10 +92,10 @@ def _cluster_site(
     unread: bool,
     unknown: bool,
     networks: tuple[str, ...] | None,
-    front_door: Check | None,
+    ingress_check: Check | None,
 ) -> ClusterSite:
     site = Site(tag, addresses, ready, endpoints, podless=podless)
     if unknown:
         site = replace(site, incomplete=True, unread_since=0.0)
     subject = Subject(site, tag, "lastKnown" if unread else "current", probe_networks=networks)
-    return ClusterSite(subject, assess(Evidence(subject, {}, {})), front_door)
+    return ClusterSite(subject, assess(Evidence(subject, {}, {})), ingress_check)

@@ -118,7 +118,7 @@ def _with_probes(site: ClusterSite, cluster: Cluster, probe: Check | None) -> Su
     currency = site.subject.currency if cluster.currency == "current" else cluster.currency
     subject = replace(site.subject, currency=currency, probe=probe)
     heard = cluster.contact == "heard" and currency != "interrupted"
-    return replace(subject, liveness=liveness_check(subject, site.front_door, heard=heard))
+    return replace(subject, liveness=liveness_check(subject, site.ingress_check, heard=heard))
 
 
 @lru_cache(maxsize=_REMEMBERED)

@@ -19,7 +19,7 @@ from gslbdns.model.keys import EntryKey
 from gslbdns.model.report import Entry
 
 BLANK_KEEPS = 300.0
-"""How long a site keeps its addresses while its front door's status has none."""
+"""How long a site keeps its addresses while its ingress's status has none."""
 MOVED_KEEPS = 45.0
 """And while the load balancer that it has moved to has a name with no address."""
 
@@ -144,7 +144,7 @@ def _lacks_address(site: Site) -> bool:
 
 
 def _with_last_readiness(site: Site, last: _Last, wall: float) -> Site:
-    """With the last addresses too, where the front door itself is unread."""
+    """With the last addresses too, where the ingress itself is unread."""
     known = replace(
         last.site,
         incomplete=last.site.readiness_unknown,

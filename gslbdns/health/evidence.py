@@ -14,7 +14,7 @@ AddressVotes = Mapping[tuple[str, str, int], Cast]
 """By a site's cluster, address and port: liveness votes for hosts with none of their own."""
 
 
-def liveness_check(subject: Subject, front_door: Check | None, *, heard: bool) -> Check | None:
+def liveness_check(subject: Subject, ingress_check: Check | None, *, heard: bool) -> Check | None:
     """How to try a site whose readiness is not current. `heard`: it is not about to be lost."""
     probe, unready = subject.probe, readiness(subject) == "down"
     if subject.currency == "current" or (heard and unready):
@@ -22,8 +22,12 @@ def liveness_check(subject: Subject, front_door: Check | None, *, heard: bool) -
     if heard:
         # Only an HTTP status can overrule readiness, and an HTTP probe already looks at that.
         watched = probe is not None and probe.protocol != "TCP"
-        return None if watched or front_door is None or front_door.protocol == "TCP" else front_door
-    check = probe or front_door
+        return (
+            None
+            if watched or ingress_check is None or ingress_check.protocol == "TCP"
+            else ingress_check
+        )
+    check = probe or ingress_check
     # An open port does not show that pods which were last unready have recovered.
     return None if check and unready and check.protocol == "TCP" else check
 

@@ -48,12 +48,12 @@ class Site(Value, frozen=True):
     hostnames: tuple[str, ...] = ()
     """The load balancer's names, whose addresses are among `addresses`."""
     blank: bool = False
-    """The front door routes the host, and its status gives neither an address nor a name."""
+    """The ingress routes the host, and its status gives neither an address nor a name."""
     podless: bool = False
-    """The front door answers without pods of this cluster, so readiness does not apply, and
+    """The ingress answers without pods of this cluster, so readiness does not apply, and
     `ready` is true."""
     incomplete: bool = False
-    """It is not ready, and an object that might have made it so is absent: its front door, a
+    """It is not ready, and an object that might have made it so is absent: its ingress, a
     Service, or every EndpointSlice of a Service."""
     kept_until: float | None = None
     """From here on, the fields are the engine's. Where `addresses` are only the last known, the
@@ -84,7 +84,7 @@ class Claim(Value, frozen=True, tag="host"):
     targets: tuple[Site, ...] = ()
     """Sites outside Kubernetes. Only the winning claim's are used."""
     liveness_probe: Check | None = field(default=None, name="lifesign")
-    """The front door's protocol and port, and a path that it routes, for the liveness probe."""
+    """The ingress's protocol and port, and a path that it routes, for the liveness probe."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines this claim's probes. None means no HostPolicy does."""
 

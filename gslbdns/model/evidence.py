@@ -29,7 +29,7 @@ class Subject(Value, frozen=True, cache_hash=True):
     probe: Check | None = None
     """The host's own."""
     liveness: Check | None = None
-    """How the site is tried while its readiness is not current: `probe`, or its front door."""
+    """How the site is tried while its readiness is not current: `probe`, or its ingress."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines the probes."""
 

@@ -36,7 +36,7 @@ class Check(Value, frozen=True, cache_hash=True):
     explicit_statuses: bool = False
     """The probe sets `statuses`, and they equal the default ones."""
     routes_every_name: bool = False
-    """Of a front door: it passes any Host to the application, so its own replies cannot be
+    """Of an ingress: it passes any Host to the application, so its own replies cannot be
     told by asking for another name."""
     own_port_only: bool = False
     """Of an exported endpoint: its other ports are other services, so none is asked, whether as a

@@ -30,7 +30,7 @@ class Probe(Value, frozen=True):
     delay: float = 0.0
     """Seconds before the first try."""
     unconfigured: bool = False
-    """Nobody has said what a good reply is. `check` only names the front door, and the try must
+    """Nobody has said what a good reply is. `check` only names the ingress, and the try must
     find out whether the application behind it lives."""
 
 

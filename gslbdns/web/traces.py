@@ -1,8 +1,8 @@
 """Answers each Trace once, and deletes it when its time is up."""
 
 import asyncio
-import contextlib
 import logging
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from http import HTTPStatus
 
 import msgspec
 
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.writing.write_errors import WriteErrors, status_of
 from gslbdns.feature.interface import Feature
 from gslbdns.kube.objects.parsing import parse_change
@@ -91,10 +92,8 @@ class Traces(Feature):
                 self._served[key.namespace] = now
                 return key, self._open[key]
             self._served.clear()
-            pause = min((trace.due - now for trace in self._open.values()), default=None)
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(pause):
-                    await self._news.wait()
+            pause = min((trace.due - now for trace in self._open.values()), default=math.inf)
+            await wait_until_set(self._news, pause)
 
     async def _attend(self, key: Key, trace: _Open) -> None:
         began = time.monotonic()

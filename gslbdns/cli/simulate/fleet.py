@@ -59,7 +59,7 @@ def produce(
                 observed, hosts = objects, None
             elif tag in sources and sources[tag].observed:
                 observed, before = sources[tag].objects or {}, productions[0].parts[tag]
-                # A host that moves to a new front door will get that one's address.
+                # A host that moves to a new ingress will get that one's address.
                 moves = any(map(_gets_address, (objects[k] for k in objects.keys() - observed)))
                 hosts = before.addressless if moves else before.claims
             casting = castings.setdefault(tag, InputBuilder(configs[tag], stand_ins))

@@ -13,7 +13,7 @@ from gslbdns.model.probe import Outcome, Probe
 
 STANDARD_PORTS = (("HTTPS", 443), ("HTTP", 80))
 HEAD_START_SECONDS = 0.1
-"""How long the front door's own port is the only one that is asked."""
+"""How long the ingress's own port is the only one that is asked."""
 _MAX_REDIRECTS = 2
 """A proxy may redirect to HTTPS, and from there to the application's first page."""
 
@@ -31,11 +31,11 @@ class _PortResult(NamedTuple):
 async def try_unconfigured(
     probe: Probe, contexts: Contexts, set_so_far: Callable[[Outcome], None]
 ) -> Outcome:
-    """Asks the front door's port, and the standard ones if it is slow or shows nothing."""
-    door, client = (probe.check.protocol, probe.check.port), Client(probe.address, contexts)
+    """Asks the ingress's port, and the standard ones if it is slow or shows nothing."""
+    ingress, client = (probe.check.protocol, probe.check.port), Client(probe.address, contexts)
     if probe.check.own_port_only:
-        return (await _try_port(probe, client, *door)).outcome
-    own = asyncio.create_task(_try_port(probe, client, *door))
+        return (await _try_port(probe, client, *ingress)).outcome
+    own = asyncio.create_task(_try_port(probe, client, *ingress))
     others: list[asyncio.Task[_PortResult]] = []
     try:
         await asyncio.wait([own], timeout=HEAD_START_SECONDS)
@@ -44,7 +44,7 @@ async def try_unconfigured(
         others = [
             asyncio.create_task(_try_port(probe, Client(probe.address, contexts), *port))
             for port in STANDARD_PORTS
-            if port != door
+            if port != ingress
         ]
         while True:
             results = [own.result() if own.done() else _PortResult(TIMED_OUT, False)]
@@ -53,7 +53,7 @@ async def try_unconfigured(
             best = max(results, key=lambda r: (r.outcome.passed, r.definite, r.has_status))
             set_so_far(best.outcome)
             # Another port may not route the host at all, and fail faster than the application
-            # replies. So a failure there waits for the front door's port, if that is open.
+            # replies. So a failure there waits for the ingress's port, if that is open.
             waits = client.has_connected and not own.done()
             running = [task for task in (own, *others) if not task.done()]
             if best.outcome.passed or (best.definite and not waits) or not running:
