@@ -32,6 +32,7 @@ from gslbdns.model.objects import SourceState
 from gslbdns.runtime.sessions import Sessions
 from tests.lab.objects import changes
 from tests.lab.replica import ZONE
+from tests.lab.virtual import parts_of
 
 PROBE_TIMEOUT = 2.0
 STEPS_PER_DETECTION = 16
@@ -48,42 +49,43 @@ class Reporter:
         )
         self.freezing = False
         self._engine = Engine(config, tag, time.monotonic())
+        self._fleet = parts_of(self._engine).fleet
         here = {"name": tag, "addresses": (ADDRESS[tag],)}
         self._engine.publish({c.key: replace(c, site=replace(c.site, **here)) for c in claims})
-        self._engine.source = SourceState(synced=True)
+        self._engine.set_source(SourceState(synced=True))
         self._sessions = Sessions(self._engine, lambda: None)
         self._primary_heard_at: float | None = None
         self._voting = False
 
     def quicken(self) -> None:
-        config = self._engine.config
+        config = self._engine.view.config
         fleet = replace(config.fleet, lost_after_seconds=QUICK)
         self._engine.configure(replace(config, fleet=fleet))
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(Fleet(self._engine.config, self._sessions.open).run())
+            tasks.create_task(Fleet(self._engine.view.config, self._sessions.open).run())
             while True:
                 await self._step()
 
     async def _step(self) -> None:
-        engine, now, beats = self._engine, time.monotonic(), self._engine.fleet.heartbeats
+        engine, now, beats = self._engine, time.monotonic(), self._fleet.heartbeats
         self._vote(now)
         effects = engine.step(now, time.time())
         self._sessions.nudge()
         for tag in effects.contacts:
-            if engine.fleet.contact(tag) == "lost":
-                print(f"{engine.fleet.tag}: the cluster {tag} is lost", flush=True)
-        if self.freezing and engine.fleet.heartbeats != beats:
+            if engine.view.cluster(tag).contact == "lost":
+                print(f"{engine.view.config.cluster}: the cluster {tag} is lost", flush=True)
+        if self.freezing and self._fleet.heartbeats != beats:
             self.freezing = False
             await asyncio.sleep(0.01)  # For the links to send it.
             print(f"last heartbeat at {now}", flush=True)
             os.kill(os.getpid(), signal.SIGSTOP)
-        pause = engine.config.fleet.lost_after_seconds / STEPS_PER_DETECTION
+        pause = engine.view.config.fleet.lost_after_seconds / STEPS_PER_DETECTION
         await asyncio.sleep(0 if effects.busy else now + pause - time.monotonic())
 
     def _vote(self, now: float) -> None:
-        if self._engine.fleet.contact(PRIMARY) == "heard":
+        if self._engine.view.cluster(PRIMARY).contact == "heard":
             self._primary_heard_at = now
         dead = now - (self._primary_heard_at or now) > PROBE_TIMEOUT
         if dead != self._voting:

@@ -1,28 +1,27 @@
 """Finds out which CRDs are installed."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 
 from gslbdns.aio.waiting import next_tick
 from gslbdns.controller.writing.write_errors import WriteErrors
-from gslbdns.feature.interface import Context
+from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind
-
-if TYPE_CHECKING:
-    from gslbdns.kube.api.store import KubernetesStore
 
 RECHECK_SECONDS = 3.0
 
 
 class CrdDiscovery:
-    def __init__(self, context: Context, complaints: WriteErrors, kinds: Sequence[Kind]) -> None:
+    def __init__(
+        self, store: KubernetesStore, namespace: str, complaints: WriteErrors, kinds: Sequence[Kind]
+    ) -> None:
         self.found: set[Kind] = set()
         self._absent: set[Kind] = set()
-        self._context = context
+        self._store = store
+        self._namespace = namespace
         self._complaints = complaints
         self._kinds = kinds
 
@@ -35,12 +34,11 @@ class CrdDiscovery:
 
     async def _look_for(self, kind: Kind) -> None:
         none_of_them = replace(kind, required=True, label_selector="gslbdns.io/no-such-label")
-        store = cast("KubernetesStore", self._context.store)
         try:
             # Listing an absent kind takes several requests and a TLS handshake.
-            if kind in self._absent and not await store.may_serve(kind):
+            if kind in self._absent and not await self._store.may_serve(kind):
                 return
-            await store.list(none_of_them, self._context.config.namespace)
+            await self._store.list(none_of_them, self._namespace)
         except StoreError as error:
             if error.status == 404:
                 self._absent.add(kind)

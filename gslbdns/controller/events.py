@@ -91,9 +91,6 @@ def turn_of(before: Decision, after: Decision) -> Notice | None:
 
 def why_not(decision: Decision) -> str:
     """Why sites are out of use, in the words of `gslbdns explain`."""
-    causes = [
-        f"{site.name} is {site.state.health if site.role in ('Down', 'FailedOpen') else site.role}"
-        for site in decision.sites
-        if site.role not in ("Serving", "Standby")
-    ]
-    return ", ".join(causes) or "no cluster reports a preferred site"
+    out = (site for site in decision.sites if site.role not in ("Serving", "Standby"))
+    causes = ", ".join(f"{site.name} is {site.status}" for site in out)
+    return causes or "no cluster reports a preferred site"

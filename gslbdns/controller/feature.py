@@ -15,6 +15,7 @@ from gslbdns.controller.resolver_info import ResolverInfoWriter
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
+from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.kube.kinds import (
     DNS_ENDPOINT,
     DRAIN,
@@ -35,7 +36,7 @@ SURVEY_SECONDS = 1.0
 class Controller(Feature):
     parsers = PARSERS
 
-    def __init__(self, context: Context, writer: Writer) -> None:
+    def __init__(self, context: Context, writer: Writer, store: KubernetesStore) -> None:
         config, settings = context.config, context.config.controller
         self._context = context
         self._writer = writer
@@ -57,7 +58,7 @@ class Controller(Feature):
             config.namespace,
         )
         crds = (RESOLVER_INFO, RESOLVER, GSLB, DRAIN, HOST_POLICY, DNS_ENDPOINT)
-        self._crd_discovery = CrdDiscovery(context, writer.complaints, crds)
+        self._crd_discovery = CrdDiscovery(store, config.namespace, writer.complaints, crds)
         self._resolver_info = ResolverInfoWriter(context, writer, self._crd_discovery)
         self._surveyed = self._settled = 0.0
         self._leading = False
@@ -89,7 +90,7 @@ class Controller(Feature):
             self._surveyed = now
             self._survey(now)
         if self._gslbs.has_work and self._delay.is_over(now):
-            if self._gslbs.plan(context.engine.decisions, GSLBS_PER_STEP):
+            if self._gslbs.plan(context.engine.view.decisions, GSLBS_PER_STEP):
                 asyncio.get_running_loop().call_soon(context.wake)
             else:
                 self._delay.done()
@@ -104,12 +105,12 @@ class Controller(Feature):
 
     def _survey(self, now: float) -> None:
         context, installation = self._context, self._installation
-        config, info, found = context.config, context.info(), self._crd_discovery.found
+        config, view, found = context.config, context.engine.view, self._crd_discovery.found
         if not config.controller.declared:
             installation.plan_resolvers(config, found, self._gslbs.demand, now)
-            ledger = context.engine.ledger
-            installation.plan_drains(config.cluster, ledger.drains, ledger.clock.now)
+            status = view.status()
+            installation.plan_drains(config.cluster, view.drains, status.unix_time)
             if DNS_ENDPOINT in found:
-                installation.plan_delegations(config, info.addresses)
+                installation.plan_delegations(config, status.glue)
         geoip = next((str(f) for f in context.faults() if f.code == "GeoipUnreadable"), "")
         self._gslbs.configure(Setting(config, installation.declared, geoip, GSLB in found))

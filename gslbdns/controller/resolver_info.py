@@ -10,6 +10,7 @@ from gslbdns.controller.crd_discovery import CrdDiscovery
 from gslbdns.controller.kinds import RESOLVER_INFO
 from gslbdns.controller.planners.replicas import gist, info_body, info_name
 from gslbdns.controller.writing.writer import Writer
+from gslbdns.feature.first_read import in_time
 from gslbdns.feature.interface import Context
 from gslbdns.kube.kinds import key_for
 from gslbdns.kube.store import StoreError
@@ -19,7 +20,7 @@ from gslbdns.model.objects import Key, Object
 LOOK_SECONDS = 1.0
 GAP_SECONDS = 3.0
 """The least time between two writes, but for the heartbeat."""
-WRITE_SECONDS, FAREWELL_SECONDS = 10.0, 2.0
+FAREWELL_SECONDS = 2.0
 
 
 class ResolverInfoWriter:
@@ -54,11 +55,10 @@ class ResolverInfoWriter:
 
     async def _write(self, key: Key, body: Object) -> bool:
         metadata = {"name": key.name, "namespace": key.namespace}
+        obj = {"metadata": metadata, "heartbeat": timestamp(time.time()), **body}
         try:
-            async with asyncio.timeout(WRITE_SECONDS):
-                obj = {"metadata": metadata, "heartbeat": timestamp(time.time()), **body}
-                await self._context.store.apply(RESOLVER_INFO, obj)
-        except (StoreError, TimeoutError) as error:
+            await in_time(key, self._context.store.apply(RESOLVER_INFO, obj))
+        except StoreError as error:
             self._writer.complaints.add_failure(self, key, error)
             return False
         self._writer.complaints.clear(self)

@@ -1,6 +1,7 @@
-"""Finds the reply to a question (RFC 1034, 4.3.2)."""
+"""Finds the reply to a question (RFC 1034, 4.3.2), for the wire, `explain` and `simulate`."""
 
 from collections import deque
+from collections.abc import Callable
 from functools import lru_cache, partial
 
 from gslbdns.dns import codes, plans
@@ -24,9 +25,11 @@ class NotANameError(ValueError):
 
 
 class Lookup:
-    def __init__(self, table: Table) -> None:
+    def __init__(
+        self, table: Table, entry_at: Callable[[bytes], Entry | None] | None = None
+    ) -> None:
         self._table = table
-        self._entries = table.entries
+        self._entry_at = entry_at or table.entries.get
         self._phases = phases()
         self.problems: deque[str] = deque(maxlen=20)
         """Names whose data could not be put in a packet."""
@@ -48,16 +51,16 @@ class Lookup:
         return next(plan), 0  # type: ignore[arg-type]  # isinstance would narrow, but is slower
 
     def _plan(self, name: bytes, qtype: int) -> Plan:
-        entries = self._entries
-        entry = entries.get(name)
+        entry_at = self._entry_at
+        entry = entry_at(name)
         if entry is None:
             while entry is None:
                 if not name or name[0] > MAX_LABEL:
                     raise NotANameError
                 name = name[name[0] + 1 :]
-                entry = entries.get(name)
+                entry = entry_at(name)
             # Only the closest existing ancestor's wildcard applies (RFC 4592, 3.3.1).
-            if wildcard := entries.get(b"\1*" + name):
+            if wildcard := entry_at(b"\1*" + name):
                 name, entry = b"\1*" + name, wildcard
             else:
                 qtype = _BELOW
@@ -123,7 +126,7 @@ class Lookup:
     def _add_glue(self, plan: Nameservers) -> Reply:
         bare = plan.reply
         body, count = bare.body, 0
-        for name in filter(self._entries.get, plan.names):
+        for name in filter(self._entry_at, plan.names):
             for qtype in (codes.A, codes.AAAA):
                 addresses = self._plan(name, qtype)
                 if isinstance(addresses, Steered | Alias | Nameservers):

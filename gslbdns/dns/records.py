@@ -43,6 +43,16 @@ def _wire_parent(name: bytes) -> bytes:
     return b"".join([len(label).to_bytes() + label for label in labels]) + b"\0"
 
 
+@lru_cache(maxsize=64)
+def text_name(name: bytes) -> str:
+    """The inverse of `wire_name`."""
+    labels = []
+    while size := name[0]:
+        labels.append(name[1 : size + 1])
+        name = name[size + 1 :]
+    return b".".join(labels).decode()
+
+
 def parent_of(name: bytes) -> bytes:
     return name[name[0] + 1 :]
 

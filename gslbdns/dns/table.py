@@ -24,12 +24,12 @@ def encode_changes(nodes: Iterable[tuple[str, Node | None]]) -> Changes:
             group[1].append(host)
         else:
             groups[id(node)] = node, [host]
-    return [(_encode(node), hosts) for node, hosts in groups.values()]
+    return [(None if node is None else encode_node(node), hosts) for node, hosts in groups.values()]
 
 
-def _encode(node: Node | None) -> bytes | None:
+def encode_node(node: Node) -> bytes:
     try:
-        return None if node is None else msgpack.encode(node)
+        return msgpack.encode(node)
     except (ValueError, TypeError, OverflowError):
         return msgpack.encode(UNKNOWN_NODE)
 

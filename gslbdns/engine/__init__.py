@@ -1,1 +1,1 @@
-"""The pure middle: entries, frames, probe results and the time go in; effects come out."""
+"""The pure middle. From outside, only `engine`, `effects`, `view` and `snapshot` are imported."""

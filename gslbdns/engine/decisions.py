@@ -1,6 +1,6 @@
 """Every host's decision, and the probes and holds that follow from it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 from gslbdns.engine.agreement import Digest
 from gslbdns.engine.drains import Drains
@@ -23,8 +23,6 @@ class Decisions:
         self.by_host: dict[str, Decision] = {}
         self.digest = Digest()
         self.judge = Judge(fleet)
-        self.polled: Collection[str] = ()
-        """The clusters that run k8gb."""
         self._fleet = fleet
         self._voter = voter
         self._drains = drains
@@ -61,7 +59,7 @@ class Decisions:
         before = self._hosts.pop(name, None)
         claims = self._fleet.claims(name) if served else {}
         # k8gb peers are asked only about our hosts, so their replies alone keep none alive.
-        if any(tag not in self.polled for tag in claims):
+        if any(tag not in self._fleet.polled for tag in claims):
             host = self._hosts[name] = read_host(self._fleet, claims)
             host.votes = votes_on(self._fleet, name)
             same_tags = before is not None and before.tags == host.tags
@@ -87,7 +85,7 @@ class Decisions:
         return decision
 
     def _decide(self, name: str, host: Host, before: Decision | None) -> Decision:
-        index = winner(host.tags, host.claims, self.judge.absent, self.polled)
+        index = winner(host.tags, host.claims, self.judge.absent, self._fleet.polled)
         won, claim = host.tags[index], host.claims[index]
         plan = self.judge.plan(host, claim)
         if self._voter.planned(name) != plan.probing:

@@ -18,9 +18,11 @@ class Effects:
     entries: set[tuple[str, EntryKey]] = field(default_factory=set)
     """Cluster and key of every changed entry."""
     contacts: set[str] = field(default_factory=set)
-    """Clusters for which `Engine.fleet.contact(cluster)` has changed."""
+    """Clusters whose `Contact` has changed."""
     staleness: set[str] = field(default_factory=set)
     """Clusters whose readiness has ceased to be current, or is so again."""
+    ledger_changed: bool = False
+    """Something has changed that `EngineView.ledger_snapshot` holds."""
     lasting: bool = False
     """Something worth storing has changed, and not just a count of endpoints or a vote."""
     failures: dict[str, Exception] = field(default_factory=dict)

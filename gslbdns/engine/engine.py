@@ -1,13 +1,12 @@
-"""Ties the parts together, and recomputes only the hosts that a change touches."""
+"""The engine's inputs, and the step that recomputes only the hosts that they touch."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import Final, Protocol
 
 from msgspec import Raw
-from msgspec.structs import replace
 
 from gslbdns.config.schema import Config
 from gslbdns.engine.agenda import Agenda
-from gslbdns.engine.agreement import agree
 from gslbdns.engine.decisions import Decisions
 from gslbdns.engine.drains import Drains
 from gslbdns.engine.effects import Effects
@@ -15,20 +14,18 @@ from gslbdns.engine.holds import Holds
 from gslbdns.engine.hosts import differ_only_in_counts
 from gslbdns.engine.last_known import LastKnown
 from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot
+from gslbdns.engine.snapshot import Kept, Snapshot
 from gslbdns.engine.startup import Startup
 from gslbdns.engine.stored import Stored
+from gslbdns.engine.view import EngineView
 from gslbdns.engine.zones import Zones
 from gslbdns.fleet.cluster import VOTE_KEYS
 from gslbdns.fleet.duplicates import Duplicates
 from gslbdns.fleet.mesh import Mesh
-from gslbdns.fleet.protocol import Link
-from gslbdns.fleet.report import Origin
 from gslbdns.fleet.state import Fleet, News
 from gslbdns.health.voter import Voter
 from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate
 from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift
-from gslbdns.model.evidence import Evidence
 from gslbdns.model.keys import (
     GLUE,
     ClaimKey,
@@ -54,54 +51,79 @@ TICK = 0.1
 _TIDY_EVERY = 3600
 
 
-class Engine:
-    """`now` is any monotonic clock in seconds, and `wall` is Unix time.
+class LinkEnd(Protocol):
+    """This replica's end of a link, whose frames the caller carries."""
 
-    Call `step` after any input, and otherwise when the last step's effects say.
+    @property
+    def has_frame(self) -> bool: ...
+
+    @property
+    def relays(self) -> bool: ...
+
+    def next_frame(self) -> bytes | None: ...
+
+    def receive(self, frame: bytes, now: float) -> bool:
+        """Returns whether to step at once. Raises ProtocolError."""
+
+
+class Engine:
+    """Each public method is an input. `step` returns effects, and all else is read from `view`.
+
+    Call `step` after any input, and otherwise when the last step's effects say. `now` is any
+    monotonic clock in seconds, and `wall` is Unix time.
     """
 
     def __init__(self, config: Config, boot: str, now: float) -> None:
-        self.fleet = fleet = Fleet(config, boot, now)
-        self.mesh = Mesh(fleet)
-        self.ledger = Ledger(fleet)
-        self.voter = Voter(fleet, config.probes)
-        self.duplicates = Duplicates(fleet)
-        self.source = SourceState()
-        """Set `synced` only once every entry of the source has been published."""
-        self.nodes: dict[str, Node] = {}
-        self.ready = False
-        self.complete = False
-        """Every cluster's names are known, so any other does not exist."""
-        self._drains = Drains(fleet, self.ledger)
-        self._holds = Holds(fleet, self.ledger)
-        self._decisions = Decisions(fleet, self.voter, self._drains, self._holds)
-        self.decisions = self._decisions.by_host
+        self._fleet = fleet = Fleet(config, boot, now)
+        self._mesh = Mesh(fleet)
+        self._ledger = Ledger(fleet)
+        self._voter = Voter(fleet)
+        self._duplicates = Duplicates(fleet)
+        self._zones = Zones(fleet)
+        self._drains = Drains(fleet, self._ledger)
+        self._holds = Holds(fleet, self._ledger)
+        self._decisions = Decisions(fleet, self._voter, self._drains, self._holds)
         self._stored = Stored(fleet)
-        self._startup = Startup(fleet, self.mesh, self._stored, self.decisions)
-        self._last_known = LastKnown(fleet, self.ledger.clock, self._stored)
+        self._startup = Startup(fleet, self._mesh, self._stored, self._decisions.by_host)
+        self._last_known = LastKnown(fleet, self._ledger.clock, self._stored)
         self._tidied = now
         self._heartbeats = -1
         self._ledger_revision = 0
         self._dirty = Agenda()
-        self._state = TableState()
         self._source_glue: Entry | None = None
+        self.view: Final = EngineView(
+            fleet,
+            self._mesh,
+            self._ledger,
+            self._voter,
+            self._duplicates,
+            self._decisions,
+            self._zones,
+        )
         self.configure(config)
 
-    # Inputs.
-
     def configure(self, config: Config) -> None:
-        self.config = config
-        polled = config.k8gb.peers.keys() if config.k8gb else frozenset[str]()
-        self._decisions.polled = self._startup.polled = polled
-        self.fleet.configure(config)
-        self.voter.configure(config.probes)
-        self.zones = Zones(config, self.fleet)
+        self._fleet.configure(config)
+        self._voter.configure(config.probes)
+        self._zones.configure(config)
         self._decisions.judge.forget()
         self._glue_changed = True
         self._publish_glue()
-        self._dirty.reread(self.nodes)
-        for cluster in self.fleet.clusters.values():
+        self._dirty.reread(self._zones.table)
+        for cluster in self._fleet.clusters.values():
             self._dirty.reread(_names(cluster.entries))
+
+    def set_source(self, source: SourceState) -> None:
+        """It may be `synced` only once every entry of the source has been published."""
+        self._fleet.source = source
+
+    def identify(self, installation: str) -> None:
+        """Give what tells this cluster from a clone that has its tag."""
+        self._fleet.installation = installation
+
+    def leave(self) -> None:
+        """Tell the fleet that this replica is shutting down."""
+        self._fleet.leaving = True
 
     def publish(self, entries: Mapping[EntryKey, Entry | None]) -> bool:
         """This cluster's entries have changed. Returns whether to step at once."""
@@ -114,7 +136,7 @@ class Engine:
                 self._publish_glue()
             elif not self._last_known.takes(key, entry):
                 urgent = self._bears_on_answers(key, entry)
-                self.fleet.publish(key, entry, urgent=urgent)
+                self._fleet.publish(key, entry, urgent=urgent)
                 can_wait += not urgent
         return can_wait < len(entries)
 
@@ -124,128 +146,95 @@ class Engine:
 
     def guard_api(self, addresses: Collection[str]) -> None:
         """Name the addresses of this cluster's own API, which are not to be probed."""
-        self.voter.guard_api(frozenset(addresses))
+        self._voter.guard_api(frozenset(addresses))
 
-    def receive(self, link: Link, frame: bytes, now: float) -> bool:
-        """Returns whether to step at once. Raises ProtocolError."""
-        self.fleet.tell_time(now)
-        return link.receive(frame)
+    def open_link(self, cluster: str) -> LinkEnd:
+        return self._mesh.open(cluster)
+
+    def close_link(self, link: LinkEnd) -> None:
+        self._mesh.close(link)
+
+    def polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None], now: float) -> bool:
+        """A cluster that runs k8gb has answered. Returns whether to step at once."""
+        self._fleet.tell_time(now)
+        return self._fleet.take_polled(cluster, entries)
 
     def probed(self, probe: Probe, outcome: Outcome, now: float) -> bool:
         """Returns whether to step at once."""
-        self.fleet.tell_time(now)
-        return self.voter.record(probe, outcome)
+        self._fleet.tell_time(now)
+        return self._voter.record(probe, outcome)
 
     def restore(self, saved: Snapshot[Raw], wall: float) -> None:
         """Take in saved state. Its reports wait to see whether live ones turn up."""
-        self.fleet.wall = wall
+        self._fleet.wall = wall
         self._stored.saved = dict(saved.clusters)
-        self._merge(saved.ledger, saved.drain_objects, saved.incumbents)
+        self.recall_ledger(saved.ledger, saved.drain_objects, saved.incumbents)
 
-    def recall(
+    def recall_ledger(
         self,
-        ledger: Iterable[Drain | Hold],
-        drain_objects: Iterable[str],
-        incumbents: Iterable[Incumbent],
-        clusters: Mapping[str, Callable[[], Iterable[Kept]]],
+        entries: Iterable[Drain | Hold] = (),
+        drain_objects: Iterable[str] = (),
+        incumbents: Iterable[Incumbent] = (),
     ) -> None:
-        """Take in the cluster's memory. A cluster's entries are loaded only where neither a live
-        report nor saved state turns up."""
+        """Stored ones count at once, as they merge safely with whatever peers know."""
+        self._ledger.merge(entries)
+        keys = map(parse_key, drain_objects)
+        self._ledger.note_objects(key for key in keys if isinstance(key, DrainKey))
+        self._fleet.note_incumbents(incumbents)
+        self._drains.recheck()
+
+    def recall_hosts(self, clusters: Mapping[str, Callable[[], Iterable[Kept]]]) -> None:
+        """A cluster's entries are loaded only where no live report or saved state turns up."""
         self._stored.remembered = {**self._stored.remembered, **clusters}
-        self._merge(ledger, drain_objects, incumbents)
-
-    # Outputs.
-
-    def glue(self, cluster: str) -> tuple[str, ...]:
-        return self.zones.glue(cluster)
-
-    def endpoints(self, host: str) -> Mapping[str, int]:
-        """The ready endpoints of each of the host's sites."""
-        return self._decisions.endpoints(host)
-
-    def evidence(self, host: str) -> Mapping[str, Evidence]:
-        """On each of the host's sites. It is built when asked for."""
-        return self._decisions.evidence(host)
-
-    def agreement(self, host: str | None = None) -> dict[Origin, bool | None]:
-        """Whether each other replica gave our answer, for a host or for all, at its last
-        heartbeat. None for one that is not heard or not ready."""
-        fleet = self.fleet
-        return {
-            report.origin: agree(fleet.answers, report.head.answers, host)
-            if report.contact(fleet.now) == "heard"
-            else None
-            for report in fleet.reports()
-            if report.source == "live" and report is not fleet.own
-        }
-
-    def snapshot(self) -> Snapshot[Kept]:
-        clusters = {
-            tag: SavedCluster(
-                self.fleet.wall - (self.fleet.now - cluster.active_report.fresh_at),
-                tuple([entry for entry in cluster.entries.values() if isinstance(entry, Kept)]),
-            )
-            for tag, cluster in self.fleet.clusters.items()
-            if cluster.active_report is not None
-        }
-        return replace(self.ledger_snapshot(), clusters=clusters)
-
-    def ledger_snapshot(self) -> Snapshot[Kept]:
-        """A snapshot without the clusters' entries."""
-        return Snapshot(
-            self.fleet.tag,
-            ledger=tuple(self.ledger.entries()),
-            drain_objects=tuple(sorted(map(str, self.ledger.drain_objects))),
-            incumbents=tuple(entry for _, entry in sorted(self.fleet.incumbents.by_tag.items())),
-        )
 
     def step(self, now: float, wall: float) -> Effects:
-        fleet, effects = self.fleet, Effects()
+        fleet, zones, effects = self._fleet, self._zones, Effects()
         fleet.tell_time(now)
         fleet.wall = wall
         informed = self._informed
         self._startup.tend_stored()
-        source = self._fill_gaps()
-        self.voter.publish()
-        self._absorb(fleet.refresh(source), effects)
-        self._tend_ledger(source, effects)
+        synced = self._fill_gaps()
+        self._voter.publish()
+        self._absorb(fleet.refresh(synced=synced), effects)
+        self._tend_ledger(synced, effects)
 
         # Each report that is on its way would have every host decided once more.
         waiting = bool(self._startup.arriving())
         nodes = {} if waiting else self._decide_some(effects)
         if self._glue_changed:
             self._glue_changed = False
-            nodes.update(self.zones.nameserver_nodes())
+            nodes.update(zones.nameserver_nodes())
         effects.table = self._update_table(nodes, waiting)
-        fleet.answers = bytes(self._decisions.digest) if self.ready else b""
+        fleet.answers = bytes(self._decisions.digest) if zones.state.ready else b""
         if self._informed and not informed:
-            self._dirty.sweep(sorted(self.ledger.holds))
+            self._dirty.sweep(sorted(self._ledger.holds))
 
         # The votes and holds that this step has made go out with it.
-        self.voter.publish()
+        self._voter.publish()
         if fleet.has_unpublished:
-            self._absorb(fleet.refresh(source), effects)
-        self.mesh.route()
-        self.voter.step()
-        effects.start, effects.stop = self.voter.orders.take()
-        effects.lasting |= bool(effects.decisions) or self._ledger_revision != self.ledger.revision
-        self._ledger_revision = self.ledger.revision
+            self._absorb(fleet.refresh(synced=synced), effects)
+        self._mesh.route()
+        self._voter.step()
+        effects.start, effects.stop = self._voter.orders.take()
+        effects.ledger_changed = self._ledger_revision != self._ledger.revision
+        effects.lasting |= bool(effects.decisions) or effects.ledger_changed
+        self._ledger_revision = self._ledger.revision
         effects.busy = not waiting and (
             bool(self._dirty or self._holds.unreviewed) or self._drains.is_behind
         )
         effects.due = fleet.next_refresh()
-        if self.voter.is_surveying or not (self.ready and source.synced):
+        if self._voter.is_surveying or not (zones.state.ready and synced):
             effects.due = min(effects.due, now + TICK)
         return effects
 
     @property
     def _informed(self) -> bool:
-        return self.complete and self.ready
+        return self._zones.state.complete and self._zones.state.ready
 
     # This cluster's report, and the ledger.
 
     def _bears_on_answers(self, key: EntryKey, entry: Entry | None) -> bool:
-        last = self.fleet.own_entry(key)
+        last = self._fleet.own_entry(key)
         return not (
             isinstance(entry, Claim)
             and isinstance(last, Claim)
@@ -253,51 +242,40 @@ class Engine:
             and differ_only_in_counts(last, entry)
         )
 
-    def _fill_gaps(self) -> SourceState:
-        """Returns the source's state as the fleet is to be told it. A report that turns synced
-        replaces its predecessor, so one with gaps first waits for what that can fill in."""
-        source = self.source
-        if not source.synced:
-            return source
-        if self._startup.expects_predecessor(self.config) and self._last_known.needs_history(
-            partial=source.partial
+    def _fill_gaps(self) -> bool:
+        """Returns whether this replica's report is synced. A report that turns synced replaces
+        its predecessor, so one with gaps first waits for what that can fill in."""
+        synced, partial = self._fleet.source.synced, self._fleet.source.partial
+        if not synced or (
+            self._startup.expects_predecessor() and self._last_known.needs_history(partial=partial)
         ):
-            return replace(source, synced=False)
-        self._last_known.step(partial=source.partial)
-        return source
+            return False
+        self._last_known.step(partial=partial)
+        return True
 
     def _publish_glue(self) -> None:
-        addresses = self.config.nameserver.addresses
-        self.fleet.publish(GLUE, Glue(addresses) if addresses else self._source_glue)
+        addresses = self._fleet.config.nameserver.addresses
+        self._fleet.publish(GLUE, Glue(addresses) if addresses else self._source_glue)
 
-    def _merge(
-        self, ledger: Iterable[Drain | Hold], objects: Iterable[str], notes: Iterable[Incumbent]
-    ) -> None:
-        """These count at once, as they merge safely with whatever peers know."""
-        self.ledger.merge(ledger)
-        self.ledger.note_objects(k for k in map(parse_key, objects) if isinstance(k, DrainKey))
-        self.fleet.note_incumbents(notes)
-        self._drains.recheck()
-
-    def _tend_ledger(self, source: SourceState, effects: Effects) -> None:
-        fleet = self.fleet
+    def _tend_ledger(self, synced: bool, effects: Effects) -> None:
+        fleet, source = self._fleet, self._fleet.source
         if effects.contacts or fleet.heartbeats != self._heartbeats:
             self._heartbeats = fleet.heartbeats
-            self.ledger.clock.synchronise()
-            self.duplicates.step()
-            if self.ready and fleet.majority_since is not None and not fleet.is_clone:
+            self._ledger.clock.synchronise()
+            self._duplicates.step()
+            if self._zones.state.ready and fleet.majority_since is not None and not fleet.is_clone:
                 peers = {tag: fleet.clusters[tag] for tag in fleet.peers}
                 fleet.note_incumbents(fleet.incumbents.nominate(peers, fleet.now))
         if fleet.now - self._tidied >= _TIDY_EVERY:
             self._tidied = fleet.now
-            self.ledger.forget_old()
-        trusted = source.synced and not (source.stale or fleet.catching_up or fleet.is_clone)
+            self._ledger.forget_old()
+        trusted = synced and not (source.stale or fleet.catching_up or fleet.is_clone)
         for drain in self._drains.step(trusted=trusted, whole=not source.partial):
             if drain.host:
                 self._dirty.add([drain.host])
             else:
                 self._touch_all()
-        self._dirty.add(self.ledger.take_changed_holds())
+        self._dirty.add(self._ledger.take_changed_holds())
         self._dirty.sweep(self._holds.take_due())
 
     # What a change touches.
@@ -317,19 +295,21 @@ class Engine:
         if news.contacts or news.staleness or addresses:
             self._decisions.judge.forget()
             self._touch_all()
-            self._dirty.sweep(self.zones.static_names)
+            self._dirty.sweep(self._zones.static_names)
         if news.isolation:  # Our own doubtful votes count only while we are alone.
-            self.voter.publish()  # What stands in for them must be there when hosts are decided.
-            self._dirty.reread(k.host for k in self.fleet.own.entries if isinstance(k, VotesKey))
+            self._voter.publish()  # What stands in for them must be there when hosts are decided.
+            self._dirty.reread(k.host for k in self._fleet.own.entries if isinstance(k, VotesKey))
         if news.contacts:
-            self._dirty.sweep(sorted(self.ledger.holds))
+            self._dirty.sweep(sorted(self._ledger.holds))
             self._drains.recheck()
-        self.ledger.merge(news.shared)
-        self._dirty.add(self.ledger.take_changed_holds())
+        self._ledger.merge(news.shared)
+        self._dirty.add(self._ledger.take_changed_holds())
 
     def _touch_all(self) -> None:
         # A new replica must have been through these too before it answers.
-        (self._dirty.add if self._startup.is_starting else self._dirty.sweep)(self.decisions)
+        (self._dirty.add if self._startup.is_starting else self._dirty.sweep)(
+            self._decisions.by_host
+        )
 
     def _decide_some(self, effects: Effects) -> dict[str, Node | None]:
         """Holds are reviewed once no answer is waiting."""
@@ -342,14 +322,14 @@ class Engine:
             computed, reviews = judge.computed, name in holds.unreviewed
             try:
                 if reviews:
-                    complete = self.zones.serves(name) and self._informed
-                    holds.review(name, self.decisions.get(name), complete=complete)
+                    complete = self._zones.serves(name) and self._informed
+                    holds.review(name, self._decisions.by_host.get(name), complete=complete)
                 if unread is not None:
                     nodes.update(self._decide(name, unread, effects))
             except Exception as error:
                 # Every replica holds the same reports, so a crash here would end them all.
                 effects.failures[name] = error
-                nodes[name] = self.nodes.get(name, UNKNOWN_NODE)
+                nodes[name] = self._zones.table.get(name, UNKNOWN_NODE)
             work += HEAVY_WORK if unread or reviews or judge.computed != computed else 1
         return nodes
 
@@ -357,35 +337,35 @@ class Engine:
         self, name: str, unread: bool, effects: Effects
     ) -> Iterable[tuple[str, Node | None]]:
         if unread:
-            self._decisions.read(name, served=self.zones.serves(name), effects=effects)
-            self.zones.read_static(name)
+            self._decisions.read(name, served=self._zones.serves(name), effects=effects)
+            self._zones.read_static(name)
         decision = self._decisions.decide(name, effects)
         self._holds.note(name, decision)
-        if not self.ready:
+        if not self._zones.state.ready:
             self._startup.note(name, decision)
-        return self.zones.nodes(name, decision, self._decisions.judge.absent)
+        return self._zones.nodes(name, decision, self._decisions.judge.absent)
 
     # The table.
 
     def _update_table(self, nodes: dict[str, Node | None], waiting: bool) -> TableUpdate | None:
-        nodes = {name: node for name, node in nodes.items() if self.nodes.get(name) != node}
+        zones, table, last = self._zones, self._zones.table, self._zones.state
+        nodes = {name: node for name, node in nodes.items() if table.get(name) != node}
         for name, node in nodes.items():
-            if self.config.k8gb and name.startswith("*.") and not (node and name in self.nodes):
-                self._dirty.sweep(self.decisions)  # It covers their `localtargets-` names, or did.
+            if self._fleet.config.k8gb and name.startswith("*.") and not (node and name in table):
+                # The wildcard covers the hosts' `localtargets-` names, or did.
+                self._dirty.sweep(self._decisions.by_host)
             if node is None:
-                del self.nodes[name]
+                del table[name]
             else:
-                self.nodes[name] = node
+                table[name] = node
         # Neither flag is raised, nor a zone added, while names are still on their way in.
-        known = all(cluster.known for cluster in self.fleet.clusters.values())
-        same_zones = self.zones.zones == self._state.zones
-        self.complete = known and (not self._dirty or (self.complete and same_zones))
-        self.ready = self.ready or (not waiting and self._startup.may_answer(self._dirty))
-        state = TableState(self.zones.zones, self.ready, self.complete)
-        if state == self._state:
+        known = all(cluster.known for cluster in self._fleet.clusters.values())
+        complete = known and (not self._dirty or (last.complete and zones.zones == last.zones))
+        ready = last.ready or (not waiting and self._startup.may_answer(self._dirty))
+        zones.state = TableState(zones.zones, ready, complete)
+        if zones.state == last:
             return TableUpdate(nodes) if nodes else None
-        self._state = state
-        return TableUpdate(nodes, state)
+        return TableUpdate(nodes, zones.state)
 
 
 def _names(keys: Iterable[EntryKey]) -> Iterator[str]:

@@ -28,6 +28,7 @@ class ClusterSite:
     health: SiteHealth
     """Of `subject`."""
     ingress_check: Check | None
+    """The claim's `liveness_probe`."""
 
 
 @dataclass(slots=True)

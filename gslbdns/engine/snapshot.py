@@ -16,6 +16,7 @@ Kept = Claim | StaticRecords | Glue | Export
 E = TypeVar("E")
 """Entries are written as values. They are read as bytes, since most starts never need them."""
 
+SAVED_STATE_LASTS = 86400
 _PIECE = 500
 
 

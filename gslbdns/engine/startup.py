@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 
-from gslbdns.config.schema import Config
 from gslbdns.engine.agenda import Agenda
 from gslbdns.engine.stored import Stored
 from gslbdns.fleet.mesh import Mesh
@@ -17,8 +16,6 @@ RESTORE_AFTER = 2.5
 
 class Startup:
     def __init__(self, fleet: Fleet, mesh: Mesh, stored: Stored, hosts: Collection[str]) -> None:
-        self.polled: Collection[str] = ()
-        """The clusters that run k8gb."""
         self._fleet = fleet
         self._mesh = mesh
         self._stored = stored
@@ -38,7 +35,7 @@ class Startup:
         """The clusters whose first report is still waited for."""
         return self._mesh.expected() if self.is_starting else set()
 
-    def expects_predecessor(self, config: Config) -> bool:
+    def expects_predecessor(self) -> bool:
         """Whether the report of an earlier replica of this cluster may yet turn up."""
         fleet = self._fleet
         active_report = fleet.clusters[fleet.tag].active_report
@@ -47,7 +44,7 @@ class Startup:
         if fleet.tag in self.arriving():
             return True
         # A peer lists every report that it holds, so one that is heard has offered what it has.
-        may_link = bool(fleet.peers or (config.fleet and config.fleet.siblings))
+        may_link = bool(fleet.peers or (fleet.config.fleet and fleet.config.fleet.siblings))
         return may_link and not fleet.heard_peers() and self._uptime < START - 0.5
 
     def tend_stored(self) -> None:
@@ -63,7 +60,7 @@ class Startup:
     def may_answer(self, dirty: Agenda) -> bool:
         """Once true, it is not asked again."""
         self._answers = not (
-            any(map(self._is_being_asked, self.polled)) or self._stored.awaited()
+            any(map(self._is_being_asked, self._fleet.polled)) or self._stored.awaited()
         ) and (self._has_waited(dirty) if self._uptime >= START else self._knows_all(dirty))
         return self._answers
 

@@ -6,13 +6,12 @@ from typing import NamedTuple
 from msgspec import Raw
 from msgspec.structs import replace
 
-from gslbdns.engine.snapshot import Kept, SavedCluster, entries_of
+from gslbdns.engine.snapshot import SAVED_STATE_LASTS, Kept, SavedCluster, entries_of
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.liveness import BARE_TCP_HOLDS
 from gslbdns.model.entries import Claim
 from gslbdns.model.keys import EntryKey
 
-SAVED_STATE_LASTS = 86400
 SAVED, REMEMBERED = "saved", "remembered"
 """In place of a boot id."""
 _LARGE = 200

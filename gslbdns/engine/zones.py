@@ -5,36 +5,32 @@ from functools import lru_cache
 
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.fleet.state import Fleet
-from gslbdns.model.answer import Answer, Node, Record, Zone
+from gslbdns.model.answer import Answer, Node, Record, TableState, Zone
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Glue, StaticRecords
 from gslbdns.model.keys import GLUE, RecordsKey
-from gslbdns.model.names import MAX_NAME_LENGTH
+from gslbdns.model.names import LOCAL_TARGETS, lineage, local_targets_name
 from gslbdns.policy.records import merged_records
-
-LOCAL_TARGETS = "localtargets-"
-
-
-def local_targets_name(host: str) -> str | None:
-    """The name at which k8gb keeps a cluster's own addresses, unless it is too long for DNS."""
-    alias = LOCAL_TARGETS + host
-    fits = len(alias.partition(".")[0]) <= 63 and len(alias) <= MAX_NAME_LENGTH
-    return alias if fits else None
 
 
 class Zones:
-    def __init__(self, config: Config, fleet: Fleet) -> None:
-        self._config = config
+    def __init__(self, fleet: Fleet) -> None:
+        self.table: dict[str, Node] = {}
+        self.state = TableState()
+        """With `table`, what the answering processes have been told."""
         self._fleet = fleet
+
+    def configure(self, config: Config) -> None:
+        self._config = config
         self.zones = tuple(map(self._zone, config.zones))
         self._suffixes = tuple(f".{zone.name}" for zone in config.zones)
         self.static_names: set[str] = set()
         """The names at which some cluster has static records."""
-        self.nameserver_names = {name for zone in self.zones for name in zone.nameservers}
+        self._nameserver_names = {name for zone in self.zones for name in zone.nameservers}
 
     def serves(self, name: str) -> bool:
         """Whether a cluster's objects may put anything at this name."""
-        return name not in self.nameserver_names and f".{name}".endswith(self._suffixes)
+        return name not in self._nameserver_names and f".{name}".endswith(self._suffixes)
 
     def glue(self, cluster: str) -> tuple[str, ...]:
         if cluster == self._config.cluster and self._config.nameserver.addresses:
@@ -67,7 +63,7 @@ class Zones:
         self, name: str, decision: Decision | None, absent: Collection[str]
     ) -> Iterator[tuple[str, Node | None]]:
         """`absent` are the clusters whose records yield."""
-        if name not in self.nameserver_names:
+        if name not in self._nameserver_names:
             records: tuple[Record, ...] = ()
             if name in self.static_names:
                 entries = self._static_entries(name)
@@ -90,8 +86,7 @@ class Zones:
 
     def _shield(self, name: str) -> Node | None:
         """An empty node, where a wildcard would otherwise tell k8gb that a dead site is up."""
-        labels = name.split(".")
-        above = (".".join(["*", *labels[start:]]) for start in range(1, len(labels)))
+        above = (f"*.{ancestor}" for ancestor in lineage(name)[1:])
         covered = any(self._fleet.claims(each) or self._static_entries(each) for each in above)
         return Node() if covered else None
 

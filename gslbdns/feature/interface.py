@@ -12,10 +12,9 @@ from gslbdns.engine.engine import Engine
 from gslbdns.kube.objects.parsing import ParsedChange, Parser
 from gslbdns.kube.store import Store
 from gslbdns.model.fault import Fault
+from gslbdns.model.imports import ImportView
 from gslbdns.model.info import Info
-from gslbdns.model.keys import EntryKey
 from gslbdns.model.objects import Change, GroupKind, Key, Kind, SourceState
-from gslbdns.model.report import Entry
 from gslbdns.nameserver.pool import Nameserver
 
 
@@ -24,23 +23,22 @@ class Context(Protocol):
 
     config: Config
     store: Store
-    source: SourceState
     catalog: Catalog
     engine: Engine
     registry: CollectorRegistry
+
+    @property
+    def source(self) -> SourceState: ...
 
     def info(self) -> Info: ...
 
     def faults(self) -> Sequence[Fault]: ...
 
-    def publish(self, entries: Mapping[EntryKey, Entry | None]) -> None:
-        """Change this replica's report."""
-
     def add_zones(self, zones: Sequence[ZoneConfig]) -> None:
         """Serve these beside the config file's, in place of any added before."""
 
     def wake(self) -> None:
-        """Ask for a step soon."""
+        """Ask for a step soon, as after giving the engine an input."""
 
 
 class Feature:
@@ -69,6 +67,9 @@ class Feature:
 
     def faults(self) -> Sequence[Fault]:
         """What is wrong now, for the replica's info."""
+        return ()
+
+    def imports(self) -> Sequence[ImportView]:
         return ()
 
     async def run(self) -> None:

@@ -1,6 +1,5 @@
 """Reads entries that other replicas wrote, which may be newer than this one, or wrong."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
 
@@ -49,8 +48,8 @@ def _claim_without_settings(raw: bytes | msgspec.Raw) -> Claim:
 def _compact(claim: Claim) -> Claim:
     """Check a claim, and share the parts that most claims have in common."""
     _check_name(claim.host)
-    for addresses in _addresses(claim):
-        _check_addresses(addresses)
+    for each in claim.sites:
+        _check_addresses(each.addresses)
     for network in claim.probe_networks or ():
         ip_network(network)
     site = claim.site and replace(
@@ -73,12 +72,6 @@ def _compact(claim: Claim) -> Claim:
 def _check_displaced(displaced: Drain, key: DrainKey) -> None:
     if displaced.key != key or displaced.displaced:
         raise ValueError(key)
-
-
-def _addresses(claim: Claim) -> Iterator[tuple[str, ...]]:
-    for site in (claim.site, *claim.targets):
-        if site is not None:
-            yield site.addresses
 
 
 @lru_cache(maxsize=16384)

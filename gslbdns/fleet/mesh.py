@@ -28,8 +28,8 @@ class Mesh:
         self.links.append(Link(self._fleet, cluster))
         return self.links[-1]
 
-    def close(self, link: Link) -> None:
-        self.links.remove(link)
+    def close(self, link: object) -> None:
+        self.links = [each for each in self.links if each is not link]
         self._due = self._fleet.now
 
     def expected(self) -> set[str]:

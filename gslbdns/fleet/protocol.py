@@ -186,8 +186,9 @@ class Link:
 
     # Receiving.
 
-    def receive(self, frame: bytes) -> bool:
+    def receive(self, frame: bytes, now: float) -> bool:
         """Returns whether the engine should step at once. A routine heartbeat can wait."""
+        self._fleet.tell_time(now)
         if self._greeted_at < self._fleet.thawed_at:
             # A heartbeat that has waited in the socket would pass a dead replica off as fresh.
             raise ProtocolError(f"{self._fleet.tag} was stalled, and needs a new link")

@@ -52,6 +52,9 @@ class Fleet:
         self.thawed_at = -math.inf
         """When this process last came back from being frozen."""
         self.heartbeats = 0
+        self.source = SourceState()
+        """How far this cluster's objects have been read."""
+        self.leaving = False
         self.installation = ""
         """What tells this cluster from a clone that has its tag: the uid of `kube-system`."""
         self.answers = b""
@@ -64,15 +67,17 @@ class Fleet:
         """The keys of drains and holds that have arrived, until their author is known to count."""
         self._blanked: set[EntryKey] = set()
         self._stale_since: float | None = None
-        self._leaving = False
         self.configure(config)
         head = Head(config.cluster, boot, 1, 1, lost_after=self.timing.lost, uptime=0.0)
         self.own = self.clusters[config.cluster].reports[boot] = Report(head, now, self.timing)
         self.own.hops = 0
 
     def configure(self, config: Config) -> None:
+        self.config = config
         self.tag = config.cluster
         self.peers = config.peers
+        self.polled = frozenset(config.k8gb.peers if config.k8gb else ())
+        """The clusters that run k8gb."""
         self.timing = timing_for(config.fleet.lost_after_seconds if config.fleet else LOST)
         for tag in self.clusters.keys() - config.clusters:
             cluster = self.clusters[tag]
@@ -88,9 +93,6 @@ class Fleet:
 
     def contact(self, cluster: str) -> Contact:
         return self.clusters[cluster].contact if cluster in self.clusters else "unknown"
-
-    def is_stale(self, cluster: str) -> bool:
-        return cluster in self.clusters and self.clusters[cluster].stale
 
     def timing_of(self, head: Head) -> Timing:
         """A replica is judged by the larger of its own `lostAfterSeconds` and ours."""
@@ -145,15 +147,13 @@ class Fleet:
         for entry in self.incumbents.merge(entries):
             self.publish(entry.key, entry)
 
-    def leave(self) -> None:
-        self._leaving = True
-
     @property
     def catching_up(self) -> bool:
         """What changed in the source during a stall may still be waiting unread."""
         return self.now - self.thawed_at < SETTLE
 
-    def _advance_own(self, source: SourceState) -> None:
+    def _advance_own(self, synced: bool) -> None:
+        source = self.source
         if not source.stale and not self.catching_up:
             self._stale_since = None
         elif self._stale_since is None:
@@ -162,16 +162,16 @@ class Fleet:
         head = replace(
             last,
             number=last.number + 1,
-            synced=source.synced,
+            synced=synced,
             partial=source.partial,
-            leaving=self._leaving,
+            leaving=self.leaving,
             answers=self.answers,
             stale_for=None if self._stale_since is None else round(self.now - self._stale_since, 3),
             lost_after=self.timing.lost,
             uptime=round(self.now - own.started_at, 3),
             installation=self.installation,
             clock=round(self.wall, 3),
-            preceded=0.0 if source.synced else self._preceded(),
+            preceded=0.0 if synced else self._preceded(),
         )
         beats = self.now >= self._beat_at + self.timing.heartbeat - 0.01 or head.flags != last.flags
         if not (beats or self._urgent):
@@ -264,25 +264,19 @@ class Fleet:
         report.entries.update(entries)
         self.clusters[cluster].reports[name] = report
 
-    def polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None]) -> bool:
-        """A k8gb cluster has answered this replica, which keeps a report on its behalf.
-
-        Returns whether to step at once.
-        """
-        if cluster in self.clusters:
-            first = Head(cluster, "k8gb", 1, 1, synced=True)
-            reports = self.clusters[cluster].reports
-            report = reports.get(first.boot) or Report(
-                first, self.now, self.timing_of(first), "polled"
-            )
-            reports[first.boot] = report
-            number = report.head.number + 1
-            items = {key: Item(entry) for key, entry in entries.items()}
-            head = replace(first, number=number, revision=number)
-            changed = report.change(head, items, self.now)
-            self._note(report, changed)
-            return bool(changed) or self.contact(cluster) != "heard"
-        return False
+    def take_polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None]) -> bool:
+        """Update the report that is kept on behalf of a k8gb cluster. True if that is news."""
+        if cluster not in self.clusters:
+            return False
+        first, reports = Head(cluster, "k8gb", 1, 1, synced=True), self.clusters[cluster].reports
+        if first.boot not in reports:
+            reports[first.boot] = Report(first, self.now, self.timing_of(first), "polled")
+        report = reports[first.boot]
+        number = report.head.number + 1
+        items = {key: Item(entry) for key, entry in entries.items()}
+        changed = report.change(replace(first, number=number, revision=number), items, self.now)
+        self._note(report, changed)
+        return bool(changed) or self.contact(cluster) != "heard"
 
     def _admits(self, head: Head) -> bool:
         if head.cluster != self.tag and head.cluster not in self.peers:
@@ -319,8 +313,9 @@ class Fleet:
         changes = (report.contact_changes_at(self.now) for report in self.reports())
         return min(self._beat_at + self.timing.heartbeat, *changes)
 
-    def refresh(self, source: SourceState) -> News:
-        self._advance_own(source)
+    def refresh(self, *, synced: bool) -> News:
+        """`synced`: this replica's report may replace its predecessor's."""
+        self._advance_own(synced)
         for tag, cluster in self.clusters.items():
             for report in cluster.reports.values():
                 report.timing = self.timing_of(report.head)

@@ -6,14 +6,13 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import Orders
+from gslbdns.health.orders import MAX_OWN_DELAY, Orders
 from gslbdns.health.reach import Reach, had_reply
 from gslbdns.model.entries import Vote
 from gslbdns.model.evidence import State
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Outcome, Probe
 
-MAX_OWN_DELAY = 3.0
 _UNTRIED = "not tried yet, and taken to be as it was"
 
 

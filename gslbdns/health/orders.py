@@ -6,6 +6,8 @@ from gslbdns.model.policy import Check
 from gslbdns.model.probe import Probe
 
 WILDCARD_LABEL = "gslbdns-probe"
+MAX_OWN_DELAY = 3.0
+"""The longest wait before a cluster first probes its own address."""
 _SERIALS = count(1)
 
 

@@ -55,9 +55,9 @@ def probing_for(subjects: Iterable[Subject], tag: str) -> Probing:
 
 
 class Voter:
-    def __init__(self, fleet: Fleet, config: ProbesConfig) -> None:
+    def __init__(self, fleet: Fleet) -> None:
         self.orders = Orders()
-        self._config = config
+        self._config = fleet.config.probes
         self._api_addresses: frozenset[str] = frozenset()
         self._fleet = fleet
         self._checks = Checks(self.orders, self._refuse_check)

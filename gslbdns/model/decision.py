@@ -64,6 +64,11 @@ class Verdict(Value, frozen=True):
     def serving(self) -> bool:
         return self.role in _SERVING
 
+    @property
+    def status(self) -> Role | Health:
+        """Its role or, where it is not healthy, the reason."""
+        return self.state.health if self.role in ("Down", "FailedOpen") else self.role
+
 
 class Decision(Value, frozen=True):
     host: str
@@ -88,15 +93,3 @@ class Decision(Value, frozen=True):
     def is_up(self) -> bool:
         """The answer has a healthy site."""
         return self.mode in ("Normal", "Standby", "LastResort")
-
-
-class Transition(Value, frozen=True):
-    """A change of a host's decision, as this replica saw it."""
-
-    time: float
-    """Unix time."""
-    host: str
-    before: tuple[str, ...]
-    after: tuple[str, ...]
-    """The sites in the answer."""
-    summary: str

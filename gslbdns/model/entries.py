@@ -92,6 +92,10 @@ class Claim(Value, frozen=True, tag="host"):
     def key(self) -> ClaimKey:
         return ClaimKey(self.host)
 
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return (self.site, *self.targets) if self.site else self.targets
+
 
 class StaticRecords(Value, frozen=True, tag="records"):
     """A name's records from DNSEndpoints. Shared, since a CA may ask any nameserver."""

@@ -6,6 +6,7 @@ from ipaddress import ip_address
 _LABEL = re.compile(r"[a-z0-9_]([a-z0-9_-]{0,61}[a-z0-9_])?")
 _TAG = re.compile(r"[a-z0-9]([a-z0-9-]{0,38}[a-z0-9])?")
 MAX_NAME_LENGTH = 253
+LOCAL_TARGETS = "localtargets-"
 
 
 def canonical_name(text: str, *, wildcard: bool = False) -> str:
@@ -39,6 +40,13 @@ def lineage(name: str) -> list[str]:
     """The name and those above it, without the root: `a.b.c`, `b.c`, `c`."""
     labels = name.split(".")
     return [".".join(labels[start:]) for start in range(len(labels))]
+
+
+def local_targets_name(host: str) -> str | None:
+    """The name at which k8gb keeps a cluster's own addresses, unless it is too long for DNS."""
+    alias = LOCAL_TARGETS + host
+    fits = len(alias.partition(".")[0]) <= 63 and len(alias) <= MAX_NAME_LENGTH
+    return alias if fits else None
 
 
 def is_address(host: str) -> bool:

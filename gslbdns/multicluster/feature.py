@@ -65,21 +65,22 @@ class Multicluster(Feature):
             self._lookups.configure(config.resolvers)
             self.nameserver.configure(config.dns, None)
         if self._context.source.synced and (entries := self._services.export()):
-            self._context.publish(entries)
+            self._context.engine.publish(entries)
+            self._context.wake()
         self._lookups.want(each for used in self._services.hostnames.values() for each in used)
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
-        source, engine = self._context.source, self._context.engine
+        source, engine = self._context.source, self._context.engine.view
         if not source.synced:
             return
         exporting = self._services.settings.export
-        self._peers.follow(engine.fleet, effects.entries, self._config.peers if exporting else ())
+        self._peers.follow(engine, effects.entries, self._config.peers if exporting else ())
         if self._plans:
             self._services.reconsider(self._plans.take_changed())
         # A kind that cannot be read looks empty, which must not have any import deleted.
         partial = source.partial or not source.unreadable.isdisjoint(self.kinds)
         update = self._services.flush(NAMES_PER_STEP, partial=partial)
-        settled = not update.busy and (engine.ready or not exporting)
+        settled = not update.busy and (engine.state.ready or not exporting)
         state = TableState(zones(self._services.settings), self._state.ready or settled, True)
         if update.nodes or state != self._state:
             self._state = state

@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
+from gslbdns.feature.metrics import gauge, labelled
 from gslbdns.multicluster.clusterset import ClusterSet
 from gslbdns.multicluster.objects import Name
 
@@ -14,43 +15,23 @@ class ImportsCollector(Collector):
     def __init__(self, services: ClusterSet) -> None:
         self._services = services
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
-        views = self._services.views()
-        imports = GaugeMetricFamily(
-            "gslbdns_imports", "Imports that are served.", labels=["type", "producer"]
-        )
-        for labels, count in Counter((view.type, view.producer) for view in views).items():
-            imports.add_metric(labels, count)
-        yield imports
+    def collect(self) -> Iterator[Metric]:
+        services, views = self._services, self._services.views()
+        imports = Counter((view.type, view.producer) for view in views)
+        yield labelled("imports", "Imports that are served.", imports, "type", "producer")
 
-        notices = GaugeMetricFamily(
-            "gslbdns_import_notices", "Imports with something to report.", labels=["reason"]
-        )
         reasons = Counter[str]()
         for view in views:
-            conflict = self._services.conflicts.get(Name(view.namespace, view.name))
+            conflict = services.conflicts.get(Name(view.namespace, view.name))
             for notice in view.notices:
                 several = conflict.reasons if conflict and notice == conflict.notice else None
                 reasons.update(several or [notice.reason])
-        for reason, count in reasons.items():
-            notices.add_metric([reason], count)
-        yield notices
+        yield labelled("import_notices", "Imports with something to report.", reasons, "reason")
 
-        yield GaugeMetricFamily(
-            "gslbdns_imports_shadowed",
-            "Imports whose name a local Service keeps to itself.",
-            sum(view.shadowed for view in views),
-        )
-        yield GaugeMetricFamily(
-            "gslbdns_import_endpoints",
-            "Ready endpoints of all imports.",
-            sum(view.ready_endpoints for view in views),
-        )
-        yield GaugeMetricFamily(
-            "gslbdns_exports", "Services that this cluster exports.", self._services.export_count
-        )
-        yield GaugeMetricFamily(
-            "gslbdns_export_conflicts",
-            "Services whose exports differ between clusters.",
-            len(self._services.conflicts),
-        )
+        text = "Imports whose name a local Service keeps to itself."
+        yield gauge("imports_shadowed", text, sum(view.shadowed for view in views))
+        text = "Ready endpoints of all imports."
+        yield gauge("import_endpoints", text, sum(view.ready_endpoints for view in views))
+        yield gauge("exports", "Services that this cluster exports.", services.export_count)
+        text = "Services whose exports differ between clusters."
+        yield gauge("export_conflicts", text, len(services.conflicts))

@@ -2,14 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
-from gslbdns.fleet.state import Fleet
+from gslbdns.engine.view import EngineView
 from gslbdns.health.liveness import MAX_RUNNING
 from gslbdns.health.probes.prober import Prober
 from gslbdns.model.export import Export
 from gslbdns.model.keys import EntryKey, ExportKey
 from gslbdns.model.probe import Outcome, Probe
+from gslbdns.model.report import Entry
 from gslbdns.multicluster.clusterset import ClusterSet
 from gslbdns.multicluster.objects import Name
 
@@ -31,32 +32,28 @@ class Peers:
             self._wake()
 
     def follow(
-        self, fleet: Fleet, changed: Collection[tuple[str, EntryKey]], peers: Collection[str]
+        self, view: EngineView, changed: Collection[tuple[str, EntryKey]], peers: Collection[str]
     ) -> None:
         """`changed` has the cluster and key of each entry that the last step changed."""
-        exchange, followed = self._exchange, self._exchange.peers
+        exchange, followed, now = self._exchange, self._exchange.peers, time.monotonic()
         for peer in followed.difference(peers):
             exchange.forget(peer)
-        for peer in peers:
-            exchange.set_contact(peer, fleet.contact(peer), fleet.now)
-            if fleet.clusters[peer].known and not exchange.is_known(peer):
-                exchange.hear_all(peer, _exports(fleet, peer))
+        clusters = {peer: view.cluster(peer) for peer in peers}
+        for peer, (contact, known, entries) in clusters.items():
+            exchange.set_contact(peer, contact, now)
+            if known and not exchange.is_known(peer):
+                exchange.hear_all(peer, _exports(entries))
             elif peer not in followed:
-                for name, export in _exports(fleet, peer).items():
+                for name, export in _exports(entries).items():
                     exchange.hear(peer, name, export)
         if not followed.issuperset(peers):
             exchange.recall(self._inventory)
         for peer, key in changed:
-            if isinstance(key, ExportKey) and peer in peers:
-                self._hear(fleet, peer, key)
-        exchange.step(fleet.now)
+            if isinstance(key, ExportKey) and peer in clusters:
+                name, entry = Name(key.namespace, key.name), clusters[peer].entries.get(key)
+                exchange.hear(peer, name, entry if isinstance(entry, Export) else None)
+        exchange.step(now)
         self._order_probes()
-
-    def _hear(self, fleet: Fleet, peer: str, key: ExportKey) -> None:
-        entry = fleet.entries_of(peer).get(key)
-        self._exchange.hear(
-            peer, Name(key.namespace, key.name), entry if isinstance(entry, Export) else None
-        )
 
     def _order_probes(self) -> None:
         started, stopped = self._exchange.orders.take()
@@ -75,6 +72,5 @@ class Peers:
         self._order_probes()
 
 
-def _exports(fleet: Fleet, peer: str) -> dict[Name, Export]:
-    entries = fleet.entries_of(peer).values()
-    return {Name(each.namespace, each.name): each for each in entries if isinstance(each, Export)}
+def _exports(entries: Mapping[EntryKey, Entry]) -> dict[Name, Export]:
+    return {Name(e.namespace, e.name): e for e in entries.values() if isinstance(e, Export)}

@@ -24,7 +24,6 @@ class Memory(Feature):
         self._ledger = LedgerKeeper(context, writer, self._complaints, "ledger")
         self._hosts = HostsKeeper(context, writer, self._complaints, "hosts")
         self._leading = False
-        self._revision = context.engine.ledger.revision
         self._config = context.config
 
     def prepare(self) -> None:
@@ -36,8 +35,7 @@ class Memory(Feature):
         if self._leading and not was_leading:
             self._ledger.note_leading()
             self._hosts.note_leading()
-        if context.engine.ledger.revision != self._revision:
-            self._revision = context.engine.ledger.revision
+        if effects.ledger_changed:
             self._ledger.note_change()
         if effects.lasting or context.config is not self._config:
             self._config = context.config

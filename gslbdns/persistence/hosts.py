@@ -40,7 +40,7 @@ class HostsKeeper(Keeper):
         header, digest = await self._compute(check_hosts(data, self._context.config.cluster))
         self._data, self._stored = data, tuple(header.clusters)
         tags = [tag for tag in self._tags() if tag in self._stored]
-        self._context.engine.recall((), (), (), {t: partial(self._entries, data, t) for t in tags})
+        self._context.engine.recall_hosts({t: partial(self._entries, data, t) for t in tags})
         return digest
 
     async def _save(self) -> None:
@@ -64,12 +64,12 @@ class HostsKeeper(Keeper):
 
     def _clusters(self) -> dict[str, Iterable[Kept]]:
         """Only a whole, live report of a cluster shows that a stored name is gone."""
-        engine = self._context.engine
-        current = engine.snapshot().clusters
+        view = self._context.engine.view
+        current = view.snapshot().clusters
         clusters: dict[str, Iterable[Kept]] = {}
         for tag in self._tags():
             parts: list[Iterable[Kept]] = []
-            if tag in self._stored and not engine.fleet.clusters[tag].known:
+            if tag in self._stored and not view.cluster(tag).known:
                 parts.append(self._entries(self._data, tag))
             if tag in current:
                 parts.append(current[tag].entries)

@@ -15,14 +15,14 @@ class LedgerKeeper(Keeper):
             return (await self._compute(pack_ledger(LedgerHeader(cluster), ()))).digest
         header, batches, digest = await self._compute(unpack_ledger(data, cluster))
         for batch in batches:
-            engine.recall(batch, (), (), {})
+            engine.recall_ledger(batch)
             await asyncio.sleep(0)
         # A later read may name an object that the watch has yet to deliver, and end its drain.
-        engine.recall((), () if self._version else header.drain_objects, header.incumbents, {})
+        engine.recall_ledger((), () if self._version else header.drain_objects, header.incumbents)
         return digest
 
     async def _save(self) -> None:
-        now = self._context.engine.ledger_snapshot()
+        now = self._context.engine.view.ledger_snapshot()
         header = LedgerHeader(now.cluster, now.drain_objects, now.incumbents)
         document = await self._compute(pack_ledger(header, now.ledger))
         left_out = f"{document.omitted} drains and holds, the ended ones first"

@@ -16,8 +16,7 @@ import msgspec
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.delay import Delay
-from gslbdns.engine.snapshot import Kept, Snapshot, encode_in_pieces
-from gslbdns.engine.stored import SAVED_STATE_LASTS
+from gslbdns.engine.snapshot import SAVED_STATE_LASTS, Kept, Snapshot, encode_in_pieces
 from gslbdns.model.fault import Fault
 
 VERSION = 1

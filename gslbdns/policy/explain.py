@@ -1,9 +1,8 @@
 """A decision, in plain sentences."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Collection, Iterator, Mapping
 
-from gslbdns.model.answer import Answer, Pool, Route
+from gslbdns.model.answer import Answer, Record, Route
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Drain, Hold
 from gslbdns.model.evidence import Evidence
@@ -23,47 +22,40 @@ from gslbdns.policy.explain_sites import explain_sites, listed
 from gslbdns.policy.steps.tier import has_enough
 
 
-class Client(NamedTuple):
-    """An address, and what `dns.steering.choose` picks for it."""
-
-    address: str
-    pools: tuple[Pool, ...]
-    route: Route | None = None
-
-
 def explain(
     decision: Decision,
     evidence: Mapping[str, Evidence],
-    contacts: Mapping[str, Contact] | None = None,
-    client: Client | None = None,
+    contacts: Mapping[str, Contact],
     polled: Collection[str] = (),
+    name: str = "",
+    client: str = "",
+    route: Route | None = None,
 ) -> Explanation:
     """`contacts`, by cluster, tell why a site that the policy names has no claim. `polled` are
-    the clusters that run k8gb."""
-    answer = show_answer(decision.answer, client.pools if client else None)
-    reasons = (*_policy(decision), *_outcome(decision), *_steering(decision.answer, client))
+    the clusters that run k8gb. `name` was asked for, if not the host; `client` takes `route`."""
+    answer, name = show_answer(decision.answer, route), name or decision.host
+    reasons = (*_policy(decision), *_outcome(decision), *_steering(decision.answer, client, route))
     return Explanation(
-        host=decision.host,
-        summary=summarise(decision.host, answer, decision),
+        host=name,
+        summary=_summarise(name, answer, decision),
         answer=answer,
         matched=decision.host,
-        client=client.address if client else "",
         strategy=decision.claim.policy.strategy,
         mode=decision.mode,
         owner=f"{decision.claim.owner} in {decision.cluster}",
         reasons=reasons,
-        sites=explain_sites(decision, evidence, contacts or {}, polled),
+        sites=explain_sites(decision, evidence, contacts, polled),
         drains=tuple(show_drain(drain) for verdict in decision.sites for drain in verdict.drains),
         holds=tuple(show_hold(hold, decision) for hold in decision.holds),
         notices=decision.notices,
     )
 
 
-def show_answer(answer: Answer, pools: Sequence[Pool] | None = None) -> ShownAnswer:
-    """`pools` are one client's. Without them, those of a client that matches no route."""
+def show_answer(answer: Answer, route: Route | None = None) -> ShownAnswer:
+    """For a client that takes `route`, or none."""
     if answer.servfail:
         return ShownAnswer("SERVFAIL")
-    pools = answer.pools if pools is None else pools
+    pools = route.pools if route else answer.pools
     total = sum(pool.weight for pool in pools)
     return ShownAnswer(
         "NOERROR",
@@ -72,6 +64,16 @@ def show_answer(answer: Answer, pools: Sequence[Pool] | None = None) -> ShownAns
         addresses=tuple(dict.fromkeys(address for pool in pools for address in pool.addresses)),
         cname=answer.cname,
         shares=tuple(Share(p.sites, p.addresses, round(100 * p.weight / total, 1)) for p in pools),
+    )
+
+
+def show_records(records: tuple[Record, ...]) -> ShownAnswer:
+    return ShownAnswer(
+        "NOERROR",
+        min((record.ttl for record in records), default=0),
+        addresses=tuple(record.data for record in records if record.type in ("A", "AAAA")),
+        cname=next((record.data for record in records if record.type == "CNAME"), ""),
+        records=records,
     )
 
 
@@ -105,7 +107,7 @@ def show_hold(hold: Hold, decision: Decision) -> ShownHold:
     )
 
 
-def summarise(name: str, answer: ShownAnswer, decision: Decision) -> str:
+def _summarise(name: str, answer: ShownAnswer, decision: Decision) -> str:
     if answer.rcode != "NOERROR":
         return f"{name} gets {answer.rcode}: no site is usable."
     if decision.mode == "Empty":
@@ -178,19 +180,16 @@ def _hold(hold: Hold, *, yielded: bool) -> str:
     return f"{'+'.join(hold.tier)} {cause}, and is held out until {until}.{ending}"
 
 
-def _steering(answer: Answer, client: Client | None) -> Iterator[str]:
+def _steering(answer: Answer, client: str, route: Route | None) -> Iterator[str]:
     if not answer.routes:
         return
-    if client is None:
-        yield from (f"Clients {_clients(route)} get {_sites(route)}." for route in answer.routes)
+    if not client:
+        yield from (f"Clients {_clients(each)} get {_sites(each)}." for each in answer.routes)
         yield "Any other client gets every serving site, which is the answer shown."
-    elif client.route is None:
-        yield f"{client.address} is in no place that has a usable site, so it gets every one."
+    elif route is None:
+        yield f"{client} is in no place that has a usable site, so it gets every one."
     else:
-        yield (
-            f"{client.address} is among the clients {_clients(client.route)}, "
-            f"which get {_sites(client.route)}."
-        )
+        yield f"{client} is among the clients {_clients(route)}, which get {_sites(route)}."
 
 
 def _sites(route: Route) -> str:

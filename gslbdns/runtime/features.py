@@ -1,13 +1,11 @@
 """Which optional parts a config asks for. Each is imported only then."""
 
-from typing import cast
-
-from gslbdns.feature.interface import Context, Feature
+from gslbdns.feature.interface import Feature
 from gslbdns.runtime.identity import Identity
-from gslbdns.web.view import View
+from gslbdns.web.context import WebContext
 
 
-def features_for(context: Context) -> dict[str, Feature]:
+def features_for(context: WebContext) -> dict[str, Feature]:
     from gslbdns.k8gb.zone_delegations import DelegatedZones
 
     config = context.config
@@ -17,13 +15,15 @@ def features_for(context: Context) -> dict[str, Feature]:
     if config.source.kubernetes is not None and config.controller.enabled and not config.shadow:
         from gslbdns.controller.feature import Controller
         from gslbdns.controller.writing.writer import Writer
+        from gslbdns.kube.api.store import KubernetesStore
         from gslbdns.persistence.feature import Memory
         from gslbdns.web.traces import Traces
 
+        assert isinstance(context.store, KubernetesStore)
         writer = features["writer"] = Writer(context)
-        features["controller"] = Controller(context, writer)
+        features["controller"] = Controller(context, writer, context.store)
         features["memory"] = Memory(context, writer)
-        features["traces"] = Traces(cast(View, context), context.store)
+        features["traces"] = Traces(context)
     if config.multicluster is not None:
         from gslbdns.multicluster.feature import Multicluster
 

@@ -56,7 +56,7 @@ class Identity(Feature):
 
     def _take(self, change: ParsedChange) -> None:
         if isinstance(namespace := change.value, Namespace) and namespace.uid:
-            self._context.engine.fleet.installation = namespace.uid
+            self._context.engine.identify(namespace.uid)
 
 
 def _fault_of(error: StoreError) -> Fault:

@@ -1,15 +1,20 @@
 """Carries the store's objects through the catalog to the engine."""
 
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
 from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.readers import READERS
 from gslbdns.engine.engine import Engine
+from gslbdns.feature.interface import Feature
 from gslbdns.health.probes.lookups import Lookups
+from gslbdns.kube.kinds import ENDPOINT_SLICE
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Key, SourceState
+from gslbdns.model.objects import Change, Key, SourceState
+from gslbdns.runtime.supervisor import Supervisor
 
 GSLBS_PER_STEP = 200
 
@@ -17,41 +22,76 @@ log = logging.getLogger(__name__)
 
 
 class Inputs:
-    def __init__(self, catalog: Catalog, engine: Engine, wake: Callable[[], None]) -> None:
-        self.lookups = Lookups(engine.config.resolvers, self._resolved)
+    """The store's observer. `wake` asks for a `flush`."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        engine: Engine,
+        features: Mapping[str, Feature],
+        supervisor: Supervisor,
+        wake: Callable[[], None],
+    ) -> None:
+        self.source = SourceState()
+        self.lookups = Lookups(engine.view.config.resolvers, self._resolved)
         self.busy = False
         self.urgent = False
-        """The last flush gave the engine something that cannot wait for its next heartbeat."""
+        """Something has changed that cannot wait for the next heartbeat. The caller clears it."""
         self._catalog = catalog
         self._engine = engine
+        self._features = features
+        self._supervisor = supervisor
         self._wake = wake
-        self._zones = engine.config.zones
+        self._parsers = dict(READERS)
+        for feature in features.values():
+            self._parsers.update(feature.parsers)
+        self._zones = engine.view.config.zones
         self._logged: set[Fault] = set()
 
-    def flush(self, source: SourceState) -> frozenset[Key]:
+    def changed(self, changes: Sequence[Change]) -> None:
+        parsed = list(parse_changes(changes, self._parsers))
+        self._catalog.accept(parsed)
+        for name, feature in self._features.items():
+            with self._supervisor.contained(name):
+                feature.observe(changes)
+                feature.accept(parsed)
+        # Most EndpointSlices only change a count, and need no step of the engine.
+        self.urgent |= any(change.key.kind != ENDPOINT_SLICE.name for change in changes)
+        self._wake()
+
+    def source_changed(self, state: SourceState) -> None:
+        if state.synced and state.stale and not self.source.stale:
+            log.warning("the source cannot be followed; its last known objects stay in use")
+        elif self.source.synced and self.source.stale and not state.stale:
+            log.info("the source is followed again")
+        self.source, self.urgent = state, True
+        self._wake()
+
+    def flush(self) -> frozenset[Key]:
         """Publish what has changed. Returns the Gslbs whose views have."""
-        engine, before = self._engine, self._engine.source
-        if not source.synced:
-            engine.source, self.urgent = source, True
+        for name, feature in self._features.items():
+            with self._supervisor.contained(name):
+                feature.prepare()
+        engine, source, before = self._engine, self.source, self._engine.view.source
+        if not source.synced or any(feature.loading for feature in self._features.values()):
+            engine.set_source(replace(source, synced=False))
+            self.urgent = True
             return frozenset()
         update = self._catalog.flush(GSLBS_PER_STEP)
         self.busy = update.busy
-        urgent = engine.publish(update.entries)
+        self.urgent |= engine.publish(update.entries)
         engine.keep_drains(self._catalog.unreadable_drains)
         engine.guard_api(self._catalog.api_addresses)
         self.lookups.want(self._catalog.hostnames)
         # A synced report withdraws whatever it lacks, so it must lack nothing yet to come.
-        synced = engine.source.synced or (not update.busy and self.lookups.settled)
+        synced = before.synced or (not update.busy and self.lookups.settled)
         # Nor is it whole or current before the catalog has caught up, as with a new zone.
-        lacking = engine.source.partial or engine.config.zones != self._zones
-        self._zones = engine.config.zones
-        engine.source = replace(
-            source,
-            synced=synced,
-            stale=source.stale or (self.busy and engine.source.stale),
-            partial=source.partial or (self.busy and lacking),
-        )
-        self.urgent = urgent or engine.source != before
+        lacking = before.partial or engine.view.config.zones != self._zones
+        self._zones = engine.view.config.zones
+        stale = source.stale or (self.busy and before.stale)
+        partial = source.partial or (self.busy and lacking)
+        engine.set_source(replace(source, synced=synced, stale=stale, partial=partial))
+        self.urgent |= engine.view.source != before
         return update.gslbs
 
     def log_new(self, faults: Sequence[Fault]) -> None:
@@ -62,4 +102,5 @@ class Inputs:
 
     def _resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         self._catalog.resolved(hostname, addresses)
+        self.urgent = True
         self._wake()

@@ -15,17 +15,9 @@ from gslbdns.model.fault import Fault, FaultError
 log = logging.getLogger(__name__)
 
 # Each of these decides which parts exist, or what they are bound to.
-_FIXED: dict[str, Callable[[Config], object]] = {
-    "cluster": lambda config: config.cluster,
-    "source": lambda config: config.source,
-    "listen": lambda config: config.listen,
-    "namespace": lambda config: config.namespace,
-    "state_directory": lambda config: config.state_directory,
-    "shadow": lambda config: config.shadow,
-    "controller": lambda config: config.controller,
-    "multicluster": lambda config: config.multicluster is None,
-    "k8gb": lambda config: config.k8gb is None,
-}
+_FIXED = ("cluster", "source", "listen", "namespace", "state_directory", "shadow", "controller")
+_OPTIONAL_PARTS = ("multicluster", "k8gb")
+"""Their settings may change, but neither may be added or removed."""
 
 
 class Reloader:
@@ -57,7 +49,10 @@ class Reloader:
 
     def _reloadable(self, new: Config) -> tuple[Config, list[Fault]]:
         old = self._config
-        fixed = [name for name, part in _FIXED.items() if part(old) != part(new)]
+        fixed = [name for name in _FIXED if getattr(old, name) != getattr(new, name)]
+        fixed += (
+            n for n in _OPTIONAL_PARTS if (getattr(old, n) is None) != (getattr(new, n) is None)
+        )
         if "cluster" in fixed:
             # The peers were read for another tag, so nothing of this file fits.
             raise FaultError(self._needs_restart("cluster"))

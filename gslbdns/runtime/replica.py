@@ -6,64 +6,54 @@ import os
 import secrets
 import socket
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
 
 from msgspec.structs import replace
 from prometheus_client.registry import CollectorRegistry
 
 from gslbdns import __version__
 from gslbdns.claims.catalog import Catalog
-from gslbdns.claims.readers import READERS
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.network import Fleet
 from gslbdns.health.probes.prober import Prober
-from gslbdns.kube.kinds import ENDPOINT_SLICE, KINDS
-from gslbdns.kube.objects.parsing import parse_changes
+from gslbdns.kube.kinds import KINDS
 from gslbdns.kube.store import Store
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
 from gslbdns.model.imports import ImportView
 from gslbdns.model.info import Info
-from gslbdns.model.keys import EntryKey
-from gslbdns.model.objects import Change, SourceState
+from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
-from gslbdns.model.report import Entry
 from gslbdns.nameserver.pool import Nameserver
 from gslbdns.persistence.state_file import SavedState
-from gslbdns.runtime.bundle.archive import support_bundle
-from gslbdns.runtime.describe import describe_peers
+from gslbdns.runtime import logs
 from gslbdns.runtime.features import features_for
 from gslbdns.runtime.inputs import Inputs
-from gslbdns.runtime.journal import Journal
-from gslbdns.runtime.logs import configure_logs
 from gslbdns.runtime.reload import Reloader
 from gslbdns.runtime.sessions import Sessions
 from gslbdns.runtime.supervisor import Supervisor
-
-if TYPE_CHECKING:
-    from gslbdns.multicluster.feature import Multicluster
+from gslbdns.web.context import WebContext
+from gslbdns.web.journal import Journal
 
 MAX_FAULTS_SHOWN = 100
 
 log = logging.getLogger(__name__)
 
 
-class Replica:
+class Replica(WebContext):
     def __init__(self, path: Path, config: Config, store: Store) -> None:
         self.config = self._file_config = config
         self.name = os.environ.get("POD_NAME") or socket.gethostname()
         self.store = store
-        self.source = SourceState()
         self.registry = CollectorRegistry()
         self.supervisor = Supervisor()
         self.journal = Journal()
+        self.log_lines = logs.recent
         self.catalog = Catalog(config)
         self.engine = Engine(config, secrets.token_hex(8), time.monotonic())
-        self.inputs = Inputs(self.catalog, self.engine, self.wake)
         self.sessions = Sessions(self.engine, self.wake)
         self.fleet = Fleet(config, self.sessions.open) if config.fleet else None
         self.prober = Prober(self._probed, config.probes.concurrency)
@@ -72,26 +62,29 @@ class Replica:
         self.reloader = Reloader(path, config, self._configure)
         self.answering = False
         """The answering processes have the ready table, and the replica is not shutting down."""
-        self._started = time.time()
+        self._started = timestamp(time.time())
         self._woken = asyncio.Event()
         self._extra_zones: Sequence[ZoneConfig] = ()
         self._faults_logged_at = 0.0
         self._due = 0.0
         """When the engine needs its next step."""
-        self.features = features_for(self)
-        self._parsers = dict(READERS)
-        for feature in self.features.values():
-            self._parsers.update(feature.parsers)
+        self.features = features = features_for(self)
+        self.inputs = Inputs(self.catalog, self.engine, features, self.supervisor, self._woken.set)
+        self.kinds = list(dict.fromkeys([*KINDS, *(k for f in features.values() for k in f.kinds)]))
+        self.nameservers = [
+            self.nameserver,
+            *(f.nameserver for f in features.values() if f.nameserver),
+        ]
 
-    # What features and the web listener use.
+    # The context of features and of the HTTP listener.
+
+    @property
+    def source(self) -> SourceState:
+        return self.inputs.source
 
     def wake(self) -> None:
         self._due = 0.0
         self._woken.set()
-
-    def publish(self, entries: Mapping[EntryKey, Entry | None]) -> None:
-        self.engine.publish(entries)
-        self.wake()
 
     def add_zones(self, zones: Sequence[ZoneConfig]) -> None:
         if list(zones) != list(self._extra_zones):
@@ -104,10 +97,6 @@ class Replica:
         needed = self.nameservers if self.source.synced else [self.nameserver]
         return self.answering and all(nameserver.serving for nameserver in needed)
 
-    @property
-    def nameservers(self) -> list[Nameserver]:
-        return [self.nameserver, *filter(None, (f.nameserver for f in self.features.values()))]
-
     def faults(self) -> list[Fault]:
         features = self.features.values()
         parts = (self.nameserver, self.fleet, self.prober, self.saved, *features, self.catalog)
@@ -115,59 +104,29 @@ class Replica:
         return [*self.reloader.faults, *self._duplicates(), *self.source.faults, *found]
 
     def _duplicates(self) -> list[Fault]:
-        return [duplicate.fault for duplicate in self.engine.duplicates.found()]
-
-    async def support_bundle(self) -> bytes:
-        return await support_bundle(self)
+        return [duplicate.fault for duplicate in self.engine.view.status().duplicates]
 
     def imports(self) -> Sequence[ImportView]:
-        feature = cast("Multicluster | None", self.features.get("multicluster"))
-        return feature.imports() if feature else ()
+        return [each for feature in self.features.values() for each in feature.imports()]
 
     def info(self) -> Info:
-        engine = self.engine
+        view, status = self.engine.view, self.engine.view.status()
         return Info(
             cluster=self.config.cluster,
             replica=self.name,
-            boot=engine.fleet.own.origin.boot,
+            boot=view.boot,
             version=__version__,
-            started=timestamp(self._started),
+            started=self._started,
             ready=self.ready,
-            synced=engine.fleet.own.head.synced,
+            synced=status.synced,
             stale=self.source.stale,
-            saved_state=any(report.source == "saved" for report in engine.fleet.reports()),
-            hosts=len(engine.decisions),
+            saved_state=status.saved_state,
+            hosts=len(view.decisions),
             zones=tuple(zone.name for zone in self.config.zones),
-            addresses=engine.glue(self.config.cluster),
-            peers=tuple(describe_peers(engine, self.fleet.errors if self.fleet else {})),
+            addresses=status.glue,
+            peers=tuple(view.peers(self.fleet.errors if self.fleet else {})),
             faults=tuple(replace(fault, code="") for fault in self.faults()[:MAX_FAULTS_SHOWN]),
         )
-
-    # What the store calls.
-
-    async def watch(self) -> None:
-        kinds = [*KINDS, *(kind for feature in self.features.values() for kind in feature.kinds)]
-        await self.store.watch(list(dict.fromkeys(kinds)), self)
-
-    def changed(self, changes: Sequence[Change]) -> None:
-        parsed = list(parse_changes(changes, self._parsers))
-        self.catalog.accept(parsed)
-        for name, feature in self.features.items():
-            with self.supervisor.contained(name):
-                feature.observe(changes)
-                feature.accept(parsed)
-        if all(change.key.kind == ENDPOINT_SLICE.name for change in changes):
-            self._woken.set()  # Most only change a count, and need no step of the engine.
-        else:
-            self.wake()
-
-    def source_changed(self, state: SourceState) -> None:
-        if state.synced and state.stale and not self.source.stale:
-            log.warning("the source cannot be followed; its last known objects stay in use")
-        elif self.source.synced and self.source.stale and not state.stale:
-            log.info("the source is followed again")
-        self.source = state
-        self.wake()
 
     # The loop.
 
@@ -185,13 +144,10 @@ class Replica:
 
     def _step(self) -> bool:
         """Returns whether work is left."""
-        for name, feature in self.features.items():
-            with self.supervisor.contained(name):
-                feature.prepare()
-        loading = any(feature.loading for feature in self.features.values())
-        gslbs = self.inputs.flush(replace(self.source, synced=False) if loading else self.source)
-        effects, was_ready = Effects(), self.engine.ready
+        gslbs = self.inputs.flush()
+        effects, was_ready = Effects(), self.engine.view.state.ready
         if self.inputs.urgent or time.monotonic() >= self._due:
+            self.inputs.urgent = False
             effects = self.engine.step(time.monotonic(), time.time())
             self._due = 0.0 if effects.busy else effects.due
             self._carry_out(effects, was_ready)
@@ -216,12 +172,12 @@ class Replica:
         for probe in effects.start:
             self.prober.start(probe)
         for tag in sorted(effects.contacts & {*self.config.clusters} - {self.config.cluster}):
-            contact = self.engine.fleet.contact(tag)
+            contact = self.engine.view.cluster(tag).contact
             level = logging.INFO if contact == "heard" else logging.WARNING
             log.log(level, "the cluster %s is %s", tag, contact, extra={"fields": {"peer": tag}})
         self.journal.record(effects, ready=was_ready)
         # Before the replica is ready, the file may know more than it does.
-        if self.saved and self.engine.ready and (effects.lasting or effects.table):
+        if self.saved and self.engine.view.state.ready and (effects.lasting or effects.table):
             self.saved.note_change()
 
     def _probed(self, probe: Probe, outcome: Outcome) -> None:
@@ -233,7 +189,7 @@ class Replica:
         named = {zone.name for zone in config.zones}
         extra = (zone for zone in self._extra_zones if zone.name not in named)
         self.config = config = replace(config, zones=(*config.zones, *extra))
-        configure_logs(config.log)
+        logs.configure_logs(config.log)
         if self.fleet is not None:
             self.fleet.configure(config)
         self.catalog.configure(config)

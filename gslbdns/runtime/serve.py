@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 
 import uvloop
+from prometheus_client import ProcessCollector
 
 from gslbdns import __version__
 from gslbdns.config.reader import read_config
@@ -17,9 +18,9 @@ from gslbdns.config.schema import Config, SourceConfig
 from gslbdns.kube.store import Store
 from gslbdns.nameserver.metrics import NameserverCollector
 from gslbdns.runtime.logs import configure_logs
-from gslbdns.runtime.metrics import register_metrics
 from gslbdns.runtime.replica import Replica
 from gslbdns.runtime.supervisor import log_loop_error
+from gslbdns.web.replica_metrics import ReplicaCollector
 from gslbdns.web.server import listening
 
 COLLECT_SECONDS = 10.0
@@ -81,18 +82,26 @@ async def _start(replica: Replica) -> None:
     for nameserver in nameservers:
         nameserver.bind()
     replica.registry.register(NameserverCollector(nameservers))
-    register_metrics(replica)
+    ProcessCollector(registry=replica.registry)
+    replica.registry.register(
+        ReplicaCollector(
+            replica,
+            supervisor.failures,
+            lambda: not replica.reloader.faults,
+            lambda: replica.fleet.certificate_expiry if replica.fleet else None,
+        )
+    )
     if replica.fleet is not None:
         await replica.fleet.start()
         supervisor.vital("fleet", replica.fleet.run)
     if replica.saved is not None:
         if snapshot := replica.saved.load(replica.config.cluster):
             engine.restore(snapshot, time.time())
-        supervisor.restarting("saving", partial(replica.saved.run, engine.snapshot))
+        supervisor.restarting("saving", partial(replica.saved.run, engine.view.snapshot))
     for index, nameserver in enumerate(nameservers):
         supervisor.vital(f"nameserver {index}", nameserver.run)
     supervisor.vital("engine", replica.drive)
-    supervisor.vital("source", replica.watch)
+    supervisor.vital("source", partial(replica.store.watch, replica.kinds, replica.inputs))
     supervisor.vital("probes", replica.prober.run)
     supervisor.restarting("lookups", replica.inputs.lookups.run)
     supervisor.restarting("reload", replica.reloader.run)
@@ -104,11 +113,11 @@ async def _start(replica: Replica) -> None:
 
 async def _announce(replica: Replica) -> None:
     """Pass `/readyz` only once the answering processes can do what it promises."""
-    while not replica.engine.ready:  # noqa: ASYNC110
+    while not replica.engine.view.state.ready:  # noqa: ASYNC110
         await asyncio.sleep(0.02)
     await replica.nameserver.flushed()
     replica.answering = True
-    log.info("ready, with %d hosts", len(replica.engine.decisions))
+    log.info("ready, with %d hosts", len(replica.engine.view.decisions))
 
 
 async def _collect_garbage() -> None:
@@ -123,12 +132,12 @@ async def _drain(replica: Replica) -> None:
     log.info("draining for %g s", replica.config.shutdown_seconds)
     await replica.supervisor.stop("announce")
     replica.answering = False
-    replica.engine.fleet.leave()
+    replica.engine.leave()
     replica.wake()
     await asyncio.gather(_hand_over(replica), asyncio.sleep(replica.config.shutdown_seconds))
-    if replica.saved is not None and replica.engine.ready:
+    if replica.saved is not None and replica.engine.view.state.ready:
         await replica.supervisor.stop("saving")
-        await replica.saved.save(replica.engine.snapshot())
+        await replica.saved.save(replica.engine.view.snapshot())
 
 
 async def _hand_over(replica: Replica) -> None:

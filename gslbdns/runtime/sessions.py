@@ -25,14 +25,14 @@ class Sessions:
 
 class Session:
     def __init__(self, owner: Sessions, cluster: str) -> None:
-        self.link = owner.engine.mesh.open(cluster)
+        self.link = owner.engine.open_link(cluster)
         self.sendable = asyncio.Event()
         self._owner = owner
         owner.all.add(self)
 
     def receive(self, frame: bytes) -> None:
         owner = self._owner
-        if owner.engine.receive(self.link, frame, time.monotonic()):
+        if self.link.receive(frame, time.monotonic()):
             owner.wake()
         (owner.relaying.add if self.link.relays else owner.relaying.discard)(self)
         # A frame can give something to say only to its own link, and to those that relay.
@@ -52,5 +52,5 @@ class Session:
     def close(self) -> None:
         self._owner.all.remove(self)
         self._owner.relaying.discard(self)
-        self._owner.engine.mesh.close(self.link)
+        self._owner.engine.close_link(self.link)
         self._owner.wake()

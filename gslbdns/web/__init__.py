@@ -1,1 +1,1 @@
-"""The HTTP listener: health, metrics, the system API and the status page."""
+"""The HTTP listener: health, metrics, the system API, the support bundle and the status page."""

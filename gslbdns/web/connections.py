@@ -5,10 +5,11 @@ import asyncio
 from collections.abc import Callable, Iterator
 from typing import cast
 
-from prometheus_client.core import CounterMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from gslbdns.aio.evictor import Evictor
+from gslbdns.feature.metrics import labelled
 
 MAX_CONNECTIONS = 256
 MAX_STALLED = 16
@@ -30,12 +31,8 @@ class Connections(Collector):
         self.closed = {"evicted": 0, "stalled": 0, "idle": 0}
 
     def collect(self) -> Iterator[Metric]:
-        family = CounterMetricFamily(
-            "gslbdns_http_closed", "HTTP connections that the server ended.", labels=["reason"]
-        )
-        for reason, count in self.closed.items():
-            family.add_metric([reason], count)
-        yield family
+        text = "HTTP connections that the server ended."
+        yield labelled("http_closed_total", text, self.closed, "reason")
 
     def abort(self) -> None:
         for connection in self.open:

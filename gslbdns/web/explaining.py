@@ -1,144 +1,120 @@
-"""What this replica answers for any name, and why."""
+"""What this replica answers for any name, and why. The response code is the nameserver's."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from ipaddress import ip_address
 
 from msgspec.structs import replace
 
+from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.dns.steering import choose
-from gslbdns.engine.engine import Engine
+from gslbdns.engine.view import EngineView
 from gslbdns.model.answer import Node
 from gslbdns.model.decision import Decision
-from gslbdns.model.explanation import Agreement, Explanation, Rcode, ShownAnswer
+from gslbdns.model.explanation import Explanation, Rcode, ShownAnswer
 from gslbdns.model.keys import RecordsKey
 from gslbdns.model.names import canonical_name
-from gslbdns.policy.explain import Client, explain, summarise
+from gslbdns.policy.explain import explain, show_records
 from gslbdns.policy.explain_sites import listed
-from gslbdns.web import names
-from gslbdns.web.listing import belongs, show_change
-from gslbdns.web.view import View
+from gslbdns.web.context import WebContext
+from gslbdns.web.listing import decisions_of
+from gslbdns.web.names import nearest
 
 
-def explain_name(view: View, name: str, client: str = "", tenant: str = "") -> Explanation:
+def explain_name(replica: WebContext, name: str, client: str = "", tenant: str = "") -> Explanation:
     """A `tenant` namespace learns only of its own hosts. Raises ValueError on bad input."""
-    engine = view.engine
+    view = replica.engine.view
     name = canonical_name(name, wildcard=True)
     client = client and str(ip_address(client))
-    zone = view.config.zone_of(name)
-    matched = names.match(name, zone.name, engine.nodes) if zone else ""
-    decision = engine.decisions.get(matched)
-    if decision is not None and belongs(engine, decision, tenant):
-        found = _host(view, name, decision, client)
-    elif matched and not tenant:
-        found = _static(view, name, matched, engine.nodes[matched])
+    rcode, matched, node = NodeLookup(view.nodes, view.state).find(name)
+    decisions = decisions_of(view, tenant)
+    if matched in decisions:
+        found = _host(replica, name, decisions[matched], client)
+    elif node and not tenant:
+        found = _static(view, name, matched, node)
     else:
-        found = _unknown(view, name, zone.name if zone else "", tenant)
+        found = _unknown(replica, name, rcode, decisions, tenant)
     if found.matched not in ("", name):
         found = replace(found, reasons=(f"It matches the wildcard {matched}.", *found.reasons))
-    if not engine.ready and (zone or not view.config.zones):
+    if rcode == "SERVFAIL" and not view.state.ready:
         found = _unready(view, found)
-    return replace(
-        found, client=client, cluster=view.config.cluster, replica=view.name, ready=view.ready
-    )
+    elif found.matched and found.answer.rcode != rcode:
+        found = _unanswerable(view, found, rcode)
+    cluster = view.config.cluster
+    return replace(found, client=client, cluster=cluster, replica=replica.name, ready=replica.ready)
 
 
-def agreement(engine: Engine, host: str) -> list[Agreement]:
-    """One for each other replica, and for each cluster of which none is heard."""
-    known = [Agreement(*origin, agrees) for origin, agrees in engine.agreement(host).items()]
-    unheard = engine.fleet.clusters.keys() - {engine.fleet.tag, *(a.cluster for a in known)}
-    every = [*known, *(Agreement(tag, "", None) for tag in unheard)]
-    return sorted(every, key=lambda each: (each.cluster, each.boot))
-
-
-def _host(view: View, name: str, decision: Decision, address: str) -> Explanation:
-    engine = view.engine
-    client = None
-    if address:
-        geo = view.nameserver.locate(address) if decision.answer.routes else None
-        choice = choose(decision.answer, address, geo)
-        client = Client(address, choice.pools, choice.route)
-    contacts = {tag: cluster.contact for tag, cluster in engine.fleet.clusters.items()}
+def _host(replica: WebContext, name: str, decision: Decision, client: str) -> Explanation:
+    view, host, route = replica.engine.view, decision.host, None
+    if client and decision.answer.routes:
+        route = choose(decision.answer, client, replica.nameserver.locate(client)).route
+    contacts = {tag: view.cluster(tag).contact for tag in view.config.clusters}
     polled = view.config.k8gb.peers if view.config.k8gb else ()
-    found = explain(decision, engine.evidence(decision.host), contacts, client, polled)
+    found = explain(decision, view.evidence(host), contacts, polled, name, client, route)
     return replace(
         found,
-        host=name,
-        summary=summarise(name, found.answer, decision),
-        answer=replace(found.answer, records=engine.nodes[decision.host].records),
-        agreement=tuple(agreement(engine, decision.host)),
-        changes=tuple(map(show_change, view.journal.history(decision.host))),
+        answer=replace(found.answer, records=view.nodes[host].records),
+        agreement=tuple(view.agreement(host)),
+        changes=replica.journal.history(host),
     )
 
 
-def _static(view: View, name: str, matched: str, node: Node) -> Explanation:
-    if not node.records:
+def _static(view: EngineView, name: str, matched: str, node: Node) -> Explanation:
+    if node.answer:
         summary = f"{name} gets SERVFAIL: it names a nameserver whose address is not known here."
         return Explanation(name, summary, ShownAnswer("SERVFAIL"), matched)
-    records = node.records
-    answer = ShownAnswer(
-        "NOERROR",
-        min(record.ttl for record in records),
-        addresses=tuple(record.data for record in records if record.type in ("A", "AAAA")),
-        cname=next((record.data for record in records if record.type == "CNAME"), ""),
-        records=records,
-    )
-    summary = f"{name} has fixed {listed(sorted({record.type for record in records}))} records."
-    return Explanation(name, summary, answer, matched, reasons=(_origin(view.engine, matched),))
+    if types := sorted({record.type for record in node.records}):
+        summary = f"{name} has fixed {listed(types)} records."
+    else:
+        summary = f"{name} gets an empty answer: it has no addresses now."
+    answer = show_records(node.records)
+    return Explanation(name, summary, answer, matched, reasons=(_origin(view, matched),))
 
 
-def _origin(engine: Engine, name: str) -> str:
-    if name in engine.zones.nameserver_names:
+def _origin(view: EngineView, name: str) -> str:
+    if any(name in zone.nameservers for zone in view.state.zones):
         return "It names one of the zone's nameservers."
-    clusters = [
-        tag for tag in engine.fleet.clusters if RecordsKey(name) in engine.fleet.entries_of(tag)
-    ]
-    if clusters:
+    key = RecordsKey(name)
+    if clusters := [tag for tag in view.config.clusters if key in view.cluster(tag).entries]:
         return f"They come from DNSEndpoints in {listed(clusters)}; no health check applies."
     return "They are this cluster's healthy addresses, for peers that run k8gb."
 
 
-def _unknown(view: View, name: str, zone: str, tenant: str) -> Explanation:
-    engine = view.engine
-    rcode: Rcode
+def _unknown(
+    replica: WebContext, name: str, rcode: Rcode, hosts: Collection[str], tenant: str
+) -> Explanation:
+    view, zone = replica.engine.view, replica.config.zone_of(name)
     if tenant:
         # The same whether or not another namespace has it.
-        own = [host for host, d in engine.decisions.items() if belongs(engine, d, tenant)]
-        summary = f"{name} is no host of the namespace {tenant}."
-        reasons, nearest = tuple(_refusals(view, name, tenant)), names.nearest(name, zone, own)
-        return Explanation(name, summary, ShownAnswer("REFUSED"), reasons=reasons, nearest=nearest)
-    if not zone:
-        zones = listed([zone.name for zone in view.config.zones]) or "none"
-        rcode, why = "REFUSED", f"it is outside the zones served ({zones})"
-    elif not engine.complete and (name == zone or not names.exists(name, engine.nodes)):
-        tags = [tag for tag, cluster in engine.fleet.clusters.items() if not cluster.known]
-        unknown = listed(tags) or "the fleet"
-        rcode, why = "SERVFAIL", f"no claim on it is known, but {unknown} may have one"
-    elif name == zone or names.exists(name, engine.nodes):
-        rcode, why = "NOERROR", "it has no address of its own, only names below it"
+        rcode, summary = "REFUSED", f"{name} is no host of the namespace {tenant}."
     else:
-        rcode, why = "NXDOMAIN", "no cluster claims it"
-    reply = "an empty answer" if rcode == "NOERROR" else rcode
-    hosts = engine.decisions or engine.nodes
-    return Explanation(
-        name,
-        f"{name} gets {reply}: {why}.",
-        ShownAnswer(rcode),
-        reasons=tuple(_refusals(view, name)),
-        nearest=names.nearest(name, zone, hosts),
-    )
+        hosts, summary = hosts or view.nodes, f"{name} gets {_no_match(view, rcode)}."
+    reasons = tuple(_refusals(replica, name, tenant))
+    near = nearest(name, zone.name if zone else "", hosts)
+    return Explanation(name, summary, ShownAnswer(rcode), reasons=reasons, nearest=near)
 
 
-def _refusals(view: View, name: str, tenant: str = "") -> Iterator[str]:
+def _no_match(view: EngineView, rcode: Rcode) -> str:
+    zones = listed([zone.name for zone in view.config.zones]) or "none"
+    unknown = listed([tag for tag in view.config.clusters if not view.cluster(tag).known])
+    return {
+        "REFUSED": f"REFUSED: it is outside the zones served ({zones})",
+        "SERVFAIL": f"SERVFAIL: no claim on it is known, but {unknown or 'the fleet'} may have one",
+        "NOERROR": "an empty answer: it has no address of its own, only names below it",
+        "NXDOMAIN": "NXDOMAIN: no cluster claims it",
+    }[rcode]
+
+
+def _refusals(replica: WebContext, name: str, tenant: str) -> Iterator[str]:
     """A Gslb here may ask for the name, and not get it."""
-    for gslb in view.catalog.views():
+    for gslb in replica.catalog.views():
         if tenant in ("", gslb.key.namespace) and any(host.host == name for host in gslb.hosts):
             yield from (f"{gslb.key}: {notice.message}." for notice in gslb.notices)
 
 
-def _unready(view: View, found: Explanation) -> Explanation:
-    fleet = view.engine.fleet
-    awaited = ["its own objects"] * (not view.engine.source.synced)
-    awaited += (tag for tag in fleet.clusters if tag != fleet.tag and fleet.contact(tag) != "heard")
+def _unready(view: EngineView, found: Explanation) -> Explanation:
+    peers = (tag for tag in view.config.clusters if tag != view.config.cluster)
+    awaited = ["its own objects"] * (not view.source.synced)
+    awaited += (tag for tag in peers if view.cluster(tag).contact != "heard")
     reasons = [f"It is waiting for {listed(awaited) or 'its first decisions and probes'}."]
     if found.matched:
         reasons.append(f"From what it knows so far: {found.summary}")
@@ -148,3 +124,16 @@ def _unready(view: View, found: Explanation) -> Explanation:
         answer=ShownAnswer("SERVFAIL"),
         reasons=(*reasons, *found.reasons),
     )
+
+
+def _unanswerable(view: EngineView, found: Explanation, rcode: Rcode) -> Explanation:
+    """For a name that has an answer, which the nameserver cannot give as it stands."""
+    answer, cname = ShownAnswer(rcode, records=found.answer.records), found.answer.cname
+    if rcode == "NXDOMAIN":
+        answer = replace(found.answer, rcode=rcode)
+        why = f"its CNAME, {cname}, leads to a name that does not exist"
+    elif cname and any(zone.name == found.host for zone in view.state.zones):
+        why = f"its CNAME, {cname}, would hide the zone's NS and SOA records"
+    else:
+        why = "its data cannot be put in a packet"
+    return replace(found, summary=f"{found.host} gets {rcode}: {why}.", answer=answer)

@@ -1,23 +1,20 @@
 """The text of a scrape, a slice at a time, so that heartbeats go out meanwhile.
 
 prometheus-client takes about 10 µs for a sample, and 10,000 hosts in ten clusters have a third of
-a million. So the series of each host take their headers and numbers from it, and are joined here.
+a million. So the series of each host take only their numbers from it, and are joined here.
 """
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
 from typing import get_args
 
 import msgspec
 from prometheus_client import generate_latest
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from gslbdns.model.decision import Decision, Mode
-from gslbdns.web.view import View
+from gslbdns.web.context import WebContext
 
 HOSTS_PER_SLICE = 250
 
@@ -27,56 +24,39 @@ _Samples = Callable[[Decision], list[str]]
 _number: Callable[[float], str] = floatToGoString
 
 
-@dataclass
-class _One(Collector):
-    family: Metric
-
-    def collect(self) -> Iterable[Metric]:
-        return [self.family]
-
-
-def render_metrics(view: View) -> Iterator[bytes]:
-    decisions = list(view.engine.decisions.values())
-    yield generate_latest(view.registry)
-    if view.config.metrics.site_series:
-        yield from _answers(view)
-        for name, text, samples in _site_families(view):
-            yield from _family(name, text, decisions, samples)
-    for name, text, samples in _host_families(view):
-        yield from _family(name, text, decisions, samples)
-
-
-def _site_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
-    yield (
-        "gslbdns_site_healthy",
-        "1 if the site passes readiness and probes for the host.",
-        lambda d: [_site(each.name, each.state.health == "Healthy") for each in d.sites],
-    )
-    yield (
-        "gslbdns_site_serving",
-        "1 if the site is in the host's answers.",
-        lambda d: [_site(each.name, each.serving) for each in d.sites],
-    )
-    yield (
-        "gslbdns_site_ready_endpoints",
-        "Ready endpoints behind the host at the site, as last reported.",
-        lambda d: [_site(*each) for each in view.engine.endpoints(d.host).items()],
-    )
-
-
-def _host_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
-    failovers, (*modes, last_mode) = view.journal.failovers, get_args(Mode)
-    yield (
+def render_metrics(replica: WebContext) -> Iterator[bytes]:
+    view, failovers = replica.engine.view, replica.journal.failovers
+    family = partial(_family, list(view.decisions.values()))
+    yield generate_latest(replica.registry)
+    if replica.config.metrics.site_series:
+        yield from _answers(replica)
+        yield from family(
+            "gslbdns_site_healthy",
+            "1 if the site passes readiness and probes for the host.",
+            lambda d: [_site(each.name, each.state.health == "Healthy") for each in d.sites],
+        )
+        yield from family(
+            "gslbdns_site_serving",
+            "1 if the site is in the host's answers.",
+            lambda d: [_site(each.name, each.serving) for each in d.sites],
+        )
+        yield from family(
+            "gslbdns_site_ready_endpoints",
+            "Ready endpoints behind the host at the site, as last reported.",
+            lambda d: [_site(*each) for each in view.endpoints(d.host).items()],
+        )
+    *modes, last_mode = get_args(Mode)
+    yield from family(
         "gslbdns_host_mode",
         f"1, labelled {', '.join(modes)} or {last_mode}.",
         lambda d: [f',mode="{d.mode}"}} 1.0\n'],
     )
-    yield (
+    yield from family(
         "gslbdns_host_answer_checksum",
         "Equal on nameservers that give the host the same answers.",
         lambda d: [f"}} {_number(zlib.crc32(msgspec.json.encode(d.answer)))}\n"],
     )
-    yield (
+    yield from family(
         "gslbdns_failovers_total",
         "Times that a site has left the host's answers.",
         lambda d: [f"}} {_number(failovers.get(d.host, 0))}\n"],
@@ -84,7 +64,7 @@ def _host_families(view: View) -> Iterator[tuple[str, str, _Samples]]:
 
 
 def _family(
-    name: str, text: str, decisions: Sequence[Decision], samples: _Samples
+    decisions: Sequence[Decision], name: str, text: str, samples: _Samples
 ) -> Iterator[bytes]:
     yield _header(name, text)
     for start in range(0, len(decisions), HOSTS_PER_SLICE):
@@ -92,10 +72,10 @@ def _family(
         yield "".join([_lines(name, each.host, samples(each)) for each in some]).encode()
 
 
-def _answers(view: View) -> Iterator[bytes]:
+def _answers(replica: WebContext) -> Iterator[bytes]:
     name = "gslbdns_dns_answers_total"
     yield _header(name, "Answers that held a site's addresses.")
-    for nameserver in view.nameservers:
+    for nameserver in replica.nameservers:
         counts, label = nameserver.totals.answers, f',listener="{nameserver.listener}"'
         hosts = list(counts)
         for start in range(0, len(hosts), HOSTS_PER_SLICE):
@@ -107,8 +87,8 @@ def _answers(view: View) -> Iterator[bytes]:
 
 
 def _header(name: str, text: str) -> bytes:
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    return generate_latest(_One(kind(name, text)))
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP {name} {text}\n# TYPE {name} {kind}\n".encode()
 
 
 def _lines(name: str, host: str, samples: list[str]) -> str:

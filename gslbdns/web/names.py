@@ -1,4 +1,4 @@
-"""Finds a name among those served, as the nameserver does, or the ones most like it."""
+"""Suggests the served names that are most like an unknown one."""
 
 import heapq
 from collections.abc import Collection
@@ -6,23 +6,6 @@ from difflib import SequenceMatcher
 
 SUGGESTIONS = 5
 _SHORTLIST = 30
-
-
-def match(name: str, zone: str, names: Collection[str]) -> str:
-    """The name that answers: `name` itself, or its closest ancestor's wildcard (RFC 4592)."""
-    if name in names:
-        return name
-    ancestor = name
-    while ancestor != zone and not exists(ancestor, names):
-        ancestor = ancestor.partition(".")[2]
-    wildcard = f"*.{ancestor}"
-    return wildcard if ancestor != name and wildcard in names else ""
-
-
-def exists(name: str, names: Collection[str]) -> bool:
-    """A name exists too while any below it does."""
-    below = "." + name
-    return name in names or any(other.endswith(below) for other in names)
 
 
 def nearest(name: str, zone: str, names: Collection[str]) -> tuple[str, ...]:

@@ -1,21 +1,20 @@
 """What a drain would move, by the code that would move it."""
 
-from gslbdns.engine.engine import Engine
 from gslbdns.model.decision import Decision, Mode
-from gslbdns.model.entries import Drain, Hold
+from gslbdns.model.entries import Drain
 from gslbdns.model.listing import Move, Preview
 from gslbdns.model.names import canonical_name, canonical_tag
 from gslbdns.policy.claims import reaches
 from gslbdns.policy.decide import steer
 from gslbdns.policy.explain import show_answer
-from gslbdns.web.explaining import agreement
-from gslbdns.web.listing import batches, belongs
+from gslbdns.web.context import WebContext
+from gslbdns.web.listing import batches
 
 MAX_MOVES = 100
 
 
 async def preview(
-    engine: Engine,
+    replica: WebContext,
     site: str,
     host: str,
     namespace: str,
@@ -24,7 +23,7 @@ async def preview(
     last_resort: bool = False,
 ) -> Preview:
     """Of a Drain in `namespace` of this cluster. Raises ValueError on bad input."""
-    config = engine.config
+    config, view = replica.config, replica.engine.view
     namespace = namespace or config.namespace
     host = host and canonical_name(host, wildcard=True)
     operator = namespace == config.namespace
@@ -36,20 +35,19 @@ async def preview(
     lagging: set[str] = set()
     moves: list[Move] = []
     reached = unreached = undrained = ttl = 0
-    settled = True
-    async for batch in batches(engine):
+    settled, ledger = True, set(view.ledger_snapshot().ledger)
+    async for batch in batches(view, tenant):
         for decision in batch:
-            if host not in ("", decision.host) or not belongs(engine, decision, tenant):
+            if host not in ("", decision.host):
                 continue
             verdicts = {verdict.name: verdict for verdict in decision.sites}
             sites.update(verdicts)
             if drain.site not in verdicts:
                 continue
-            entries: list[Drain | Hold] = [*verdicts[drain.site].drains, *decision.holds]
-            settled &= all(engine.ledger.find(entry.key) == entry for entry in entries)
+            settled &= ledger.issuperset((*verdicts[drain.site].drains, *decision.holds))
             ttl = max(ttl, decision.claim.policy.ttl)
-            lagging.update(a.cluster for a in agreement(engine, decision.host) if not a.agrees)
-            if not reaches(drain, decision.claim, engine.fleet.claims(decision.host)):
+            lagging.update(a.cluster for a in view.agreement(decision.host) if not a.agrees)
+            if not reaches(drain, decision.claim, view.claims(decision.host)):
                 unreached += 1
                 continue
             reached += 1
@@ -60,8 +58,8 @@ async def preview(
     return Preview(
         config.cluster,
         config.namespace,
-        engine.ready,
-        engine.complete,
+        view.state.ready,
+        view.state.complete,
         tuple(sorted(sites)),
         reached,
         unreached,

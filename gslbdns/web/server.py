@@ -14,11 +14,11 @@ from prometheus_client.exposition import gzip_accepted
 
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.web.connections import Connection, Connections
+from gslbdns.web.context import WebContext
 from gslbdns.web.host_metrics import render_metrics
 from gslbdns.web.page import page_routes
 from gslbdns.web.system import system_routes
 from gslbdns.web.turns import Turns
-from gslbdns.web.view import View
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _CLIENTS_FAULTS = (HttpProcessingError, web.RequestPayloadError, ConnectionError)
@@ -29,15 +29,15 @@ log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_info[1], _
 
 
 @asynccontextmanager
-async def listening(view: View) -> AsyncIterator[None]:
+async def listening(replica: WebContext) -> AsyncIterator[None]:
     app = web.Application(middlewares=[_limited(Turns(2))])
     app.add_routes(
         [
             web.get("/healthz", _healthz),
-            web.get("/readyz", partial(_readyz, view)),
-            web.get("/metrics", partial(_metrics, view, Turns(1))),
+            web.get("/readyz", partial(_readyz, replica)),
+            web.get("/metrics", partial(_metrics, replica, Turns(1))),
             *page_routes(),
-            *system_routes(view),
+            *system_routes(replica),
         ]
     )
     runner = web.AppRunner(
@@ -51,8 +51,8 @@ async def listening(view: View) -> AsyncIterator[None]:
     )
     await runner.setup()
     assert runner.server is not None
-    connections, endpoint = Connections(), view.config.listen.http
-    view.registry.register(connections)
+    connections, endpoint = Connections(), replica.config.listen.http
+    replica.registry.register(connections)
     accept = partial(Connection, connections, runner.server)
     try:
         server = await asyncio.get_running_loop().create_server(accept, *endpoint, backlog=512)
@@ -88,16 +88,16 @@ async def _healthz(request: web.Request) -> web.Response:
     return web.Response(text="ok\n")
 
 
-async def _readyz(view: View, request: web.Request) -> web.Response:
-    if view.ready:
+async def _readyz(replica: WebContext, request: web.Request) -> web.Response:
+    if replica.ready:
         return web.Response(text="ok\n")
     return web.Response(status=503, text="starting or shutting down\n")
 
 
-async def _metrics(view: View, turns: Turns, request: web.Request) -> web.StreamResponse:
+async def _metrics(replica: WebContext, turns: Turns, request: web.Request) -> web.StreamResponse:
     """Never refused: scrapes take turns, a slice each, so one that is not read delays no other."""
     response = web.StreamResponse(headers={"Content-Type": METRICS_TYPE, "Vary": "Accept-Encoding"})
-    parts = render_metrics(view)
+    parts = render_metrics(replica)
     if gzip_accepted(request.headers.get("Accept-Encoding", "")):
         response.headers["Content-Encoding"], parts = "gzip", _gzipped(parts)
     await response.prepare(request)

@@ -10,16 +10,17 @@ from aiohttp import web
 
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.info import SYSTEM_API
+from gslbdns.web.bundle.archive import support_bundle
+from gslbdns.web.context import WebContext
 from gslbdns.web.explaining import explain_name
-from gslbdns.web.listing import batches, belongs, host_row, imports, ledger, show_change, tenant_of
+from gslbdns.web.listing import batches, host_row, imports, ledger, tenant_of
 from gslbdns.web.locality import is_local
 from gslbdns.web.preview import preview
-from gslbdns.web.view import View
 
 _HEADERS = {"Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
 
 
-def system_routes(view: View) -> list[web.RouteDef]:
+def system_routes(replica: WebContext) -> list[web.RouteDef]:
     handlers = {
         "info": _info,
         "delegation": _delegation,
@@ -33,14 +34,17 @@ def system_routes(view: View) -> list[web.RouteDef]:
         "answers": _answers,
     }
     return [
-        *(web.get(f"{SYSTEM_API}/{path}", partial(each, view)) for path, each in handlers.items()),
-        web.get(f"{SYSTEM_API}/supportbundle", partial(_bundle, view, asyncio.Lock())),
+        *(
+            web.get(f"{SYSTEM_API}/{path}", partial(each, replica))
+            for path, each in handlers.items()
+        ),
+        web.get(f"{SYSTEM_API}/supportbundle", partial(_bundle, replica, asyncio.Lock())),
     ]
 
 
-def _tenant(view: View, request: web.Request) -> str:
+def _tenant(replica: WebContext, request: web.Request) -> str:
     """A filter, and no guard: whoever reaches the listener may leave it out."""
-    return tenant_of(view.engine, request.query.get("namespace", ""))
+    return tenant_of(replica, request.query.get("namespace", ""))
 
 
 def _json(document: object, status: int = 200) -> web.Response:
@@ -48,79 +52,76 @@ def _json(document: object, status: int = 200) -> web.Response:
     return web.Response(body=body, status=status, headers=_HEADERS, content_type="application/json")
 
 
-async def _info(view: View, request: web.Request) -> web.Response:
-    return _json(view.info())
+async def _info(replica: WebContext, request: web.Request) -> web.Response:
+    return _json(replica.info())
 
 
-async def _delegation(view: View, request: web.Request) -> web.Response:
+async def _delegation(replica: WebContext, request: web.Request) -> web.Response:
     items = [
         {
             "zone": zone.name,
             "parent": zone.parent,
             "ttl": zone.ttl,
-            "nameservers": view.engine.zones.delegation(zone),
+            "nameservers": replica.engine.view.delegation(zone),
         }
-        for zone in view.config.zones
+        for zone in replica.config.zones
     ]
     return _json({"items": items})
 
 
-async def _hosts(view: View, request: web.Request) -> web.Response:
-    engine, ready = view.engine, view.engine.ready
-    revision = f"{engine.fleet.own.origin.boot}-{view.journal.revision}-{ready:d}"
+async def _hosts(replica: WebContext, request: web.Request) -> web.Response:
+    view, ready = replica.engine.view, replica.engine.view.state.ready
+    revision = f"{view.boot}-{replica.journal.revision}-{ready:d}"
     if any(etag.value == revision for etag in request.if_none_match or ()):
         response = web.Response(status=304, headers=_HEADERS)
     else:
-        tenant = _tenant(view, request)
         parts = [
-            msgspec.json.encode([host_row(engine, d) for d in batch if belongs(engine, d, tenant)])[
-                1:-1
-            ]
-            async for batch in batches(engine)
+            msgspec.json.encode([host_row(view, decision) for decision in batch])[1:-1]
+            async for batch in batches(view, _tenant(replica, request))
         ]
-        items = msgspec.Raw(b"[%b]" % b",".join(filter(None, parts)))
+        items = msgspec.Raw(b"[%b]" % b",".join(parts))
         response = _json({"revision": revision, "ready": ready, "items": items})
     response.etag = revision
     return response
 
 
-async def _host(view: View, request: web.Request) -> web.Response:
+async def _host(replica: WebContext, request: web.Request) -> web.Response:
     name, client = request.match_info["name"], request.query.get("client", "")
     try:
-        found = explain_name(view, name, client, _tenant(view, request))
+        found = explain_name(replica, name, client, _tenant(replica, request))
     except ValueError as error:
         return _json({"error": str(BadValueError.of(error))}, 400)
     return _json(found, 200 if found.matched else 404)
 
 
-async def _drains(view: View, request: web.Request) -> web.Response:
-    return _json(ledger(view.engine, _tenant(view, request)))
+async def _drains(replica: WebContext, request: web.Request) -> web.Response:
+    return _json(ledger(replica.engine.view, _tenant(replica, request)))
 
 
-async def _preview(view: View, request: web.Request) -> web.Response:
+async def _preview(replica: WebContext, request: web.Request) -> web.Response:
     site, host, namespace = (request.query.get(key, "") for key in ("site", "host", "namespace"))
     if (given := request.query.get("lastResort", "false")) not in ("true", "false"):
         return _json({"error": "lastResort is neither true nor false; give one of the two"}, 400)
     try:
-        return _json(await preview(view.engine, site, host, namespace, last_resort=given == "true"))
+        return _json(await preview(replica, site, host, namespace, last_resort=given == "true"))
     except ValueError as error:
         return _json({"error": str(BadValueError.of(error))}, 400)
 
 
-async def _peers(view: View, request: web.Request) -> web.Response:
-    return _json({"items": view.info().peers})
+async def _peers(replica: WebContext, request: web.Request) -> web.Response:
+    return _json({"items": replica.info().peers})
 
 
-async def _imports(view: View, request: web.Request) -> web.Response:
-    return _json({"items": imports(view, _tenant(view, request))})
+async def _imports(replica: WebContext, request: web.Request) -> web.Response:
+    return _json({"items": imports(replica, _tenant(replica, request))})
 
 
-async def _changes(view: View, request: web.Request) -> web.Response:
-    return _json({"items": [show_change(change) for change in reversed(view.journal.recent)]})
+async def _changes(replica: WebContext, request: web.Request) -> web.Response:
+    return _json({"items": list(reversed(replica.journal.recent))})
 
 
-async def _answers(view: View, request: web.Request) -> web.Response:
-    by_host = view.nameserver.totals.answers
+async def _answers(replica: WebContext, request: web.Request) -> web.Response:
+    by_host = replica.nameserver.totals.answers
     host = request.query.get("host")
     counts: Counter[str] = Counter()
     for sites in [by_host.get(host, {})] if host else by_host.values():
@@ -129,12 +130,12 @@ async def _answers(view: View, request: web.Request) -> web.Response:
     return _json({"time": time.time(), "sites": counts})
 
 
-async def _bundle(view: View, busy: asyncio.Lock, request: web.Request) -> web.Response:
-    if not is_local(request, view.config.listen.http.host):
+async def _bundle(replica: WebContext, busy: asyncio.Lock, request: web.Request) -> web.Response:
+    if not is_local(request, replica.config.listen.http.host):
         remedy = "run `gslbdns supportbundle` beside the replica, or through `kubectl port-forward`"
         return _json({"error": f"a support bundle is handed out only locally; {remedy}"}, 403)
     if busy.locked():
         return _json({"error": "another support bundle is being made; try again shortly"}, 429)
     async with busy:
-        archive = await view.support_bundle()
+        archive = await support_bundle(replica)
     return web.Response(body=archive, headers=_HEADERS, content_type="application/gzip")

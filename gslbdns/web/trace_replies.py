@@ -1,6 +1,6 @@
 """What a Trace asks, and a replica's reply."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Callable, Iterable
 
 import msgspec
 from msgspec.structs import replace
@@ -11,10 +11,10 @@ from gslbdns.model.explanation import Explanation
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.trace import Reply, TraceSpec
 from gslbdns.model.value import Value
+from gslbdns.web.context import WebContext
 from gslbdns.web.explaining import explain_name
-from gslbdns.web.listing import batches, belongs, host_row, imports, ledger, tenant_of
+from gslbdns.web.listing import decisions_of, host_row, imports, ledger, tenant_of
 from gslbdns.web.preview import preview
-from gslbdns.web.view import View
 
 PAGE_BYTES = 96 << 10
 MAX_RESULT_BYTES = 256 << 10
@@ -36,20 +36,20 @@ def parse_trace(raw: RawObject) -> TraceRequest:
         return TraceRequest(raw.metadata.uid, TraceSpec(**salvage(spec, TraceSpec)), str(error))
 
 
-async def reply_to(view: View, request: TraceRequest, namespace: str) -> Reply:
-    controller = view.config.controller
+async def reply_to(replica: WebContext, request: TraceRequest, namespace: str) -> Reply:
+    controller = replica.config.controller
     reply = Reply(
-        view.engine.fleet.own.origin.boot,
-        view.name,
+        replica.engine.view.boot,
+        replica.name,
         controller.resolver,
         controller.declared,
-        view.ready,
-        view.config.namespace,
+        replica.ready,
+        replica.config.namespace,
     )
     try:
         if request.mistake:
             raise ValueError(request.mistake)
-        found, following = await _answer(view, request.spec, namespace)
+        found, following = await _answer(replica, request.spec, namespace)
         encoded = msgspec.json.encode(found)
         if len(encoded) > MAX_RESULT_BYTES:
             raise BadValueError("the result is over 256 KiB", "ask a replica itself, with --server")
@@ -60,46 +60,35 @@ async def reply_to(view: View, request: TraceRequest, namespace: str) -> Reply:
     return replace(reply, summary=summary, result=msgspec.json.decode(encoded), next=following)
 
 
-async def _answer(view: View, spec: TraceSpec, namespace: str) -> tuple[object, str]:
-    tenant = tenant_of(view.engine, namespace)
+async def _answer(replica: WebContext, spec: TraceSpec, namespace: str) -> tuple[object, str]:
+    view, tenant = replica.engine.view, tenant_of(replica, namespace)
     match spec.ask:
         case "Explain":
-            return explain_name(view, spec.host, spec.client, tenant), ""
+            return explain_name(replica, spec.host, spec.client, tenant), ""
         case "Hosts":
-            return await _page(_hosts(view, tenant, spec.after))
+            hosts = decisions_of(view, tenant)
+            return _page(hosts, spec.after, lambda host: host_row(view, hosts[host]))
         case "Imports":
-            return await _page(_imports(view, tenant, spec.after))
+            named = {f"{each.namespace}/{each.name}": each for each in imports(replica, tenant)}
+            return _page(named, spec.after, named.get)
         case "Drains":
-            return ledger(view.engine, tenant), ""
+            return ledger(view, tenant), ""
         case "DrainPreview":
             found = await preview(
-                view.engine, spec.site, spec.host, namespace, tenant, last_resort=spec.last_resort
+                replica, spec.site, spec.host, namespace, tenant, last_resort=spec.last_resort
             )
             return found, ""
     if tenant:
         raise BadValueError(
-            f"{spec.ask} is the operator's to ask", f"ask in {view.config.namespace}"
+            f"{spec.ask} is the operator's to ask", f"ask in {replica.config.namespace}"
         )
-    return view.info() if spec.ask == "Info" else {"items": view.info().peers}, ""
+    return replica.info() if spec.ask == "Info" else {"items": replica.info().peers}, ""
 
 
-async def _hosts(view: View, tenant: str, after: str) -> AsyncIterator[tuple[str, object]]:
-    async for batch in batches(view.engine, after):
-        for decision in batch:
-            if belongs(view.engine, decision, tenant):
-                yield decision.host, host_row(view.engine, decision)
-
-
-async def _imports(view: View, tenant: str, after: str) -> AsyncIterator[tuple[str, object]]:
-    named = {f"{each.namespace}/{each.name}": each for each in imports(view, tenant)}
-    for name in sorted(name for name in named if name > after):
-        yield name, named[name]
-
-
-async def _page(rows: AsyncIterator[tuple[str, object]]) -> tuple[object, str]:
+def _page(names: Iterable[str], after: str, row_of: Callable[[str], object]) -> tuple[object, str]:
     items, size = [], 0
-    async for name, row in rows:
-        items.append(row)
+    for name in sorted(name for name in names if name > after):
+        items.append(row := row_of(name))
         size += len(msgspec.json.encode(row))
         if size > PAGE_BYTES:
             return {"items": items}, name

@@ -14,12 +14,12 @@ from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.writing.write_errors import WriteErrors, status_of
 from gslbdns.feature.interface import Feature
 from gslbdns.kube.objects.parsing import parse_change
-from gslbdns.kube.store import Store, StoreError
+from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Object, SourceState
 from gslbdns.model.trace import TRACE
+from gslbdns.web.context import WebContext
 from gslbdns.web.trace_replies import TraceRequest, parse_trace, reply_to
-from gslbdns.web.view import View
 
 GAP_SECONDS = 0.02
 BUSY_SHARE = 0.25
@@ -47,10 +47,10 @@ class Traces(Feature):
     """It has a watch of its own. In the replica's, a missing RBAC rule for Traces would make the
     whole source count as partial, and so change answers."""
 
-    def __init__(self, view: View, store: Store) -> None:
-        self._view = view
-        self._store = store
-        self._boot = view.engine.fleet.own.origin.boot
+    def __init__(self, replica: WebContext) -> None:
+        self._replica = replica
+        self._store = replica.store
+        self._boot = replica.engine.view.boot
         self._open: dict[Key, _Open] = {}
         self._served: dict[str, float] = {}
         self._news = asyncio.Event()
@@ -99,7 +99,7 @@ class Traces(Feature):
         began = time.monotonic()
         # Set first, so that a Trace which meets a bug is not tried again and again.
         expired, trace.answered = began >= trace.expires, True
-        reply = None if expired else await reply_to(self._view, trace.request, key.namespace)
+        reply = None if expired else await reply_to(self._replica, trace.request, key.namespace)
         rest = max((time.monotonic() - began) * (1 / BUSY_SHARE - 1), GAP_SECONDS)
         try:
             async with asyncio.timeout(WRITE_SECONDS):

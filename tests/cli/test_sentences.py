@@ -12,9 +12,13 @@ from tests.lab.virtual import ADDRESS, FAILOVER, HOST, HTTP, STALE, VirtualFleet
 
 def told(fleet, polled=()):
     engine = fleet["us"].engine
-    contacts = {tag: engine.fleet.contact(tag) for tag in fleet.tags}
+    contacts = {tag: engine.view.cluster(tag).contact for tag in fleet.tags}
     return "\n".join(
-        narrate(explain(engine.decisions[HOST], engine.evidence(HOST), contacts, polled=polled))
+        narrate(
+            explain(
+                engine.view.decisions[HOST], engine.view.evidence(HOST), contacts, polled=polled
+            )
+        )
     )
 
 

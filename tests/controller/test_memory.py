@@ -15,6 +15,7 @@ from gslbdns.runtime.replica import Replica
 from gslbdns.runtime.serve import open_store
 from tests.controller.plane import CRDS, HOME
 from tests.lab import objects
+from tests.lab.virtual import parts_of
 from tests.lab.waiting import async_wait_for, wait_for
 from tests.persistence.documents import finish
 from tests.persistence.stored import StoredMemory
@@ -98,7 +99,7 @@ def test_a_drain_overtakes_the_statuses_and_all_is_written_before_the_lease_goes
         plane.client.delete(gslb)
         key = drain(plane, app, "last")
         replica.expect(app.host, "NXDOMAIN")
-        replica.wait_until(lambda: key in str(replica.system("drains")))
+        replica.wait_until(lambda: str(key) in str(replica.system("drains")))
     assert ClaimKey(app.host) not in memory.entries("eu")
     assert memory.states("eu")[key] == "active"
     assert [kind for kind, _ in plane.writes() if kind in ("leases", "configmaps")][-1] == "leases"
@@ -163,16 +164,24 @@ async def test_a_replica_waits_for_its_memory_and_its_identity(plane, memory, ap
     store.get = delayed
     replica = Replica(path, config, store)
     engine, features = replica.engine, replica.features
-    for job in replica.drive, replica.watch, features["memory"].run, features["identity"].run:
+
+    async def watch():
+        await store.watch(replica.kinds, replica.inputs)
+
+    for job in replica.drive, watch, features["memory"].run, features["identity"].run:
         replica.supervisor.restarting(job.__qualname__, job)
     try:
         await async_wait_for(lambda: replica.source.synced)
-        beats = engine.fleet.heartbeats
-        await async_wait_for(lambda: engine.fleet.heartbeats >= beats + 2)
-        assert (engine.ready, engine.source.synced, engine.ledger.drains) == (False, False, {})
+        beats = parts_of(engine).fleet.heartbeats
+        await async_wait_for(lambda: parts_of(engine).fleet.heartbeats >= beats + 2)
+        assert (engine.view.state.ready, engine.view.source.synced, engine.view.drains) == (
+            False,
+            False,
+            {},
+        )
         answered.set()
-        await async_wait_for(lambda: engine.ready and key in engine.ledger.drains)
-        assert engine.fleet.installation
+        await async_wait_for(lambda: engine.view.state.ready and key in engine.view.drains)
+        assert parts_of(engine).fleet.installation
     finally:
         await replica.supervisor.stop()
         await store.close()

@@ -15,7 +15,7 @@ def drained(drain=DRAIN):
 
 
 def lift(fleet, namespace="gslbdns", operator=True):
-    (drain,) = fleet["us"].engine.ledger.drains.values()
+    (drain,) = fleet["us"].engine.view.drains.values()
     fleet.put("us", Lift(namespace, "undrain", (drain.id,), operator))
 
 
@@ -41,7 +41,7 @@ def test_a_drain_outlives_its_cluster_and_the_restart_of_every_other():
 
 def test_a_deletion_made_while_gslbdns_was_down_is_seen_through_saved_state():
     fleet = drained()
-    saved = fleet["ap"].engine.snapshot()
+    saved = fleet["ap"].engine.view.snapshot()
     fleet.kill("ap")
     fleet.objects["ap"].pop(DRAIN.key)
     fleet.boot("ap", saved=saved)
@@ -92,7 +92,7 @@ def test_failing_open_never_revives_a_drained_site():
         fleet.set_ready(tag, 0)
     fleet.advance()
     assert fleet.answers() == {"us"}
-    assert fleet["eu"].engine.decisions[HOST].mode == "FailOpen"
+    assert fleet["eu"].engine.view.decisions[HOST].mode == "FailOpen"
 
 
 @pytest.mark.parametrize(("fallback", "expected"), [("", "SERVFAIL"), ("sorry.test", "sorry.test")])
@@ -108,7 +108,7 @@ def test_an_ended_drain_is_forgotten_after_a_month():
     fleet.run(1)
     fleet.now += 31 * 86400
     fleet.run(2)
-    assert not any(member.engine.ledger.drains for member in fleet.members)
+    assert not any(member.engine.view.drains for member in fleet.members)
 
 
 def test_a_drain_made_again_as_its_last_use_is_being_forgotten_reaches_everyone():
@@ -144,7 +144,7 @@ def test_a_replica_that_starts_with_a_fast_clock_ends_no_drain(fast, clusters):
     fleet = VirtualFleet.serving(clusters=clusters)
     fleet.put("eu", replace(DRAIN, cluster="eu", expires=WALL + 40))
     fleet.run(1)
-    saved = fleet[fast].engine.snapshot()
+    saved = fleet[fast].engine.view.snapshot()
     fleet.kill(fast)
     fleet.isolate(fast)
     fleet.boot(fast, skew=9 * 3600, saved=saved)

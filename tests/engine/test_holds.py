@@ -18,7 +18,7 @@ def flap(fleet, tag="eu"):
 
 
 def failback(fleet, namespace="shop"):
-    (hold,) = fleet["us"].engine.decisions[HOST].holds
+    (hold,) = fleet["us"].engine.view.decisions[HOST].holds
     fleet.put("us", Lift(namespace, "failback", (hold.id,)))
     fleet.advance()
 
@@ -69,7 +69,7 @@ def test_a_hold_outlives_each_replica_in_turn_and_then_all_at_once():
         fleet.kill(tag)
         fleet.boot(tag)
         assert fleet.watch(3) == {"us"}
-    saved = fleet["ap"].engine.snapshot()
+    saved = fleet["ap"].engine.view.snapshot()
     for tag in fleet.tags:
         fleet.kill(tag)
     for tag in fleet.tags:

@@ -38,7 +38,7 @@ def restart(fleet, site, **options):
 
 def test_a_blank_status_keeps_the_address_for_five_minutes_whoever_restarts():
     fleet = fleet_with(BLANK)
-    assert [n.reason for n in fleet["us"].engine.decisions[HOST].notices] == ["AddressKept"]
+    assert [n.reason for n in fleet["us"].engine.view.decisions[HOST].notices] == ["AddressKept"]
     for tag in ("eu", "us"):
         fleet.kill(tag)
         fleet.boot(tag)
@@ -69,11 +69,11 @@ def test_a_name_that_cannot_be_looked_up_after_a_restart_keeps_its_last_addresse
 @pytest.mark.parametrize("memory", ["saved state", "the cluster"])
 def test_so_it_does_when_every_replica_restarts(memory):
     fleet = fleet_with(NAMED)
-    saved = fleet["eu"].engine.snapshot()
+    saved = fleet["eu"].engine.view.snapshot()
     fleet.kill("us")
     eu = restart(fleet, UNRESOLVED, saved=saved if memory == "saved state" else None)
     if memory == "the cluster":
-        eu.engine.recall((), (), (), {"eu": lambda: saved.clusters["eu"].entries})
+        eu.engine.recall_hosts({"eu": lambda: saved.clusters["eu"].entries})
     fleet.boot("us")
     assert fleet.watch(70) == {"eu"}
 
@@ -82,7 +82,7 @@ def test_unread_endpoints_keep_the_last_readiness_until_the_source_is_whole():
     fleet = fleet_with()
     eu = restart(fleet, NO_SLICES, source=PARTIAL)
     assert fleet.watch(30) == {"eu"}
-    eu.engine.source = SYNCED
+    eu.engine.set_source(SYNCED)
     assert fleet.watch(1) == {"us"}
 
 

@@ -20,6 +20,7 @@ from tests.lab.virtual import (
     answer,
     claim,
     config_for,
+    parts_of,
 )
 
 
@@ -147,7 +148,7 @@ def test_either_replica_of_a_cluster_can_go():
         fleet.run(1)
         fleet.stop(fleet.replicas("eu")[index])
         assert fleet.watch(20) == {"eu"}
-        assert len(fleet["us"].engine.fleet.clusters["eu"].reports) == 1
+        assert len(parts_of(fleet["us"].engine).fleet.clusters["eu"].reports) == 1
         fleet.set_ready("eu", 0)
         fleet.advance()
         assert fleet.answers() == {"us"}
@@ -158,8 +159,8 @@ def test_a_removed_peer_is_forgotten_and_not_learned_again_through_a_relay():
     us = fleet["us"]
     us.engine.configure(config_for("us", ("us", "ap")))
     fleet.run(5)
-    assert [verdict.name for verdict in us.engine.decisions[HOST].sites] == ["ap", "us"]
-    assert "eu" not in us.engine.snapshot().clusters
+    assert [verdict.name for verdict in us.engine.view.decisions[HOST].sites] == ["ap", "us"]
+    assert "eu" not in us.engine.view.snapshot().clusters
     assert us.state.zones[0].nameservers == (f"ns-ap.{ZONE}", f"ns-us.{ZONE}")
 
 
@@ -174,19 +175,19 @@ def test_the_ns_set_ignores_liveness():
 
 def test_nameservers_know_whether_and_where_they_disagree():
     fleet = VirtualFleet.serving(clusters=2)
-    eu, other = fleet["eu"].engine, f"other.{ZONE}"
-    assert list(eu.agreement().values()) == [True]
+    eu, other = fleet["eu"].engine.view, f"other.{ZONE}"
+
+    def agrees(host=None):
+        return [each.agrees for each in eu.agreement(host)]
+
+    assert agrees() == [True]
     fleet.put("us", claim("us", other))
     fleet["eu"].engine.configure(config_for("eu", fleet.tags, zones=(ZoneConfig(HOST),)))
     fleet.run(1)
-    assert [list(eu.agreement(host).values()) for host in (None, other, HOST)] == [
-        [False],
-        [False],
-        [True],
-    ]
+    assert [agrees(host) for host in (None, other, HOST)] == [[False], [False], [True]]
     fleet.kill("us")
     fleet.run(2)
-    assert list(eu.agreement().values()) == [None]
+    assert agrees() == [None]
 
 
 def test_a_replica_that_has_read_nothing_does_not_revive_its_dead_site():
@@ -214,17 +215,17 @@ def test_a_lost_clusters_hosts_are_decided_together_and_each_changes_once(policy
     fleet, hosts = crowded(policy)
     engine = fleet["us"].engine
     fleet.lose("eu")
-    while engine.fleet.contact("eu") != "lost":
+    while engine.view.cluster("eu").contact != "lost":
         fleet.now += 0.1
         effects = engine.step(fleet.now, 0)
-    changes, decided = effects.decisions, engine.decisions
+    changes, decided = effects.decisions, engine.view.decisions
     while effects.busy:
         effects = engine.step(fleet.now, 0)
         changes += effects.decisions
     assert sorted(after.host for _, after in changes) == sorted(hosts)
     assert {after.serving for _, after in changes} == {("us",)}
     assert len({id(decided[host].sites) for host in hosts}) == 1
-    assert len({id(engine.nodes[host]) for host in hosts}) == 1
+    assert len({id(engine.view.nodes[host]) for host in hosts}) == 1
 
 
 def test_a_host_whose_turn_has_not_come_stays_while_others_answer_at_its_address(monkeypatch):
@@ -236,8 +237,8 @@ def test_a_host_whose_turn_has_not_come_stays_while_others_answer_at_its_address
         fleet.now += 0.1
         for probe in engine.step(fleet.now, 0).start:
             engine.probed(probe, Outcome(True, "HTTP 200"), fleet.now)
-        assert {engine.decisions[host].serving for host in hosts} == {("eu",)}
-    assert engine.fleet.contact("eu") == "lost"
+        assert {engine.view.decisions[host].serving for host in hosts} == {("eu",)}
+    assert engine.view.cluster("eu").contact == "lost"
 
 
 def test_an_ingress_that_dies_after_its_nameserver_takes_all_its_hosts_out_together():
@@ -263,7 +264,9 @@ def test_an_address_that_stops_replying_takes_its_hosts_out_however_many_they_ar
     fleet.dead.add(ADDRESS["eu"])
     fleet.run(7.5)
     assert {answer(fleet["us"], host) for host in hosts} == {"us"}
-    votes = [key for key in fleet["us"].engine.fleet.own.entries if isinstance(key, VotesKey)]
+    votes = [
+        key for key in parts_of(fleet["us"].engine).fleet.own.entries if isinstance(key, VotesKey)
+    ]
     assert len(votes) == (count if count == 3 else 0)
 
 

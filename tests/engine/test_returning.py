@@ -9,7 +9,7 @@ from gslbdns.model.entries import Drain
 from gslbdns.model.objects import SourceState
 from gslbdns.model.policy import Failback
 from gslbdns.model.report import ProtocolError
-from tests.lab.virtual import ADDRESS, FAILOVER, HTTP, SYNCED, VirtualFleet, answer, claim
+from tests.lab.virtual import ADDRESS, FAILOVER, HTTP, SYNCED, VirtualFleet, answer, claim, parts_of
 
 MANUAL = replace(FAILOVER, failback=Failback("Manual"))
 DELAYED = replace(FAILOVER, failback=Failback("Delayed", 10))
@@ -27,9 +27,9 @@ def test_a_heartbeat_that_waited_in_a_socket_does_not_revive_its_dead_sender():
     fleet.kill("eu")
     eu, us = fleet.boot("eu", boot="0"), fleet["us"]
     fleet.run(1)
-    here, there = us.engine.mesh.open("eu"), eu.engine.mesh.open("us")
-    eu.engine.receive(there, here.next_frame(), fleet.now)
-    us.engine.receive(here, there.next_frame(), fleet.now)
+    here, there = us.engine.open_link("eu"), eu.engine.open_link("us")
+    there.receive(here.next_frame(), fleet.now)
+    here.receive(there.next_frame(), fleet.now)
     us.frozen = True
     fleet.run(1)
     waiting = list(iter(there.next_frame, None))
@@ -40,8 +40,8 @@ def test_a_heartbeat_that_waited_in_a_socket_does_not_revive_its_dead_sender():
     us.frozen = False
     with suppress(ProtocolError):
         for frame in waiting:
-            us.engine.receive(here, frame, fleet.now)
-    us.engine.mesh.close(here)
+            here.receive(frame, fleet.now)
+    us.engine.close_link(here)
     assert fleet.watch(5) == {"us"}
 
 
@@ -57,7 +57,7 @@ def test_a_thawed_replica_does_not_speak_over_its_sibling_before_it_has_caught_u
     assert fleet.watch(1) == {"us"}
     frozen.engine.publish({unready.key: unready})
     fleet.run(2)
-    assert not fleet["us"].engine.fleet.is_stale("eu")
+    assert not parts_of(fleet["us"].engine).fleet.clusters["eu"].stale
 
 
 def test_time_spent_frozen_does_not_count_towards_a_delayed_failback():
@@ -82,18 +82,18 @@ def test_a_cluster_that_missed_a_change_of_policy_does_not_end_its_hold():
     fleet.run(1)
     flap(fleet)
     fleet.run(1)
-    (hold,) = fleet["us"].engine.ledger.entries()
+    (hold,) = parts_of(fleet["us"].engine).ledger.entries()
     # The hold is in the first report to arrive, and the policy in the second.
     ap, us = fleet["ap"].engine, fleet["us"].engine
-    here, there = ap.mesh.open("us"), us.mesh.open("ap")
+    here, there = ap.open_link("us"), us.open_link("ap")
     for _ in range(3):
         for frame in iter(here.next_frame, None):
-            us.receive(there, frame, fleet.now)
+            there.receive(frame, fleet.now)
         for frame in iter(there.next_frame, None):
             if not frame.startswith(b'{"type":"changes","head":{"cluster":"eu"'):
-                ap.receive(here, frame, fleet.now)
+                here.receive(frame, fleet.now)
         ap.step(fleet.now, fleet.wall(fleet["ap"]))
-    assert ap.ledger.find(hold.key).state == "active"
+    assert parts_of(ap).ledger.find(hold.key).state == "active"
 
 
 def test_a_sibling_whose_watch_lags_does_not_restart_a_deleted_drain():
@@ -214,7 +214,7 @@ def test_a_change_crosses_links_that_deliver_in_bursts():
 
 def test_a_subscription_is_not_withdrawn_as_soon_as_another_link_looks_better():
     fleet = VirtualFleet.serving()
-    mesh, origin = fleet["us"].engine.mesh, fleet["eu"].engine.fleet.own.origin
+    mesh, origin = parts_of(fleet["us"].engine).mesh, parts_of(fleet["eu"].engine).fleet.own.origin
 
     def feeders():
         return sorted(link.cluster for link in mesh.links if origin in link.subscribed)

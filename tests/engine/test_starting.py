@@ -4,7 +4,7 @@ import pytest
 
 from gslbdns.model.objects import SourceState
 from gslbdns.web.listing import host_row
-from tests.lab.virtual import HOST, STALE, ZONE, VirtualFleet, answer, claim
+from tests.lab.virtual import HOST, STALE, ZONE, VirtualFleet, answer, claim, parts_of
 
 UNSYNCED = SourceState()
 OTHER = f"other.{ZONE}"
@@ -46,7 +46,7 @@ def test_an_unsynced_restart_withdraws_nothing():
     fleet.boot("eu", source=UNSYNCED)
     assert fleet.watch(40) == {"eu"}
     assert fleet["eu"].state.ready
-    assert fleet["us"].engine.fleet.is_stale("eu")
+    assert parts_of(fleet["us"].engine).fleet.clusters["eu"].stale
 
 
 def test_a_new_replica_learns_a_dead_clusters_names_from_a_peer():
@@ -68,9 +68,9 @@ def test_losing_the_api_keeps_the_last_readiness_and_marks_it_stale():
     fleet.set_ready("eu", 0)
     assert fleet.watch(30) == {"eu"}
     engine = fleet["us"].engine
-    assert {row.name for row in host_row(engine, engine.decisions[HOST]).sites if row.stale} == {
-        "eu"
-    }
+    assert {
+        row.name for row in host_row(engine.view, engine.view.decisions[HOST]).sites if row.stale
+    } == {"eu"}
 
 
 def test_a_restart_with_an_unreadable_file_keeps_the_hosts_that_it_may_hold():
@@ -89,7 +89,7 @@ def test_a_restart_with_an_unreadable_file_keeps_the_hosts_that_it_may_hold():
 def restarted():
     """eu's saved state, and its fleet with every replica gone."""
     fleet = VirtualFleet.serving(clusters=2)
-    saved = fleet["eu"].engine.snapshot()
+    saved = fleet["eu"].engine.view.snapshot()
     fleet.kill("eu")
     fleet.kill("us")
     return fleet, saved
@@ -109,7 +109,7 @@ def test_saved_state_is_never_sent_to_peers(restarted):
     fleet.boot("eu", source=UNSYNCED, saved=saved)
     us = fleet.boot("us")
     fleet.run(10)
-    assert not us.engine.fleet.entries_of("eu")
+    assert not us.engine.view.cluster("eu").entries
 
 
 def test_a_live_source_beats_saved_state(restarted):
@@ -126,7 +126,7 @@ def test_saved_state_expires_after_a_day_however_often_it_is_saved_again(restart
     first = fleet.boot("eu", source=UNSYNCED, saved=saved)
     fleet.run(6)
     fleet.stop(first)
-    eu = fleet.boot("eu", source=UNSYNCED, saved=first.engine.snapshot())
+    eu = fleet.boot("eu", source=UNSYNCED, saved=first.engine.view.snapshot())
     fleet.run(6)
     assert answer(eu) == "eu"
     fleet.run(20)
@@ -155,7 +155,7 @@ def test_a_host_deleted_from_a_partial_source_does_not_go_back_to_the_last_whole
     fleet.delete("eu", claim("eu"))
     fleet.delete("eu", claim("eu", OTHER))
     assert (fleet.watch(2), fleet.answers(OTHER)) == ({"us"}, {"SERVFAIL"})
-    eu.engine.source = SourceState(synced=True)
+    eu.engine.set_source(SourceState(synced=True))
     assert (fleet.watch(1), fleet.answers(OTHER)) == ({"us"}, {"NXDOMAIN"})
 
 
@@ -163,6 +163,6 @@ def test_a_replica_that_answers_while_it_lists_its_objects_has_its_own_hosts_fro
     fleet = VirtualFleet(2)
     fleet.boot("eu")
     us = fleet.boot("us", source=SourceState())
-    us.engine.recall((), (), (), {"us": lambda: [claim("us")]})
+    us.engine.recall_hosts({"us": lambda: [claim("us")]})
     fleet.run(6)
     assert answer(us) == "us"

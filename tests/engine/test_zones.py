@@ -58,7 +58,7 @@ def test_only_names_in_the_zones_are_served():
     fleet.put("eu", *(claim("eu", host) for host in (*inside, f"x{ZONE}", "example.com")))
     eu = fleet.boot("eu")
     fleet.advance()
-    assert sorted(eu.engine.decisions) == sorted(inside)
+    assert sorted(eu.engine.view.decisions) == sorted(inside)
 
 
 def test_a_reload_keeps_the_names_that_k8gb_peers_ask_for():
@@ -67,7 +67,7 @@ def test_a_reload_keeps_the_names_that_k8gb_peers_ask_for():
     engine = fleet.boot("eu").engine
     before = records(fleet, alias)
     assert before
-    engine.configure(engine.config)
+    engine.configure(engine.view.config)
     assert records(fleet, alias) == before
     fleet.delete("eu", claim("eu"))
     assert records(fleet, alias) is None

@@ -15,7 +15,7 @@ from gslbdns.model.export import Export, Member, Slice
 from gslbdns.model.policy import Damping, Failback, Location, Policy, Region
 from gslbdns.model.report import ProtocolError
 from tests.dns.zones import Server
-from tests.lab.virtual import ADDRESS, HTTP, SYNCED, WALL, ZONE, claim, config_for, reread
+from tests.lab.virtual import ADDRESS, HTTP, SYNCED, WALL, ZONE, claim, config_for, parts_of, reread
 
 TIERS = (("us",), ("eu",))
 POLICIES = {
@@ -92,15 +92,15 @@ def check(frames):
     """Returns the engine. The link may close; nothing else may go wrong."""
     engine, server = Engine(config_for("eu", ("eu", "us", "ap")), "a", 0), Server({})
     engine.publish({c.key: c for c in (claim("eu", host) for host in (OURS, *POLICIES))})
-    engine.source = SYNCED
-    link = engine.mesh.open("us")
+    engine.set_source(SYNCED)
+    link = engine.open_link("us")
     try:
         for frame in frames:
-            engine.receive(link, frame, 0)
+            link.receive(frame, 0)
     except ProtocolError:
         pass
     for now in (0, 2, 31):  # The peer is heard, silent, and no longer waited for.
-        engine.fleet.now = now  # Or the leap would be taken for a freeze.
+        parts_of(engine).fleet.now = now  # Or the leap would be taken for a freeze.
         effects = engine.step(now, WALL + now)
         assert not effects.failures
         for probe in effects.start:
@@ -114,9 +114,9 @@ def check(frames):
         while link.next_frame():
             pass
     # A peer may drain our site, but do nothing else to a host that it does not claim.
-    assert server.addresses(OURS) == [ADDRESS["eu"]] or engine.decisions[OURS].sites[0].drains
+    assert server.addresses(OURS) == [ADDRESS["eu"]] or engine.view.decisions[OURS].sites[0].drains
     assert not server.responder.lookup.problems
-    snapshot = engine.snapshot()
+    snapshot = engine.view.snapshot()
     for tag, saved in reread(snapshot).clusters.items():
         assert tuple(entries_of(saved).values()) == snapshot.clusters[tag].entries
     return engine

@@ -14,10 +14,10 @@ CLONE = "192.0.2.99"
 
 def start(fleet, tag, installation, *, addresses=None, boot=None):
     member = fleet.boot(tag, source=SourceState(), boot=boot)
-    member.engine.fleet.installation = installation
+    member.engine.identify(installation)
     own = claim(tag, addresses=addresses)
     member.engine.publish({own.key: own})
-    member.engine.source = SYNCED
+    member.engine.set_source(SYNCED)
     return member
 
 
@@ -30,7 +30,7 @@ def cloned(real="real", clone="clone"):
 
 
 def duplicates(member):
-    return [each[:3] for each in member.engine.duplicates.found()]
+    return [each[:3] for each in member.engine.view.status().duplicates]
 
 
 def test_the_first_installation_speaks_through_every_roll_and_both_are_named():
@@ -94,7 +94,7 @@ def test_a_clone_learns_the_last_report_of_an_original_that_is_still_listing():
     fleet.stop(clone)
     fleet.stop(fleet["eu"])
     listing = fleet.boot("eu", source=SourceState())
-    listing.engine.fleet.installation = "real"
+    listing.engine.identify("real")
     fleet.run(6)
     start(fleet, "eu", "clone", addresses=(CLONE,))
     fleet.run(6)
@@ -118,7 +118,7 @@ def test_the_original_undoes_a_drain_that_a_clone_began(restored_at_start, origi
     start(fleet, "eu", "real").engine.publish(objects)
     if original_has_one:
         assert fleet.watch(8) == {"us"}
-        assert fleet["us"].engine.ledger.drains[own.key].uid == "own"
+        assert fleet["us"].engine.view.drains[own.key].uid == "own"
     else:
         fleet.run(1)
         assert fleet.answers() == {"eu"}
@@ -134,7 +134,7 @@ def put(fleet, member, drain):
 
 
 def lift(fleet):
-    fleet.put("us", Lift("gslbdns", "undo", (fleet["us"].engine.ledger.drains[OWN.key].id,), True))
+    fleet.put("us", Lift("gslbdns", "undo", (fleet["us"].engine.view.drains[OWN.key].id,), True))
     fleet.run(3)
 
 
@@ -194,9 +194,9 @@ def test_a_clone_that_has_the_memory_but_not_the_object_changes_no_drain(lifted,
     fleet, first_clone = cloned()
     fleet.stop(first_clone)
     put(fleet, fleet["eu"], OWN)
-    backup = fleet["eu"].engine.ledger_snapshot()
+    backup = fleet["eu"].engine.view.ledger_snapshot()
     clone = start(fleet, "eu", "clone", addresses=(CLONE,))
-    clone.engine.recall(backup.ledger, backup.drain_objects, backup.incumbents, {})
+    clone.engine.recall_ledger(backup.ledger, backup.drain_objects, backup.incumbents)
     fleet.run(8)
     if lifted:
         lift(fleet)
@@ -213,10 +213,10 @@ def test_the_original_undoes_the_drain_of_a_clone_that_restarted_before_it_heard
     clone = start(fleet, "eu", "clone", addresses=(CLONE,))
     put(fleet, clone, RESTORED)
     fleet.run(4)
-    stored = clone.engine.ledger_snapshot()
+    stored = clone.engine.view.ledger_snapshot()
     fleet.stop(clone)
     clone = start(fleet, "eu", "clone", addresses=(CLONE,))
-    clone.engine.recall(stored.ledger, stored.drain_objects, stored.incumbents, {})
+    clone.engine.recall_ledger(stored.ledger, stored.drain_objects, stored.incumbents)
     fleet.heal()
     put(fleet, clone, RESTORED)
     assert fleet.answers() == {"us"}
@@ -236,7 +236,7 @@ def test_the_original_undoes_two_clones_in_turn(own, expected):
     put(fleet, clone, replace(OWN, uid="restored again"))
     bring_back_the_original(fleet, clone, own)
     assert fleet.watch(12) == {expected}
-    assert fleet["us"].engine.ledger.drains[OWN.key].uid == (own.uid if own else "")
+    assert fleet["us"].engine.view.drains[OWN.key].uid == (own.uid if own else "")
 
 
 def test_a_lift_stands_when_the_clones_copy_is_then_deleted():
@@ -257,7 +257,7 @@ def test_the_original_undoes_the_drain_of_a_clone_that_read_its_uid_late(last_co
     lose_the_original(fleet)
     clone = start(fleet, "eu", "", addresses=(CLONE,))
     put(fleet, clone, RESTORED)
-    clone.engine.fleet.installation = "clone"
+    clone.engine.identify("clone")
     put(fleet, clone, last_copy)
     bring_back_the_original(fleet, clone, None)
     assert fleet.watch(12) == {"eu"}

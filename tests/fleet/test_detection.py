@@ -3,7 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
-from tests.lab.virtual import HOST, VirtualFleet, claim
+from tests.lab.virtual import HOST, VirtualFleet, claim, parts_of
 
 
 def fleet_at(**lost_after):
@@ -11,8 +11,8 @@ def fleet_at(**lost_after):
     for tag in fleet.tags:
         fleet.put(tag, claim(tag))
         engine = fleet.boot(tag).engine
-        settings = replace(engine.config.fleet, lost_after_seconds=lost_after[tag])
-        engine.configure(replace(engine.config, fleet=settings))
+        settings = replace(engine.view.config.fleet, lost_after_seconds=lost_after[tag])
+        engine.configure(replace(engine.view.config, fleet=settings))
     fleet.run(2)
     return fleet
 
@@ -29,17 +29,17 @@ def test_a_peer_is_judged_by_the_larger_of_the_two_values(eu, us):
 @pytest.mark.parametrize(("lost_after", "heartbeats"), [(1, 80), (4, 20), (60, 20)])
 def test_heartbeats_follow_it_but_are_never_slower_than_two_a_second(lost_after, heartbeats):
     fleet = fleet_at(eu=lost_after, us=4)
-    before = fleet["eu"].engine.fleet.heartbeats
+    before = parts_of(fleet["eu"].engine).fleet.heartbeats
     fleet.run(10)
-    assert fleet["eu"].engine.fleet.heartbeats - before == heartbeats
+    assert parts_of(fleet["eu"].engine).fleet.heartbeats - before == heartbeats
 
 
 def test_an_engine_that_steps_only_when_it_asks_to_loses_a_cluster_on_time():
     fleet = fleet_at(eu=4, us=4)
     engine, now = fleet["us"].engine, fleet.now
-    heard_at = engine.fleet.clusters["eu"].heard_at
+    heard_at = parts_of(engine).fleet.clusters["eu"].heard_at
     steps = []
-    while engine.fleet.contact("eu") != "lost":
+    while engine.view.cluster("eu").contact != "lost":
         steps.append(now)
         now = max(engine.step(now, 0).due, now) + 0.001
     assert steps[-1] - heard_at == pytest.approx(4, abs=0.01)
@@ -49,14 +49,14 @@ def test_an_engine_that_steps_only_when_it_asks_to_loses_a_cluster_on_time():
 def test_a_count_that_changes_no_answer_waits_for_the_heartbeat_and_decides_nothing():
     fleet = fleet_at(eu=4, us=4)
     eu = fleet["eu"].engine
-    revision = eu.fleet.own.head.revision
+    revision = parts_of(eu).fleet.own.head.revision
     fleet.set_ready("eu", 7)
     effects = eu.step(fleet.now, 0)
-    assert (eu.fleet.own.head.revision, effects.entries) == (revision, set())
+    assert (parts_of(eu).fleet.own.head.revision, effects.entries) == (revision, set())
     effects = eu.step(effects.due, 0)
     assert (len(effects.entries), effects.decisions, effects.lasting) == (1, [], False)
     fleet.run(1)
-    assert fleet["us"].engine.endpoints(HOST) == {"eu": 7, "us": 1}
+    assert fleet["us"].engine.view.endpoints(HOST) == {"eu": 7, "us": 1}
 
 
 def test_only_a_change_that_bears_on_an_answer_asks_for_a_step():

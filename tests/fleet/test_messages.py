@@ -12,7 +12,7 @@ from gslbdns.fleet import protocol as link_module
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.report import ProtocolError, SelfLinkError
 from tests.fleet.frames import POLICIES, check, conversation, mutated
-from tests.lab.virtual import HOST, SYNCED, ZONE, VirtualFleet, answer, claim, config_for
+from tests.lab.virtual import HOST, SYNCED, ZONE, VirtualFleet, answer, claim, config_for, parts_of
 
 HELD, SPLIT, NEAR, LAST = POLICIES
 
@@ -24,9 +24,9 @@ def frames(messages):
 def told(messages):
     """An engine in `eu`, after it has been sent these."""
     engine = Engine(config_for("eu", ("eu", "us", "ap")), "a", 0)
-    link = engine.mesh.open("us")
+    link = engine.open_link("us")
     for frame in frames(messages):
-        engine.receive(link, frame, 0)
+        link.receive(frame, 0)
     engine.step(0, 0)
     return engine
 
@@ -41,12 +41,12 @@ def test_unknown_fields_entries_and_messages_are_ignored_and_relayed():
     changes["entries"][f"host/{HELD}"]["site"]["carbon"] = 12
     changes["entries"]["weather/"] = {"type": "weather", "sunny": True}
     engine = told([hello | {"motto": ""}, {"type": "gossip"}, want, changes | {"zip": 1}, beat])
-    assert engine.decisions[HELD].claim.policy == POLICIES[HELD]
+    assert engine.view.decisions[HELD].claim.policy == POLICIES[HELD]
 
-    onward = engine.mesh.open("ap")
+    onward = engine.open_link("ap")
     asking = [hello | {"cluster": "ap"}, want | {"cluster": "us", "boot": "b"}]
     for frame in frames(asking):
-        engine.receive(onward, frame, 0)
+        onward.receive(frame, 0)
     sent = [json.loads(frame) for frame in iter(onward.next_frame, None)]
     assert [m["entries"] for m in sent if m["type"] == "changes"] == [changes["entries"]]
 
@@ -66,7 +66,7 @@ def test_unknown_fields_entries_and_messages_are_ignored_and_relayed():
 def test_settings_that_cannot_be_used_lose_to_others_and_the_site_stays(settings):
     messages = conversation()
     messages[2]["entries"][f"host/{NEAR}"] |= settings
-    decision = check(frames(messages)).decisions[NEAR]
+    decision = check(frames(messages)).view.decisions[NEAR]
     assert (decision.cluster, [site.name for site in decision.sites]) == ("eu", ["eu", "us"])
 
 
@@ -74,13 +74,13 @@ def test_settings_that_cannot_be_used_lose_to_others_and_the_site_stays(settings
 def test_a_claim_with_a_bad_address_harms_no_other(address):
     messages = conversation()
     messages[2]["entries"][f"host/{NEAR}"]["site"]["addresses"] = [address]
-    assert set(told(messages).decisions) == {HELD, SPLIT, LAST}
+    assert set(told(messages).view.decisions) == {HELD, SPLIT, LAST}
 
 
 def test_a_cluster_speaks_for_its_own_site_alone():
     messages = conversation()
     messages[2]["entries"][f"host/{LAST}"]["site"]["name"] = "ap"
-    assert [site.name for site in told(messages).decisions[LAST].sites] == ["vms"]
+    assert [site.name for site in told(messages).view.decisions[LAST].sites] == ["vms"]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_broken_protocol_closes_the_link_and_says_why(index, change, complaint
 def test_a_replica_knows_itself_when_it_dials_its_siblings():
     engine = Engine(config_for("eu", ("eu",)), "a", 0)
     with pytest.raises(SelfLinkError):
-        engine.receive(engine.mesh.open("eu"), engine.mesh.open("eu").next_frame(), 0)
+        engine.open_link("eu").receive(engine.open_link("eu").next_frame(), 0)
 
 
 def test_a_report_past_the_limit_is_refused_as_it_arrives(monkeypatch):
@@ -129,28 +129,28 @@ def test_a_report_past_the_limit_is_refused_as_it_arrives(monkeypatch):
 
 def test_a_report_of_several_frames_takes_effect_whole():
     hello, _, changes, _ = conversation()
-    assert not told([hello, changes | {"more": True}]).decisions
+    assert not told([hello, changes | {"more": True}]).view.decisions
     whole = told([hello, changes | {"more": True}, changes | {"entries": {}}])
-    assert set(whole.decisions) == set(POLICIES)
+    assert set(whole.view.decisions) == set(POLICIES)
 
 
 def test_a_new_replica_waits_for_a_report_that_is_still_arriving():
     hello, _, changes, beat = conversation()
     engine = Engine(config_for("eu", ("eu", "us", "ap")), "a", 0)
     engine.publish({ClaimKey(HELD): claim("eu", HELD)})
-    engine.source = SYNCED
-    link = engine.mesh.open("us")
-    engine.receive(link, json.dumps(hello).encode(), 0)
+    engine.set_source(SYNCED)
+    link = engine.open_link("us")
+    link.receive(json.dumps(hello).encode(), 0)
     for tick in range(1, 30):
         beat["heads"][0]["number"] += 1
         for frame in frames([beat, changes | {"more": True}]):
-            engine.receive(link, frame, tick / 4)
+            link.receive(frame, tick / 4)
         engine.step(tick / 4, 0)
-        assert not engine.ready
-    engine.receive(link, json.dumps(changes).encode(), 7.5)
+        assert not engine.view.state.ready
+    link.receive(json.dumps(changes).encode(), 7.5)
     engine.step(7.5, 0)
-    assert engine.ready
-    assert engine.decisions[HELD].cluster == "us"
+    assert engine.view.state.ready
+    assert engine.view.decisions[HELD].cluster == "us"
 
 
 def test_one_hosts_change_goes_ahead_of_a_sweep():
@@ -159,7 +159,7 @@ def test_one_hosts_change_goes_ahead_of_a_sweep():
     fleet.put("eu", *(claim("eu", host) for host in hosts))
     engine = fleet.boot("eu").engine
     fleet.advance()
-    engine.configure(engine.config)
+    engine.configure(engine.view.config)
     fleet.set_ready("eu", 0, hosts[-1])
     effects = engine.step(fleet.now, 0)
     assert effects.busy
@@ -183,12 +183,12 @@ def test_a_bug_on_one_host_keeps_its_last_answer_and_harms_no_other(monkeypatch)
 def test_a_report_that_was_long_on_its_way_does_not_make_its_cluster_lost():
     hello, _, changes, beat = conversation()
     changes["head"] = changes["head"] | {"age": 6}
-    assert told([hello, beat, changes]).fleet.contact("us") == "heard"
+    assert told([hello, beat, changes]).view.cluster("us").contact == "heard"
 
 
 def test_a_report_that_is_announced_and_never_sent_delays_the_start_only_so_long():
     hello, _, _, beat = conversation()
-    assert check(frames([hello, beat])).ready
+    assert check(frames([hello, beat])).view.state.ready
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -199,6 +199,6 @@ def test_a_head_that_version_0_1_has_relayed_erases_none_of_the_newer_fields(ord
     first, second = (direct, relayed)[::order]
     later = [{"type": "beat", "heads": [head]} for head in (second, relayed | {"number": 3})]
     engine = told([hello, changes | {"head": first}, *later])
-    report = engine.fleet.clusters["us"].active_report
+    report = parts_of(engine).fleet.clusters["us"].active_report
     assert (report.timing.lost, report.head.installation, report.head.clock) == (16, "real", 5)
     assert report.started_at == pytest.approx(-9.1)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet.transport.link import SILENCE_SECONDS
 from gslbdns.model.report import Head
-from tests.lab.virtual import SYNCED, WALL, config_for
+from tests.lab.virtual import SYNCED, WALL, config_for, parts_of
 
 TICK = 1 / 32
 
@@ -18,13 +18,13 @@ class Pair:
         self._tags = tags
         self.now, self.stalled = 0.0, None
         self.eu, self.us = (self._engine(tag, lost_after) for tag in ("eu", "us"))
-        self.links = [(self.eu.mesh.open("us"), self.us.mesh.open("eu")) for _ in range(2)]
+        self.links = [(self.eu.open_link("us"), self.us.open_link("eu")) for _ in range(2)]
 
     def _engine(self, tag, lost_after):
         config = config_for(tag, self._tags)
         config = replace(config, fleet=replace(config.fleet, lost_after_seconds=lost_after))
         engine = Engine(config, tag, 0.0)
-        engine.source = SYNCED
+        engine.set_source(SYNCED)
         return engine
 
     def run(self, seconds):
@@ -34,13 +34,13 @@ class Pair:
             self.now += TICK
             for engine in (self.eu, self.us):
                 engine.step(self.now, WALL + self.now)
-            contacts.add(self.us.fleet.contact("eu"))
+            contacts.add(self.us.view.cluster("eu").contact)
             for number, (here, there) in enumerate(self.links):
                 while number != self.stalled and (frame := here.next_frame()):
                     frames[number] += 1
-                    self.us.receive(there, frame, self.now)
+                    there.receive(frame, self.now)
                 while number != self.stalled and (frame := there.next_frame()):
-                    self.eu.receive(here, frame, self.now)
+                    here.receive(frame, self.now)
         return frames, contacts
 
 
@@ -65,7 +65,7 @@ def test_the_spare_link_takes_over_before_the_cluster_is_lost(lost_after, phase)
 
 def test_no_link_is_spare_beside_one_that_relays():
     pair = Pair(4, ("eu", "us", "ap"))
-    pair.eu.fleet.take(Head("ap", "ap", 1, 1, synced=True), 0, {})
+    parts_of(pair.eu).fleet.take(Head("ap", "ap", 1, 1, synced=True), 0, {})
     pair.run(5)
-    assert "ap" in {origin.cluster for origin in pair.us.mesh.feeds}
+    assert "ap" in {origin.cluster for origin in parts_of(pair.us).mesh.feeds}
     assert sorted(pair.run(3)[0].values()) == [6, 6]

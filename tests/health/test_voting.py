@@ -104,12 +104,12 @@ def test_targets_outside_kubernetes_are_sites():
 )
 def test_a_refused_address_is_never_probed_and_goes_by_readiness(fields):
     fleet = VirtualFleet.serving(PROBED, **fields)
-    decision = fleet["us"].engine.decisions[HOST]
+    decision = fleet["us"].engine.view.decisions[HOST]
     assert decision.serving == ("eu",)
     assert [notice.reason for notice in decision.notices] == ["ProbeRefused"]
     fleet.kill("eu")
     fleet.run(5)
-    assert fleet["us"].engine.decisions[HOST].serving == ("us",)
+    assert fleet["us"].engine.view.decisions[HOST].serving == ("us",)
     assert fleet.tried == []
 
 
@@ -199,7 +199,7 @@ def test_the_latest_result_is_shown_with_its_age():
     fleet = VirtualFleet.serving(replace(FAILOVER, probe=replace(HTTP, interval=10, fall=1)), 2)
 
     def seen_at(tag):
-        ballots = fleet[tag].engine.evidence(HOST)["eu"].probes[ADDRESS["eu"]].ballots
+        ballots = fleet[tag].engine.view.evidence(HOST)["eu"].probes[ADDRESS["eu"]].ballots
         return next((b.vote.detail, b.age) for b in ballots if b.cluster == "us")
 
     for status in (503, 500):
@@ -243,7 +243,7 @@ def test_a_lone_replicas_own_vote_does_not_lapse_in_the_step_that_hears_a_peer(m
 
     def step(*times):
         effects = real(*times)
-        seen.update(verdict.state.health for verdict in engine.decisions[HOST].sites[:1])
+        seen.update(verdict.state.health for verdict in engine.view.decisions[HOST].sites[:1])
         return effects
 
     monkeypatch.setattr(engine, "step", step)

@@ -28,11 +28,11 @@ class Beside(VirtualFleet):
         for engine in (member.engine for member in self.members if self.addresses is not None):
             said = [
                 polled_claim(
-                    "ap", d, engine.fleet.claims(d.host).values(), self.addresses, known=True
+                    "ap", d, engine.view.claims(d.host).values(), self.addresses, known=True
                 )
-                for d in engine.decisions.values()
+                for d in engine.view.decisions.values()
             ]
-            engine.fleet.polled("ap", {each.key: each for each in said})
+            engine.polled("ap", {each.key: each for each in said}, self.now)
         super().advance()
 
 
@@ -45,7 +45,7 @@ def test_a_silent_nameserver_moves_nothing_while_its_site_answers():
     fleet.run(3)
     fleet.addresses = None
     assert fleet.watch(60) == {"ap"}
-    assert fleet["eu"].engine.fleet.contact("ap") == "lost"
+    assert fleet["eu"].engine.view.cluster("ap").contact == "lost"
     fleet.dead.add(ADDRESS["ap"])
     fleet.run(10)
     assert fleet.answers() == {"eu us"}
@@ -77,14 +77,14 @@ def test_its_answers_alone_make_no_replica_ready():
     fleet.kill("eu")
     eu = fleet.boot("eu", source=SourceState())
     fleet.run(20)
-    assert eu.engine.fleet.contact("ap") == "heard"
+    assert eu.engine.view.cluster("ap").contact == "heard"
     assert not eu.state.ready
 
 
 def test_its_word_neither_wins_nor_keeps_a_host_alive():
     fleet = Beside(clusters=1, valid=False)
     fleet.run(1)
-    assert fleet["eu"].engine.decisions[HOST].cluster == "eu"
+    assert fleet["eu"].engine.view.decisions[HOST].cluster == "eu"
     fleet.delete("eu", claim("eu"))
     fleet.run(1)
     assert fleet.answers() == {"NXDOMAIN"}

@@ -64,7 +64,7 @@ class Member:
         self.config = Config(cluster="eu", zones=zones, source=SourceConfig("."), k8gb=peers)
         self.engine = Engine(self.config, "boot", time.monotonic())
         self.engine.publish({each.key: each for each in (claim("eu", h, US_FIRST) for h in HOSTS)})
-        self.engine.source = SYNCED
+        self.engine.set_source(SYNCED)
         self.feature = K8gbPeers(self)
         self.given = set()
 
@@ -72,15 +72,15 @@ class Member:
         pass
 
     def serving(self):
-        return {decision.serving for decision in self.engine.decisions.values()}
+        return {decision.serving for decision in self.engine.view.decisions.values()}
 
     def contact(self):
-        return self.engine.fleet.contact("us")
+        return self.engine.view.cluster("us").contact
 
     async def drive(self):
         while True:
             self.feature.react(self.engine.step(time.monotonic(), time.time()), frozenset())
-            if self.engine.ready:
+            if self.engine.view.state.ready:
                 self.given |= self.serving()
             await asyncio.sleep(0.005)
 

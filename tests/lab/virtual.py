@@ -2,6 +2,7 @@
 
 import random
 from collections import defaultdict
+from types import SimpleNamespace
 
 import msgspec
 from msgspec.structs import replace
@@ -37,6 +38,12 @@ def claim(tag, host=HOST, policy=FAILOVER, *, ready=1, namespace="shop", address
     site = Site(tag, (ADDRESS[tag],) if addresses is None else addresses, ready > 0, ready)
     fields.setdefault("liveness_probe", Check("HTTP", 80))
     return Claim(host, Key("core.gslbdns.io", "Gslb", namespace, "app"), site, policy, **fields)
+
+
+def parts_of(engine):
+    """The one way by which a test looks inside an engine, where its view does not show enough."""
+    names = "fleet", "mesh", "ledger", "zones"
+    return SimpleNamespace(**{name: getattr(engine, f"_{name}") for name in names})
 
 
 def reread(snapshot):
@@ -87,7 +94,7 @@ class VirtualFleet(World):
         """A replica whose source is current catches up with the cluster's objects."""
         if source.synced and not source.stale:
             member.engine.publish(self.objects[member.tag])
-        member.engine.source = source
+        member.engine.set_source(source)
 
     def put(self, tag, *entries):
         self._write(tag, {entry.key: entry for entry in entries})
@@ -137,7 +144,7 @@ class VirtualFleet(World):
     def _write(self, tag, entries):
         self.objects[tag].update(entries)
         for member in self.replicas(tag):
-            if member.engine.source.synced and not member.engine.source.stale:
+            if member.engine.view.source.synced and not member.engine.view.source.stale:
                 member.engine.publish(entries)
 
     def _outcome(self, tag, probe):

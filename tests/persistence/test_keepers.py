@@ -35,15 +35,17 @@ class Leader:
         )
         self.store, self.source = KubernetesStore(kubernetes), SourceState(synced=True)
         self.reports, self.looks, self.leading, self.engine = reports, 0, True, self
-        known = {tag: SimpleNamespace(known=tag in reports) for tag in self.config.clusters}
-        self.fleet = SimpleNamespace(clusters=known)
+        self.view = self
         self.keeper = hosts.HostsKeeper(self, self, WriteErrors(), "hosts")
 
     def wake(self):
         pass
 
-    def recall(self, *_):
+    def recall_hosts(self, clusters):
         pass
+
+    def cluster(self, tag):
+        return SimpleNamespace(known=tag in self.reports)
 
     def snapshot(self):
         self.looks += 1

@@ -27,8 +27,8 @@ class Host:
         controller = ControllerConfig(heartbeat_seconds=1)
         self.config = Config(cluster="eu", source=SourceConfig(**source), controller=controller)
         self.store, self.source = open_store(self.config.source), SourceState()
-        self.fleet = SimpleNamespace(installation="")
-        self.engine, self.identity = SimpleNamespace(fleet=self.fleet), Identity(self)
+        self.installation = ""
+        self.engine, self.identity = SimpleNamespace(identify=self.identify), Identity(self)
         self.refusals, get = 0, self.store.get
 
         async def counted(kind, key):
@@ -39,6 +39,9 @@ class Host:
                 raise
 
         self.store.get = counted
+
+    def identify(self, installation):
+        self.installation = installation
 
     def wake(self):
         pass
@@ -74,11 +77,11 @@ async def test_a_refusal_is_a_fault_until_the_readers_role_is_granted(cluster, n
         await async_wait_for(lambda: not host.identity.loading)
         [fault] = host.identity.faults()
         assert "resourceNames: [kube-system], verbs: [get]" in fault.remedy
-        assert host.fleet.installation == ""
+        assert host.installation == ""
 
         cluster.limited_user(namespace, READER["rules"])
         await async_wait_for(lambda: not host.identity.faults())
-        assert host.fleet.installation == uid_of(cluster)
+        assert host.installation == uid_of(cluster)
 
 
 async def test_an_outage_is_waited_out(cluster):
@@ -92,7 +95,7 @@ async def test_an_outage_is_waited_out(cluster):
             assert host.identity.loading
             link.mend()
             await async_wait_for(lambda: not host.identity.loading)
-            assert (host.fleet.installation, host.identity.faults()) == (uid_of(cluster), ())
+            assert (host.installation, host.identity.faults()) == (uid_of(cluster), ())
 
 
 async def test_a_directory_gives_it_before_it_is_synced(tmp_path):
@@ -102,4 +105,4 @@ async def test_a_directory_gives_it_before_it_is_synced(tmp_path):
     host = Host(directory=str(tmp_path))
     async with host.running(host.store.watch(host.identity.kinds, host)):
         await async_wait_for(lambda: host.source.synced)
-        assert (host.fleet.installation, host.identity.loading) == ("uid-of-kube-system", False)
+        assert (host.installation, host.identity.loading) == ("uid-of-kube-system", False)

@@ -7,8 +7,9 @@ from gslbdns.config.schema import ZoneConfig
 from gslbdns.engine.engine import Engine
 from gslbdns.model.objects import Change, Key
 from gslbdns.runtime.inputs import GSLBS_PER_STEP, Inputs
+from gslbdns.runtime.supervisor import Supervisor
 from tests.lab.objects import application
-from tests.lab.virtual import STALE, SYNCED, WALL, ZONE, config_for
+from tests.lab.virtual import STALE, SYNCED, WALL, ZONE, config_for, parts_of
 
 HOSTS = [f"h{number}.{ZONE}" for number in range(GSLBS_PER_STEP + 1)]
 
@@ -17,7 +18,7 @@ class Parts:
     def __init__(self, zone):
         self.config = config_for("eu", ["eu"], zones=(ZoneConfig(zone),))
         self.catalog, self.engine = Catalog(self.config), Engine(self.config, "a", 0)
-        self.inputs = Inputs(self.catalog, self.engine, lambda: None)
+        self.inputs = Inputs(self.catalog, self.engine, {}, Supervisor(), lambda: None)
         self.observe(ready=1)
         list(self.steps(SYNCED))
 
@@ -29,11 +30,12 @@ class Parts:
                 self.catalog.observe([Change(key, each)])
 
     def steps(self, source):
+        self.inputs.source_changed(source)
         busy = True
         while busy:
-            self.inputs.flush(source)
+            self.inputs.flush()
             busy = self.engine.step(0, WALL).busy or self.inputs.busy
-            yield self.engine
+            yield self.engine.view
 
 
 def test_no_name_of_a_new_zone_is_denied_while_its_gslbs_are_read_again():
@@ -41,12 +43,13 @@ def test_no_name_of_a_new_zone_is_denied_while_its_gslbs_are_read_again():
     config = replace(parts.config, zones=(ZoneConfig(ZONE),))
     parts.catalog.configure(config)
     parts.engine.configure(config)
-    assert {len(e.decisions) for e in parts.steps(SYNCED) if e.complete} == {len(HOSTS)}
+    assert {len(v.decisions) for v in parts.steps(SYNCED) if v.state.complete} == {len(HOSTS)}
 
 
 def test_a_report_stays_stale_until_it_holds_all_that_changed_in_the_outage():
     parts = Parts(ZONE)
     list(parts.steps(STALE))
     parts.observe(ready=0)
-    fresh = (e.fleet for e in parts.steps(SYNCED) if not e.fleet.is_stale("eu"))
-    assert {fleet.claims(host)["eu"].site.ready for fleet in fresh for host in HOSTS} == {False}
+    own = parts_of(parts.engine).fleet.clusters["eu"]
+    fresh = (view for view in parts.steps(SYNCED) if not own.stale)
+    assert {view.claims(host)["eu"].site.ready for view in fresh for host in HOSTS} == {False}

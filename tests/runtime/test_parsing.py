@@ -1,6 +1,7 @@
 """A replica parses each changed object once, and all its parts share the result."""
 
 from collections import Counter
+from unittest.mock import Mock
 
 import pytest
 from msgspec.structs import replace
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 from gslbdns.config.multicluster import MulticlusterConfig
 from gslbdns.config.schema import KubernetesConfig, SourceConfig
 from gslbdns.feature.interface import Feature
+from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.keys import ClaimKey, ExportKey
 from gslbdns.runtime.replica import Replica
@@ -22,10 +24,12 @@ APP = [GSLB, INGRESS, SERVICE, SLICE, b.service_export("app", ns="default")]
 
 @pytest.fixture
 def replica(tmp_path):
-    """With the controller and multi-cluster services. It never runs, so it needs no store."""
+    """With the controller and multi-cluster services. It never runs, so its store is not used."""
     settings = config(multicluster=MulticlusterConfig(export=True))
     source = SourceConfig(kubernetes=KubernetesConfig())
-    return Replica(tmp_path / "config.yaml", replace(settings, source=source), None)
+    return Replica(
+        tmp_path / "config.yaml", replace(settings, source=source), Mock(KubernetesStore)
+    )
 
 
 def report(replica):
@@ -60,7 +64,7 @@ def test_no_part_of_an_object_is_parsed_twice(replica, monkeypatch):
         b.service_import(),
         b.policy("LocalFirst"),
     )
-    replica.changed(changes)
+    replica.inputs.changed(changes)
     claim, export = report(replica)
     assert {key for key, _ in counts} == {change.key for change in changes}
     assert set(counts.values()) == {1}
@@ -98,7 +102,9 @@ def test_only_the_writer_is_shown_raw_objects(replica):
     ],
 )
 def test_a_mistake_that_only_matters_to_an_export_leaves_the_host_served(replica, obj, path, junk):
-    replica.changed(objects.changes(*(edited(obj, path, junk) if e is obj else e for e in APP)))
+    replica.inputs.changed(
+        objects.changes(*(edited(obj, path, junk) if e is obj else e for e in APP))
+    )
     assert report(replica)[0].site.ready
     assert replica.catalog.faults() == []
     [fault] = replica.features["multicluster"].faults()
@@ -116,7 +122,9 @@ def test_a_mistake_that_only_matters_to_an_export_leaves_the_host_served(replica
     ],
 )
 def test_a_mistake_that_only_matters_to_a_host_leaves_the_export_whole(replica, obj, path, junk):
-    replica.changed(objects.changes(*(edited(obj, path, junk) if e is obj else e for e in APP)))
+    replica.inputs.changed(
+        objects.changes(*(edited(obj, path, junk) if e is obj else e for e in APP))
+    )
     assert len(report(replica)[1].slices[0].endpoints) == 1
     assert replica.features["multicluster"].faults() == []
     [fault] = replica.catalog.faults()
@@ -133,6 +141,8 @@ def test_a_mistake_that_only_matters_to_a_host_leaves_the_export_whole(replica, 
     ],
 )
 def test_a_mistake_in_a_field_that_neither_reads_is_no_fault(replica, path, junk):
-    replica.changed(objects.changes(*(edited(SLICE, path, junk) if e is SLICE else e for e in APP)))
+    replica.inputs.changed(
+        objects.changes(*(edited(SLICE, path, junk) if e is SLICE else e for e in APP))
+    )
     claim, export = report(replica)
     assert (claim.site.endpoints, len(export.slices[0].endpoints), replica.faults()) == (1, 1, [])

@@ -122,7 +122,7 @@ class History:
         watch = self._watches.pop(replica)
         self.tell(f"  {replica.cluster.identity} stops: {replica.source}")
         if replica.member.state.ready:
-            saved = Stored(replica.member.engine.snapshot(), watch.knowledge)
+            saved = Stored(replica.member.engine.view.snapshot(), watch.knowledge)
             self._saved[replica.cluster] = saved, replica.member.skew
         self.fleet.end(replica)
         if replica.tag == "eu":
@@ -213,7 +213,7 @@ class History:
         for cluster in self.fleet.clusters.values():
             for replica in self.fleet.replicas_of(cluster):
                 if replica.follows and replica.member.state.ready:
-                    snapshot = replica.member.engine.snapshot()
+                    snapshot = replica.member.engine.view.snapshot()
                     old = cluster.memory.snapshot.clusters if cluster.memory else {}
                     snapshot = replace(snapshot, clusters=old | snapshot.clusters)
                     cluster.memory = Stored(snapshot, self._watches[replica].knowledge.copy())

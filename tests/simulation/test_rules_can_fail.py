@@ -17,6 +17,7 @@ from gslbdns.health.reach import Reach
 from gslbdns.model.entries import Drain
 from gslbdns.policy import decide
 from gslbdns.policy.steps.weight import WEIGHT
+from tests.lab.virtual import parts_of
 from tests.simulation.history import BrokenRuleError, History
 
 
@@ -33,8 +34,9 @@ def list_only_heard_nameservers(patch):
     real = engine.Engine._update_table
 
     def update(self, *args):
-        heard = tuple(tag for tag in self.fleet.clusters if self.fleet.contact(tag) != "lost")
-        self.zones.zones = tuple(replace(zone, nameservers=heard) for zone in self.zones.zones)
+        fleet, zones = parts_of(self).fleet, parts_of(self).zones
+        heard = tuple(tag for tag in fleet.clusters if fleet.contact(tag) != "lost")
+        zones.zones = tuple(replace(zone, nameservers=heard) for zone in zones.zones)
         return real(self, *args)
 
     patch(engine.Engine, "_update_table", update)
@@ -160,7 +162,8 @@ def let_a_minority_hold(patch):
 
 
 def keep_no_memory(patch):
-    patch(engine.Engine, "recall", lambda *_: None)
+    for name in ("recall_hosts", "recall_ledger"):
+        patch(engine.Engine, name, lambda *_: None)
 
 
 def count_only_own_votes(patch):

@@ -125,12 +125,13 @@ class Fleet(World):
     def set_source(self, replica, source):
         replica.source, engine, cluster = source, replica.member.engine, replica.cluster
         if source != "no API" and not replica.identified:
-            replica.identified, engine.fleet.installation = True, cluster.identity
+            replica.identified = True
+            engine.identify(cluster.identity)
             if cluster.memory is not None:
                 replica.recalled = cluster.memory
                 _recall(engine, cluster.memory.snapshot)
         self._read(replica)
-        engine.source = SOURCES[source]
+        engine.set_source(SOURCES[source])
         replica.member.due = self.now
 
     def deliver_changes(self):
@@ -183,4 +184,5 @@ def _recall(engine, snapshot):
 
     data = deque(pack(), maxlen=1).pop().data
     loaders = {tag: partial(unpack_hosts, data, tag) for tag in entries}
-    engine.recall(snapshot.ledger, snapshot.drain_objects, snapshot.incumbents, loaders)
+    engine.recall_hosts(loaders)
+    engine.recall_ledger(snapshot.ledger, snapshot.drain_objects, snapshot.incumbents)

@@ -33,7 +33,7 @@ class Listener:
                 listen=SimpleNamespace(http=self.endpoint), metrics=MetricsConfig()
             ),
             nameservers=[],
-            engine=SimpleNamespace(decisions={}),
+            engine=SimpleNamespace(view=SimpleNamespace(decisions={})),
             journal=SimpleNamespace(failovers={}, recent=[]),
         )
 

@@ -17,8 +17,8 @@ from gslbdns.model.keys import ClaimKey, RecordsKey
 
 def configs_for(
     sources: Mapping[str, Source], zones: Sequence[str]
-) -> tuple[dict[str, Config], list[str]]:
-    """The configs by tag, and what was assumed for them."""
+) -> tuple[dict[str, Config], list[str], bool]:
+    """The configs by tag, what was assumed for them, and whether that includes the zones."""
     own = {tag: source.config for tag, source in sources.items() if source.config}
     if faults := [fault for config in own.values() for fault in _missing_peers(config, sources)]:
         raise FaultError(faults)
@@ -36,7 +36,7 @@ def configs_for(
         assumed.append(
             f"{', '.join(bare)}: no config file; linked to all, with {rest}default settings"
         )
-    if not model and not zones:
+    if zones_assumed := not model and not zones:
         zones = _covering_zones(sources)
         assumed.append("no --zone; every host counts as lying in a zone")
     if k8gb := sorted({tag for config in own.values() if config.k8gb for tag in config.k8gb.peers}):
@@ -51,7 +51,7 @@ def configs_for(
         fleet = FleetConfig("", dict.fromkeys(sorted(peers), ()))
         config = replace(config, fleet=fleet, k8gb=config.k8gb and K8gbConfig())
         configs[tag] = _with_delegated_zones(config, source)
-    return configs, assumed
+    return configs, assumed, zones_assumed
 
 
 def _missing_peers(config: Config, sources: Mapping[str, Source]) -> Iterator[Fault]:

@@ -22,6 +22,8 @@ class SimulatedFleet:
     parts: dict[str, Part]
     stand_ins: StandIns
     assumed: list[str]
+    zones_assumed: bool
+    """The zones are top-level domains, so a name that they lack may well exist."""
 
     @property
     def hosts(self) -> set[str]:
@@ -46,10 +48,10 @@ def produce(
     if applied or replaced:
         versions.append(_proposed(sources, applied, replaced))
     stand_ins = StandIns()
-    castings: dict[str, InputBuilder] = {}
-    productions: list[SimulatedFleet] = []
+    builders: dict[str, InputBuilder] = {}
+    fleets: list[SimulatedFleet] = []
     for version in versions:
-        configs, assumed = configs_for(version, zones)
+        configs, assumed, zones_assumed = configs_for(version, zones)
         parts = {}
         for tag, source in version.items():
             objects = source.objects or {}
@@ -58,15 +60,15 @@ def produce(
             if source.observed or not assume:
                 observed, hosts = objects, None
             elif tag in sources and sources[tag].observed:
-                observed, before = sources[tag].objects or {}, productions[0].parts[tag]
+                observed, before = sources[tag].objects or {}, fleets[0].parts[tag]
                 # A host that moves to a new ingress will get that one's address.
                 moves = any(map(_gets_address, (objects[k] for k in objects.keys() - observed)))
                 hosts = before.addressless if moves else before.claims
-            casting = castings.setdefault(tag, InputBuilder(configs[tag], stand_ins))
-            parts[tag] = casting.part(configs[tag], objects, observed, hosts)
+            builder = builders.setdefault(tag, InputBuilder(configs[tag], stand_ins))
+            parts[tag] = builder.part(configs[tag], objects, observed, hosts)
             assumed += parts[tag].assumed
-        productions.append(SimulatedFleet(parts, stand_ins, assumed))
-    return productions
+        fleets.append(SimulatedFleet(parts, stand_ins, assumed, zones_assumed))
+    return fleets
 
 
 def _proposed(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.model.entries import Claim, Drain, StaticRecords
+from gslbdns.model.names import LOCAL_TARGETS
 
 
 def twins_of(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
@@ -14,16 +15,22 @@ def twins_of(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
     parts = fleet.parts
     entries = [entry for part in parts.values() for entry in part.entries.values()]
     claims = [entry for entry in entries if isinstance(entry, Claim)]
-    sites = (site for claim in claims for site in (claim.site, *claim.targets) if site)
+    static = [entry for entry in entries if isinstance(entry, StaticRecords)]
     # Near its limit of probes, a replica does treat like hosts differently.
-    most_probes = 2 * sum(len(site.addresses) for site in sites)
+    most_probes = 2 * sum(len(site.addresses) for claim in claims for site in claim.sites)
     if any(part.config.probes.limit < most_probes for part in parts.values()):
+        return {}
+    # Only a host that is played has a `localtargets-` name, which a wildcard or a CNAME may reach.
+    names = [name for claim in claims for name in (claim.host, claim.policy.fallback_cname)]
+    names += (name for each in static for r in each.records for name in (each.name, r.data))
+    has_k8gb = any(part.config.k8gb for part in parts.values())
+    if has_k8gb and any(name.startswith(("*.", LOCAL_TARGETS)) for name in names):
         return {}
     drains = [entry for entry in entries if isinstance(entry, Drain)]
     named = {
         *(drain.host for drain in drains),
         *(host for _, host in scenario.drains),
-        *(entry.name for entry in entries if isinstance(entry, StaticRecords)),
+        *(entry.name for entry in static),
         *(n for p in parts.values() for zone in p.config.zones for n in p.config.nameservers(zone)),
     }
     draining = {drain.namespace for drain in drains}

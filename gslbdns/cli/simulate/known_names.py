@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from gslbdns.cli.simulate.expectations import EVERY_HOST, Placed
 from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.scenario import Scenario
+from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.documents.fields import quote
 from gslbdns.model.fault import Fault
-from gslbdns.web.names import match, nearest
+from gslbdns.web.names import nearest
 
 
 class Vocabulary:
@@ -19,6 +20,7 @@ class Vocabulary:
         self.targets = {name for each in fleets for name in each.targets} - self.clusters
         self._sites = self.clusters | self.targets
         self._fleets = fleets
+        self._lookup = NodeLookup.of_names(self.hosts)
 
     def hosts_of(self, placed: Placed) -> list[str]:
         """`all` holds the hosts that a change removes too, so that their going is noticed."""
@@ -28,7 +30,7 @@ class Vocabulary:
 
     def check_hosts(self, place: str, hosts: Iterable[str]) -> Iterator[Fault]:
         for host in hosts:
-            if not match(host, "", self.hosts):
+            if not self._lookup.find(host).matched:
                 remedy = f"the nearest are {', '.join(nearest(host, '', self.hosts))}"
                 yield Fault(place, f"no cluster serves the host {host}", remedy)
 
@@ -54,11 +56,7 @@ class Vocabulary:
 
     def _has_site(self, host: str, site: str) -> bool:
         claims = (part.claims.get(host) for each in self._fleets for part in each.parts.values())
-        return any(
-            each and each.name == site
-            for claim in filter(None, claims)
-            for each in (claim.site, *claim.targets)
-        )
+        return any(each.name == site for claim in claims if claim for each in claim.sites)
 
 
 def _unknown(

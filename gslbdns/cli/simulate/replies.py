@@ -1,6 +1,7 @@
 """What the nameservers of a played scenario answer."""
 
 from collections.abc import Iterable
+from functools import cache
 from ipaddress import ip_address
 from typing import NamedTuple
 
@@ -11,12 +12,13 @@ from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.run import ScenarioRun
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.cli.simulate.world import Member
+from gslbdns.dns.node_lookup import LookupResult, NodeLookup
 from gslbdns.dns.steering import Whereabouts, choose
 from gslbdns.documents.fields import quote
 from gslbdns.model.answer import Answer, Pool, Route
-from gslbdns.model.decision import Decision
+from gslbdns.model.decision import Decision, Mode
 from gslbdns.model.fault import BadValueError
-from gslbdns.web.names import exists, match
+from gslbdns.policy.explain import show_records
 
 
 class Client(NamedTuple):
@@ -67,55 +69,54 @@ class Heard(msgspec.Struct, frozen=True):
 class ScenarioAnswers:
     """A scenario, played."""
 
-    def __init__(self, production: SimulatedFleet, scenario: Scenario) -> None:
-        self._stage = ScenarioRun(production, scenario)
-        self._names = production.stand_ins.names
-        self._members = self._stage.play()
-        for member in self._members:
-            twins, nodes = self._stage.twins.items(), member.nodes
+    def __init__(self, fleet: SimulatedFleet, scenario: Scenario) -> None:
+        self._fleet = fleet
+        self._run = ScenarioRun(fleet, scenario)
+        self._answered = cache(self._describe)
+        self._lookups: dict[Member, NodeLookup] = {}
+        for member in self._run.play():
+            twins, nodes = self._run.twins.items(), member.nodes
             nodes.update({host: nodes[played] for host, played in twins if played in nodes})
+            self._lookups[member] = NodeLookup(nodes, member.state)
 
     def ask(self, host: str, client: Client | None = None) -> list[Heard]:
         """Empty where no nameserver is left."""
         groups: dict[Reply, tuple[list[str], Decision | None]] = {}
-        for member in self._members:
-            reply, decision = self._reply(member, host, client)
+        for member, lookup in self._lookups.items():
+            result = lookup.find(host)
+            played = self._run.twins.get(result.matched, result.matched)
+            decision = member.engine.view.decisions.get(played)
+            reply = self._reply(result, decision, client)
             groups.setdefault(reply, ([], decision))[0].append(member.tag)
-        return [Heard(tuple(tags), reply, _why(why)) for reply, (tags, why) in groups.items()]
+        return [
+            Heard(
+                tuple(tags), reply, {v.name: v.status for v in decision.sites} if decision else {}
+            )
+            for reply, (tags, decision) in groups.items()
+        ]
 
     def _reply(
-        self, member: Member, host: str, client: Client | None
-    ) -> tuple[Reply, Decision | None]:
-        zone = member.engine.config.zone_of(host)
-        if zone is None:
-            return Reply("REFUSED"), None
-        name = match(host, zone.name, member.nodes)
-        if not member.state.ready:
-            return Reply("SERVFAIL"), None
-        if not name:
-            if host != zone.name and exists(host, member.nodes):
-                return Reply("NOERROR"), None
-            denial = "NOERROR" if host == zone.name else "NXDOMAIN"
-            return Reply(denial if member.state.complete else "SERVFAIL"), None
-        node = member.nodes[name]
-        decision = member.engine.decisions.get(self._stage.twins.get(name, name))
-        if node.answer is None:
-            addresses = sorted(each.data for each in node.records if each.type in ("A", "AAAA"))
-            cname = next((each.data for each in node.records if each.type == "CNAME"), "")
-            return Reply("NOERROR", (), tuple(addresses), cname), None
-        if node.answer.servfail or decision is None:
-            return Reply("SERVFAIL"), decision
-        return self._answered(_for_client(node.answer, client), decision), decision
+        self, result: LookupResult, decision: Decision | None, client: Client | None
+    ) -> Reply:
+        rcode, _, node = result
+        if node is None or rcode == "SERVFAIL":
+            return Reply(rcode)
+        if self._fleet.zones_assumed:
+            rcode = "NOERROR"  # A CNAME's target only seems to be in the zone.
+        if node.answer is None or decision is None:
+            shown = show_records(node.records)
+            return Reply(rcode, (), tuple(sorted(shown.addresses)), shown.cname)
+        return self._answered(rcode, _for_client(node.answer, client), decision.mode)
 
-    def _answered(self, answer: Answer, decision: Decision) -> Reply:
+    def _describe(self, rcode: str, answer: Answer, mode: Mode) -> Reply:
         pools = [*answer.pools, *(pool for route in answer.routes for pool in route.pools)]
         addresses = {address for pool in pools for address in pool.addresses}
-        remark = {"FailOpen": "fail-open", "Fallback": "fallback"}.get(decision.mode, "")
-        remark = "dead" if any(map(self._stage.is_dead, addresses)) else remark
+        remark = {"FailOpen": "fail-open", "Fallback": "fallback"}.get(mode, "")
+        remark = "dead" if any(map(self._run.is_dead, addresses)) else remark
         sites = {site for pool in pools for site in pool.sites}
         return Reply(
-            "NOERROR",
-            () if decision.mode == "Fallback" else tuple(sorted(sites)),
+            rcode,
+            () if mode == "Fallback" else tuple(sorted(sites)),
             self._shown(addresses),
             answer.cname,
             answer.ttl,
@@ -129,7 +130,7 @@ class ScenarioAnswers:
         return tuple(replace(pool, addresses=self._shown(pool.addresses)) for pool in pools)
 
     def _shown(self, addresses: Iterable[str]) -> tuple[str, ...]:
-        return tuple(sorted({self._names.get(address, address) for address in addresses}))
+        return tuple(sorted({self._fleet.stand_ins.names.get(each, each) for each in addresses}))
 
 
 def _for_client(answer: Answer, client: Client | None) -> Answer:
@@ -138,10 +139,3 @@ def _for_client(answer: Answer, client: Client | None) -> Answer:
     if not client.address:
         answer = replace(answer, routes=tuple(replace(r, networks=()) for r in answer.routes))
     return Answer(answer.ttl, choose(answer, client.address or "0.0.0.0", client.place).pools)
-
-
-def _why(decision: Decision | None) -> dict[str, str]:
-    return {
-        each.name: each.state.health if each.role in ("Down", "FailedOpen") else each.role
-        for each in (decision.sites if decision else ())
-    }

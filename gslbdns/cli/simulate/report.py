@@ -51,21 +51,21 @@ class Report(msgspec.Struct):
     misses: list[Miss] = []
 
 
-def rehearse(productions: Sequence[SimulatedFleet], request: Request) -> Report:
-    """The last production is the one that is judged. Raises FaultError for an unknown name."""
-    known, production = Vocabulary(productions), productions[-1]
-    _check(known, productions, request)
-    shown = _scenarios(known, request, changed=len(productions) > 1)
+def rehearse(fleets: Sequence[SimulatedFleet], request: Request) -> Report:
+    """The last fleet is the one that is judged. Raises FaultError for an unknown name."""
+    known, fleet = Vocabulary(fleets), fleets[-1]
+    _check(known, fleet, request)
+    shown = _scenarios(known, request, changed=len(fleets) > 1)
     hosts = sorted(set(request.hosts) or known.hosts)
-    assumed = [each for version in productions for each in version.assumed]
+    assumed = [each for version in fleets for each in version.assumed]
     report = Report([scenario.name for scenario in shown], assumed=list(dict.fromkeys(assumed)))
     expected = [placed.expectation.when for placed in request.expectations]
     for scenario in dict.fromkeys([*shown, *expected]):
-        played = ScenarioAnswers(production, scenario)
+        played = ScenarioAnswers(fleet, scenario)
         if scenario == NORMAL:
-            report.findings = find(production, {host: played.ask(host) for host in hosts})
+            report.findings = find(fleet, {host: played.ask(host) for host in hosts})
         if scenario in shown:
-            was = ScenarioAnswers(productions[0], scenario) if len(productions) > 1 else None
+            was = ScenarioAnswers(fleets[0], scenario) if len(fleets) > 1 else None
             for host in hosts:
                 answers = played.ask(host, request.client)
                 before = was.ask(host, request.client) if was else answers
@@ -81,10 +81,10 @@ def rehearse(productions: Sequence[SimulatedFleet], request: Request) -> Report:
     return report
 
 
-def _check(known: Vocabulary, productions: Sequence[SimulatedFleet], request: Request) -> None:
+def _check(known: Vocabulary, fleet: SimulatedFleet, request: Request) -> None:
     if not known.hosts:
         problem = "no cluster serves any host"
-        found = (Fault(each.reason, each.message, "") for each in _why(productions))
+        found = (Fault(f.reason, f.message, "") for f in find(fleet, {})[:MAX_MISTAKES])
         remedy = "give rendered manifests with Gslbs, for hosts that lie in the zones"
         raise FaultError([*found, Fault(", ".join(sorted(known.clusters)), problem, remedy)])
     faults = [
@@ -95,10 +95,6 @@ def _check(known: Vocabulary, productions: Sequence[SimulatedFleet], request: Re
         faults += known.check_expectation(placed) if len(faults) < MAX_MISTAKES else ()
     if faults:
         raise FaultError(faults)
-
-
-def _why(productions: Sequence[SimulatedFleet]) -> list[Finding]:
-    return find(productions[-1], {})[:MAX_MISTAKES]
 
 
 def _scenarios(known: Vocabulary, request: Request, *, changed: bool) -> list[Scenario]:

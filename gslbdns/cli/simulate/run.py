@@ -11,8 +11,8 @@ from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.cli.simulate.world import Member, World
 from gslbdns.config.schema import Config
 from gslbdns.fleet.timing import HEARTBEAT, LOST, SETTLE, START
-from gslbdns.health.checks import MAX_OWN_DELAY
 from gslbdns.health.liveness import BARE_TCP_HOLDS, TRIES_PER_SECOND
+from gslbdns.health.orders import MAX_OWN_DELAY
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
@@ -24,24 +24,24 @@ _FAILED = Outcome(False, "no reply", cause="NoReply")
 
 
 class ScenarioRun:
-    def __init__(self, production: SimulatedFleet, scenario: Scenario) -> None:
-        self._production = production
+    def __init__(self, fleet: SimulatedFleet, scenario: Scenario) -> None:
+        self._fleet = fleet
         self._scenario = scenario
         self._struck = self._held_by_tcp = False
         """The second: an open port alone keeps a site that nobody hears, which does not last."""
-        self.twins = twins_of(production, scenario)
+        self.twins = twins_of(fleet, scenario)
         self._world = World(self._reach, tick=HEARTBEAT, wall=time.time())
         self._sites: dict[str, set[str]] = defaultdict(set)
-        for part in production.parts.values():
+        for part in fleet.parts.values():
             for claim in part.claims.values():
-                for site in filter(None, (claim.site, *claim.targets)):
+                for site in claim.sites:
                     for address in site.addresses:
                         self._sites[address].add(site.name)
 
     def play(self) -> list[Member]:
         """The nameservers that are left."""
         world, scenario = self._world, self._scenario
-        for tag, part in self._production.parts.items():
+        for tag, part in self._fleet.parts.items():
             engine = world.start(_at_default_pace(part.config), tag).engine
             engine.publish(
                 {
@@ -52,7 +52,7 @@ class ScenarioRun:
             )
             engine.publish({drain.key: drain for drain in self._drains(tag)})
             engine.guard_api(part.api_addresses)
-            engine.source = SourceState(synced=True)
+            engine.set_source(SourceState(synced=True))
         world.run(max(START, MAX_OWN_DELAY) + 2 * HEARTBEAT)
         if not (scenario.lose or scenario.cut or scenario.isolate):
             return world.members
@@ -63,11 +63,11 @@ class ScenarioRun:
         for one, other in scenario.links:
             world.cut(one, other)
         for tag in scenario.isolate:
-            for other in self._production.parts.keys() - {tag}:
+            for other in self._fleet.parts.keys() - {tag}:
                 world.cut(tag, other)
         world.run(max(LOST, PROBE_INTERVAL) + SETTLE)
         if self._held_by_tcp:
-            hosts = len(self._production.hosts)
+            hosts = len(self._fleet.hosts)
             world.run(BARE_TCP_HOLDS + 2 * (1 + hosts // TRIES_PER_SECOND["TCP"]))
         return world.members
 
@@ -77,7 +77,7 @@ class ScenarioRun:
 
     def _drains(self, tag: str) -> list[Drain]:
         """An operator's, made in the site's own cluster, or for a target in all."""
-        parts = self._production.parts
+        parts = self._fleet.parts
         return [
             Drain(tag, parts[tag].config.namespace, f"simulated {number}", site, host, True)
             for number, (site, host) in enumerate(self._scenario.drains)

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from itertools import combinations
 
 from gslbdns.config.schema import Config
-from gslbdns.engine.engine import Engine
-from gslbdns.fleet.protocol import Link
+from gslbdns.engine.engine import Engine, LinkEnd
 from gslbdns.model.answer import Node, TableState
 from gslbdns.model.probe import Outcome, Probe
 
@@ -43,8 +42,8 @@ class Member:
 class _Direction:
     sender: Member
     receiver: Member
-    out: Link
-    into: Link
+    out: LinkEnd
+    into: LinkEnd
     delivered_at: float
     frames: deque[tuple[float, bytes]] = field(default_factory=deque)
 
@@ -101,7 +100,7 @@ class World:
 
     def may_link(self, one: Member, other: Member) -> bool:
         return one.tag == other.tag or (
-            other.tag in one.engine.config.peers and one.tag in other.engine.config.peers
+            other.tag in one.engine.view.config.peers and one.tag in other.engine.view.config.peers
         )
 
     def _step(self, member: Member) -> None:
@@ -144,7 +143,7 @@ class World:
             if (one, other) in self._wires or not self.may_link(one, other):
                 continue
             if self.blocked.isdisjoint({(one.tag, other.tag), (other.tag, one.tag)}):
-                here, there = one.engine.mesh.open(other.tag), other.engine.mesh.open(one.tag)
+                here, there = one.engine.open_link(other.tag), other.engine.open_link(one.tag)
                 self._wires[one, other] = (
                     _Direction(one, other, here, there, self.now),
                     _Direction(other, one, there, here, self.now),
@@ -153,7 +152,7 @@ class World:
 
     def _close(self, pair: tuple[Member, Member]) -> None:
         for way in self._wires.pop(pair):
-            way.sender.engine.mesh.close(way.out)
+            way.sender.engine.close_link(way.out)
             way.sender.due = self.now
 
     def _exchange(self, senders: set[Member]) -> set[Member]:
@@ -173,7 +172,7 @@ class World:
                     way.delivered_at = self.now
                     receivers.add(receiver)
                     frame = way.frames.popleft()[1]
-                    if receiver.engine.receive(way.into, frame, self.now + receiver.skew):
+                    if way.into.receive(frame, self.now + receiver.skew):
                         woken.add(receiver)
             if not (senders := receivers):
                 return woken

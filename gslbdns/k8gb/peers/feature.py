@@ -3,21 +3,20 @@
 import asyncio
 import time
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.schema import Config
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.effects import Effects
-from gslbdns.engine.zones import local_targets_name
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.health.probes.lookups import Lookups
 from gslbdns.k8gb.peers.claims import polled_claim
 from gslbdns.k8gb.peers.peer import Findings, Peer
-from gslbdns.model.entries import Claim
 from gslbdns.model.fault import Fault
 from gslbdns.model.keys import EntryKey
-from gslbdns.model.names import is_address
+from gslbdns.model.names import is_address, local_targets_name
 from gslbdns.model.objects import Key
 from gslbdns.model.report import Entry
 
@@ -25,6 +24,7 @@ from gslbdns.model.report import Entry
 class K8gbPeers(Feature):
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._view = context.engine.view
         self._config: Config | None = None
         self._peers: dict[str, Peer] = {}
         self._unsent: dict[str, dict[EntryKey, Entry | None]] = {}
@@ -33,26 +33,6 @@ class K8gbPeers(Feature):
         self._addresses: dict[str, tuple[str, ...]] = {}
         self._lookups = Lookups(context.config.resolvers, self._resolved)
         self._peers_changed = asyncio.Event()
-
-    @property
-    def answering(self) -> bool:
-        return self._context.engine.ready
-
-    def heard(self, tag: str, findings: Findings) -> None:
-        if tag not in self._peers:
-            return
-        engine = self._context.engine
-        reported, entries = engine.fleet.entries_of(tag), self._unsent.pop(tag, {})
-        for host, addresses in (dict.fromkeys(self._unaskable.pop(tag, ()), ()) | findings).items():
-            if decision := engine.decisions.get(host):
-                before = reported.get(decision.claim.key)
-                known = isinstance(before, Claim) and before.site is not None
-                others = engine.fleet.claims(host).values()
-                claim = polled_claim(tag, decision, others, addresses, known=known)
-                entries[claim.key] = claim
-        engine.fleet.tell_time(time.monotonic())
-        if engine.fleet.polled(tag, entries):
-            self._context.wake()
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
         for before, after in effects.decisions:
@@ -66,7 +46,9 @@ class K8gbPeers(Feature):
             self._configure(self._context.config)
 
     def faults(self) -> Sequence[Fault]:
-        return [fault for tag in self._peers for fault in self._faults_of(tag)]
+        # After a reload the engine drops a peer at once, and this feature at its next turn.
+        tags = (tag for tag in self._peers if tag in self._view.config.clusters)
+        return [fault for tag in tags for fault in self._faults_of(tag)]
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -84,8 +66,8 @@ class K8gbPeers(Feature):
             for known in (self._peers, self._unsent, self._unaskable):
                 known.pop(tag, None)
         for tag in wanted.keys() - self._peers.keys():
-            self._peers[tag] = Peer(tag, self)
-            for host in self._context.engine.decisions:
+            self._peers[tag] = Peer(self._view, partial(self._heard, tag))
+            for host in self._view.decisions:
                 self._add(tag, host)
         names = {e.host for each in wanted.values() for e in each if not is_address(e.host)}
         self._addresses = {n: found for n, found in self._addresses.items() if n in names}
@@ -96,6 +78,19 @@ class K8gbPeers(Feature):
             peer.zone = config.zones[0].name if config.zones else ""
         self._locate()
         self._peers_changed.set()
+
+    def _heard(self, tag: str, findings: Findings) -> None:
+        if tag not in self._peers:
+            return
+        view, entries = self._view, self._unsent.pop(tag, {})
+        for host, addresses in (dict.fromkeys(self._unaskable.pop(tag, ()), ()) | findings).items():
+            if decision := view.decisions.get(host):
+                claims = view.claims(host)
+                known = tag in claims and claims[tag].site is not None
+                claim = polled_claim(tag, decision, claims.values(), addresses, known=known)
+                entries[claim.key] = claim
+        if self._context.engine.polled(tag, entries, time.monotonic()):
+            self._context.wake()
 
     def _add(self, tag: str, host: str) -> None:
         if local_targets_name(host):
@@ -122,7 +117,7 @@ class K8gbPeers(Feature):
                 names = ", ".join(endpoint.host for endpoint in self._settings.peers[tag])
                 problem = f"no address was found for {names or 'it'}"
                 yield Fault(place, problem, "check `resolvers`, or give its nameserver's address")
-        elif self._context.engine.fleet.contact(tag) != "heard":
+        elif self._view.cluster(tag).contact != "heard":
             if peer.error:
                 yield Fault(place, peer.error, "check that k8gb's CoreDNS runs and is reachable")
         elif peer.given_up:

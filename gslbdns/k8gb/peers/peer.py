@@ -4,15 +4,15 @@ import asyncio
 import math
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Protocol
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.section import Endpoint
-from gslbdns.engine.zones import local_targets_name
+from gslbdns.engine.view import EngineView
 from gslbdns.fleet.timing import HEARTBEAT, LOST, timing_for
 from gslbdns.k8gb.peers.wire import NoAnswerError, local_targets
+from gslbdns.model.names import local_targets_name
 
 TRIES = (0.5, 1.0, 2.0)
 """The timeout of each. Each goes to the next of the cluster's nameservers."""
@@ -24,20 +24,12 @@ Findings = dict[str, tuple[str, ...]]
 """Each host's healthy addresses in the cluster."""
 
 
-class Listener(Protocol):
-    @property
-    def answering(self) -> bool:
-        """Clients get answers already, so a report must not arrive in parts."""
-
-    def heard(self, tag: str, findings: Findings) -> None:
-        """The cluster has answered. With no findings, that is all the news."""
-
-
 class Peer:
     """Only an answer counts as hearing the cluster. After silence, SERVFAIL or REFUSED its last
     word stands, and the engine probes its sites as it does any silent cluster's."""
 
-    def __init__(self, tag: str, listener: Listener) -> None:
+    def __init__(self, view: EngineView, heard: Callable[[Findings], None]) -> None:
+        """`heard` is called whenever the cluster has answered, if only with no findings."""
         self.servers: Sequence[Endpoint] = ()
         self.rate = 1
         """Queries a second, once every host has been asked about."""
@@ -47,8 +39,8 @@ class Peer:
         """Why the last question had no answer."""
         self.given_up: dict[str, str] = {}
         """Hosts that it will not speak of though it answers for others, and why."""
-        self._tag = tag
-        self._listener = listener
+        self._view = view
+        self._heard = heard
         self._hosts: OrderedDict[str, None] = OrderedDict()
         """The longest unasked comes first."""
         self._new: dict[str, None] = {}
@@ -114,7 +106,7 @@ class Peer:
             return  # It was lost again meanwhile, so this starts over.
         findings, self._withheld = self._withheld or {}, None
         if time.monotonic() - self._heard_at < LOST:
-            self._listener.heard(self._tag, findings)
+            self._heard(findings)
 
     async def _pulse(self, tasks: asyncio.TaskGroup) -> None:
         """Stands for a heartbeat, whatever waits in the queue, and finds the live nameservers."""
@@ -162,7 +154,8 @@ class Peer:
         now = time.monotonic()
         if now - self._heard_at >= SILENT:
             self._heard_since = now
-        if now - self._heard_at >= LOST and self._listener.answering:
+        # Once clients get answers, a lost cluster's report must not come back in parts.
+        if now - self._heard_at >= LOST and self._view.state.ready:
             self._withheld, self._is_back = {}, True
             self._woken.set()
         self._heard_at = self._answered_at[server] = now
@@ -171,6 +164,6 @@ class Peer:
 
     def _tell(self, findings: Findings) -> None:
         if self._withheld is None:
-            self._listener.heard(self._tag, findings)
+            self._heard(findings)
         else:
             self._withheld.update(findings)

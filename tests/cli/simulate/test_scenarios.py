@@ -69,6 +69,13 @@ def test_weights_and_fallbacks_are_shown():
     assert cells == ["eu:75%+us:25%", "sorry.example.com (fallback)"]
 
 
+def test_a_fallback_to_a_missing_name_is_nxdomain_only_in_a_zone_that_was_given():
+    sorry = f"sorry.{ZONE}"
+    write(a=app(strategy={"type": "roundRobin", "allDown": {"cname": sorry}}))
+    assert answers(f"{TWO} --drain eu --drain us")[1] == f"{sorry} (fallback)"
+    assert answers(f"{TWO} --drain eu --drain us --zone {ZONE}")[1] == "NXDOMAIN"
+
+
 def test_a_client_takes_its_route():
     regions = [
         {"sites": ["eu", "us"], "countries": ["DE"]},

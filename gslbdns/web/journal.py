@@ -5,7 +5,8 @@ import time
 from collections import Counter, deque
 
 from gslbdns.engine.effects import Effects
-from gslbdns.model.decision import Decision, Transition
+from gslbdns.model.decision import Decision
+from gslbdns.model.explanation import ShownChange, timestamp
 
 KEPT_FOR_EACH_HOST = 10
 PER_STEP = 100
@@ -20,14 +21,14 @@ class Journal:
     def __init__(self) -> None:
         self.failovers: Counter[str] = Counter()
         """By host: how often a site has left the answer."""
-        self.recent: deque[Transition] = deque(maxlen=200)
+        self.recent: deque[ShownChange] = deque(maxlen=200)
         self.revision = 0
         """Advances whenever any decision, or the evidence shown beside one, may differ."""
         self._added = 0
-        self._by_host: dict[str, tuple[Transition, ...]] = {}
-        self._unwritten: deque[tuple[float, float, Decision | None, Decision | None]] = deque()
+        self._by_host: dict[str, tuple[ShownChange, ...]] = {}
+        self._unwritten: deque[tuple[float, str, Decision | None, Decision | None]] = deque()
 
-    def history(self, host: str) -> tuple[Transition, ...]:
+    def history(self, host: str) -> tuple[ShownChange, ...]:
         return self._by_host.get(host, ())
 
     def record(self, effects: Effects, *, ready: bool) -> None:
@@ -35,7 +36,7 @@ class Journal:
         self.revision += bool(effects.decisions or effects.entries or effects.staleness)
         self._added = len(effects.decisions)
         if ready and effects.decisions:
-            when = time.monotonic(), time.time()
+            when = time.monotonic(), timestamp(time.time())
             self._unwritten += ((*when, *change) for change in effects.decisions)
 
     def write(self, *, hurried: bool) -> bool:
@@ -47,13 +48,13 @@ class Journal:
             self._write(*self._unwritten.popleft()[1:])
         return bool(self._unwritten)
 
-    def _write(self, when: float, before: Decision | None, after: Decision | None) -> None:
+    def _write(self, when: str, before: Decision | None, after: Decision | None) -> None:
         decision = after or before
         if decision is None or (before and after and _gist(before) == _gist(after)):
             return
         host = decision.host
         was, now = before.serving if before else (), after.serving if after else ()
-        change = Transition(when, host, was, now, _summary(after))
+        change = ShownChange(when, host, was, now, _summary(after))
         self.recent.append(change)
         if after is None:
             self._by_host.pop(host, None)
@@ -81,11 +82,7 @@ def _gist(decision: Decision) -> object:
 def _summary(decision: Decision | None) -> str:
     if decision is None:
         return "is no longer served"
-    left_out = ", ".join(
-        f"{verdict.name} {verdict.state.health if verdict.role == 'Down' else verdict.role}"
-        for verdict in decision.sites
-        if not verdict.serving
-    )
+    left_out = ", ".join(f"{v.name} {v.status}" for v in decision.sites if not v.serving)
     sites = ", ".join(decision.serving)
     answer = {
         "LastResort": f"answers {sites} as a last resort",

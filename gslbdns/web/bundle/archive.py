@@ -5,25 +5,20 @@ import io
 import tarfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from gslbdns.kube.kinds import KINDS
 from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Kind, Object
-from gslbdns.runtime import logs
-from gslbdns.runtime.bundle.redaction import clean_object, clean_text, clean_value
+from gslbdns.web.bundle.redaction import clean_object, clean_text, clean_value
+from gslbdns.web.context import WebContext
 from gslbdns.web.host_metrics import render_metrics
-from gslbdns.web.listing import ledger, show_change
-
-if TYPE_CHECKING:
-    from gslbdns.runtime.replica import Replica
+from gslbdns.web.listing import ledger
 
 LIST_SECONDS = 30.0
 
 
-async def support_bundle(replica: "Replica") -> bytes:
+async def support_bundle(replica: WebContext) -> bytes:
     files = await _state(replica)
     missing: list[str] = []
     for kind in _kinds(replica):
@@ -46,22 +41,21 @@ async def support_bundle(replica: "Replica") -> bytes:
     return await asyncio.to_thread(_pack, f"gslbdns-{replica.config.cluster}", files)
 
 
-async def _state(replica: "Replica") -> dict[str, bytes]:
-    engine, journal, info = replica.engine, replica.journal, replica.info()
+async def _state(replica: WebContext) -> dict[str, bytes]:
+    view, info = replica.engine.view, replica.info()
     # Frozen values, taken in one moment. Decoded entries only: a relayed one may hold anything.
-    decisions = list(engine.decisions.values())
-    documents = {"config": replica.config, "info": info, "drains": ledger(engine)}
+    documents = {"config": replica.config, "info": info, "drains": ledger(view)}
     lists: dict[str, Sequence[object]] = {
-        "decisions": decisions,
+        "decisions": list(view.decisions.values()),
         "peers": info.peers,
         "imports": list(replica.imports()),
-        "changes": [show_change(change) for change in journal.recent],
+        "changes": list(replica.journal.recent),
         **{
-            f"reports/{tag}": list(engine.fleet.entries_of(tag).values())
-            for tag in engine.fleet.clusters
+            f"reports/{tag}": list(view.cluster(tag).entries.values())
+            for tag in replica.config.clusters
         },
     }
-    lines, metrics = list(logs.recent), []
+    lines, metrics = list(replica.log_lines), []
     for part in render_metrics(replica):
         metrics.append(part)
         await asyncio.sleep(0)
@@ -77,13 +71,12 @@ async def _state(replica: "Replica") -> dict[str, bytes]:
     return await asyncio.to_thread(render)
 
 
-def _kinds(replica: "Replica") -> Iterator[Kind]:
+def _kinds(replica: WebContext) -> Iterator[Kind]:
     """Each that is watched, once. A ConfigMap is a declared resolver's config."""
-    watched = (*KINDS, *(kind for feature in replica.features.values() for kind in feature.kinds))
     seen = {("", "ConfigMap")}
-    for kind in watched:
-        if (kind.group, kind.name) not in seen:
-            seen.add((kind.group, kind.name))
+    for kind in replica.kinds:
+        if kind.group_kind not in seen:
+            seen.add(kind.group_kind)
             yield kind
 
 

@@ -1,12 +1,8 @@
 """The log of decisions."""
 
-import logging
-
-from gslbdns.config.schema import LogConfig
 from gslbdns.engine.effects import Effects
-from gslbdns.runtime import journal as module
-from gslbdns.runtime.journal import Journal
-from gslbdns.runtime.logs import configure_logs
+from gslbdns.web import journal as module
+from gslbdns.web.journal import Journal
 from tests.lab.virtual import HOST, VirtualFleet
 
 
@@ -15,7 +11,7 @@ def decisions(*readiness):
     for ready in readiness:
         fleet.set_ready("eu", ready)
         fleet.advance()
-        yield fleet["us"].engine.decisions[HOST]
+        yield fleet["us"].engine.view.decisions[HOST]
 
 
 def test_a_failover_is_counted_and_a_change_of_endpoints_is_not_news():
@@ -36,13 +32,3 @@ def test_the_log_waits_for_the_answers_but_not_for_ever(monkeypatch):
     monkeypatch.setattr(module, "MAX_DELAY", 0)
     assert not journal.write(hurried=True)
     assert journal.recent
-
-
-def test_a_users_text_cannot_pass_for_a_line_of_the_log(capsys, monkeypatch):
-    logger = logging.getLogger("gslbdns")
-    monkeypatch.setattr(logging.root, "handlers", [])
-    monkeypatch.setattr(logger, "level", logger.level)
-    configure_logs(LogConfig())
-    logger.error("%s", "one\nerror two\x1b[2J")
-    [line] = capsys.readouterr().err.splitlines()
-    assert "\x1b" not in line

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from gslbdns.runtime.bundle.redaction import clean_object, clean_text
+from gslbdns.web.bundle.redaction import clean_object, clean_text
 from tests.cli.running import EU, ROUND_ROBIN, SHOP, cli, put, unpack
 from tests.lab import objects
 from tests.lab.replica import GSLBDNS, SYSTEM, ZONE, Fleet

@@ -1,0 +1,62 @@
+"""Runs the nameserver's lookup over nodes that are in no table, for `explain` and `simulate`."""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import NamedTuple, get_args
+
+from gslbdns.dns import codes
+from gslbdns.dns.lookup import Lookup
+from gslbdns.dns.records import text_name, wire_name
+from gslbdns.dns.table import Content, Entry, Table, encode_node
+from gslbdns.model.answer import Node, TableState
+from gslbdns.model.explanation import Rcode
+
+_RCODES: dict[int, Rcode] = {getattr(codes, name): name for name in get_args(Rcode)}
+
+
+class LookupResult(NamedTuple):
+    rcode: Rcode
+    """Of the response to a query for A. After a CNAME, it is that of the chain's end."""
+    matched: str = ""
+    """The name whose node answers: the one asked for, or a wildcard. Empty where none does."""
+    node: Node | None = None
+
+
+class NodeLookup:
+    """Its table holds only the zones. Other entries are made as the lookup asks for them."""
+
+    def __init__(self, nodes: Mapping[str, Node], state: TableState) -> None:
+        self._nodes = nodes
+        self._table = Table()
+        self._table.commit(state)
+        self._lookup = Lookup(self._table, self._entry_at)
+        self._visited: list[Entry] = []
+
+    @classmethod
+    def of_names(cls, names: Iterable[str]) -> "NodeLookup":
+        """With no zones, so that only `matched` means anything."""
+        return cls(dict.fromkeys(names, Node()), TableState())
+
+    def find(self, name: str) -> LookupResult:
+        self._visited.clear()
+        reply, _ = self._lookup.find(wire_name(name), codes.A, client=bytes(4))
+        # The lookup leaves a plan for A in the entry that answers, and then in its CNAME's targets.
+        matched = next((entry.host for entry in self._visited if codes.A in entry.plans), "")
+        if not matched or reply.rcode == codes.REFUSED:
+            return LookupResult(_RCODES[reply.rcode])
+        return LookupResult(_RCODES[reply.rcode], matched, self._nodes[matched])
+
+    def _entry_at(self, name: bytes) -> Entry | None:
+        host = text_name(name)
+        if (node := self._nodes.get(host)) is not None:
+            self._visited.append(entry := Entry(host, _content(node)))
+            return entry
+        below = f".{host}"
+        return self._table.entries.get(name) or (
+            Entry() if any(other.endswith(below) for other in self._nodes) else None
+        )
+
+
+@lru_cache(maxsize=256)
+def _content(node: Node) -> Content:
+    return Content(encode_node(node), templates={})

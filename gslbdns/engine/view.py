@@ -1,0 +1,175 @@
+"""All that can be read of an engine: frozen values, and read-only mappings that follow it."""
+
+from collections.abc import Iterator, Mapping
+from types import MappingProxyType
+from typing import Final, NamedTuple
+
+from msgspec.structs import replace
+
+from gslbdns.config.schema import Config
+from gslbdns.engine.agreement import agree
+from gslbdns.engine.decisions import Decisions
+from gslbdns.engine.ledger import Ledger
+from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot
+from gslbdns.engine.zones import Zones
+from gslbdns.fleet.duplicates import Duplicate, Duplicates
+from gslbdns.fleet.mesh import Mesh
+from gslbdns.fleet.report import Report
+from gslbdns.fleet.state import Fleet
+from gslbdns.health.voter import Voter
+from gslbdns.model.answer import TableState
+from gslbdns.model.entries import Claim
+from gslbdns.model.explanation import Agreement
+from gslbdns.model.info import PeerInfo, ReplicaInfo
+from gslbdns.model.keys import ClaimKey, EntryKey
+from gslbdns.model.objects import SourceState
+from gslbdns.model.report import Contact, Entry
+
+
+class EngineStatus(NamedTuple):
+    synced: bool
+    """This replica's report has all of its source's entries."""
+    stale_for: float
+    """Seconds since the source could last be followed."""
+    saved_state: bool
+    """Some answers rest on saved state."""
+    probes: int
+    unix_time: float
+    """By which drains expire."""
+    glue: tuple[str, ...]
+    duplicates: tuple[Duplicate, ...]
+
+
+class ClusterState(NamedTuple):
+    contact: Contact
+    known: bool
+    """Its report is live and complete, so an entry that it lacks does not exist."""
+    entries: Mapping[EntryKey, Entry]
+
+
+class EngineView:
+    def __init__(
+        self,
+        fleet: Fleet,
+        mesh: Mesh,
+        ledger: Ledger,
+        voter: Voter,
+        duplicates: Duplicates,
+        decisions: Decisions,
+        zones: Zones,
+    ) -> None:
+        self._fleet = fleet
+        self._mesh = mesh
+        self._ledger = ledger
+        self._voter = voter
+        self._duplicates = duplicates
+        self._zones = zones
+        self.boot: Final = fleet.own.origin.boot
+        self.decisions: Final = MappingProxyType(decisions.by_host)
+        self.nodes: Final = MappingProxyType(zones.table)
+        self.drains: Final = MappingProxyType(ledger.drains)
+        # Each of these methods builds its result afresh.
+        self.claims: Final = fleet.claims
+        self.endpoints: Final = decisions.endpoints
+        self.evidence: Final = decisions.evidence
+        self.delegation: Final = zones.delegation
+
+    @property
+    def config(self) -> Config:
+        return self._fleet.config
+
+    @property
+    def source(self) -> SourceState:
+        return self._fleet.source
+
+    @property
+    def state(self) -> TableState:
+        return self._zones.state
+
+    def status(self) -> EngineStatus:
+        fleet = self._fleet
+        return EngineStatus(
+            fleet.own.head.synced,
+            fleet.own.head.stale_for or 0.0,
+            any(report.source == "saved" for report in fleet.reports()),
+            self._voter.orders.running,
+            self._ledger.clock.now,
+            self._zones.glue(fleet.tag),
+            tuple(self._duplicates.found()),
+        )
+
+    def cluster(self, tag: str) -> ClusterState:
+        """`tag` is one of the config's clusters."""
+        cluster = self._fleet.clusters[tag]
+        return ClusterState(cluster.contact, cluster.known, MappingProxyType(cluster.entries))
+
+    def is_stale(self, tag: str, host: str) -> bool:
+        """Whether the readiness of a cluster's site for the host is only the last known."""
+        cluster = self._fleet.clusters.get(tag)
+        if cluster is None:
+            return False
+        if cluster.stale or not (cluster.active_report and cluster.active_report.head.partial):
+            return cluster.stale
+        claim = cluster.entries.get(key := ClaimKey(host))
+        unread = isinstance(claim, Claim) and claim.site and claim.site.unread_since is not None
+        return bool(unread) or cluster.source_of(key) is not cluster.active_report
+
+    def peers(self, errors: Mapping[str, str]) -> Iterator[PeerInfo]:
+        """`errors` says, by tag, why dialling fails."""
+        linked = {link.cluster for link in self._mesh.links if link.greeted}
+        for tag, cluster in self._fleet.clusters.items():
+            if tag != self._fleet.tag:
+                yield PeerInfo(
+                    tag,
+                    cluster.contact,
+                    cluster.stale,
+                    hosts=cluster.active_report.hosts if cluster.active_report else 0,
+                    linked=tag in linked,
+                    replicas=tuple(self._replica(r) for _, r in sorted(cluster.reports.items())),
+                    error="" if tag in linked else errors.get(tag, ""),
+                )
+
+    def agreement(self, host: str | None = None) -> Iterator[Agreement]:
+        """Whether each other replica gave our answer, for a host or for all, at its last heartbeat.
+        A peer that has no live report is listed too."""
+        fleet = self._fleet
+        for tag, cluster in fleet.clusters.items():
+            live = [
+                report for _, report in sorted(cluster.reports.items()) if report.source == "live"
+            ]
+            if not live:
+                yield Agreement(tag, "", None)
+            for report in live:
+                if report is not fleet.own:
+                    theirs = report.head.answers if report.contact(fleet.now) == "heard" else b""
+                    yield Agreement(*report.origin, agree(fleet.answers, theirs, host))
+
+    def snapshot(self) -> Snapshot[Kept]:
+        clusters = {
+            tag: SavedCluster(
+                self._fleet.wall - (self._fleet.now - cluster.active_report.fresh_at),
+                tuple([entry for entry in cluster.entries.values() if isinstance(entry, Kept)]),
+            )
+            for tag, cluster in self._fleet.clusters.items()
+            if cluster.active_report is not None
+        }
+        return replace(self.ledger_snapshot(), clusters=clusters)
+
+    def ledger_snapshot(self) -> Snapshot[Kept]:
+        """A snapshot without the clusters' entries."""
+        return Snapshot(
+            self._fleet.tag,
+            ledger=tuple(self._ledger.entries()),
+            drain_objects=tuple(sorted(map(str, self._ledger.drain_objects))),
+            incumbents=tuple(entry for _, entry in sorted(self._fleet.incumbents.by_tag.items())),
+        )
+
+    def _replica(self, report: Report) -> ReplicaInfo:
+        feed = self._mesh.feeds.get(report.origin)
+        return ReplicaInfo(
+            report.origin.boot,
+            report.head.synced,
+            stale=report.is_stale,
+            silent_seconds=round(self._fleet.now - report.heard_at, 1),
+            via=feed.cluster if feed else "",
+        )
