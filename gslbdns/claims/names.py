@@ -29,9 +29,9 @@ class Standing(Value, frozen=True):
 
     def shows_as(self, other: "Standing | None") -> bool:
         """Whether a Gslb's status, which has no counts of endpoints, is the same for both."""
-        return other is not None and self._without_counts() == other._without_counts()
+        return other is not None and self.without_counts() == other.without_counts()
 
-    def _without_counts(self) -> tuple[object, ...]:
+    def without_counts(self) -> tuple[object, ...]:
         site = self.view.site
         services = [(each.namespace, each.name, each.found) for each in site.backends]
         return replace(site, endpoints=0, backends=()), services, self.view.claimed, self.notices

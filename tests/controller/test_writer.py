@@ -21,6 +21,11 @@ from tests.lab.proxy import Proxy
 from tests.lab.waiting import async_wait_for
 
 
+def ready_engine():
+    view = SimpleNamespace(state=SimpleNamespace(ready=True), source=SourceState(synced=True))
+    return SimpleNamespace(view=view)
+
+
 class Host:
     """As much of a replica as a Writer needs. `sent` lists its applies and deletes of plans."""
 
@@ -33,7 +38,7 @@ class Host:
             controller=ControllerConfig(**settings),
         )
         self.store, self.source = KubernetesStore(kubernetes), SourceState()
-        self.engine, self.name = SimpleNamespace(ready=True, source=SourceState(synced=True)), name
+        self.engine, self.name = ready_engine(), name
         self.writer = Writer(self)
         self.plans = self.writer.planner("test", [CONFIG_MAP])
         self.blind, self.sent = False, []
@@ -221,21 +226,19 @@ async def test_a_replica_that_is_unfit_gives_up_the_lease_and_writes_nothing(
 ):
     async with Host(cluster.kubeconfig, namespace, lease_seconds=2) as host:
         await host.lead()
-        host.engine.ready = False
+        host.engine.view.state.ready = False
         host.want("a")
         await async_wait_for(
             lambda: not cluster.client.get(lease)["spec"].get("holderIdentity"), "the release"
         )
         assert host.sent == []
-        host.engine.ready = True
+        host.engine.view.state.ready = True
         await async_wait_for(lambda: data("a") is not None, "the write")
 
 
 @pytest.mark.parametrize("source", [SourceState(), SourceState(synced=True, stale=True)])
 def test_an_unsynced_or_stale_replica_is_unfit(source):
-    context = SimpleNamespace(
-        source=source, engine=SimpleNamespace(ready=True, source=SourceState(synced=True))
-    )
+    context = SimpleNamespace(source=source, engine=ready_engine())
     assert not Writer(context).fit
 
 

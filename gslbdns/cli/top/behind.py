@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from gslbdns.claims.catalog import Catalog
 from gslbdns.cli.top.cluster import Cluster
+from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.kube import kinds
 from gslbdns.kube.api.codec import key_of, tidy
 from gslbdns.kube.api.resources import collection_path
@@ -14,7 +15,6 @@ from gslbdns.kube.objects.parsing import parse_change
 from gslbdns.kube.store import StoreError
 from gslbdns.model.entries import Claim
 from gslbdns.model.objects import Change, Kind
-from gslbdns.web.names import match
 
 _NOT_ON_THE_WAY = (kinds.DRAIN, kinds.DNS_ENDPOINT, kinds.ENDPOINT_SLICE)
 
@@ -31,7 +31,7 @@ class Behind(NamedTuple):
 async def behind(cluster: Cluster, host: str, namespace: str) -> Behind:
     """An empty `namespace` is all of them."""
     claims, refusals = await _claims(cluster, namespace)
-    claim = claims.get(match(host, "", claims))
+    claim = claims.get(NodeLookup.of_names(claims).find(host).matched)
     if claim is None:
         if refusals:  # the host may be in what could not be read
             raise refusals[0]

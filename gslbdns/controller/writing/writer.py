@@ -40,8 +40,8 @@ class Writer(Feature):
     @property
     def fit(self) -> bool:
         """Whether this replica knows enough to write."""
-        source, engine = self._context.source, self._context.engine
-        return source.synced and not source.stale and engine.source.synced and engine.ready
+        source, view = self._context.source, self._context.engine.view
+        return source.synced and not source.stale and view.source.synced and view.state.ready
 
     @property
     def leading(self) -> bool:

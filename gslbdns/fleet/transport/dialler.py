@@ -78,7 +78,7 @@ class Dialler:
                 max_msg_size=MESSAGE_LIMIT,
                 autoclose=False,
             )
-        response = websocket._response  # aiohttp has no public way to the transport.
+        response = websocket._response  # noqa: SLF001  # aiohttp has no public way to the transport.
         with ExitStack() as cleanup:
             cleanup.callback(response.close)
             transport = response.connection.transport if response.connection else None
