@@ -545,11 +545,12 @@ spec:
                 type: object
                 properties:
                   matchLabels:
+                    description: Labels that pick one object in the Gslb's namespace.
                     type: object
                     additionalProperties:
                       type: string
-                    description: Labels that pick one object in the Gslb's namespace.
                   matchExpressions:
+                    description: Further conditions on the object's labels.
                     type: array
                     items:
                       type: object
@@ -558,27 +559,26 @@ spec:
                       - operator
                       properties:
                         key:
-                          type: string
                           description: The label.
+                          type: string
                         operator:
+                          description: How the label is tested.
                           type: string
                           enum:
                           - In
                           - NotIn
                           - Exists
                           - DoesNotExist
-                          description: How the label is tested.
                         values:
+                          description: For `In` and `NotIn`.
                           type: array
                           items:
                             type: string
-                          description: For `In` and `NotIn`.
                           x-kubernetes-list-type: atomic
                       x-kubernetes-validations:
                       - rule: (has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])
                         message: give values with In and NotIn only
                     maxItems: 64
-                    description: Further conditions on the object's labels.
                     x-kubernetes-list-type: atomic
                   apiVersion:
                     description: The object's API group and version. Any version will do.

@@ -1,1 +1,1 @@
-"""From a cluster's objects to its claims on hosts."""
+"""Turns a cluster's Kubernetes objects into its claims on hosts."""

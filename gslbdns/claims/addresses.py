@@ -1,18 +1,17 @@
-"""Where a site is reached: addresses, and hostnames that stand for more."""
+"""The addresses and hostnames of a site's load balancer."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from ipaddress import IPv6Address, ip_address
 
 from gslbdns.documents.fields import quote
-from gslbdns.kube.objects.raw import RawObject, field_fault
+from gslbdns.kube.objects.raw import field_fault
 from gslbdns.kube.objects.service import LoadBalancerIngress
-from gslbdns.model.fault import BadValueError, Fault, FaultError
+from gslbdns.model.fault import BadValueError, FaultError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
 
-EXPOSED_HOSTNAMES = "k8gb.io/exposed-hostnames"
-EXPOSED_ADDRESSES = "k8gb.io/exposed-ip-addresses"
 _PLACEHOLDERS = ("", "0.0.0.0", "::")
 
 
@@ -21,7 +20,7 @@ class Balancer(Value, frozen=True):
     hostnames: tuple[str, ...] = ()
 
 
-def joined(balancers: Iterable[Balancer]) -> Balancer:
+def merge_balancers(balancers: Iterable[Balancer]) -> Balancer:
     distinct = set(balancers)
     if len(distinct) == 1:
         return distinct.pop()
@@ -33,7 +32,7 @@ def joined(balancers: Iterable[Balancer]) -> Balancer:
 
 @lru_cache(maxsize=1024)
 def canonical_address(text: str) -> str:
-    """An address that a client can connect to, or ValueError."""
+    """Raises ValueError unless `text` is an address that a client can connect to."""
     try:
         address = ip_address(text.strip())
     except ValueError:
@@ -47,8 +46,8 @@ def canonical_address(text: str) -> str:
     return str(address)
 
 
-def balancer_at(text: str) -> Balancer:
-    """Read a status field, where controllers put either an address or a name, or nothing yet."""
+def parse_balancer(text: str) -> Balancer:
+    """Parse a status field, which may hold an address, a hostname or a placeholder."""
     if text in _PLACEHOLDERS:
         return Balancer()
     if ":" in text or text.rpartition(".")[2].isdigit():
@@ -56,36 +55,23 @@ def balancer_at(text: str) -> Balancer:
     return Balancer(hostnames=(canonical_name(text),))
 
 
-def balancer_of(points: Iterable[LoadBalancerIngress], place: str) -> Balancer:
-    """From the status of an Ingress or a Service. Raises FaultError."""
+def balancer_of(entries: Iterable[LoadBalancerIngress], place: str) -> Balancer:
+    """The load balancer in the status of an Ingress or a Service. Raises FaultError."""
     balancers, faults = [], []
-    for index, point in enumerate(points):
+    for index, entry in enumerate(entries):
         try:
-            if point.ip not in _PLACEHOLDERS:
-                balancers.append(Balancer((canonical_address(point.ip),)))
-            if point.hostname:
-                balancers.append(balancer_at(point.hostname))
+            if entry.ip not in _PLACEHOLDERS:
+                balancers.append(Balancer((canonical_address(entry.ip),)))
+            if entry.hostname:
+                balancers.append(parse_balancer(entry.hostname))
         except ValueError as error:
             faults.append(field_fault(place, ("status", "loadBalancer", "ingress", index), error))
     if faults:
         raise FaultError(faults)
-    return joined(balancers)
+    return merge_balancers(balancers)
 
 
-def read_exposed(raw: RawObject) -> tuple[Balancer | None, list[Fault]]:
-    """What k8gb's annotations put in the status's place, and their mistakes.
-
-    With nothing right in one, the site has no address: behind NAT, the status's would be wrong.
-    """
-    for annotation in (EXPOSED_HOSTNAMES, EXPOSED_ADDRESSES):
-        if items := raw.metadata.annotations.get(annotation, "").replace(",", " ").split():
-            balancers, faults = [], []
-            for item in items:
-                try:
-                    text = canonical_address(item) if annotation == EXPOSED_ADDRESSES else item
-                    balancers.append(balancer_at(text))
-                except ValueError as error:
-                    path = ("metadata", "annotations", annotation)
-                    faults.append(field_fault(raw.place, path, error))
-            return joined(balancers), faults
-    return None, []
+def usable_addresses(texts: Iterable[str]) -> Iterator[str]:
+    for text in texts:
+        with suppress(ValueError):
+            yield canonical_address(text)

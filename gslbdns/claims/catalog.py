@@ -1,29 +1,29 @@
-"""One cluster's objects, as the entries of its report and a view of each Gslb.
+"""Turns one cluster's objects into the entries of its report and a view of each Gslb.
 
-Work is done in three stages, each only for what a change touches: an object is indexed as it
-arrives; a Gslb is followed to its ingress (drafts.py); a name is given to a bidder (names.py).
+There are three stages, and each redoes only what a change affects: objects are indexed as they
+arrive; each Gslb yields a candidate for each host (candidates.py); each name gets one owner
+(names.py).
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from gslbdns.claims import notices
-from gslbdns.claims.drafts import Draft, draft
+from gslbdns.claims.backends import api_addresses, summarize_slice
+from gslbdns.claims.candidates import GslbCandidates, find_candidates
 from gslbdns.claims.drains import DrainOrder
-from gslbdns.claims.endpoints import API_SERVICE, slices_of, summarize_slice
 from gslbdns.claims.glue import GlueSource
 from gslbdns.claims.gslbs import Gslb
-from gslbdns.claims.host_policies import HostPolicy, Permissions
-from gslbdns.claims.ingresses.ingress import Ingress
-from gslbdns.claims.ingresses.service import ServiceSummary, summarize_service
-from gslbdns.claims.inventory import Agenda, Inventory, TrackingReader
-from gslbdns.claims.names import Names
-from gslbdns.claims.quota import ROOM, Quota
+from gslbdns.claims.host_policies import HostPolicies, HostPolicy
+from gslbdns.claims.ingresses.ingress import IngressSummary
+from gslbdns.claims.ingresses.service import API_SERVICE, summarize_service
+from gslbdns.claims.names import NameReconciler
+from gslbdns.claims.quota import QUOTA_FREED, Quota
 from gslbdns.claims.readers import READERS
-from gslbdns.claims.reading import Resource
 from gslbdns.claims.records import RecordSets
-from gslbdns.claims.sites import Hostnames, Sites, usable_addresses
+from gslbdns.claims.resources import Resource, Resources, TrackingReader, WorkQueue
+from gslbdns.claims.sites import Hostnames, SiteBuilder
 from gslbdns.claims.zone_scope import zone_scope_of
 from gslbdns.config.schema import Config, NameserverConfig
 from gslbdns.kube.kinds import DRAIN, ENDPOINT_SLICE, GSLB, SERVICE
@@ -38,38 +38,34 @@ from gslbdns.model.report import Entry
 
 class CatalogUpdate(NamedTuple):
     entries: dict[EntryKey, Entry | None]
-    """Those that changed. None withdraws one."""
+    """The entries that changed. None withdraws an entry."""
     gslbs: frozenset[Key]
-    """The Gslbs and opted-in Ingresses whose view may have changed, other than in its counts of
-    endpoints."""
+    """The Gslbs and opted-in Ingresses whose view may have changed, endpoint counts aside."""
     busy: bool
-    """The limit was reached with work left."""
+    """The flush reached its limit with work left."""
 
 
-_NO_GSLBS = frozenset[Key]()
-_API_TOPICS = (API_SERVICE, ("slices", API_SERVICE.namespace, API_SERVICE.name))
+_API_DEPENDENCIES = (API_SERVICE, ("slices", API_SERVICE.namespace, API_SERVICE.name))
 _SUMMARIES = {SERVICE.group_kind: summarize_service, ENDPOINT_SLICE.group_kind: summarize_slice}
-"""For the kinds whose parsed value is shared, and holds more than the catalog keeps."""
+"""Other packages share these kinds' parsed values, which hold more than the catalog needs."""
 
 
 class Catalog:
     def __init__(self, config: Config | None) -> None:
-        """With no config, every name counts as lying in a zone."""
+        """Without a config, every name counts as being in a served zone."""
         self._zone_scope = zone_scope_of(config)
         self._nameserver = config.nameserver if config else NameserverConfig()
-        self._inventory = Inventory()
+        self._resources = Resources(lambda key, resource: resource.index_keys(key))
         self._hostnames = Hostnames()
-        self._sites = Sites(self._inventory, self._hostnames)
-        self._names = Names(self._inventory, self._sites, self._zone_scope)
-        self._owners: Agenda[Key] = Agenda()
-        self._drafts: dict[Key, Draft] = {}
+        self._sites = SiteBuilder(self._resources, self._hostnames)
+        self._names = NameReconciler(self._resources, self._sites, self._zone_scope)
+        self._owners: WorkQueue[Key] = WorkQueue()
+        self._candidates: dict[Key, GslbCandidates] = {}
         self._quota = Quota()
         self._faults: dict[Key, tuple[Fault, ...]] = {}
-        self._policies: dict[Key, HostPolicy] = {}
         self._rules_changed = False
         self._drains: dict[Key, Drain | Lift] = {}
         self._changed_drains: set[Key] = set()
-        self._unreadable_drains: set[Key] = set()
         self._glue = GlueSource(self._hostnames)
         self._api_addresses: frozenset[str] | None = None
 
@@ -80,8 +76,7 @@ class Catalog:
             self._zone_scope = zone_scope
             self._rules_changed = True
             self._changed_drains.update(self._drains)
-            resources = self._inventory.resources.items()
-            self._owners.add(key for key, resource in resources if _makes_offers(resource))
+            self._owners.add(k for k, each in self._resources.objects.items() if _is_owner(each))
 
     def accept(self, changes: Iterable[ParsedChange]) -> None:
         for change in changes:
@@ -89,149 +84,136 @@ class Catalog:
                 self._accept(change)
 
     def observe(self, changes: Iterable[Change]) -> None:
-        """For a caller that has no other use for the parsed objects."""
+        """Parse and accept, for a caller that has no other use for the parsed objects."""
         self.accept(parse_changes(changes, READERS))
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
-        topics = self._hostnames.answer(hostname, addresses)
-        self._names.agenda.touch(topics)
-        self._glue.touch(topics)
+        if self._hostnames.set_addresses(hostname, addresses):
+            self._names.queue.invalidate([("hostname", hostname)])
+            self._glue.invalidate({("hostname", hostname)})
 
     def flush(self, limit: int | None = None) -> CatalogUpdate:
-        """Work through what has changed: at most `limit` Gslbs and names."""
+        """Reconcile what has changed, up to `limit` Gslbs and names."""
         entries = self._flush_drains()
         if self._glue.due:
-            entries |= self._glue.update(
-                self._nameserver, self._zone_scope, TrackingReader(self._inventory)
-            )
+            reader = TrackingReader(self._resources)
+            entries |= self._glue.update(self._nameserver, self._zone_scope, reader)
         if self._rules_changed:
             self._rules_changed = False
-            self._names.govern(self._zone_scope, Permissions(self._policies.values()))
-        if not (self._owners.due or self._names.agenda.due):
-            return CatalogUpdate(entries, _NO_GSLBS, False)
+            policies = (p for p in self._resources.objects.values() if isinstance(p, HostPolicy))
+            self._names.configure(self._zone_scope, HostPolicies(policies))
         gslbs, done = set[Key](), 0
-        while owners := list(islice(self._owners.due, None if limit is None else limit - done)):
-            for key in owners:
-                self._redraft(key)
-            gslbs.update(owners)
-            done += len(owners)
-        # Names wait for every draft: a host that moves between two Gslbs is never withdrawn.
-        due = self._names.agenda.due
-        while due and done != limit:
-            for name in list(islice(due, None if limit is None else limit - done)):
-                changed, concerned = self._names.settle(name)
-                entries |= changed
-                gslbs.update(concerned)
+        while self._owners.due and done != limit:
+            for key in list(islice(self._owners.due, limit and limit - done)):
+                self._reconcile_owner(key)
+                gslbs.add(key)
                 done += 1
-        self._sites.forget()
+        # Names come after all owners, so a host that moves between Gslbs is never withdrawn.
+        due = self._names.queue.due
+        while due and done != limit:
+            for name in list(islice(due, limit and limit - done)):
+                changed, owners = self._names.reconcile(name)
+                entries |= changed
+                gslbs.update(owners)
+                done += 1
+        self._sites.clear_cache()
         return CatalogUpdate(entries, frozenset(gslbs), bool(self._owners.due or due))
 
     def view(self, key: Key) -> GslbView | None:
-        if (found := self._drafts.get(key)) is None:
+        if (found := self._candidates.get(key)) is None:
             return None
-        standings = [self._names.standing(offer) for offer in found.offers]
-        hosts = tuple(each.view for each in standings)
-        told = [
-            *map(notices.invalid_spec, self._faults.get(key, ())),
-            *found.notices,
-            *(notice for each in standings for notice in each.notices),
-        ]
-        addresses = sorted({address for host in hosts for address in host.site.addresses})
+        statuses = [self._names.status(candidate) for candidate in found.hosts]
+        hosts = tuple(each.view for each in statuses)
+        invalid = map(notices.invalid_spec, self._faults.get(key, ()))
+        all_notices = chain(invalid, found.notices, *(each.notices for each in statuses))
         return GslbView(
             key,
             found.generation,
             hosts,
-            tuple(addresses),
-            tuple(dict.fromkeys(told)),
+            tuple(sorted({address for host in hosts for address in host.site.addresses})),
+            tuple(dict.fromkeys(all_notices)),
             found.superseded_by,
-            targets_only=any(not offer.gslb.exposure.is_local for offer in found.offers),
+            targets_only=any(not each.gslb.exposure.is_local for each in found.hosts),
         )
 
     def views(self) -> Iterator[GslbView]:
-        return filter(None, map(self.view, sorted(self._drafts)))
+        return filter(None, map(self.view, sorted(self._candidates)))
 
     def faults(self) -> Sequence[Fault]:
-        """Wrong settings. What the cluster merely lacks is in the views' notices."""
-        return [
-            *(each for faults in self._faults.values() for each in faults),
-            *self._names.faults(),
-        ]
+        """Invalid settings. Missing objects and addresses are notices in the views instead."""
+        return [*chain(*self._faults.values(), *self._names.faults.values())]
 
     @property
     def hostnames(self) -> frozenset[str]:
-        """The load balancers' names to look up, as of the last flush."""
+        """The load balancer hostnames to look up, as of the last flush."""
         return self._hostnames.wanted()
 
     @property
     def unreadable_drains(self) -> list[DrainKey]:
-        """The keys that their entries would have."""
+        """The entry keys of the Drain objects that are malformed."""
         cluster = self._zone_scope.cluster
-        return [DrainKey(cluster, key.namespace, key.name) for key in self._unreadable_drains]
+        return [DrainKey(cluster, *key[2:]) for key in self._faults if key.kind == DRAIN.name]
 
     @property
     def api_addresses(self) -> frozenset[str]:
-        """Where this cluster's Kubernetes API is reached."""
+        """The addresses of this cluster's Kubernetes API."""
         if self._api_addresses is None:
-            reader = TrackingReader(self._inventory)
-            service = reader.get(API_SERVICE, ServiceSummary)
-            behind = [each for found in slices_of(reader, API_SERVICE) for each in found.addresses]
-            own = service.cluster_addresses if service else ()
-            self._api_addresses = frozenset(usable_addresses([*own, *behind]))
+            self._api_addresses = api_addresses(TrackingReader(self._resources))
         return self._api_addresses
 
     def _accept(self, change: ParsedChange) -> None:
-        key = change.key
-        old = self._inventory.resources.get(key)
-        new, faults = _kept(change, old)
-        if self._faults.pop(key, ()) != faults and (key in self._drafts or key.kind == GSLB.name):
+        key, old = change.key, self._resources.get(change.key)
+        try:
+            summarize = _SUMMARIES.get(key[:2])
+            new = summarize(change) if summarize else change.get(Resource)
+            new, faults = (new.replacing(old), new.faults) if new else (None, ())
+        except Exception as error:  # The last version of a malformed object stays in use.
+            new, faults = old, faults_of(error, change.place)
+        has_view = key in self._candidates or key.kind == GSLB.name
+        if self._faults.pop(key, ()) != faults and has_view:
             self._owners.add([key])
         if faults:
             self._faults[key] = faults
-        self._unreadable_drains.discard(key)
-        if faults and key.kind == DRAIN.name:
-            self._unreadable_drains.add(key)
-        if new == old:
+        if (changed := self._resources.put(key, new)) is None:
             return
-        topics = self._inventory.put(key, new)
-        self._sites.forget()
-        self._owners.touch(topics)
-        self._names.agenda.touch(topics)
-        self._glue.touch(topics)
-        if not topics.isdisjoint(_API_TOPICS):
+        changed.add(key)
+        self._sites.clear_cache()
+        self._owners.invalidate(changed)
+        self._names.queue.invalidate(changed)
+        self._glue.invalidate(changed)
+        if not changed.isdisjoint(_API_DEPENDENCIES):
             self._api_addresses = None
         for resource in (old, new):
-            if _makes_offers(resource):
+            if _is_owner(resource):
                 self._owners.add([key])
             elif isinstance(resource, RecordSets):
-                self._names.agenda.add(resource.by_name)
+                self._names.queue.add(resource.by_name)
             elif isinstance(resource, DrainOrder):
                 self._changed_drains.add(key)
             elif isinstance(resource, HostPolicy):
                 self._rules_changed = True
-        self._policies.pop(key, None)
-        if isinstance(new, HostPolicy):
-            self._policies[key] = new
 
-    def _redraft(self, key: Key) -> None:
-        reader = TrackingReader(self._inventory)
-        old = self._drafts.pop(key, None)
-        new = draft(key, reader, self._zone_scope, self._quota.room(key), old)
-        if new is None and key.kind == GSLB.name and key in self._faults:
-            new = Draft()  # unreadable, but its owner must be told
-        if new is not None:
-            self._drafts[key] = new
-        if self._quota.record(key, new.size if new else 0):
-            self._owners.touch([ROOM])
-        self._owners.done(key, reader.topics if _makes_offers(reader.get(key, Resource)) else ())
-        self._names.exchange(old.offers if old else (), new.offers if new else ())
-        self._hostnames.exchange(old.hostnames if old else (), new.hostnames if new else ())
+    def _reconcile_owner(self, key: Key) -> None:
+        reader = TrackingReader(self._resources)
+        old = self._candidates.pop(key, GslbCandidates())
+        new = find_candidates(key, reader, self._zone_scope, self._quota.available(key), old.hosts)
+        # A Gslb that cannot be parsed still gets a view, which shows its faults.
+        has_view = new is not None or (key.kind == GSLB.name and key in self._faults)
+        new = new or GslbCandidates()
+        if has_view:
+            self._candidates[key] = new
+        if self._quota.record(key, new.size):
+            self._owners.invalidate([QUOTA_FREED])
+        self._owners.done(key, reader.dependencies if _is_owner(self._resources.get(key)) else ())
+        self._names.replace_candidates(old.hosts, new.hosts)
+        self._hostnames.replace(old.balancer_hostnames, new.balancer_hostnames)
 
     def _flush_drains(self) -> dict[EntryKey, Entry | None]:
         entries: dict[EntryKey, Entry | None] = {}
         while self._changed_drains:
             key = self._changed_drains.pop()
-            order = TrackingReader(self._inventory).get(key, DrainOrder)
-            old, new = self._drains.pop(key, None), order and order.entry(key, self._zone_scope)
+            drain = TrackingReader(self._resources).get(key, DrainOrder)
+            old, new = self._drains.pop(key, None), drain and drain.entry(key, self._zone_scope)
             if old and old != new:
                 entries[old.key] = None
             if new:
@@ -240,17 +222,7 @@ class Catalog:
         return entries
 
 
-def _kept(change: ParsedChange, last: Resource | None) -> tuple[Resource | None, tuple[Fault, ...]]:
-    """A malformed object leaves its last version in use."""
-    try:
-        summarize = _SUMMARIES.get(change.key[:2])
-        new = summarize(change) if summarize else change.get(Resource)
-        return (new.replacing(last), new.faults) if new else (None, ())
-    except Exception as error:
-        return last, faults_of(error, change.place)
-
-
-def _makes_offers(resource: Resource | None) -> bool:
-    return isinstance(resource, Gslb) or (
-        isinstance(resource, Ingress) and resource.opt_in is not None
-    )
+def _is_owner(resource: Resource | None) -> bool:
+    """Whether the object can own hosts: a Gslb, or an Ingress that opted in."""
+    opted_in = isinstance(resource, IngressSummary) and resource.opt_in is not None
+    return opted_in or isinstance(resource, Gslb)

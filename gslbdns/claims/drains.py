@@ -1,11 +1,11 @@
-"""Drain objects, as Drain and Lift entries."""
+"""Parses Drain objects, and turns them into Drain and Lift entries."""
 
 from typing import Annotated
 
 from msgspec import Meta
 
-from gslbdns.claims.fields import Host, Tag
-from gslbdns.claims.reading import Resource
+from gslbdns.claims.fields import Host
+from gslbdns.claims.resources import Resource
 from gslbdns.claims.zone_scope import ZoneScope
 from gslbdns.kube.objects.metadata import read_time
 from gslbdns.kube.objects.raw import RawObject
@@ -13,6 +13,7 @@ from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
+from gslbdns.policy.fields import Tag
 
 Time = Annotated[str, Meta(extra={"parse": lambda text: read_time(text).isoformat()})]
 
@@ -41,7 +42,7 @@ class DrainOrder(Resource, frozen=True):
 
     @property
     def expires(self) -> float | None:
-        """As Unix time."""
+        """The expiry as Unix time."""
         return read_time(self.spec.expires).timestamp() if self.spec.expires else None
 
     def has_expired(self, unix_time: float) -> bool:

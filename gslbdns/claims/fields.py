@@ -1,4 +1,4 @@
-"""The types of single values in our own resources."""
+"""The types of the names and addresses in gslbdns's own resources."""
 
 from typing import Annotated
 
@@ -7,8 +7,6 @@ from msgspec import Meta
 from gslbdns.claims.addresses import canonical_address
 from gslbdns.documents.openapi import cel, openapi
 from gslbdns.model.names import canonical_name
-from gslbdns.policy.fields import Network as Network
-from gslbdns.policy.fields import Tag as Tag
 
 _NAME = r"\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?"
 HOST_PATTERN = rf"(\*\.)?{_NAME}"

@@ -1,10 +1,10 @@
-"""The public addresses of this cluster's nameserver."""
+"""The Glue entry: the public addresses of this cluster's nameserver."""
 
-from collections.abc import Collection
+from collections.abc import Set
 
-from gslbdns.claims.addresses import Balancer, joined
+from gslbdns.claims.addresses import Balancer, merge_balancers
 from gslbdns.claims.ingresses.service import ServiceSummary
-from gslbdns.claims.inventory import Topic, TrackingReader
+from gslbdns.claims.resources import IndexKey, TrackingReader
 from gslbdns.claims.sites import Hostnames
 from gslbdns.claims.zone_scope import ZoneScope
 from gslbdns.config.schema import NameserverConfig
@@ -18,29 +18,28 @@ class GlueSource:
         self._hostnames = hostnames
         self._balancer = Balancer()
         self._glue = Glue(())
-        self._topics: tuple[Topic, ...] = ()
+        self._dependencies: tuple[IndexKey, ...] = ()
         self.due = True
 
-    def touch(self, topics: Collection[Topic]) -> None:
-        self.due = self.due or any(topic in topics for topic in self._topics)
+    def invalidate(self, changed: Set[IndexKey]) -> None:
+        self.due = self.due or not changed.isdisjoint(self._dependencies)
 
     def update(
         self, config: NameserverConfig, zone_scope: ZoneScope, reader: TrackingReader
     ) -> dict[EntryKey, Glue | None]:
-        """The entry, where it has changed."""
+        """Returns the entry if it has changed."""
         if config.addresses:
             balancer = Balancer(tuple(sorted(set(config.addresses))))
         else:
-            keys = (
-                key_for(SERVICE, zone_scope.operator_namespace, name) for name in config.services
-            )
+            namespace = zone_scope.operator_namespace
+            keys = (key_for(SERVICE, namespace, name) for name in config.services)
             services = (reader.get(key, ServiceSummary) for key in keys)
-            balancer = joined(service.balancer for service in services if service)
-        self._hostnames.exchange(self._balancer.hostnames, balancer.hostnames)
+            balancer = merge_balancers(service.balancer for service in services if service)
+        self._hostnames.replace(self._balancer.hostnames, balancer.hostnames)
         self._balancer = balancer
         addresses, _ = self._hostnames.addresses(balancer, reader)
-        self._topics, self.due = tuple(reader.topics), False
-        # A Service that is being replaced must not rewrite the parent zone.
+        self._dependencies, self.due = tuple(reader.dependencies), False
+        # The last addresses stay while a Service has none, so recreating it keeps the delegation.
         if addresses == self._glue.addresses or (config.services and not addresses):
             return {}
         self._glue = Glue(addresses)

@@ -6,12 +6,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gslbdns.claims.fields import Host, Network
-from gslbdns.claims.reading import Resource, salvage
+from gslbdns.claims.fields import Host
+from gslbdns.claims.reading import salvage
+from gslbdns.claims.resources import Resource
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError
 from gslbdns.model.names import lineage
 from gslbdns.model.value import Value
+from gslbdns.policy.fields import Network
 
 _EVERY_NAMESPACE = "*"
 NamespaceName = Annotated[str, Meta(max_length=63, pattern=r"^(\*|[a-z0-9]([-a-z0-9]*[a-z0-9])?)$")]
@@ -35,14 +37,14 @@ def parse_host_policy(raw: RawObject) -> HostPolicy:
     try:
         return HostPolicy(raw.key.name, raw.own_spec(HostPolicySpec))
     except FaultError as error:
-        # What cannot be read grants nothing.
+        # An invalid field of a HostPolicy grants nothing.
         nothing = {"hosts": (), "namespaces": (), "probe_networks": ()}
         spec = HostPolicySpec(**nothing | salvage(raw.object.get("spec"), HostPolicySpec))
         return HostPolicy(raw.key.name, spec, faults=error.faults)
 
 
-class Permissions:
-    """All HostPolicies, arranged for asking."""
+class HostPolicies:
+    """All HostPolicies, indexed by host pattern and by namespace."""
 
     def __init__(self, policies: Iterable[HostPolicy] = ()) -> None:
         self._by_pattern: dict[str, list[HostPolicy]] = defaultdict(list)
@@ -54,20 +56,23 @@ class Permissions:
                 self._by_namespace[namespace].append(policy)
 
     def governing(self, name: str) -> list[HostPolicy]:
-        """Those with the narrowest pattern that covers `name`. With none, the name is open."""
+        """The policies with the narrowest pattern that covers `name`. Without any, it is free."""
         if not self._by_pattern:
             return []
         for ancestor in lineage(name):
             if ancestor in self._by_pattern:
                 return self._by_pattern[ancestor]
-            # `_acme-challenge.x` proves control of `x`, so it goes with `x`.
+            # `_acme-challenge.x` proves control of `x`, so the policies of `x` govern it.
             if not ancestor.startswith("_"):
                 break
         patterns = (f"*.{ancestor}" for ancestor in lineage(name)[1:])
         return next((self._by_pattern[each] for each in patterns if each in self._by_pattern), [])
 
     def probe_networks(self, name: str, namespace: str) -> tuple[str, ...] | None:
-        """An open name is no way round: there, every policy that confines the namespace counts."""
+        """The networks that the namespace may probe for `name`, or None for all of them.
+
+        An ungoverned name is no loophole: there, every policy that confines the namespace applies.
+        """
         if governing := self.governing(name):
             limits = [each.spec.probe_networks for each in governing if each.admits(namespace)]
             if None in limits:

@@ -1,18 +1,18 @@
-"""Every name that something bids for, and the entries that come of it."""
+"""Reconciles each name that a Gslb or a DNSEndpoint wants into its Claim and its records."""
 
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
 
-from gslbdns.claims import notices, ownership
-from gslbdns.claims.drafts import Offer
-from gslbdns.claims.host_policies import Permissions
-from gslbdns.claims.inventory import Agenda, Inventory, TrackingReader
-from gslbdns.claims.ownership import Contest, Ruling
+from gslbdns.claims import ownership
+from gslbdns.claims.candidates import HostCandidate
+from gslbdns.claims.host_policies import HostPolicies
+from gslbdns.claims.ownership import Ownership, OwnershipRules
 from gslbdns.claims.records import RecordSets
-from gslbdns.claims.sites import Sites
+from gslbdns.claims.resources import Resources, TrackingReader, WorkQueue
+from gslbdns.claims.sites import SiteBuilder
 from gslbdns.claims.zone_scope import ZoneScope
-from gslbdns.model.entries import Claim, Site, StaticRecords
+from gslbdns.model.entries import Claim, Site
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.gslb import HostView
 from gslbdns.model.keys import EntryKey
@@ -21,126 +21,119 @@ from gslbdns.model.report import Entry
 from gslbdns.model.value import Value
 
 
-class Standing(Value, frozen=True):
-    """How one offer fares."""
-
+class CandidateStatus(Value, frozen=True):
     view: HostView
     notices: tuple[Notice, ...]
 
-    def shows_as(self, other: "Standing | None") -> bool:
-        """Whether a Gslb's status, which has no counts of endpoints, is the same for both."""
-        return other is not None and self._without_counts() == other._without_counts()
-
-    def _without_counts(self) -> tuple[object, ...]:
+    def without_counts(self) -> tuple[object, ...]:
+        """All that a Gslb's status shows of the candidate, which excludes endpoint counts."""
         site = self.view.site
         services = [(each.namespace, each.name, each.found) for each in site.backends]
         return replace(site, endpoints=0, backends=()), services, self.view.claimed, self.notices
 
 
-class _Outcome(Value, frozen=True):
-    standings: dict[Key, Standing]
+class _NameState(Value, frozen=True):
+    statuses: dict[Key, CandidateStatus]
     claim: Claim | None
-    ruling: Ruling
+    ownership: Ownership
 
 
-class Names:
-    def __init__(self, inventory: Inventory, sites: Sites, zone_scope: ZoneScope) -> None:
-        self.agenda: Agenda[str] = Agenda()
-        self._inventory = inventory
+_UNWANTED = _NameState({}, None, Ownership())
+
+
+class NameReconciler:
+    def __init__(self, resources: Resources, sites: SiteBuilder, zone_scope: ZoneScope) -> None:
+        self.queue: WorkQueue[str] = WorkQueue()
+        self.faults: dict[str, tuple[Fault, ...]] = {}
+        self._resources = resources
         self._sites = sites
         self._zone_scope = zone_scope
-        self._permissions = Permissions()
-        self._offers: dict[str, dict[Key, Offer]] = {}
-        self._outcomes: dict[str, _Outcome] = {}
-        self._faults: dict[str, tuple[Fault, ...]] = {}
+        self._policies = HostPolicies()
+        self._candidates: dict[str, dict[Key, HostCandidate]] = {}
+        self._states: dict[str, _NameState] = {}
         self._served = 0
-        self._crowded_out: dict[str, None] = {}
+        self._over_limit: dict[str, None] = {}
 
-    def govern(self, zone_scope: ZoneScope, permissions: Permissions) -> None:
-        self._zone_scope, self._permissions = zone_scope, permissions
-        self.agenda.add(self._outcomes)
+    def configure(self, zone_scope: ZoneScope, policies: HostPolicies) -> None:
+        self._zone_scope, self._policies = zone_scope, policies
+        self.queue.add(self._states)
 
-    def exchange(self, old: Iterable[Offer], new: Iterable[Offer]) -> None:
-        """Replace one owner's offers."""
-        before = {offer.binding.host: offer for offer in old}
-        for offer in new:
-            host = offer.binding.host
-            self._offers.setdefault(host, {})[offer.owner] = offer
-            if before.pop(host, None) != offer:
-                self.agenda.add([host])
-        for host, offer in before.items():
-            del self._offers[host][offer.owner]
-            if not self._offers[host]:
-                del self._offers[host]
-        self.agenda.add(before)
+    def replace_candidates(
+        self, old: Iterable[HostCandidate], new: Iterable[HostCandidate]
+    ) -> None:
+        """`old` and `new` belong to one owner."""
+        before = {candidate.binding.host: candidate for candidate in old}
+        for candidate in new:
+            host = candidate.binding.host
+            self._candidates.setdefault(host, {})[candidate.owner] = candidate
+            if before.pop(host, None) != candidate:
+                self.queue.add([host])
+        for host, candidate in before.items():
+            del self._candidates[host][candidate.owner]
+            if not self._candidates[host]:
+                del self._candidates[host]
+        self.queue.add(before)
 
-    def settle(self, name: str) -> tuple[dict[EntryKey, Entry | None], list[Key]]:
-        """Decide a name that is due. Returns its changed entries, and the owners concerned."""
-        reader = TrackingReader(self._inventory)
-        old = self._outcomes.get(name) or _Outcome({}, None, Ruling())
-        new, is_wanted = self._judge(name, reader)
-        self.agenda.done(name, reader.topics)
-        self._keep(name, old, new, is_wanted)
+    def reconcile(self, name: str) -> tuple[dict[EntryKey, Entry | None], list[Key]]:
+        """Returns a due name's changed entries, and the owners whose status changes with it."""
+        reader = TrackingReader(self._resources)
+        old, new = self._states.get(name, _UNWANTED), self._compute(name, reader)
+        self.queue.done(name, reader.dependencies)
+        self._store(name, old, new)
         entries: dict[EntryKey, Entry | None] = {}
-        if claim := new.claim or old.claim:
-            entries |= {claim.key: new.claim} if new.claim != old.claim else {}
-        records, namespaces = new.ruling.records, new.ruling.record_namespaces
-        if (records, namespaces) != (old.ruling.records, old.ruling.record_namespaces):
-            entry = StaticRecords(name, records, namespaces)
-            entries[entry.key] = entry if records else None
-        shown = old.standings
-        return entries, [
-            key for key, each in new.standings.items() if not each.shows_as(shown.get(key))
-        ]
+        for was, now in ((old.claim, new.claim), (old.ownership.records, new.ownership.records)):
+            if was != now and (entry := now or was):
+                entries[entry.key] = now
+        shown = {key: each.without_counts() for key, each in old.statuses.items()}
+        owners = [k for k, each in new.statuses.items() if each.without_counts() != shown.get(k)]
+        return entries, owners
 
-    def standing(self, offer: Offer) -> Standing:
-        name = offer.binding.host
-        if name in self.agenda.due:
-            return self._judge(name, TrackingReader(self._inventory))[0].standings[offer.owner]
-        return self._outcomes[name].standings[offer.owner]
+    def status(self, candidate: HostCandidate) -> CandidateStatus:
+        name = candidate.binding.host
+        if name in self.queue.due:
+            return self._compute(name, TrackingReader(self._resources)).statuses[candidate.owner]
+        return self._states[name].statuses[candidate.owner]
 
-    def faults(self) -> list[Fault]:
-        return [fault for faults in self._faults.values() for fault in faults]
+    def _is_within_limit(self, old: _NameState) -> bool:
+        """A name that is served stays served, however many others arrive."""
+        return bool(old.ownership.namespaces) or self._served < ownership.MAX_NAMES
 
-    def _keep(self, name: str, old: _Outcome, new: _Outcome, is_wanted: bool) -> None:
-        for kept in (self._outcomes, self._faults, self._crowded_out):
-            kept.pop(name, None)
-        if is_wanted:
-            self._outcomes[name] = new
-        if new.ruling.faults:
-            self._faults[name] = new.ruling.faults
-        if is_wanted and new.ruling.crowded_out:
-            self._crowded_out[name] = None
-        self._served += bool(new.ruling.holders) - bool(old.ruling.holders)
-        if self._crowded_out and self._served < ownership.MAX_NAMES:
-            self.agenda.add(self._crowded_out)
-            self._crowded_out.clear()
+    def _store(self, name: str, old: _NameState, new: _NameState) -> None:
+        for by_name in (self._states, self.faults, self._over_limit):
+            by_name.pop(name, None)
+        if new is not _UNWANTED:
+            self._states[name] = new
+            if not self._is_within_limit(old):
+                self._over_limit[name] = None
+        if new.ownership.faults:
+            self.faults[name] = new.ownership.faults
+        self._served += bool(new.ownership.namespaces) - bool(old.ownership.namespaces)
+        if self._over_limit and self._served < ownership.MAX_NAMES:
+            self.queue.add(self._over_limit)
+            self._over_limit.clear()
 
-    def _judge(self, name: str, reader: TrackingReader) -> tuple[_Outcome, bool]:
-        """The outcome, and whether anything still wants the name."""
-        offers = self._offers.get(name, {})
-        # A changed DNSEndpoint makes its names due itself, so they need not wait on it.
-        sets = TrackingReader(self._inventory).find(("records", name), RecordSets)
-        holders = self._outcomes[name].ruling.holders if name in self._outcomes else ()
-        has_room = bool(holders) or self._served < ownership.MAX_NAMES
-        policies = self._permissions.governing(name)
-        ruling = Contest(name, self._zone_scope, policies, holders, has_room).rule(
-            offers.values(), sets
-        )
-        refusals = dict(ruling.refusals)
-        standings, claim = {}, None
-        for owner, offer in offers.items():
-            site = self._sites.site(offer, self._zone_scope.cluster, reader)
-            if owner == ruling.winner:
-                claim = self._claim(offer, site)
-                found = (*self._sites.shortcomings(offer, site), *_omitted(offer, claim))
+    def _compute(self, name: str, reader: TrackingReader) -> _NameState:
+        candidates, old = self._candidates.get(name, {}), self._states.get(name, _UNWANTED)
+        # The catalog queues a changed DNSEndpoint's names itself, so this read is not tracked.
+        sets = TrackingReader(self._resources).find(("records", name), RecordSets)
+        if not (candidates or sets):
+            return _UNWANTED
+        policies, served = self._policies.governing(name), old.ownership.namespaces
+        rules = OwnershipRules(name, self._zone_scope, policies, served, self._is_within_limit(old))
+        decided = rules.decide(candidates.values(), sets)
+        refusals, statuses, claim = dict(decided.refusals), {}, None
+        for owner, candidate in candidates.items():
+            site = self._sites.site(candidate, self._zone_scope.cluster, reader)
+            if owner in refusals:
+                found: tuple[Notice, ...] = (refusals[owner],)
             else:
-                found = (refusals[owner],)
-            standings[owner] = Standing(HostView(name, site, owner == ruling.winner), found)
-        return _Outcome(standings, claim, ruling), bool(offers or sets)
+                claim = self._claim(candidate, site)
+                found = (*self._sites.notices(candidate, site), *_ignored(candidate, claim))
+            statuses[owner] = CandidateStatus(HostView(name, site, owner not in refusals), found)
+        return _NameState(statuses, claim, decided)
 
-    def _claim(self, offer: Offer, site: Site) -> Claim:
-        host, gslb = offer.binding.host, offer.gslb
+    def _claim(self, candidate: HostCandidate, site: Site) -> Claim:
+        host, gslb = candidate.binding.host, candidate.gslb
         policy, targets = gslb.policy, gslb.exposure.targets
         cname = policy.fallback_cname
         if cname and (cname == host or self._zone_scope.is_apex(host)):
@@ -150,21 +143,23 @@ class Names:
             targets = tuple(target for target in targets if target.name != site.name)
         return Claim(
             host=host,
-            owner=offer.owner,
+            owner=candidate.owner,
             site=site if gslb.exposure.is_local else None,
             policy=policy,
             valid=gslb.valid,
-            created=offer.created,
+            created=candidate.created,
             targets=targets,
-            liveness_probe=offer.binding.liveness_probe,
-            probe_networks=self._permissions.probe_networks(host, offer.owner.namespace),
+            liveness_probe=candidate.binding.liveness_probe,
+            probe_networks=self._policies.probe_networks(host, candidate.owner.namespace),
         )
 
 
-def _omitted(offer: Offer, claim: Claim) -> Iterator[Notice]:
-    """The settings that could not go into the claim."""
-    if claim.policy is not offer.gslb.policy:
-        yield notices.fallback_ignored(claim.host)
-    for target in offer.gslb.exposure.targets:
+def _ignored(candidate: HostCandidate, claim: Claim) -> Iterator[Notice]:
+    """A notice for each setting of the Gslb that had to be left out of its claim."""
+    if claim.policy is not candidate.gslb.policy:
+        problem = f"{claim.host} cannot have a CNAME to itself or at a zone's apex"
+        yield Notice("FallbackIgnored", f"{problem}; use spec.strategy.allDown.addresses")
+    for target in candidate.gslb.exposure.targets:
         if target not in claim.targets:
-            yield notices.target_ignored(target.name)
+            message = f"the target {target.name} has this cluster's tag; rename the target"
+            yield Notice("TargetIgnored", message)

@@ -1,14 +1,15 @@
-"""Who gets a name, of the Gslbs and DNSEndpoints that want it."""
+"""Decides which of the Gslbs and DNSEndpoints that want a name may use it."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
-from gslbdns.claims import notices
-from gslbdns.claims.drafts import Offer
+from gslbdns.claims.candidates import HostCandidate
 from gslbdns.claims.host_policies import HostPolicy
-from gslbdns.claims.reading import seniority
 from gslbdns.claims.records import RecordSets
+from gslbdns.claims.resources import age_order
 from gslbdns.claims.zone_scope import ZoneScope
 from gslbdns.model.answer import Record
+from gslbdns.model.entries import StaticRecords
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
@@ -16,124 +17,136 @@ from gslbdns.model.value import Value
 MAX_NAMES = 50_000
 MAX_RECORDS = 100
 MAX_RECORD_BYTES = 32_768
-"""For one name, so that its answer fits a message."""
-_ADDRESSING = ("A", "AAAA", "CNAME")
+"""The limit on one name's records, so that its answer fits a DNS message."""
+_ADDRESS_TYPES = ("A", "AAAA", "CNAME")
 
 
-class Ruling(Value, frozen=True):
-    winner: Key | None = None
+class Ownership(Value, frozen=True):
     refusals: tuple[tuple[Key, Notice], ...] = ()
-    records: tuple[Record, ...] = ()
+    """Every candidate but the one that owns the name, each with the reason."""
+    records: StaticRecords | None = None
     faults: tuple[Fault, ...] = ()
-    """Why some static records are not served."""
-    holders: tuple[str, ...] = ()
-    """The namespaces that have something served at the name."""
-    crowded_out: bool = False
-    record_namespaces: tuple[str, ...] = ()
+    """Why some DNSEndpoints' records are not served."""
+    namespaces: tuple[str, ...] = ()
+    """The namespaces that have a claim or records at the name."""
 
 
-class Contest(Value, frozen=True):
+class _NameRefusal(NamedTuple):
+    """Why an object may not use a name. A Gslb gets it as a notice, a DNSEndpoint as a fault."""
+
+    reason: str
+    problem: str
+    remedy: str
+
+
+class OwnershipRules(Value, frozen=True):
     name: str
     zone_scope: ZoneScope
     policies: list[HostPolicy]
-    """Those that govern the name."""
-    holders: tuple[str, ...]
-    """Of the last ruling."""
-    has_room: bool
+    """The HostPolicies that govern the name."""
+    last_namespaces: tuple[str, ...]
+    within_limit: bool
 
-    def rule(self, offers: Iterable[Offer], sets: list[tuple[Key, RecordSets]]) -> Ruling:
-        refusals: list[tuple[Key, Notice]] = []
+    def decide(
+        self, candidates: Iterable[HostCandidate], sets: list[tuple[Key, RecordSets]]
+    ) -> Ownership:
         faults: list[Fault] = []
-        bidders: list[Offer] = []
-        for offer in sorted(offers, key=lambda offer: seniority(offer.created, offer.owner)):
-            if refusal := self._refusal(offer.owner.namespace):
-                refusals.append((offer.owner, refusal.notice()))
-            else:
-                bidders.append(offer)
-        writers: list[tuple[Key, RecordSets]] = []
-        for key, each in sorted(sets, key=lambda pair: seniority(pair[1].created, pair[0])):
+        admitted: list[tuple[Key, RecordSets]] = []
+        for key, each in sorted(sets, key=lambda pair: age_order(pair[1].created, pair[0])):
             if refusal := self._refusal(key.namespace):
-                faults.append(refusal.fault(each.place))
+                faults.append(Fault(each.place, refusal.problem, refusal.remedy))
             else:
-                writers.append((key, each))
+                admitted.append((key, each))
 
-        winner = None
-        for offer in bidders:
-            if holder := winner.owner if winner else self._older_address(offer, writers):
-                refusal = notices.claimed_elsewhere(self.name, holder)
-                refusals.append((offer.owner, refusal.notice()))
+        winner: HostCandidate | None = None
+        refusals: list[tuple[Key, Notice]] = []
+        for candidate in sorted(candidates, key=lambda each: age_order(each.created, each.owner)):
+            older = winner.owner if winner else self._older_address(candidate, admitted)
+            if refusal := self._refusal(candidate.owner.namespace, older):
+                notice = Notice(refusal.reason, f"{refusal.problem}; {refusal.remedy}")
+                refusals.append((candidate.owner, notice))
             else:
-                winner = offer
+                winner = candidate
+
         namespaces: set[str] = set()
         records: list[Record] = []
-        for key, each in writers:
-            if holder := self._holder_against(key, winner, writers[0]):
-                faults.append(notices.claimed_elsewhere(self.name, holder).fault(each.place))
-            elif clash := self._clash(records, each.by_name[self.name], winner):
-                faults.append(Fault(each.place, *clash))
+        for key, each in admitted:
+            if refusal := self._refusal(key.namespace, self._other_owner(key, winner, admitted[0])):
+                faults.append(Fault(each.place, refusal.problem, refusal.remedy))
+            elif conflict := self._conflict(records, each.by_name[self.name], winner):
+                faults.append(Fault(each.place, *conflict))
             else:
                 records += each.by_name[self.name]
                 namespaces.add(key.namespace)
-        holders = namespaces | {winner.owner.namespace} if winner else namespaces
-        return Ruling(
-            winner.owner if winner else None,
-            tuple(refusals),
-            _record_sets(records),
-            tuple(faults),
-            tuple(sorted(holders)),
-            crowded_out=not self.has_room,
-            record_namespaces=tuple(sorted(namespaces)),
-        )
+        entry = None
+        if records:
+            entry = StaticRecords(self.name, _rrsets(records), tuple(sorted(namespaces)))
+        if winner:
+            namespaces.add(winner.owner.namespace)
+        return Ownership(tuple(refusals), entry, tuple(faults), tuple(sorted(namespaces)))
 
-    def _refusal(self, namespace: str) -> notices.Refusal | None:
-        if not self.zone_scope.holds(self.name):
-            return notices.outside_zones(self.name)
-        if self.zone_scope.is_reserved(self.name):
-            return notices.reserved(self.name)
+    def _refusal(self, namespace: str, owner: Key | None = None) -> _NameRefusal | None:
+        """Why `namespace` may not use the name. `owner` is the object that has it, if any."""
+        name = self.name
+        if not self.zone_scope.contains(name):
+            problem = f"{name} lies outside every zone"
+            return _NameRefusal("HostOutsideZones", problem, "correct it, or add its zone")
+        if self.zone_scope.is_reserved(name):
+            problem = f"{name} is kept for the nameservers"
+            return _NameRefusal("HostReserved", problem, "choose another name")
         if self.policies and not self._is_admitted(namespace):
-            names = tuple(policy.name for policy in self.policies)
-            return notices.forbidden(self.name, namespace, names)
-        return None if self.has_room else notices.too_many_hosts(self.name, MAX_NAMES)
+            problem = f"the namespace {namespace} may not use {name}"
+            names = " or ".join(policy.name for policy in self.policies)
+            return _NameRefusal(
+                "HostForbidden", problem, f"have it added to the HostPolicy {names}"
+            )
+        if not self.within_limit:
+            problem = f"{name} is not served, as this cluster has reached its {MAX_NAMES:,} names"
+            return _NameRefusal("TooManyHosts", problem, "remove some")
+        if owner:
+            problem = f"{name} belongs to {owner}, which came first"
+            remedy = "remove it from one of the two, or settle it with a HostPolicy"
+            return _NameRefusal("HostClaimedElsewhere", problem, remedy)
+        return None
 
     def _is_admitted(self, namespace: str) -> bool:
-        """A policy that is only half understood lets nobody new in, and puts nobody out."""
+        """A HostPolicy with faults still admits the namespaces that already use the name."""
         return any(
-            policy.admits(namespace) or (policy.faults and namespace in self.holders)
+            policy.admits(namespace) or (policy.faults and namespace in self.last_namespaces)
             for policy in self.policies
         )
 
-    def _older_address(self, offer: Offer, writers: list[tuple[Key, RecordSets]]) -> Key | None:
-        """Another namespace's static address holds the name, as a Gslb would."""
-        for key, each in writers:
+    def _older_address(self, gslb: HostCandidate, sets: list[tuple[Key, RecordSets]]) -> Key | None:
+        """Another namespace's older DNSEndpoint owns the name if it gives it an address."""
+        for key, each in sets:
             if (
-                key.namespace != offer.owner.namespace
-                and seniority(each.created, key) < seniority(offer.created, offer.owner)
-                and any(record.type in _ADDRESSING for record in each.by_name[self.name])
+                key.namespace != gslb.owner.namespace
+                and age_order(each.created, key) < age_order(gslb.created, gslb.owner)
+                and any(record.type in _ADDRESS_TYPES for record in each.by_name[self.name])
             ):
                 return key
         return None
 
-    def _holder_against(
-        self, key: Key, winner: Offer | None, oldest: tuple[Key, RecordSets]
+    def _other_owner(
+        self, key: Key, winner: HostCandidate | None, oldest: tuple[Key, RecordSets]
     ) -> Key | None:
-        """Who keeps the DNSEndpoint `key` from adding records to an open name."""
+        """The object in another namespace that keeps the DNSEndpoint `key` from a free name."""
         if self.policies or key.namespace == self.zone_scope.operator_namespace:
             return None
-        first = seniority(oldest[1].created, oldest[0])
-        if winner is None:
-            holder = oldest[0]
-        elif winner.owner.namespace == key.namespace:
+        if winner and winner.owner.namespace == key.namespace:
             return None
-        else:
-            holder = oldest[0] if first < seniority(winner.created, winner.owner) else winner.owner
-        return None if holder.namespace == key.namespace else holder
+        owner, records = oldest
+        if winner and age_order(winner.created, winner.owner) <= age_order(records.created, owner):
+            owner = winner.owner
+        return None if owner.namespace == key.namespace else owner
 
-    def _clash(
-        self, held: list[Record], added: tuple[Record, ...], winner: Offer | None
+    def _conflict(
+        self, kept: list[Record], added: tuple[Record, ...], winner: HostCandidate | None
     ) -> tuple[str, str] | None:
-        together = {(record.type, record.data) for record in (*held, *added)}
+        """The problem and the remedy, if `added` cannot be served beside what the name has."""
+        together = {(record.type, record.data) for record in (*kept, *added)}
         types = {kind for kind, _ in together}
-        if winner and not types.isdisjoint(_ADDRESSING):
+        if winner and not types.isdisjoint(_ADDRESS_TYPES):
             return f"{winner.owner} gives {self.name} its addresses", "remove A, AAAA and CNAME"
         if "CNAME" in types and self.zone_scope.is_apex(self.name):
             return f"{self.name} is a zone's apex, which cannot have a CNAME", "use A and AAAA"
@@ -148,8 +161,8 @@ class Contest(Value, frozen=True):
         return None
 
 
-def _record_sets(records: list[Record]) -> tuple[Record, ...]:
-    """Each record once, and one TTL for each type (RFC 2181, section 5.2)."""
+def _rrsets(records: list[Record]) -> tuple[Record, ...]:
+    """Drop duplicate records, and give each RRset its lowest TTL (RFC 2181, section 5.2)."""
     ttls: dict[str, int] = {}
     for record in records:
         ttls[record.type] = min(record.ttl, ttls.get(record.type, record.ttl))

@@ -1,27 +1,26 @@
-"""How much of the cluster's report Gslbs may fill. Peers refuse a report that is too large."""
+"""Limits how much of the cluster's report Gslbs may fill, as peers refuse an oversized report."""
 
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from collections.abc import Collection
 
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from gslbdns.claims import notices
 from gslbdns.claims.gslbs import Gslb
 from gslbdns.claims.ingresses.interface import HostBinding
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
+from gslbdns.model.policy import Check
 from gslbdns.model.report import MAX_FRAME_BYTES
 
 FREE_BYTES = 2048
-"""Of each claim, which no limit counts: a neighbour's bulk never touches an ordinary Gslb."""
+"""The bytes of each claim that no limit counts, so large Gslbs never displace an ordinary one."""
 GSLB_BYTES = 16 * 2**20
 NAMESPACE_BYTES = 48 * 2**20
 CLUSTER_BYTES = 96 * 2**20
-"""With FREE_BYTES for each of MAX_NAMES, this stays below MAX_REPORT_BYTES."""
-ROOM = ("room",)
-"""The topic of a Gslb that has been cut down."""
+"""This, plus FREE_BYTES for each of MAX_NAMES claims, stays below MAX_REPORT_BYTES."""
+QUOTA_FREED = ("quota",)
+"""A Gslb that was cut down depends on this key, and is tried again when quota is freed."""
 _CLAIM_BYTES, _BACKEND_BYTES, _ADDRESS_BYTES = 520, 128, 42
 
 
@@ -31,13 +30,13 @@ class Quota:
         self._namespaces: Counter[str] = Counter()
         self._total = 0
 
-    def room(self, key: Key) -> int:
-        """Never less than it holds, so one Gslb's growth takes nothing from another."""
+    def available(self, key: Key) -> int:
+        """At least what the Gslb already uses, so that one Gslb's growth never shrinks another."""
         free = min(NAMESPACE_BYTES - self._namespaces[key.namespace], CLUSTER_BYTES - self._total)
         return min(GSLB_BYTES, self._sizes.get(key, 0) + free)
 
     def record(self, key: Key, size: int) -> bool:
-        """Returns whether room was freed."""
+        """Returns whether quota was freed."""
         growth = size - self._sizes.pop(key, 0)
         if size:
             self._sizes[key] = size
@@ -48,32 +47,55 @@ class Quota:
         return growth < 0
 
 
-class Fitted(NamedTuple):
-    gslb: Gslb
-    bindings: Sequence[HostBinding]
-    size: int
-    notices: tuple[Notice, ...] = ()
+def trim(
+    gslb: Gslb, bindings: list[HostBinding], max_size: int, served: Collection[str]
+) -> tuple[Gslb, list[HostBinding], int, list[Notice]]:
+    """Cut a Gslb down to `max_size`. Returns what is left, its size, and a notice for each cut.
 
-
-def fit(gslb: Gslb, bindings: Sequence[HostBinding], room: int, served: Collection[str]) -> Fitted:
-    """Each claim repeats the settings. The bulkiest go first, then hosts that are not `served`."""
-    if (size := size_of(gslb, bindings)) <= room:
-        return Fitted(gslb, bindings, size)
-    found = []
+    The probe and the regions go first, since each claim repeats them; then hosts not yet `served`.
+    """
+    if (size := _total_size(gslb, bindings)) <= max_size:
+        return gslb, bindings, size, []
+    cuts = []
     if (lean := replace(gslb.policy, probe=None, regions=())) != gslb.policy:
-        found.append(notices.too_large(len(bindings)))
+        message = (
+            f"the settings, repeated for {len(bindings):,} hosts, do not fit the cluster's report, "
+            "so the probe and the regions are left out; shorten them, or serve fewer hosts"
+        )
+        cuts.append(Notice("SettingsTooLarge", message))
         gslb = replace(gslb, policy=lean, policy_salvaged=True)
     shared, size, kept, first = _shared_size(gslb), 0, set(), set(served)
     for each in sorted(bindings, key=lambda each: each.host not in first):
-        if (grown := size + _size(each, shared)) <= room:
+        if (grown := size + _size(each, shared)) <= max_size:
             size = grown
             kept.add(each.host)
-    if left_out := [each.host for each in bindings if each.host not in kept]:
-        found.insert(0, notices.no_room(left_out))
-    return Fitted(gslb, [each for each in bindings if each.host in kept], size, tuple(found))
+    if cut := [each.host for each in bindings if each.host not in kept]:
+        message = (
+            f"{len(cut):,} hosts, from {cut[0]} on, do not fit the cluster's report and are not "
+            "served; give this Gslb or its namespace fewer hosts, targets, addresses or backends"
+        )
+        cuts.insert(0, Notice("TooManyHosts", message))
+    return gslb, [each for each in bindings if each.host in kept], size, cuts
 
 
-def size_of(gslb: Gslb, bindings: Sequence[HostBinding]) -> int:
+def add_default_probe(
+    gslb: Gslb, bindings: list[HostBinding], probe: Check, size: int, max_size: int
+) -> tuple[dict[str, Gslb], int, list[Notice]]:
+    """Returns the Gslb for each host that gets the probe, the new total size, and any notice.
+
+    The probe is added only if it fits, so it never costs a Gslb its own settings or hosts.
+    """
+    probed = replace(gslb, policy=replace(gslb.policy, probe=probe))
+    if (grown := size + _total_size(probed, bindings) - _total_size(gslb, bindings)) <= max_size:
+        return {each.host: probed for each in bindings}, grown, []
+    message = (
+        f"the config's probes.default, repeated for {len(bindings):,} hosts, does not fit the "
+        "cluster's report, so they are not probed; shorten it, or give this Gslb a probe of its own"
+    )
+    return {}, size, [Notice("DefaultProbeTooLarge", message)]
+
+
+def _total_size(gslb: Gslb, bindings: list[HostBinding]) -> int:
     shared = _shared_size(gslb)
     return sum(_size(each, shared) for each in bindings)
 
@@ -83,10 +105,10 @@ def _shared_size(gslb: Gslb) -> int:
 
 
 def _size(binding: HostBinding, shared: int) -> int:
-    places = len(binding.balancer.addresses) + 4 * len(binding.balancer.hostnames)
-    own = len(binding.backends) * _BACKEND_BYTES + places * _ADDRESS_BYTES
+    addresses = len(binding.balancer.addresses) + 4 * len(binding.balancer.hostnames)
+    own = len(binding.backends) * _BACKEND_BYTES + addresses * _ADDRESS_BYTES
     own += sum(len(name) + len('"",') for name in binding.balancer.hostnames)
     own += len(binding.liveness_probe.path) if binding.liveness_probe else 0
-    if shared + own > MAX_FRAME_BYTES // 2:  # A claim travels whole, so no room would do.
+    if shared + own > MAX_FRAME_BYTES // 2:  # A claim cannot be split across frames.
         return GSLB_BYTES + 1
     return max(0, shared + own - FREE_BYTES)

@@ -1,4 +1,4 @@
-"""Which function parses each kind that the catalog reads."""
+"""The parser of each kind that the catalog reads."""
 
 from gslbdns.claims.drains import parse_drain
 from gslbdns.claims.gslbs import parse_gslb
@@ -11,7 +11,7 @@ from gslbdns.kube.objects.parsing import Parser
 from gslbdns.kube.objects.service import parse_service
 from gslbdns.model.objects import Kind
 
-_PARSERS: dict[Kind, Parser] = {
+_BY_KIND: dict[Kind, Parser] = {
     **dict.fromkeys(kinds.GSLB_KINDS, parse_gslb),
     kinds.DRAIN: parse_drain,
     kinds.HOST_POLICY: parse_host_policy,
@@ -27,4 +27,4 @@ _PARSERS: dict[Kind, Parser] = {
     kinds.INGRESS_ROUTE: traefik.parse_ingress_route,
     kinds.MAPPING: emissary.parse_mapping,
 }
-READERS = {kind.group_kind: parser for kind, parser in _PARSERS.items()}
+READERS = {kind.group_kind: parser for kind, parser in _BY_KIND.items()}

@@ -1,4 +1,4 @@
-"""Static records, from DNSEndpoints labelled as k8gb's are."""
+"""Parses static records from the DNSEndpoints that carry k8gb's `dnstype: local` label."""
 
 import re
 from collections import defaultdict
@@ -9,7 +9,7 @@ from msgspec import Meta, field
 
 from gslbdns.claims.addresses import canonical_address
 from gslbdns.claims.fields import canonical_host
-from gslbdns.claims.reading import Resource, Term
+from gslbdns.claims.resources import IndexKey, Resource
 from gslbdns.documents.fields import quote
 from gslbdns.kube.kinds import GSLB
 from gslbdns.kube.objects.raw import RawObject, field_fault
@@ -27,7 +27,7 @@ _ESCAPE = re.compile(rb"\\(?:([01][0-9]{2}|2[0-4][0-9]|25[0-5])|(.))", re.DOTALL
 _CAA = re.compile(r'([0-9]{1,3})\s+([A-Za-z0-9]{1,15})\s+("?)([ !#-\[\]-~]{0,255})\3')
 
 
-class _Endpoint(Value, frozen=True):
+class _RecordSpec(Value, frozen=True):
     dns_name: str
     record_type: str
     targets: tuple[str, ...] = ()
@@ -35,13 +35,13 @@ class _Endpoint(Value, frozen=True):
     labels: dict[str, str] = field(default_factory=dict)
 
     @property
-    def is_k8gbs(self) -> bool:
-        """Its own answer for a Gslb, frozen at the moment that k8gb stopped."""
+    def is_k8gb_answer(self) -> bool:
+        """Whether k8gb wrote this as a Gslb's answer, which goes stale once k8gb stops."""
         return "strategy" in self.labels or self.dns_name.startswith("localtargets-")
 
 
-class _Spec(Value, frozen=True):
-    endpoints: tuple[_Endpoint, ...] = ()
+class _DnsEndpointSpec(Value, frozen=True):
+    endpoints: tuple[_RecordSpec, ...] = ()
 
 
 class RecordSets(Resource, frozen=True):
@@ -49,7 +49,7 @@ class RecordSets(Resource, frozen=True):
     created: str
     place: str
 
-    def terms(self, key: Key) -> Iterator[Term]:
+    def index_keys(self, key: Key) -> Iterator[IndexKey]:
         return (("records", name) for name in self.by_name)
 
 
@@ -57,11 +57,11 @@ def parse_dns_endpoint(raw: RawObject) -> RecordSets | None:
     metadata = raw.metadata
     if all(metadata.labels.get(label) != "local" for label in _TYPE_LABELS):
         return None
-    of_gslb = bool(metadata.owners(GSLB.name))
+    owned_by_gslb = bool(metadata.owners(GSLB.name))
     by_name: dict[str, list[Record]] = defaultdict(list)
     faults = []
-    for index, endpoint in enumerate(raw.foreign("spec", _Spec).endpoints):
-        if endpoint.record_type in ("A", "AAAA") and (of_gslb or endpoint.is_k8gbs):
+    for index, endpoint in enumerate(raw.foreign("spec", _DnsEndpointSpec).endpoints):
+        if endpoint.record_type in ("A", "AAAA") and (owned_by_gslb or endpoint.is_k8gb_answer):
             continue
         try:
             records = _records(endpoint)
@@ -72,16 +72,18 @@ def parse_dns_endpoint(raw: RawObject) -> RecordSets | None:
     return RecordSets(sets, metadata.created, raw.place, faults=tuple(faults))
 
 
-def _records(endpoint: _Endpoint) -> list[Record]:
+def _records(endpoint: _RecordSpec) -> list[Record]:
     kind = endpoint.record_type.upper()
-    if kind not in _READERS:
-        raise BadValueError(f"{quote(kind)} records are not served", f"use {', '.join(_READERS)}")
+    if kind not in _RDATA_PARSERS:
+        raise BadValueError(
+            f"{quote(kind)} records are not served", f"use {', '.join(_RDATA_PARSERS)}"
+        )
     ttl = endpoint.ttl or DEFAULT_TTL
-    return [Record(kind, ttl, _READERS[kind](target)) for target in endpoint.targets]
+    return [Record(kind, ttl, _RDATA_PARSERS[kind](target)) for target in endpoint.targets]
 
 
 def _address(kind: str) -> Callable[[str], str]:
-    def read(target: str) -> str:
+    def parse(target: str) -> str:
         address = canonical_address(target)
         if (":" in address) != (kind == "AAAA"):
             raise BadValueError(
@@ -89,21 +91,21 @@ def _address(kind: str) -> Callable[[str], str]:
             )
         return address
 
-    return read
+    return parse
 
 
 def _numbers_and_name(count: int, example: str) -> Callable[[str], str]:
-    def read(target: str) -> str:
+    def parse(target: str) -> str:
         *numbers, name = target.split() or [""]
         if len(numbers) != count or not all(
             re.fullmatch("[0-9]{1,5}", each) and int(each) < 2**16 for each in numbers
         ):
             raise BadValueError(f"{quote(target)} is not valid here", f"write it as {example!r}")
-        # A lone dot says that there is no such service (RFC 7505, RFC 2782).
+        # A lone dot as the target means that the service does not exist (RFC 7505, RFC 2782).
         name = name if name == "." else canonical_name(name)
         return " ".join([*(str(int(each)) for each in numbers), name])
 
-    return read
+    return parse
 
 
 def _caa(target: str) -> str:
@@ -115,8 +117,8 @@ def _caa(target: str) -> str:
     return f'{int(match[1])} {match[2].lower()} "{match[4]}"'
 
 
-def _text(target: str) -> str:
-    """external-dns takes the text bare, or as a zone file's quoted strings."""
+def _txt(target: str) -> str:
+    """As in external-dns, a TXT target is either bare text or zone-file quoted strings."""
     data = target.encode()
     if len(data) > MAX_TEXT_BYTES:
         raise BadValueError(f"the text has {len(data):,} bytes", f"give at most {MAX_TEXT_BYTES:,}")
@@ -130,12 +132,12 @@ def _text(target: str) -> str:
         raise BadValueError(f"{quote(target)} is not UTF-8", "give text") from None
 
 
-_READERS: dict[str, Callable[[str], str]] = {
+_RDATA_PARSERS: dict[str, Callable[[str], str]] = {
     "A": _address("A"),
     "AAAA": _address("AAAA"),
     "CAA": _caa,
     "CNAME": canonical_name,
     "MX": _numbers_and_name(1, "10 mail.example.com"),
     "SRV": _numbers_and_name(3, "0 5 443 app.example.com"),
-    "TXT": _text,
+    "TXT": _txt,
 }

@@ -1,24 +1,25 @@
-"""Label selectors, answered from the inventory's index."""
+"""Label selectors. As in spec.py, a field's docstring is its description in the Gslb CRD."""
 
 from collections.abc import Iterator, Mapping
+from sys import intern
 from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta, field
 
-from gslbdns.claims.inventory import TrackingReader
-from gslbdns.claims.reading import Resource, Term, seniority
+from gslbdns.claims.resources import IndexKey, Resource, TrackingReader, age_order
+from gslbdns.documents.openapi import ATOMIC_LIST, cel
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.objects import Key, Kind
 from gslbdns.model.value import Value
 
 
 class Labelled(Resource, frozen=True, kw_only=True):
-    """An object that a selector can pick."""
+    """An object that a label selector can match."""
 
     labels: dict[str, str]
     created: str
 
-    def terms(self, key: Key) -> Iterator[Term]:
+    def index_keys(self, key: Key) -> Iterator[IndexKey]:
         scope = ("labels", key.group, key.kind, key.namespace)
         yield scope
         for name, value in self.labels.items():
@@ -31,8 +32,18 @@ L = TypeVar("L", bound=Labelled)
 
 class Expression(Value, frozen=True):
     key: str
+    """The label."""
     operator: Literal["In", "NotIn", "Exists", "DoesNotExist"]
-    values: tuple[str, ...] = ()
+    """How the label is tested."""
+    values: Annotated[tuple[str, ...], ATOMIC_LIST] = ()
+    """For `In` and `NotIn`."""
+
+    cel_rules = (
+        cel(
+            "(has(self.values) && size(self.values) > 0) == (self.operator in ['In', 'NotIn'])",
+            "give values with In and NotIn only",
+        ),
+    )
 
     def __post_init__(self) -> None:
         if bool(self.values) != (self.operator in ("In", "NotIn")):
@@ -47,7 +58,9 @@ class Expression(Value, frozen=True):
 
 class Selector(Value, frozen=True):
     match_labels: dict[str, str] = field(default_factory=dict)
-    match_expressions: Annotated[tuple[Expression, ...], Meta(max_length=64)] = ()
+    """Labels that pick one object in the Gslb's namespace."""
+    match_expressions: Annotated[tuple[Expression, ...], Meta(max_length=64), ATOMIC_LIST] = ()
+    """Further conditions on the object's labels."""
 
     @property
     def expressions(self) -> list[Expression]:
@@ -60,17 +73,22 @@ class Selector(Value, frozen=True):
     def select(
         self, reader: TrackingReader, kind: Kind, namespace: str, wanted: type[L]
     ) -> list[tuple[Key, L]]:
-        """The matching objects, oldest first. Only those with the rarest label are looked at."""
+        """The matching objects, oldest first. Only those with the rarest label are examined."""
         scope = ("labels", kind.group, kind.name, namespace)
-        ways: list[list[Term]] = [
+        lookups: list[list[IndexKey]] = [
             [(*scope, each.key, value) for value in each.values] or [(*scope, each.key)]
             for each in self.expressions
             if each.operator in ("In", "Exists")
         ]
-        terms = min(ways, key=reader.count, default=[scope])
-        found = {key: each for term in terms for key, each in reader.find(term, wanted)}
+        cheapest = min(lookups, key=reader.count, default=[scope])
+        found = {key: each for lookup in cheapest for key, each in reader.find(lookup, wanted)}
         return oldest_first([pair for pair in found.items() if self.matches(pair[1].labels)])
 
 
 def oldest_first(found: list[tuple[Key, L]]) -> list[tuple[Key, L]]:
-    return sorted(found, key=lambda pair: seniority(pair[1].created, pair[0]))
+    return sorted(found, key=lambda pair: age_order(pair[1].created, pair[0]))
+
+
+def interned(labels: dict[str, str]) -> dict[str, str]:
+    """Labels whose strings are stored once, however many objects carry them."""
+    return {intern(str(name)): intern(value) for name, value in labels.items()}

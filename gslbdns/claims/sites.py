@@ -1,27 +1,27 @@
-"""This cluster as a site: an offer's addresses and the health of its backends."""
+"""Builds this cluster's Site for a host: its addresses, and the readiness of its backends."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 
-from gslbdns.claims import notices
-from gslbdns.claims.addresses import Balancer, canonical_address
-from gslbdns.claims.backends import Tally, tally
-from gslbdns.claims.drafts import Offer
-from gslbdns.claims.inventory import Inventory, Topic, TrackingReader
+from gslbdns.claims.addresses import Balancer, usable_addresses
+from gslbdns.claims.backends import BackendCounts, count_backends
+from gslbdns.claims.candidates import HostCandidate
+from gslbdns.claims.notices import no_address
+from gslbdns.claims.resources import Resources, TrackingReader
 from gslbdns.model.entries import Site
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key
 
 
 class Hostnames:
-    """The load balancers' names that are in use, and what they last resolved to."""
+    """The load balancer hostnames that are in use, and the addresses that they last resolved to."""
 
     def __init__(self) -> None:
         self._users: Counter[str] = Counter()
         self._answers: dict[str, tuple[str, ...]] = {}
         self._wanted: frozenset[str] | None = frozenset()
 
-    def exchange(self, old: Collection[str], new: Collection[str]) -> None:
+    def replace(self, old: Collection[str], new: Collection[str]) -> None:
         if old == new:
             return
         self._users.update(new)
@@ -29,28 +29,24 @@ class Hostnames:
         self._wanted = None
 
     def wanted(self) -> frozenset[str]:
-        # An answer goes only as the caller learns that it is not wanted: none is sent twice.
+        # Lookups report only changes, so an answer is dropped only here, as its lookup is stopped.
         if self._wanted is None:
             self._users = +self._users
             self._wanted = frozenset(self._users)
-            self._answers = {
-                name: self._answers[name] for name in self._answers.keys() & self._wanted
-            }
+            self._answers = {name: a for name, a in self._answers.items() if name in self._wanted}
         return self._wanted
 
-    def answer(self, hostname: str, addresses: Iterable[str]) -> list[Topic]:
-        """Take note of an answer, and return the topics that it touches."""
-        usable = tuple(sorted(set(usable_addresses(addresses))))
-        if self._answers.get(hostname) == usable:
-            return []
-        self._answers[hostname] = usable
-        return [("hostname", hostname)]
+    def set_addresses(self, hostname: str, addresses: Iterable[str]) -> bool:
+        """Store the result of a lookup, and return whether it differs from the last one."""
+        before = self._answers.get(hostname)
+        self._answers[hostname] = tuple(sorted(set(usable_addresses(addresses))))
+        return self._answers[hostname] != before
 
     def addresses(self, balancer: Balancer, reader: TrackingReader) -> tuple[tuple[str, ...], bool]:
-        """All that are known, and whether some name has had no answer yet."""
+        """The load balancer's known addresses, and whether one of its hostnames is unresolved."""
         if not balancer.hostnames:
             return balancer.addresses, False
-        reader.topics += [("hostname", name) for name in balancer.hostnames]
+        reader.dependencies += [("hostname", name) for name in balancer.hostnames]
         answers = [self._answers.get(name) for name in balancer.hostnames]
         found = {*balancer.addresses, *(address for each in answers for address in each or ())}
         return tuple(sorted(found)), None in answers
@@ -59,36 +55,28 @@ class Hostnames:
         return bool(self._answers.get(hostname))
 
 
-def usable_addresses(texts: Iterable[str]) -> Iterator[str]:
-    for text in texts:
-        try:
-            yield canonical_address(text)
-        except ValueError:
-            continue
-
-
-class Sites:
-    def __init__(self, inventory: Inventory, hostnames: Hostnames) -> None:
-        self._inventory = inventory
+class SiteBuilder:
+    def __init__(self, resources: Resources, hostnames: Hostnames) -> None:
+        self._resources = resources
         self._hostnames = hostnames
-        self._tallies: dict[tuple[tuple[Key, ...], bool], Tally] = {}
+        self._counts: dict[tuple[tuple[Key, ...], bool], BackendCounts] = {}
 
-    def forget(self) -> None:
-        """Call at each change. In between, many hosts with one Service count it once."""
-        self._tallies.clear()
+    def clear_cache(self) -> None:
+        """Call after any object changes. Until then, hosts with equal backends share one count."""
+        self._counts.clear()
 
-    def site(self, offer: Offer, name: str, reader: TrackingReader) -> Site:
-        binding, exposure = offer.binding, offer.gslb.exposure
+    def site(self, candidate: HostCandidate, name: str, reader: TrackingReader) -> Site:
+        binding, exposure = candidate.binding, candidate.gslb.exposure
         if not exposure.is_local:
             return Site(name)
-        question = binding.backends, exposure.counts_imported
-        if question not in self._tallies:
-            self._tallies[question] = tally(*question, TrackingReader(self._inventory))
-        backends, endpoints, readiness, topics = self._tallies[question]
-        reader.topics += topics
+        query = binding.backends, exposure.counts_imported
+        if query not in self._counts:
+            self._counts[query] = count_backends(*query, TrackingReader(self._resources))
+        backends, endpoints, readiness, dependencies = self._counts[query]
+        reader.dependencies += dependencies
         enough = all if exposure.needs_all_backends else any
-        podless = (binding.podless or bool(backends)) and not (readiness or binding.unfollowed)
-        ready = binding.open and (podless or (bool(readiness) and enough(readiness)))
+        podless = (binding.podless or bool(backends)) and not (readiness or binding.unknown_backend)
+        ready = binding.routed and (podless or (bool(readiness) and enough(readiness)))
         addresses, unresolved = self._hostnames.addresses(binding.balancer, reader)
         return Site(
             name,
@@ -98,34 +86,38 @@ class Sites:
             backends,
             unresolved,
             hostnames=binding.balancer.hostnames,
-            blank=offer.blank,
-            podless=podless and binding.open,
-            incomplete=not ready and _could_be_ready(offer, readiness),
+            blank=candidate.blank,
+            podless=podless and binding.routed,
+            incomplete=not ready and _could_be_ready(candidate, readiness),
         )
 
-    def shortcomings(self, offer: Offer, site: Site) -> Iterator[Notice]:
-        """What the cluster lacks. Pods that are not ready are no mistake, and are not listed."""
-        binding = offer.binding
-        if not (offer.gslb.exposure.is_local and binding.open):
+    def notices(self, candidate: HostCandidate, site: Site) -> Iterator[Notice]:
+        """A notice for each object or address that the site lacks. Unready pods get none."""
+        binding = candidate.binding
+        if not (candidate.gslb.exposure.is_local and binding.routed):
             return
         if not (site.backends or site.podless):
-            yield notices.no_backend(binding.host)
+            yield Notice("NoBackend", f"{binding.host} leads to no Service; add one to its rules")
         for backend in site.backends:
             if not backend.found:
-                yield notices.backend_not_found(binding.host, backend.namespace, backend.name)
+                service = f"{backend.namespace}/{backend.name}"
+                problem = f"{binding.host} leads to the Service {service}, which does not exist"
+                yield Notice("BackendNotFound", f"{problem}; create it, or correct the name")
         for hostname in binding.balancer.hostnames:
             if not self._hostnames.has_address(hostname):
-                yield notices.unresolved(hostname)
+                problem = f"the load balancer's name {hostname} has given no address yet"
+                remedy = "check that it exists, and the config's resolvers"
+                yield Notice("HostnameUnresolved", f"{problem}; {remedy}")
         if binding.balancer == Balancer():
-            yield notices.no_address(binding.host)
+            yield no_address(binding.host)
 
 
-def _could_be_ready(offer: Offer, readiness: tuple[bool | None, ...]) -> bool:
-    """Whether the site might be ready if every absent object were there."""
-    binding = offer.binding
-    if not (binding.open or offer.lacks_ingress):
+def _could_be_ready(candidate: HostCandidate, readiness: tuple[bool | None, ...]) -> bool:
+    """Whether the site might be ready if the objects that are absent existed."""
+    binding = candidate.binding
+    if not (binding.routed or candidate.lacks_ingress):
         return False
-    hopes = [each is not False for each in readiness]
-    if binding.lacks_backend or (offer.lacks_ingress and not hopes):
-        hopes.append(True)
-    return bool(hopes) and (all if offer.gslb.exposure.needs_all_backends else any)(hopes)
+    possible = [each is not False for each in readiness]
+    if binding.lacks_backend or (candidate.lacks_ingress and not possible):
+        possible.append(True)
+    return bool(possible) and (all if candidate.gslb.exposure.needs_all_backends else any)(possible)

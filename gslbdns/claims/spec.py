@@ -9,28 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, defstruct, field
 from msgspec.structs import fields
 
-from gslbdns.claims.fields import HOST_PATTERN, Address, Host, Name, Tag, canonical_host
+from gslbdns.claims.fields import HOST_PATTERN, Address, Host, Name, canonical_host
 from gslbdns.claims.selectors import Selector
 from gslbdns.config.probe import Probe
 from gslbdns.documents.openapi import ATOMIC_LIST, ATOMIC_MAP, cel, openapi
-from gslbdns.kube import kinds
+from gslbdns.kube.kinds import GATEWAY, INGRESS_KINDS, ROUTE_KINDS, SERVICE
 from gslbdns.model.fault import BadValueError
-from gslbdns.model.objects import Kind
 from gslbdns.model.policy import DEFAULT_TTL, AllDownAction, StrategyType
 from gslbdns.model.value import Value
 from gslbdns.policy.chain import STEPS
-
-DOOR_KINDS = {
-    kind.name: kind
-    for kind in (
-        kinds.INGRESS,
-        kinds.SERVICE,
-        *kinds.ROUTE_KINDS,
-        kinds.VIRTUAL_SERVICE,
-        kinds.INGRESS_ROUTE,
-        kinds.MAPPING,
-    )
-}
+from gslbdns.policy.fields import Tag
 
 
 class ServicePort(Value, frozen=True):
@@ -113,41 +101,17 @@ class EmbeddedIngress(IngressRules, frozen=True):
     """The default backend."""
 
 
-_EXPRESSION = {
-    "properties": {
-        "key": {"description": "The label."},
-        "operator": {"description": "How the label is tested."},
-        "values": {"description": "For `In` and `NotIn`.", "x-kubernetes-list-type": "atomic"},
-    },
-    "x-kubernetes-validations": [
-        {
-            "rule": "(has(self.values) && size(self.values) > 0)"
-            " == (self.operator in ['In', 'NotIn'])",
-            "message": "give values with In and NotIn only",
-        }
-    ],
-}
-_SELECTOR = {
-    "matchLabels": {"description": "Labels that pick one object in the Gslb's namespace."},
-    "matchExpressions": {
-        "description": "Further conditions on the object's labels.",
-        "x-kubernetes-list-type": "atomic",
-        "items": _EXPRESSION,
-    },
-}
-"""What the CRD says of the fields that `ResourceRef` inherits."""
-
 _GROUP_OF_KIND = " : ".join(
     f"self.kind == '{kind.name}' ? '{kind.group}/'"
-    for kind in DOOR_KINDS.values()
-    if kind not in (kinds.SERVICE, *kinds.ROUTE_KINDS)
+    for kind in INGRESS_KINDS.values()
+    if kind not in (SERVICE, *ROUTE_KINDS)
 )
 
 
 class ResourceRef(Selector, frozen=True):
     api_version: str = ""
     """The object's API group and version. Any version will do."""
-    kind: Annotated[str, openapi(enum=list(DOOR_KINDS))] = ""
+    kind: Annotated[str, openapi(enum=list(INGRESS_KINDS))] = ""
     """The object's kind."""
     name: str = ""
     """The object's name. It beats the selectors."""
@@ -170,7 +134,7 @@ class ResourceRef(Selector, frozen=True):
         cel(
             "!has(self.kind) || !has(self.apiVersion) || self.apiVersion == ''"
             " || (self.kind == 'Service' ? !self.apiVersion.contains('/')"
-            f" : self.apiVersion.startsWith({_GROUP_OF_KIND} : '{kinds.GATEWAY.group}/'))",
+            f" : self.apiVersion.startsWith({_GROUP_OF_KIND} : '{GATEWAY.group}/'))",
             "this is not the API group of that kind; correct it, or leave it out",
             field="apiVersion",
         ),
@@ -179,15 +143,14 @@ class ResourceRef(Selector, frozen=True):
     def __post_init__(self) -> None:
         if self.is_empty:
             return
-        if self.kind not in DOOR_KINDS:
+        if self.kind not in INGRESS_KINDS:
+            remedy = f"use {', '.join(INGRESS_KINDS)}"
+            raise BadValueError(f"the kind {self.kind!r} is not known", remedy)
+        kind = INGRESS_KINDS[self.kind]
+        if self.api_version and self.api_version.rpartition("/")[0] != kind.group:
+            expected = f"{kind.group}/{kind.versions[0]}".removeprefix("/")
             raise BadValueError(
-                f"the kind {self.kind!r} is not known", f"use {', '.join(DOOR_KINDS)}"
-            )
-        door = self.door_kind
-        if self.api_version and self.api_version.rpartition("/")[0] != door.group:
-            right = f"{door.group}/{door.versions[0]}".removeprefix("/")
-            raise BadValueError(
-                f"the apiVersion {self.api_version!r} has no {self.kind}", f"use {right}"
+                f"the apiVersion {self.api_version!r} has no {self.kind}", f"use {expected}"
             )
         if not (self.name or self.match_labels or self.match_expressions):
             raise BadValueError("it picks no object", "give name, matchLabels or matchExpressions")
@@ -196,10 +159,6 @@ class ResourceRef(Selector, frozen=True):
     def is_empty(self) -> bool:
         """k8gb writes `resourceRef: {}` into a Gslb that has none."""
         return not (self.kind or self.name or self.match_labels or self.match_expressions)
-
-    @property
-    def door_kind(self) -> Kind:
-        return DOOR_KINDS[self.kind]
 
 
 class AllDownSpec(Value, frozen=True):
@@ -251,7 +210,7 @@ if TYPE_CHECKING:
     from gslbdns.policy.steps.tier import TierSpec
 
     class Strategy(AllDownStrategy, TierSpec, CommonStrategy, frozen=True):
-        """The parts whose fields are read outside the steps."""
+        """For the type checker: the parts whose fields are read outside the steering steps."""
 else:
     _FIELDS = [
         (each.name, each.type, field(default=each.default, default_factory=each.default_factory))
@@ -279,7 +238,7 @@ class GslbSpec(Value, frozen=True):
     probe. It replaces the config's `probes.default` whole."""
     ingress: EmbeddedIngress | None = None
     """The spec of an Ingress that the Gslb owns, and that has its name."""
-    resource_ref: Annotated[ResourceRef, ATOMIC_MAP, openapi(properties=_SELECTOR)] | None = None
+    resource_ref: Annotated[ResourceRef, ATOMIC_MAP] | None = None
     """The front door that gives the hosts, their Services and the site's addresses. It beats
     `ingress`."""
     hosts: Annotated[tuple[Host, ...], Meta(max_length=256)] = ()

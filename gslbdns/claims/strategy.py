@@ -1,4 +1,4 @@
-"""A Gslb's strategy and probe, as a Policy."""
+"""Validates a Gslb's strategy, and turns it and the probe into a Policy."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,7 @@ TYPED_FIELDS = [
     for each in fields(step.spec)
     if each.name not in step.ignored_elsewhere
 ]
-"""The steps' fields, each with the only types beside which it may be set."""
+"""The steering steps' fields, each with the strategy types that allow it."""
 
 
 def contradictions(strategy: Strategy) -> Iterator[Contradiction]:
@@ -38,13 +38,13 @@ def salvaged_strategy(value: object) -> Strategy:
 
 
 def policy_of(strategy: Strategy, probe: ProbeSpec | None) -> Policy:
-    """The settings of steps that the strategy's type does not run are left out."""
+    """The Policy has settings only for the steps that the strategy's type runs."""
     all_down = strategy.all_down or _FAIL_OPEN
     has_fallback = all_down.addresses or all_down.cname
     policy = Policy(
         strategy=strategy.type,
         ttl=strategy.dns_ttl_seconds or DEFAULT_TTL,
-        failback=Failback(),  # Unlike the default object, this is encoded, as 0.1.0 encodes it.
+        failback=Failback(),  # A new object is encoded, as in 0.1.0; the default one is omitted.
         probe=check_of(probe),
         all_down=all_down.action or ("Fallback" if has_fallback else "FailOpen"),
         fallback_addresses=tuple(sorted(set(all_down.addresses))),

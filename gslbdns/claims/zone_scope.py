@@ -1,5 +1,4 @@
-"""What the config means for claims: which names are ours to give out, as which site, and with
-which probe."""
+"""The config that claims depend on: the served zones, the site's tag and the default probe."""
 
 from gslbdns.claims.addresses import Balancer
 from gslbdns.config.probe import check_of
@@ -13,20 +12,20 @@ class ZoneScope(Value, frozen=True):
     cluster: str = "local"
     operator_namespace: str = "gslbdns"
     zones: frozenset[str] | None = None
-    """None where they are not known, and every name is taken to lie in one."""
+    """None if the zones are unknown; every name then counts as being in one."""
     nameservers: frozenset[str] = frozenset()
     beside_k8gb: bool = False
     exposed: Balancer | None = None
     default_probe: Check | None = None
 
-    def holds(self, name: str) -> bool:
+    def contains(self, name: str) -> bool:
         return self.zones is None or not self.zones.isdisjoint(lineage(name))
 
     def is_apex(self, name: str) -> bool:
         return name in (self.zones or ())
 
     def is_reserved(self, name: str) -> bool:
-        """k8gb learns a host's health by asking for `localtargets-<host>`."""
+        """Nameserver names are reserved, and so is `localtargets-<host>`, which k8gb queries."""
         return name in self.nameservers or (self.beside_k8gb and name.startswith("localtargets-"))
 
 

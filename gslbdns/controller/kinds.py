@@ -1,4 +1,4 @@
-"""The kinds that only the controllers read or write."""
+"""The kinds that the controller reads or writes, and the catalog does not."""
 
 from gslbdns.model.objects import Kind
 

@@ -1,15 +1,13 @@
-"""What planners return. A plan states how things should be; the applier finds what to write."""
-
-from dataclasses import dataclass
+"""The desired state that planners return. The backlog works out what must be written."""
 
 from gslbdns.model.objects import Key, Kind, Object
+from gslbdns.model.value import Value
 
 MAX_MESSAGE_LENGTH = 1000
 
 
-@dataclass(frozen=True, slots=True)
-class Owned:
-    """An object that should exist. One of that name that is not the planner's is left alone."""
+class Owned(Value, frozen=True):
+    """An object that should exist. Someone else's object of the same name is never overwritten."""
 
     kind: Kind
     key: Key
@@ -17,28 +15,25 @@ class Owned:
     """Everything but `apiVersion`, `kind`, the name and the namespace."""
 
 
-@dataclass(frozen=True, slots=True)
-class Status:
-    """The whole status of an object, whoever made it. It waits for the object to exist."""
+class Status(Value, frozen=True):
+    """The whole status of an object, whoever created it. It is written once the object exists."""
 
     kind: Kind
     key: Key
     status: Object
-    """Conditions go without `lastTransitionTime`, which the applier keeps."""
+    """Conditions omit `lastTransitionTime`, which the backlog fills in."""
 
 
-@dataclass(frozen=True, slots=True)
-class Removal:
-    """An object that should go: the one with this `uid`, or else one that the planner made."""
+class Removal(Value, frozen=True):
+    """An object to delete: the one with this `uid`, or else the one that the planner created."""
 
     kind: Kind
     key: Key
     uid: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Release:
-    """An object that the planner made and now gives away. Only `body` stays, unmarked."""
+class Release(Value, frozen=True):
+    """An object that the planner hands over to a user. Only `body` stays, without our marks."""
 
     kind: Kind
     key: Key
@@ -48,8 +43,7 @@ class Release:
 Plan = Owned | Status | Removal | Release
 
 
-@dataclass(frozen=True, slots=True)
-class Event:
+class Event(Value, frozen=True):
     kind: Kind
     key: Key
     uid: str
@@ -57,7 +51,7 @@ class Event:
     message: str
     warning: bool = True
     standing: bool = False
-    """It tells of a state, not of a moment, so it is not repeated while the cluster holds it."""
+    """The Event describes a lasting state, so it is not recorded again while the API has it."""
 
 
 def api_version(kind: Kind) -> str:
@@ -65,15 +59,15 @@ def api_version(kind: Kind) -> str:
 
 
 def owned_by(kind: Kind, name: str, uid: str) -> list[Object]:
-    """The `ownerReferences` by which Kubernetes deletes an object with its owner."""
+    """The owner references that make Kubernetes delete an object together with its owner."""
     reference = {"apiVersion": api_version(kind), "kind": kind.name, "name": name, "uid": uid}
     return [{**reference, "controller": True}]
 
 
-def condition(name: str, holds: bool, reason: str, message: str, generation: int) -> Object:
+def condition(name: str, status: bool, reason: str, message: str, generation: int) -> Object:
     return {
         "type": name,
-        "status": str(holds),
+        "status": str(status),
         "reason": reason,
         "message": shorten(message),
         "observedGeneration": generation,

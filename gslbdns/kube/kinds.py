@@ -1,4 +1,4 @@
-"""The kinds that the catalog reads, and those that unrelated packages share."""
+"""The kinds that the catalog reads, and those that several packages share."""
 
 from gslbdns.model.objects import Key, Kind
 
@@ -6,7 +6,7 @@ GSLB = Kind("core.gslbdns.io", "Gslb", "gslbs", ("v1alpha1",))
 K8GB_GSLB = Kind("k8gb.io", "Gslb", "gslbs", ("v1beta1",))
 K8GB_OLD_GSLB = Kind("k8gb.absa.oss", "Gslb", "gslbs", ("v1beta1",))
 GSLB_KINDS = (GSLB, K8GB_GSLB, K8GB_OLD_GSLB)
-"""Of several with one name, the first counts."""
+"""In order of precedence, for Gslbs that have the same namespace and name."""
 
 DRAIN = Kind("ops.gslbdns.io", "Drain", "drains", ("v1alpha1",))
 HOST_POLICY = Kind(
@@ -40,13 +40,13 @@ INGRESS_KINDS = {
     kind.name: kind
     for kind in (INGRESS, SERVICE, *ROUTE_KINDS, VIRTUAL_SERVICE, INGRESS_ROUTE, MAPPING)
 }
-"""What a Gslb's `resourceRef` may name. Each needs a parser in claims/readers.py."""
+"""The kinds that a Gslb's `resourceRef` may name. Each needs a parser in claims/parsers.py."""
 HTTP_ONLY_KINDS = (INGRESS, HTTP_ROUTE, GRPC_ROUTE, INGRESS_ROUTE, MAPPING)
 
 _SETTINGS = (*GSLB_KINDS, DRAIN, HOST_POLICY, DNS_ENDPOINT)
 _REFERRED_TO = (SERVICE, ENDPOINT_SLICE, GATEWAY, REFERENCE_GRANT, ISTIO_GATEWAY)
 KINDS = tuple(dict.fromkeys((*_SETTINGS, *_REFERRED_TO, *INGRESS_KINDS.values())))
-"""All that the catalog reads."""
+"""Every kind that the catalog reads."""
 
 
 def key_for(kind: Kind, namespace: str, name: str) -> Key:

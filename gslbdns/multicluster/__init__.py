@@ -1,1 +1,1 @@
-"""Multi-cluster services: imports to records and planned objects, and exports to imports."""
+"""Multi-cluster services (KEP-1645): serves ServiceImports, and imports the fleet's exports."""

@@ -1,4 +1,4 @@
-"""The rules that a field must meet before it can go into a DNS record."""
+"""Validates the fields that end up in DNS records."""
 
 import re
 from ipaddress import ip_address
@@ -24,7 +24,7 @@ def _label(text: str) -> str:
 
 def _address(text: str) -> str:
     try:
-        address = ip_address(text.replace("%", " "))  # no record can hold a scope
+        address = ip_address(text.replace("%", " "))  # A record cannot hold an IPv6 zone id.
     except ValueError:
         raise BadValueError(
             f"{text[:80]!r} is not an IP address", "write one like 10.0.0.1"
@@ -45,14 +45,14 @@ PortList = Annotated[tuple[Any, ...], Meta(max_length=1000)]
 
 
 class FieldChecks:
-    """Checks one object's fields in a `with` block, which raises all the mistakes as it ends."""
+    """Validates an object's fields in a `with` block, and raises all the faults at its end."""
 
     def __init__(self, place: str) -> None:
         self._place = place
         self._faults: list[Fault] = []
 
     def __call__(self, value: T, rule: Any, *path: str | int) -> T:
-        """The value in its canonical form, or unchanged where it is wrong."""
+        """The value in its canonical form, or unchanged if it is invalid."""
         try:
             canonical: T = convert(value, rule, self._place, at=path)
         except FaultError as error:

@@ -1,4 +1,4 @@
-"""Keeps records, plans and exports in step with objects and peers, one changed name at a time."""
+"""Reconciles records, plans and exports with the objects and the peers, one name at a time."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -7,7 +7,8 @@ from itertools import islice
 
 from gslbdns.config.multicluster import CLUSTERSET_DOMAIN, MulticlusterConfig
 from gslbdns.config.schema import Config
-from gslbdns.controller.plan import Owned, Plan
+from gslbdns.controller.plan import Owned, Plan, Status
+from gslbdns.kube.kinds import key_for
 from gslbdns.model.answer import Node
 from gslbdns.model.export import Export
 from gslbdns.model.fault import Notice
@@ -15,33 +16,34 @@ from gslbdns.model.imports import ImportView
 from gslbdns.model.keys import EntryKey, ExportKey
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
-from gslbdns.multicluster import records, statuses
+from gslbdns.multicluster import records
 from gslbdns.multicluster.exchange import Exchange
-from gslbdns.multicluster.exporting import make_export
+from gslbdns.multicluster.exporting import export_status, make_export
 from gslbdns.multicluster.inventory import Inventory
+from gslbdns.multicluster.kinds import SERVICE_EXPORT
 from gslbdns.multicluster.merging import ExportConflict
 from gslbdns.multicluster.objects import Name
-from gslbdns.multicluster.policies import Policies
-from gslbdns.multicluster.records import Target
-from gslbdns.multicluster.resolving import Resolver
+from gslbdns.multicluster.policies import ImportPolicies
+from gslbdns.multicluster.reconciling import ImportReconciler
+from gslbdns.multicluster.records import ServiceTarget
 
 
 @dataclass(slots=True)
-class Update:
+class ClusterSetUpdate:
     nodes: dict[str, Node | None] = field(default_factory=dict)
     plans: dict[Hashable, list[Plan]] = field(default_factory=dict)
-    """By subject."""
+    """The plans by subject, as `Plans.set` takes them."""
     notices: list[tuple[ImportView, Notice]] = field(default_factory=list)
-    """Those that are new."""
+    """The notices that are new."""
     busy: bool = False
 
 
-class _Served(Value, frozen=True):
-    """Far smaller than its records, which are made again to find what a change removes."""
+class _ServedName(Value, frozen=True):
+    """The inputs of a name's records. To save memory, the old records are rebuilt to diff them."""
 
     settings: MulticlusterConfig
-    clusterset: Target | None = None
-    cluster_local: Target | None = None
+    clusterset: ServiceTarget | None = None
+    cluster_local: ServiceTarget | None = None
     view: ImportView | None = None
     policy: Name | None = None
 
@@ -52,7 +54,7 @@ class _Served(Value, frozen=True):
 
 
 class ClusterSet:
-    """Feed `inventory` and `exchange`; then call `export`, and `flush` until it is not busy."""
+    """Update `inventory` and `exchange`; then call `export`, and `flush` until it is not busy."""
 
     def __init__(
         self,
@@ -61,24 +63,22 @@ class ClusterSet:
         may_probe: Callable[[str], bool] = lambda address: False,
         problem: Callable[[Key], Notice | None] | None = None,
     ) -> None:
-        """`problem` tells why a planned object cannot be written. Without it, none is planned."""
+        """`problem` returns why a planned object cannot be written. If None, none is planned."""
         self.inventory = Inventory()
         self.exchange = Exchange(may_probe)
         self.hostnames: dict[Name, tuple[str, ...]] = {}
-        """Of the exported load balancers."""
-        self.overriding: set[Name] = set()
-        """The names whose mode works only if CoreDNS leaves them to gslbdns."""
+        """The hostnames of the exported load balancers."""
+        self.overriding: dict[Name, bool | None] = {}
+        """The names that CoreDNS must forward to gslbdns, each with whether it was seen to."""
         self.conflicts: dict[Name, ExportConflict] = {}
-        self._resolver = Resolver(
-            config, MulticlusterConfig(), self.inventory, self.exchange, problem, {}
-        )
-        self._policies = Policies({}, config.namespace)
+        self._problem = problem
+        self._policies = ImportPolicies({}, config.namespace)
         self._resolved: dict[str, tuple[str, ...]] = {}
         self._exports: dict[Name, tuple[bool, Notice | None]] = {}
-        self._served: dict[Name, _Served] = {}
+        self._served: dict[Name, _ServedName] = {}
         self._governed: dict[Name, dict[Name, tuple[Notice, ...]]] = defaultdict(dict)
         self._namespaces: Counter[str] = Counter()
-        self._planners: dict[Key, Name] = {}
+        self._name_of_plan: dict[Key, Name] = {}
         self._planned: dict[Name, tuple[Key, ...]] = {}
         self._fixed: dict[str, Node] = {}
         self._due: dict[Name, None] = {}
@@ -86,108 +86,111 @@ class ClusterSet:
         self.configure(config)
 
     @property
-    def settings(self) -> MulticlusterConfig:
-        return self._resolver.settings
-
-    @property
     def export_count(self) -> int:
         return sum(valid for valid, _ in self._exports.values())
 
     def configure(self, config: Config) -> None:
-        self._resolver.config = config
-        self._resolver.settings = config.multicluster or MulticlusterConfig()
-        self.inventory.touched |= self._names() | self.inventory.exports.values.keys()
-        self.inventory.touched_policies |= self.inventory.policies.values.keys()
+        self._config = config
+        self.settings = config.multicluster or MulticlusterConfig()
+        self.inventory.changed |= self._names() | self.inventory.exports.objects.keys()
+        self.inventory.changed_policies |= self.inventory.policies.objects.keys()
 
     def views(self) -> list[ImportView]:
         return [view for name in sorted(self._served) if (view := self._served[name].view)]
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         self._resolved[hostname] = addresses
-        self.inventory.touched.update(n for n, used in self.hostnames.items() if hostname in used)
+        self.inventory.changed.update(n for n, used in self.hostnames.items() if hostname in used)
 
-    def saw_override(self, name: Name, present: bool) -> None:
-        if name in self.overriding and self._resolver.overrides.get(name) != present:
-            self._resolver.overrides[name] = present
+    def set_override_state(self, name: Name, works: bool) -> None:
+        if self.overriding.get(name, works) != works:
+            self.overriding[name] = works
             self._due[name] = None
 
     def reconsider(self, keys: frozenset[Key]) -> None:
-        """The outcome of writing these objects has changed."""
-        self._due.update((self._planners[key], None) for key in keys if key in self._planners)
+        """Reconcile the names that planned these objects, whose write results have changed."""
+        self._due.update(
+            (self._name_of_plan[key], None) for key in keys if key in self._name_of_plan
+        )
 
     def export(self) -> dict[EntryKey, Export | None]:
-        """This cluster's changed entries: all at once, as a report that lacks one withdraws it."""
-        touched, self.inventory.touched = self.inventory.touched, set()
-        self._due.update(dict.fromkeys(touched))
-        cluster = self._resolver.config.cluster
-        changed: dict[EntryKey, Export | None] = {}
-        for name in touched:
+        """This cluster's changed entries. Never partial: a report that lacks one withdraws it."""
+        changed, self.inventory.changed = self.inventory.changed, set()
+        self._due.update(dict.fromkeys(changed))
+        cluster = self._config.cluster
+        entries: dict[EntryKey, Export | None] = {}
+        for name in changed:
             self._exports.pop(name, None)
             self.hostnames.pop(name, None)
-            export, wish = None, self.inventory.exports.get(name)
-            if wish is not None and self.settings.export:
+            export = None
+            if name in self.inventory.exports.objects and self.settings.export:
                 export, problem = make_export(
-                    self.inventory, name, wish, cluster, self.settings, self._resolved
+                    self.inventory, name, cluster, self.settings, self._resolved
                 )
                 self._exports[name] = export is not None, problem
             service = export and self.inventory.services.get(name)
             if service and service.balancer_hostnames and self.settings.network == "LoadBalancer":
                 self.hostnames[name] = service.balancer_hostnames
             if self.exchange.hear(cluster, name, export):
-                changed[ExportKey(*name)] = export
-        if touched:
-            policies = self.inventory.policies.values.items()
+                entries[ExportKey(*name)] = export
+        if changed:
+            policies = self.inventory.policies.objects.items()
             self._due_policies.update(n for n, each in policies if each.refuse_shadowed_imports)
-        return changed
+        return entries
 
-    def flush(self, limit: int | None = None, *, partial: bool = False) -> Update:
-        """Work on at most `limit` names. `partial`: some objects could not be read."""
-        self._collect()
-        update = Update()
+    def flush(self, limit: int | None = None, *, partial: bool = False) -> ClusterSetUpdate:
+        """Reconcile at most `limit` names. `partial` means that some objects could not be read."""
+        self._queue_changes()
+        update = ClusterSetUpdate()
         for name in list(islice(self._due, limit)):
             del self._due[name]
-            self._resolve(name, update)
+            self._reconcile(name, update)
         update.busy = bool(self._due)
         if not update.busy:
-            self._report_on_policies(update)
+            self._plan_policy_statuses(update)
         fixed = records.version_node(self.settings.ttl)
         if partial or not self.exchange.complete:
-            fixed |= records.doubt_nodes(+self._namespaces, self.settings.ttl)
+            fixed |= records.servfail_nodes(+self._namespaces, self.settings.ttl)
         update.nodes |= _difference(self._fixed, fixed)
         self._fixed = fixed
         return update
 
     def _names(self) -> set[Name]:
-        return {*self._served, *self.inventory.imports.values, *self.exchange.names()}
+        return {*self._served, *self.inventory.imports.objects, *self.exchange.names()}
 
-    def _collect(self) -> None:
+    def _queue_changes(self) -> None:
         inventory = self.inventory
-        due, self.exchange.touched = self.exchange.touched, set()
-        if inventory.touched_namespaces:
-            due |= {n for n in self._names() if n.namespace in inventory.touched_namespaces}
-            inventory.touched_namespaces.clear()
-        if inventory.touched_policies:
+        due, self.exchange.changed = self.exchange.changed, set()
+        if inventory.changed_namespaces:
+            due |= {n for n in self._names() if n.namespace in inventory.changed_namespaces}
+            inventory.changed_namespaces.clear()
+        if inventory.changed_policies:
             before = self._policies
-            self._policies = Policies(inventory.policies.values, self._resolver.config.namespace)
+            self._policies = ImportPolicies(inventory.policies.objects, self._config.namespace)
             due |= {n for n in self._served if before.governing(n) != self._policies.governing(n)}
-            self._due_policies |= inventory.touched_policies | inventory.policies.values.keys()
-            inventory.touched_policies.clear()
+            self._due_policies |= inventory.changed_policies | inventory.policies.objects.keys()
+            inventory.changed_policies.clear()
         self._due.update(dict.fromkeys(due))
 
-    def _resolve(self, name: Name, update: Update) -> None:
+    def _reconcile(self, name: Name, update: ClusterSetUpdate) -> None:
         policy_name, policy = self._policies.governing(name)
-        result = self._resolver.resolve(name, policy)
-        before = self._served.pop(name, None) or _Served(self.settings)
-        governor = policy_name if result.view else None
-        after = _Served(
-            self.settings, result.clusterset, result.cluster_local, result.view, governor
+        override_works = self.overriding.pop(name, None)
+        cluster, settings = self._config.cluster, self.settings
+        result = ImportReconciler(
+            name, policy, cluster, settings, self.inventory, self._problem, override_works
+        )
+        result.run(self.exchange.exports_of(name))
+        before = self._served.pop(name, None) or _ServedName(settings)
+        governed_by = policy_name if result.view else None
+        after = _ServedName(
+            settings, result.clusterset, result.cluster_local, result.view, governed_by
         )
         if after.clusterset or after.cluster_local:
             self._served[name] = after
         if after != before:
             update.nodes |= _difference(before.nodes(name), after.nodes(name))
             self._namespaces[name.namespace] += bool(after.view) - bool(before.view)
-            self._govern(name, before, after)
+            self._update_governed(name, before, after)
         if after.view:
             known = before.view.notices if before.view else ()
             update.notices += ((after.view, n) for n in after.view.notices if n not in known)
@@ -195,15 +198,12 @@ class ClusterSet:
         if result.conflict:
             self.conflicts[name] = result.conflict
         if result.needs_override:
-            self.overriding.add(name)
-        else:
-            self.overriding.discard(name)
-            self._resolver.overrides.pop(name, None)
-        if self._resolver.writes:
+            self.overriding[name] = override_works
+        if self._problem:
             update.plans[name] = result.plans + self._export_status(name, result.conflict)
-            self._index(name, result.plans)
+            self._index_plans(name, result.plans)
 
-    def _govern(self, name: Name, before: _Served, after: _Served) -> None:
+    def _update_governed(self, name: Name, before: _ServedName, after: _ServedName) -> None:
         if before.policy:
             del self._governed[before.policy][name]
             self._due_policies.add(before.policy)
@@ -212,29 +212,29 @@ class ClusterSet:
             self._due_policies.add(after.policy)
 
     def _export_status(self, name: Name, conflict: ExportConflict | None) -> list[Plan]:
-        wish = self.inventory.exports.get(name)
-        if wish is None:
-            return []
-        if name in self._exports:
+        source = self.inventory.exports.get(name)
+        if source and name in self._exports:
             notice = conflict.notice if conflict else None
-            return [statuses.export_status(name, wish, *self._exports[name], notice)]
-        return [statuses.cleared_export_status(name)] if wish.reported else []
+            return [export_status(name, source.generation, *self._exports[name], notice)]
+        # With exporting turned off, the conditions that gslbdns wrote earlier are cleared.
+        if source and source.has_our_status:
+            return [Status(SERVICE_EXPORT, key_for(SERVICE_EXPORT, *name), {"conditions": []})]
+        return []
 
-    def _index(self, name: Name, plans: Sequence[Plan]) -> None:
+    def _index_plans(self, name: Name, plans: Sequence[Plan]) -> None:
         for key in self._planned.pop(name, ()):
-            self._planners.pop(key, None)
+            self._name_of_plan.pop(key, None)
         if keys := tuple(plan.key for plan in plans if isinstance(plan, Owned)):
             self._planned[name] = keys
-            self._planners |= dict.fromkeys(keys, name)
+            self._name_of_plan |= dict.fromkeys(keys, name)
 
-    def _report_on_policies(self, update: Update) -> None:
+    def _plan_policy_statuses(self, update: ClusterSetUpdate) -> None:
         for name in self._due_policies:
             plans: list[Plan] = []
-            if name not in self.inventory.policies.values:
+            if name not in self.inventory.policies.objects:
                 self._governed.pop(name, None)
-            elif self._resolver.writes:
-                governed = self._governed[name]
-                plans = [statuses.policy_status(name, self.inventory, self._policies, governed)]
+            elif self._problem:
+                plans = [self._policies.status(name, self._governed[name], self.inventory)]
             update.plans["policy", name] = plans
         self._due_policies.clear()
 

@@ -1,4 +1,4 @@
-"""Adds the server blocks that put gslbdns behind CoreDNS, leaving a Corefile's own as they are."""
+"""Adds the server blocks that put gslbdns behind CoreDNS, and leaves the existing ones alone."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -11,16 +11,16 @@ from gslbdns.multicluster.kinds import OVERRIDE
 _BEGIN, _END = "# begin gslbdns", "# end gslbdns"
 _OURS = re.compile(rf"^[ \t]*{_BEGIN}\b.*?^[ \t]*{_END}$\n?", re.DOTALL | re.MULTILINE)
 _NOT_COPIED = {
-    # These belong to the whole process.
+    # These plugins apply to the whole process.
     *("health", "on", "pprof", "reload", "sign"),
-    # These come after `kubernetes`, and would take the queries that are meant for gslbdns.
+    # These plugins run after `kubernetes`, and would take the queries meant for gslbdns.
     *("auto", "erratic", "etcd", "file", "forward", "grpc", "loop", "nomad", "secondary", "whoami"),
-    # It would try outside names within the block, where they are refused.
+    # `autopath` would try external names within the block, which refuses them.
     "autopath",
     "multicluster",
 }
 _OPTIONS_NOT_COPIED = ("fallthrough", "labels", "multicluster")
-"""CoreDNS does not start where `multicluster` names a zone that its block lacks."""
+"""CoreDNS does not start if `multicluster` names a zone that its server block lacks."""
 _WARNINGS = {
     "autopath": "it no longer applies, so pods walk their search path themselves",
     "import": "what it brings in must not hold `forward` or `autopath`, as it is copied too",
@@ -31,33 +31,33 @@ _WARNINGS = {
 }
 _FALLS_THROUGH = "names that the cluster lacks now go to gslbdns, and no further"
 _PREFER_UDP = "prefer_udp"
-"""CoreDNS then fetches a truncated answer whole, and gives a client without TCP what fits."""
+"""With this, CoreDNS retries a truncated answer over TCP, and gives a UDP client what fits."""
 
 
 def add_blocks(
     corefile: str, place: str, upstream: str, domain: str, fallback_port: int
 ) -> tuple[str, list[str]]:
-    """The Corefile with the blocks, in place of any added earlier, and warnings about it."""
+    """The Corefile with the blocks added or replaced, and warnings about changed behaviour."""
     text = _OURS.sub("", corefile.replace("\r\n", "\n")).rstrip()
     servers = _with_snippets(parse(text, place))
-    home, plugin, port = _find_home(servers, place, domain)
+    source, plugin, port = _find_kubernetes(servers, place, domain)
     blocks = [
-        _front(home, plugin, f"{domain}:{port}", upstream, fallback_port),
+        _cluster_domain(source, plugin, f"{domain}:{port}", upstream, fallback_port),
         _fallback(plugin, domain, fallback_port),
-        _clusterset(home, port, upstream),
+        _clusterset(source, port, upstream),
     ]
     _check_port(servers, fallback_port, place)
-    _check_free(servers, blocks, place)
+    _check_zones_unused(servers, blocks, place)
     added = [line for block in blocks for line in block.render()]
     warnings = [
         f"{place}:{each.line}: check `{each.words[0]}`: {advice}"
-        for each, advice in _doubts(home, plugin, domain)
+        for each, advice in _warnings(source, plugin, domain)
     ]
     return "\n".join([text, _BEGIN, *added, _END, ""]), warnings
 
 
-def _doubts(home: Directive, plugin: Directive, domain: str) -> Iterator[tuple[Directive, str]]:
-    for each in (*home.block, *plugin.block):
+def _warnings(source: Directive, plugin: Directive, domain: str) -> Iterator[tuple[Directive, str]]:
+    for each in (*source.block, *plugin.block):
         name, *zones = each.words
         if name in _WARNINGS:
             yield each, _WARNINGS[name]
@@ -65,10 +65,10 @@ def _doubts(home: Directive, plugin: Directive, domain: str) -> Iterator[tuple[D
             yield each, _FALLS_THROUGH
 
 
-def _front(
-    home: Directive, plugin: Directive, key: str, upstream: str, fallback_port: int
+def _cluster_domain(
+    source: Directive, plugin: Directive, key: str, upstream: str, fallback_port: int
 ) -> Directive:
-    """Local Services first, then gslbdns, and while that is away the fallback."""
+    """The block that tries local Services, then gslbdns, then the fallback if gslbdns is down."""
     domain = key.rpartition(":")[0]
     kubernetes = _kubernetes(plugin, domain, f"!{OVERRIDE}")
     kubernetes.block.append(Directive(["fallthrough"]))
@@ -76,34 +76,34 @@ def _front(
         ["forward", ".", upstream, f"127.0.0.1:{fallback_port}"],
         [Directive(option.split()) for option in ("policy sequential", "max_fails 1", _PREFER_UDP)],
     )
-    kept = [each for each in home.block if each.words[0] not in _NOT_COPIED]
+    kept = [each for each in source.block if each.words[0] not in _NOT_COPIED]
     return Directive([key], [*(kubernetes if each is plugin else each for each in kept), forward])
 
 
 def _fallback(plugin: Directive, domain: str, port: int) -> Directive:
-    """Holds only the Services that the front block hides, and says NXDOMAIN to all else."""
+    """The block that serves only the overridden Services, and NXDOMAIN for every other name."""
     bind = Directive(["bind", "127.0.0.1"])
     return Directive([f"{domain}:{port}"], [bind, _kubernetes(plugin, domain, OVERRIDE)])
 
 
-def _clusterset(home: Directive, port: str, upstream: str) -> Directive:
+def _clusterset(source: Directive, port: str, upstream: str) -> Directive:
     shared = ("acl", "bind", "errors", "log", "prometheus")
-    kept = [each for each in home.block if each.words[0] in shared]
+    kept = [each for each in source.block if each.words[0] in shared]
     forward = Directive(["forward", ".", upstream], [Directive([_PREFER_UDP])])
     return Directive([f"{CLUSTERSET_DOMAIN}:{port}"], [*kept, forward])
 
 
 def _kubernetes(plugin: Directive, domain: str, selector: str) -> Directive:
     options = [each for each in plugin.block if each.words[0] not in _OPTIONS_NOT_COPIED]
-    theirs = [" ".join(each.words[1:]) for each in plugin.block if each.words[0] == "labels"]
-    labels = ",".join([*(each.strip('"') for each in theirs), selector])
+    existing = [" ".join(each.words[1:]) for each in plugin.block if each.words[0] == "labels"]
+    labels = ",".join([*(each.strip('"') for each in existing), selector])
     return Directive(["kubernetes", domain], [*options, Directive(["labels", labels])])
 
 
-def _find_home(
+def _find_kubernetes(
     servers: Sequence[Directive], place: str, domain: str
 ) -> tuple[Directive, Directive, str]:
-    """The server block that answers for the cluster domain, its plugin, and its port."""
+    """The server block that serves the cluster domain, its `kubernetes` plugin, and its port."""
     for server in servers:
         keys = _keys(server)
         for each in server.block:
@@ -116,7 +116,7 @@ def _find_home(
 
 
 def _with_snippets(servers: list[Directive]) -> list[Directive]:
-    """Put each snippet's plugins in place of its `import`, so that they are judged one by one."""
+    """Replace each `import` of a snippet with the snippet's plugins, to check them one by one."""
     snippets = {each.words[0]: each.block for each in servers if each.words[0].startswith("(")}
     for server in filter(_keys, servers):
         unused, written, server.block = dict(snippets), server.block, []
@@ -127,14 +127,16 @@ def _with_snippets(servers: list[Directive]) -> list[Directive]:
 
 
 def _check_port(servers: Sequence[Directive], port: int, place: str) -> None:
-    """CoreDNS would share the port between two listeners, and each would get some queries."""
+    """The fallback needs its own port: two listeners on one would each get some of the queries."""
     for server in servers:
         if server.block and str(port) in (used for _, used in _keys(server)):
             problem = f"this block has port {port}, which the fallback needs to itself"
             raise FaultError(Fault(f"{place}:{server.line}", problem, "set --fallback-port"))
 
 
-def _check_free(servers: Sequence[Directive], blocks: Sequence[Directive], place: str) -> None:
+def _check_zones_unused(
+    servers: Sequence[Directive], blocks: Sequence[Directive], place: str
+) -> None:
     wanted = {key for block in blocks for key in _keys(block)}
     remedy = "remove that block, or move its plugins to the block for `.`, and run this again"
     faults = [
@@ -147,7 +149,7 @@ def _check_free(servers: Sequence[Directive], blocks: Sequence[Directive], place
 
 
 def _keys(server: Directive) -> list[tuple[str, str]]:
-    """Zone and port of each plain DNS address of a server block."""
+    """The zone and port of each plain-DNS address of a server block."""
     words = (word.strip(",").removeprefix("dns://") for word in server.words)
     parts = (word.partition(":") for word in words if "://" not in word and "(" not in word)
     return [(_zone(zone), port or "53") for zone, _, port in parts]

@@ -1,4 +1,4 @@
-"""The syntax of a Corefile."""
+"""Parses and renders the directives of a Corefile."""
 
 import re
 from collections.abc import Iterator

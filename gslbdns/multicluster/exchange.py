@@ -1,4 +1,4 @@
-"""Every cluster's exports, and how far each cluster's word can be relied on."""
+"""Every cluster's exports, and the contact state that decides which of their endpoints count."""
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -14,21 +14,19 @@ from gslbdns.multicluster.inventory import Inventory
 from gslbdns.multicluster.objects import Name
 from gslbdns.multicluster.unheard import UnheardCluster
 
-_BEFORE_ALL = "0"
-"""As a time of creation: a recalled import keeps its shape until its exporter is heard."""
+_OLDEST = "0"
+"""The creation time of a restored export, which wins every conflict until its cluster reports."""
 
 
 class Exchange:
     def __init__(self, may_probe: Callable[[str], bool]) -> None:
-        self.touched: set[Name] = set()
-        """The names whose exports have changed. The reader clears it."""
+        self.changed: set[Name] = set()
+        """The names whose exports have changed. ClusterSet clears this set."""
         self.orders = Orders()
         self._may_probe = may_probe
         self._exports: dict[str, dict[Name, Export]] = defaultdict(dict)
         self._contacts: dict[str, Contact] = {}
         self._unheard: dict[str, UnheardCluster] = {}
-        self._unfollowed: dict[str, dict[Name, Export | None]] = {}
-        """By unheard cluster: the changes that its probes have yet to follow."""
         self._known: set[str] = set()
 
     @property
@@ -50,15 +48,15 @@ class Exchange:
         return {name for exports in self._exports.values() for name in exports}
 
     def exports_of(self, name: Name) -> dict[str, Export]:
-        """By cluster, without the endpoints that are taken to be dead."""
+        """The exports of one name by cluster, without the endpoints that are considered dead."""
         found = {c: exports[name] for c, exports in self._exports.items() if name in exports}
         for cluster in found.keys() & self._unheard.keys():
             if self._contacts[cluster] != "silent":
-                found[cluster] = self._unheard[cluster].survivors(name, found[cluster])
+                found[cluster] = self._unheard[cluster].without_dead(name, found[cluster])
         return found
 
     def hear(self, cluster: str, name: Name, export: Export | None) -> bool:
-        """Return whether that is news."""
+        """Store or withdraw one export. Returns whether it has changed."""
         exports = self._exports[cluster]
         before = exports.get(name)
         if export and before and export.unresolved:
@@ -69,13 +67,13 @@ class Exchange:
             del exports[name]
         else:
             exports[name] = export
-        self.touched.add(name)
+        self.changed.add(name)
         if cluster in self._unheard:
-            self._unfollowed.setdefault(cluster, {})[name] = export
+            self._unheard[cluster].pending[name] = export
         return True
 
     def hear_all(self, cluster: str, exports: Mapping[Name, Export]) -> None:
-        """The first whole report of a cluster, which replaces whatever was recalled of it."""
+        """Store a cluster's first full report, which replaces any exports restored for it."""
         self._known.add(cluster)
         for name in {*self._exports[cluster], *exports}:
             self.hear(cluster, name, exports.get(name))
@@ -86,49 +84,48 @@ class Exchange:
             self._stop_probing(cluster)
         elif cluster not in self._unheard:
             self._unheard[cluster] = UnheardCluster(now, self.orders, self._may_probe)
-            self._unfollowed[cluster] = dict(self._exports[cluster])
+            self._unheard[cluster].pending.update(self._exports[cluster])
         if before != contact and {before, contact} != {"heard", "silent"}:
-            self.touched.update(self._exports[cluster])
+            self.changed.update(self._exports[cluster])
 
     def forget(self, cluster: str) -> None:
-        self.touched.update(self._exports.pop(cluster, ()))
+        self.changed.update(self._exports.pop(cluster, ()))
         self._known.discard(cluster)
         self._contacts.pop(cluster, None)
         self._stop_probing(cluster)
 
     def recall(self, inventory: Inventory) -> None:
-        """Take the imports written before a restart as the word of the peers not yet heard."""
-        for name, imported in inventory.imports.values.items():
+        """Restore the exports of peers that have not reported, from the imports written earlier."""
+        for name, imported in inventory.imports.objects.items():
             if not imported.ours:
                 continue
             for cluster in self._contacts.keys() - self._known:
                 if cluster in imported.clusters and name not in self._exports[cluster]:
                     slices = _written_slices(inventory, name, cluster)
-                    self.hear(cluster, name, Export(*name, _BEFORE_ALL, imported.traits, slices))
+                    self.hear(cluster, name, Export(*name, _OLDEST, imported.traits, slices))
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
-        """Returns whether to step at once."""
+        """Returns whether `step` should be called at once."""
         urgent = [unheard.record(probe, outcome, now) for unheard in self._unheard.values()]
         return any(urgent)
 
     def step(self, now: float) -> None:
-        """Call it after any news, before reading exports, and ten times a second while probing."""
+        """Call after any change and before reading exports, and ten times a second while
+        probing."""
         for cluster, unheard in self._unheard.items():
-            unheard.follow(self._unfollowed.pop(cluster, {}))
             changed = unheard.step(now)
             if self._contacts[cluster] != "silent":
-                self.touched |= changed
+                self.changed |= changed
 
     def _stop_probing(self, cluster: str) -> None:
-        self._unfollowed.pop(cluster, None)
         if cluster in self._unheard:
             self._unheard.pop(cluster).stop()
 
 
 def _written_slices(inventory: Inventory, name: Name, cluster: str) -> tuple[Slice, ...]:
     return tuple(
-        replace(each.content, name=slice_name.rpartition("-")[2])
-        for slice_name, each in inventory.slices.referring_to(name)
+        replace(each.content, name=slice_name.name.rpartition("-")[2])
+        for slice_name, each in inventory.slices.find(name)
         if each.manager == endpoint_slice.OUR_MANAGER
         and each.import_name == name.name
         and each.content.cluster == cluster

@@ -1,36 +1,38 @@
-"""A ServiceExport and its Service, as an entry for the other clusters."""
+"""Turns a ServiceExport and its Service into an entry for the fleet, and into a status."""
 
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from gslbdns.config.multicluster import MulticlusterConfig
+from gslbdns.controller.plan import Status, condition
+from gslbdns.kube.kinds import key_for
 from gslbdns.model.export import Export, Member, Slice
 from gslbdns.model.fault import Notice
 from gslbdns.multicluster.inventory import Inventory
-from gslbdns.multicluster.objects import ClusterService, Name, ServiceExport, ready_addresses
-from gslbdns.multicluster.producers import short_hash
+from gslbdns.multicluster.kinds import MESSAGE_PREFIX, SERVICE_EXPORT
+from gslbdns.multicluster.objects import ClusterService, Name, ready_addresses, short_hash
 
 MAX_ENDPOINTS = 10_000
-"""Of one export, whose entry must fit a frame of the fleet link. The rest stay at home."""
+"""The limit for one export, whose entry must fit a frame of the fleet protocol."""
 
 
 def make_export(
     inventory: Inventory,
     name: Name,
-    wish: ServiceExport,
     cluster: str,
     config: MulticlusterConfig,
     resolved: Mapping[str, tuple[str, ...]],
 ) -> tuple[Export | None, Notice | None]:
-    """The entry, and what keeps it from being whole. Without an entry the export is invalid."""
+    """The entry, or None if the export is invalid, and a notice of anything left out."""
     service = inventory.local_service(name)
     if service is None or service.owner:
         return None, Notice("NoService", f"there is no Service {name} of this cluster's own")
     if service.external_name:
         return None, Notice("InvalidServiceType", "an ExternalName Service cannot be exported")
-    traits = replace(service.traits, labels=wish.labels, annotations=wish.annotations)
-    export = Export(*name, wish.created, traits)
+    source = inventory.exports.objects[name]
+    traits = replace(service.traits, labels=source.labels, annotations=source.annotations)
+    export = Export(*name, source.created, traits)
     slices = inventory.local_slices(name)
     if config.network == "Flat":
         export, notice = _with_pods(export, slices)
@@ -47,15 +49,15 @@ def make_export(
 
 
 def _with_pods(export: Export, slices: tuple[Slice, ...]) -> tuple[Export, Notice | None]:
-    room, carried, notice = MAX_ENDPOINTS, [], None
+    remaining, exported, notice = MAX_ENDPOINTS, [], None
     for each in slices:
         ready = tuple(member for member in each.endpoints if member.ready)
-        carried.append(replace(each, endpoints=ready[:room]))
-        if len(ready) > room:
+        exported.append(replace(each, endpoints=ready[:remaining]))
+        if len(ready) > remaining:
             message = f"only {MAX_ENDPOINTS} endpoints are exported; split the Service"
             notice = Notice("Failed", message)
-        room -= len(carried[-1].endpoints)
-    return replace(export, slices=tuple(carried)), notice
+        remaining -= len(exported[-1].endpoints)
+    return replace(export, slices=tuple(exported)), notice
 
 
 def _with_balancers(
@@ -71,10 +73,28 @@ def _with_balancers(
         message = "the Service has no load-balancer address yet; it must be of type LoadBalancer"
         unresolved = serving and any(each not in resolved for each in hostnames)
         return replace(export, unresolved=unresolved), Notice("Pending", message)
-    carried = []
+    exported = []
     for family in ("IPv4", "IPv6"):
         if found := sorted(each for each in addresses if (":" in each) == (family == "IPv6")):
             members = tuple(map(Member, found)) if serving else ()
-            carried.append(Slice("balancer", "", family, service.traits.ports, members))
-    traits = replace(export.traits, families=tuple(each.family for each in carried))
-    return replace(export, traits=traits, slices=tuple(carried)), None
+            exported.append(Slice("balancer", "", family, service.traits.ports, members))
+    traits = replace(export.traits, families=tuple(each.family for each in exported))
+    return replace(export, traits=traits, slices=tuple(exported)), None
+
+
+def export_status(
+    name: Name, generation: int, valid: bool, problem: Notice | None, conflict: Notice | None
+) -> Status:
+    validity = Notice("Valid", "the Service can be exported")
+    if problem and not valid:
+        validity, problem = problem, Notice("Failed", problem.message)
+    states = [
+        ("Valid", valid, validity),
+        ("Ready", not problem, problem or Notice("Exported", "it is offered to the fleet")),
+        ("Conflict", bool(conflict), conflict or Notice("NoConflicts", "the exports agree")),
+    ]
+    conditions = [
+        condition(kind, status, notice.reason, MESSAGE_PREFIX + notice.message, generation)
+        for kind, status, notice in states
+    ]
+    return Status(SERVICE_EXPORT, key_for(SERVICE_EXPORT, *name), {"conditions": conditions})

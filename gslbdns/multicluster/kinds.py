@@ -17,6 +17,13 @@ SUBMARINER_MANAGER = "lighthouse-agent.submariner.io"
 
 PLANNER = "imports"
 IMPORT_NAME = "networking.gslbdns.io/import"
-"""On a Service that gslbdns made: the import that it serves."""
+"""A label on a Service that gslbdns created, with the name of the import that it serves."""
 OVERRIDE = "networking.gslbdns.io/override"
-"""On a user's Service: CoreDNS leaves its name to gslbdns."""
+"""A label on a user's Service, which makes CoreDNS forward the Service's name to gslbdns."""
+
+MESSAGE_PREFIX = "gslbdns: "
+"""Starts the message of each condition that gslbdns gives a ServiceExport, and marks it as ours.
+
+Nothing else can after a restart: other controllers use the same standard types and reasons, and
+the store drops `metadata.managedFields` from every object to save memory.
+"""

@@ -1,4 +1,4 @@
-"""Several clusters' exports as one import, by KEP-1645."""
+"""Merges several clusters' exports into one import, by the conflict rules of KEP-1645."""
 
 from collections.abc import Callable, Mapping
 
@@ -7,8 +7,8 @@ from msgspec.structs import replace
 from gslbdns.model.export import Export, Port, Slice, Traits
 from gslbdns.model.fault import Notice
 from gslbdns.model.value import Value
-from gslbdns.multicluster.objects import seniority
-from gslbdns.multicluster.producers import Offer
+from gslbdns.multicluster.objects import age_order
+from gslbdns.multicluster.producers import ImportedService
 
 _PROPERTIES: dict[str, Callable[[Traits], object]] = {
     "TypeConflict": lambda traits: traits.headless,
@@ -29,44 +29,50 @@ class ExportConflict(Value, frozen=True):
 
     @property
     def notice(self) -> Notice:
-        """A condition has one reason, so they are joined with commas."""
+        """A condition has only one reason, so several are joined with commas."""
         return Notice(",".join(self.reasons), self.message)
 
 
-def merge(exports: Mapping[str, Export]) -> tuple[Offer, ExportConflict | None]:
+def merge(exports: Mapping[str, Export]) -> tuple[ImportedService, ExportConflict | None]:
     """The import, and the conflict if there is one. The oldest export wins, then the lowest tag."""
-    order = sorted(exports, key=lambda cluster: (seniority(exports[cluster].created), cluster))
+    order = sorted(exports, key=lambda cluster: (age_order(exports[cluster].created), cluster))
     oldest = exports[order[0]].traits
-    ports = _unite([port for cluster in order for port in exports[cluster].traits.ports])
-    slices = tuple(each for cluster in sorted(order) for each in _serving(exports[cluster], ports))
-    offer = Offer("gslbdns", replace(oldest, ports=ports), (), slices, tuple(sorted(order)))
-    disputes = {
+    ports = _union([port for cluster in order for port in exports[cluster].traits.ports])
+    slices = tuple(
+        each for cluster in sorted(order) for each in _exposed_slices(exports[cluster], ports)
+    )
+    imported = ImportedService(
+        "gslbdns", replace(oldest, ports=ports), (), slices, tuple(sorted(order))
+    )
+    conflicts = {
         reason: differing
         for reason, read in _PROPERTIES.items()
         if (differing := [c for c in order if read(exports[c].traits) != read(oldest)])
     }
-    if not disputes:
-        return offer, None
-    details = "; ".join(f"{reason} with {', '.join(others)}" for reason, others in disputes.items())
+    if not conflicts:
+        return imported, None
+    details = "; ".join(
+        f"{reason} with {', '.join(others)}" for reason, others in conflicts.items()
+    )
     message = f"the oldest export, in {order[0]}, wins ({details}); make the Services alike"
-    return offer, ExportConflict(tuple(disputes), message)
+    return imported, ExportConflict(tuple(conflicts), message)
 
 
-def _unite(ports: list[Port]) -> tuple[Port, ...]:
-    """A later port yields where one Service could not have both."""
+def _union(ports: list[Port]) -> tuple[Port, ...]:
+    """A later port is dropped if one Service could not have both it and an earlier one."""
     united: list[Port] = []
     for port in ports:
-        if not any(_clash(port, other) for other in united):
+        if not any(_collide(port, other) for other in united):
             united.append(port)
     return tuple(united)
 
 
-def _clash(one: Port, other: Port) -> bool:
+def _collide(one: Port, other: Port) -> bool:
     same_number = (one.port, one.protocol) == (other.port, other.protocol)
     return same_number or one.name == other.name or not (one.name and other.name)
 
 
-def _serving(export: Export, ports: tuple[Port, ...]) -> list[Slice]:
+def _exposed_slices(export: Export, ports: tuple[Port, ...]) -> list[Slice]:
     """The export's slices, each with only the ports of the import that its cluster exposes."""
     if export.traits.ports == ports:
         return list(export.slices)

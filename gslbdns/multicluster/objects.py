@@ -1,5 +1,6 @@
-"""What is kept of each object."""
+"""The fields that multi-cluster services keep of each kind of object."""
 
+from hashlib import blake2b
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta
@@ -12,7 +13,7 @@ from gslbdns.multicluster.checks import Label
 
 
 class Name(NamedTuple):
-    """A Service, its export and its import share one."""
+    """The namespace and name that a Service, its ServiceExport and its ServiceImport share."""
 
     namespace: str
     name: str
@@ -20,8 +21,13 @@ class Name(NamedTuple):
     def __str__(self) -> str:
         return f"{self.namespace}/{self.name}"
 
-    def sibling(self, name: str) -> "Name":
+    def with_name(self, name: str) -> "Name":
         return Name(self.namespace, name)
+
+    @property
+    def karmada_service(self) -> "Name":
+        """The Service that Karmada derives for the import of this name."""
+        return self.with_name(f"derived-{self.name}")
 
 
 class ClusterService(Value, frozen=True):
@@ -30,15 +36,15 @@ class ClusterService(Value, frozen=True):
     external_name: str = ""
     balancers: tuple[str, ...] = ()
     balancer_hostnames: tuple[str, ...] = ()
-    selects: bool = False
+    has_selector: bool = False
     owner: str = ""
-    """The import that it was made for, by gslbdns or by a controller that says so."""
+    """The import for which gslbdns or another controller created this Service."""
     ours: bool = False
     adopted: bool = False
-    """gslbdns made it, and a user has since made it their own."""
+    """gslbdns created this Service, and a user has since taken it over."""
     karmada: bool = False
     claimed: bool = False
-    """By a Karmada MultiClusterService."""
+    """A Karmada MultiClusterService has claimed this Service."""
     overridden: bool = False
 
 
@@ -54,7 +60,7 @@ class ServiceImport(Value, frozen=True):
     addresses: tuple[str, ...] = ()
     clusters: tuple[str, ...] = ()
     derived: str = ""
-    """The Service that its annotation names."""
+    """The Service named by the annotation `derived-service`."""
     ours: bool = False
     api_version: str = ""
     uid: str = ""
@@ -66,8 +72,7 @@ class ServiceExport(Value, frozen=True):
     labels: tuple[tuple[str, str], ...] = ()
     annotations: tuple[tuple[str, str], ...] = ()
     generation: int = 0
-    reported: bool = False
-    """Its status is one that gslbdns wrote."""
+    has_our_status: bool = False
 
 
 class PolicySpec(Value, frozen=True):
@@ -91,16 +96,20 @@ class ImportPolicy(PolicySpec, frozen=True):
     generation: int = 0
 
 
-def seniority(created: str) -> tuple[bool, str]:
-    """Sorts the oldest first, and an object with no time last."""
+def age_order(created: str) -> tuple[bool, str]:
+    """A sort key that puts the oldest first, and an object without a creation time last."""
     return not created, created
 
 
 def ready_addresses(slices: tuple[Slice, ...]) -> tuple[str, ...]:
-    """Each once, although an endpoint on its way between two slices is in both."""
+    """Without duplicates, which arise while an endpoint moves between two slices."""
     return tuple(sorted({e.address for each in slices for e in each.endpoints if e.ready}))
 
 
 def port_names(ports: tuple[Port, ...]) -> set[tuple[str, str]]:
-    """What Kubernetes matches a Service's ports to a slice's by."""
+    """The keys by which Kubernetes matches a Service's ports to an EndpointSlice's."""
     return {(port.name, port.protocol) for port in ports}
+
+
+def short_hash(*parts: str) -> str:
+    return blake2b("/".join(parts).encode(), digest_size=5).hexdigest()

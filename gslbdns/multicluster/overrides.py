@@ -1,4 +1,4 @@
-"""Asks the cluster's DNS whether it leaves a local Service's name to gslbdns."""
+"""Checks that the cluster's DNS forwards the names of overridden Services to gslbdns."""
 
 import asyncio
 from collections.abc import Sequence
@@ -23,16 +23,16 @@ async def check_overrides(context: Context, services: ClusterSet) -> None:
         if not (settings.resolvers or in_pod):
             continue
         for name in sorted(services.overriding):
-            asked = domain_name(name, settings.cluster_domain)
-            ours = await asyncio.to_thread(_is_ours, asked, settings.resolvers)
+            qname = domain_name(name, settings.cluster_domain)
+            ours = await asyncio.to_thread(_is_ours, qname, settings.resolvers)
             if ours is not None:
-                services.saw_override(name, ours)
+                services.set_override_state(name, ours)
                 context.wake()
             await asyncio.sleep(PAUSE_SECONDS)
 
 
 async def _next_round(services: ClusterSet, last: MulticlusterConfig) -> None:
-    """What other resolvers said is out of date at once."""
+    """Wait for the next round, or until the resolvers change, which outdates every result."""
     for _ in range(ROUND_SECONDS):
         await asyncio.sleep(1)
         if services.settings.resolvers != last.resolvers:
@@ -40,7 +40,7 @@ async def _next_round(services: ClusterSet, last: MulticlusterConfig) -> None:
 
 
 def _is_ours(name: str, servers: Sequence[Endpoint]) -> bool | None:
-    """None where the reply tells nothing. With no servers, the system's are asked."""
+    """Whether gslbdns answered, or None if unknown. Without `servers`, uses the system's."""
     import dns.exception
     import dns.nameserver
     import dns.resolver
@@ -50,7 +50,7 @@ def _is_ours(name: str, servers: Sequence[Endpoint]) -> bool | None:
         resolver = dns.resolver.Resolver(configure=not servers)
         if servers:
             resolver.nameservers = [dns.nameserver.Do53Nameserver(*server) for server in servers]
-        # Nobody has this type, and unlike TXT it falls through in every version of CoreDNS.
+        # No Service has a CAA record, and unlike TXT it falls through in every CoreDNS release.
         answer = resolver.resolve(name, "CAA", raise_on_no_answer=False, lifetime=TIMEOUT_SECONDS)
     except (dns.exception.DNSException, OSError, ValueError):
         return None

@@ -1,6 +1,4 @@
-"""The Services, EndpointSlices and ServiceImports that stand for one import."""
-
-from dataclasses import dataclass
+"""Plans the ServiceImport, Services and EndpointSlices of one import."""
 
 from msgspec.structs import replace
 
@@ -9,29 +7,32 @@ from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE, key_for
 from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Member, Port, Slice, Traits
 from gslbdns.model.objects import Object
+from gslbdns.model.value import Value
 from gslbdns.multicluster import kinds
-from gslbdns.multicluster.objects import ClusterService, Name, ServiceImport, port_names
-from gslbdns.multicluster.producers import Offer, short_hash
+from gslbdns.multicluster.objects import ClusterService, Name, ServiceImport, port_names, short_hash
+from gslbdns.multicluster.producers import ImportedService
 
 
 def helper_name(name: Name, purpose: str) -> Name:
-    """For a Service that nobody calls by name. The hash keeps it clear of the user's."""
-    return name.sibling(f"import-{name.name[:44].rstrip('-')}-{short_hash(name.name, purpose)}")
+    """The name of a Service that only provides a cluster IP. The hash avoids users' names."""
+    return name.with_name(f"import-{name.name[:44].rstrip('-')}-{short_hash(name.name, purpose)}")
 
 
 def release(name: Name, service: ClusterService) -> Release:
-    """Its ports stay set: `kubectl apply` takes over only the fields whose values it changes."""
+    """Keeps the ports, as `kubectl apply` takes over only the fields whose values it changes."""
     spec = {"ports": _port_list(service.traits.ports)}
     spec_address = {"clusterIP": "None"} if service.traits.headless else {}
     return Release(SERVICE, key_for(SERVICE, *name), {"spec": spec | spec_address})
 
 
-def service_import(name: Name, offer: Offer, written: ServiceImport | None) -> list[Plan]:
-    traits = offer.traits
-    families = tuple("IPv6" if ":" in address else "IPv4" for address in offer.addresses)
+def service_import(
+    name: Name, imported: ImportedService, written: ServiceImport | None
+) -> list[Plan]:
+    traits = imported.traits
+    families = tuple("IPv6" if ":" in address else "IPv4" for address in imported.addresses)
     spec = {
         "type": "Headless" if traits.headless else "ClusterSetIP",
-        "ips": list(offer.addresses),
+        "ips": list(imported.addresses),
         "ipFamilies": list(families or traits.families),
         "internalTrafficPolicy": traits.internal_traffic_policy,
         "trafficDistribution": traits.traffic_distribution,
@@ -39,37 +40,38 @@ def service_import(name: Name, offer: Offer, written: ServiceImport | None) -> l
     }
     body = {
         "metadata": {"labels": dict(traits.labels), "annotations": dict(traits.annotations)},
-        "spec": {"ports": _port_list(traits.ports), **_present(spec)},
+        "spec": {"ports": _port_list(traits.ports), **_non_empty(spec)},
     }
     key = key_for(kinds.SERVICE_IMPORT, *name)
     plans: list[Plan] = [Owned(kinds.SERVICE_IMPORT, key, body)]
     if written:
         state = True, "Ready", "it is served"
-        if offer.awaits_address or written.addresses != offer.addresses:
+        if imported.awaits_address or written.addresses != imported.addresses:
             state = False, "Pending", "it has no address yet"
         status = {
-            "clusters": [{"cluster": cluster} for cluster in offer.clusters],
+            "clusters": [{"cluster": cluster} for cluster in imported.clusters],
             "conditions": [condition("Ready", *state, written.generation)],
         }
         plans.append(Status(kinds.SERVICE_IMPORT, key, status))
     return plans
 
 
-@dataclass(frozen=True, slots=True)
-class Dependents:
-    """Plans objects that a ServiceImport owns, so that they go with it even if gslbdns is gone."""
+class Dependents(Value, frozen=True):
+    """Plans objects with an owner reference to the ServiceImport, so they are deleted with it."""
 
     name: Name
     owner: ServiceImport
 
-    def service(self, name: Name, offer: Offer, existing: ClusterService | None) -> Plan:
-        key, traits = key_for(SERVICE, *name), offer.traits
+    def service(
+        self, name: Name, imported: ImportedService, existing: ClusterService | None
+    ) -> Plan:
+        key, traits = key_for(SERVICE, *name), imported.traits
         if existing and existing.ours and existing.traits.headless != traits.headless:
-            return Removal(SERVICE, key)  # `clusterIP` cannot change
+            return Removal(SERVICE, key)  # `clusterIP` is immutable, so the Service is recreated.
         spec: Object = {"ports": _port_list(traits.ports), **_affinity(traits)}
         if traits.headless:
             spec["clusterIP"] = "None"
-        families = traits.families or sorted({each.family for each in offer.slices})
+        families = traits.families or sorted({each.family for each in imported.slices})
         if len(families) > 1:
             spec["ipFamilyPolicy"] = "PreferDualStack"
         elif families:
@@ -80,7 +82,7 @@ class Dependents:
     def attach(
         self, service: str, ports: tuple[Port, ...], slices: tuple[Slice, ...]
     ) -> list[Plan]:
-        """Copies for a Service. They lack the MCS name label, or they would be imported again."""
+        """Copy slices to a Service, without the MCS name label that would import them again."""
         wanted = port_names(ports)
         return [
             self._slice(
@@ -92,7 +94,7 @@ class Dependents:
         ]
 
     def mcs_slices(self, service: str, slices: tuple[Slice, ...]) -> list[Plan]:
-        labels = _present(
+        labels = _non_empty(
             {endpoint_slice.MCS_SERVICE_NAME: self.name.name, endpoint_slice.SERVICE_NAME: service}
         )
         return [self._slice(each.name, labels, each) for each in slices]
@@ -103,7 +105,7 @@ class Dependents:
             endpoint_slice.MCS_SOURCE_CLUSTER: content.cluster,
         }
         body = {
-            "metadata": self._metadata(labels | _present(source)),
+            "metadata": self._metadata(labels | _non_empty(source)),
             "addressType": content.family,
             "ports": _port_list(content.ports),
             "endpoints": [_endpoint(member) for member in content.endpoints],
@@ -122,14 +124,14 @@ class Dependents:
 
 
 def _endpoint(member: Member) -> Object:
-    """With no `nodeName` or `targetRef`: they would name things in another cluster."""
-    named = _present({"hostname": member.hostname})
+    """Omits `nodeName` and `targetRef`, which would refer to objects in another cluster."""
+    named = _non_empty({"hostname": member.hostname})
     return {"addresses": [member.address], "conditions": {"ready": member.ready}, **named}
 
 
 def _port_list(ports: tuple[Port, ...]) -> list[Object]:
     return [
-        _present(
+        _non_empty(
             {"name": p.name, "port": p.port, "protocol": p.protocol, "appProtocol": p.app_protocol}
         )
         for p in ports
@@ -143,5 +145,5 @@ def _affinity(traits: Traits) -> Object:
     return fields
 
 
-def _present(fields: Object) -> Object:
+def _non_empty(fields: Object) -> Object:
     return {name: value for name, value in fields.items() if value}

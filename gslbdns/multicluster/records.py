@@ -1,4 +1,4 @@
-"""The records of one service, by the multicluster DNS specification."""
+"""The DNS records of one service, by the multicluster DNS specification."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Set
@@ -13,23 +13,23 @@ from gslbdns.multicluster.objects import Name, ready_addresses
 
 SPECIFICATION = "1.0.0"
 MAILBOX = "gslbdns"
-"""In the SOA, where CoreDNS has `hostmaster`. So an empty answer shows who gave it."""
-_SHARED = 4096
-"""A service's names repeat the same values, which the caches let them share in memory."""
+"""The SOA's RNAME. CoreDNS uses `hostmaster`, so a negative answer shows which of them gave it."""
+_CACHE_SIZE = 4096
+"""A service's names repeat the same nodes and records, which the caches store only once."""
 
 
-class Target(Value, frozen=True):
-    """What a service's name stands for."""
+class ServiceTarget(Value, frozen=True):
+    """What a service's name resolves to."""
 
     addresses: tuple[str, ...] = ()
     ports: tuple[Port, ...] = ()
     members: tuple[Slice, ...] | None = None
-    """Of a headless service, whose endpoints have names of their own."""
+    """Set for a headless service, whose endpoints have names of their own."""
     cname: str = ""
 
 
 def zones(config: MulticlusterConfig) -> tuple[Zone, ...]:
-    """The cluster domain is always one: CoreDNS would pass on a REFUSED, and stall its clients."""
+    """Always includes the cluster domain: CoreDNS would relay REFUSED, which stalls clients."""
     return tuple(
         Zone(name, (f"ns.dns.{name}",), f"{MAILBOX}.{name}", config.ttl, config.ttl)
         for name in (CLUSTERSET_DOMAIN, config.cluster_domain)
@@ -40,8 +40,8 @@ def version_node(ttl: int) -> dict[str, Node]:
     return {f"dns-version.{CLUSTERSET_DOMAIN}": Node(records=(Record("TXT", ttl, SPECIFICATION),))}
 
 
-def doubt_nodes(namespaces: Iterable[str], ttl: int) -> dict[str, Node]:
-    """SERVFAIL for unknown services of the cluster set, and for nothing on a search path."""
+def servfail_nodes(namespaces: Iterable[str], ttl: int) -> dict[str, Node]:
+    """Wildcards that give SERVFAIL for unknown `clusterset.local` services, and nothing else."""
     parents = ["", "svc.", *(f"{namespace}.svc." for namespace in namespaces)]
     node = Node(Answer(ttl, servfail=True))
     return {f"*.{parent}{CLUSTERSET_DOMAIN}": node for parent in parents}
@@ -51,7 +51,7 @@ def domain_name(name: Name, domain: str) -> str:
     return f"{name.name}.{name.namespace}.svc.{domain}"
 
 
-def nodes_of(name: Name, target: Target | None, domain: str, ttl: int) -> dict[str, Node]:
+def nodes_of(name: Name, target: ServiceTarget | None, domain: str, ttl: int) -> dict[str, Node]:
     if target is None:
         return {}
     owner = domain_name(name, domain)
@@ -78,35 +78,35 @@ def nodes_of(name: Name, target: Target | None, domain: str, ttl: int) -> dict[s
 def _members(
     owner: str, slices: tuple[Slice, ...], short_names: bool
 ) -> tuple[dict[str, set[str]], set[tuple[Port, str]]]:
-    """Each endpoint's name, and its ports.
+    """The addresses of each endpoint's name, and the ports and targets for SRV records.
 
-    With `short_names`, a pod also has the name that it has at home, without its cluster. Where
-    several clusters have that hostname, this one keeps it, and else the first in order.
+    With `short_names`, a pod also gets its name without the cluster label. If several clusters have
+    that hostname, the local cluster gets it, or else the first by name.
     """
     hosts: dict[str, set[str]] = defaultdict(set)
     services: set[tuple[Port, str]] = set()
-    homes: dict[str, str] = {}
+    first_cluster: dict[str, str] = {}
     for each in sorted(slices, key=lambda each: each.cluster):
         parent = f"{each.cluster}.{owner}" if each.cluster else owner
         for member in each.endpoints:
-            at_home = homes.setdefault(member.hostname, each.cluster) == each.cluster
+            is_first = first_cluster.setdefault(member.hostname, each.cluster) == each.cluster
             host = f"{member.hostname or _dashed(member.address)}.{parent}"
             if not member.ready or len(host) > MAX_NAME_LENGTH:
                 continue
             hosts[host].add(member.address)
             services.update((port, host) for port in each.ports)
-            if short_names and member.hostname and at_home:
+            if short_names and member.hostname and is_first:
                 hosts[f"{member.hostname}.{owner}"].add(member.address)
     return hosts, services
 
 
 def _dashed(address: str) -> str:
-    """As CoreDNS names an endpoint that has no hostname, but never with an outer hyphen."""
+    """The label that CoreDNS gives an endpoint with no hostname, padded to avoid outer hyphens."""
     label = address.replace(".", "-").replace(":", "-")
     return "0" * label.startswith("-") + label + "0" * label.endswith("-")
 
 
-@lru_cache(maxsize=_SHARED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _member_node(addresses: frozenset[str], ttl: int) -> Node:
     return Node(_answer(addresses, ttl))
 
@@ -120,6 +120,6 @@ def _srv(services: Iterable[tuple[Port, str]], ttl: int) -> tuple[Record, ...]:
     return tuple(_srv_record(port, host, ttl) for port, host in targets)
 
 
-@lru_cache(maxsize=_SHARED)
+@lru_cache(maxsize=_CACHE_SIZE)
 def _srv_record(port: int, host: str, ttl: int) -> Record:
     return Record("SRV", ttl, f"0 100 {port} {host}")

@@ -1,4 +1,4 @@
-"""Which endpoints of a cluster that is not heard are still served, going by liveness probes."""
+"""Decides by liveness probes which endpoints of a silent or lost cluster are still served."""
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -22,29 +22,31 @@ FIRST_RESULT_SECONDS = 5.0
 
 
 class UnheardCluster:
-    """All its endpoints are one group of the survey, so a pass stands for those not yet tried.
+    """The cluster's endpoints are one probe group, so a pass also covers those not yet probed.
 
-    Other replicas' findings do not count: what matters is whether this cluster reaches them.
+    Other replicas' results are ignored: what matters is whether this cluster can reach an endpoint.
     """
 
     def __init__(self, since: float, orders: Orders, may_probe: Callable[[str], bool]) -> None:
-        # Each endpoint has an address of its own, so those that hang must not hold up the rest.
+        # Every endpoint has its own address, so probes that hang must not delay the others.
         self._survey: Survey[None] = Survey(orders, max_unanswered=MAX_RUNNING)
         self._survey.heard_at = since
         self._may_probe = may_probe
         self._methods: dict[Name, dict[Target, Method]] = {}
         self._names: dict[str, Name] = {}
-        """By the domain name that the export's probes ask for."""
+        """Each export's name, by the domain name that its probes send."""
         self._readiness_expires = since + FIRST_RESULT_SECONDS
         self._readiness: State = "up"
         self._changed: set[Name] = set()
+        self.pending: dict[Name, Export | None] = {}
+        """New, changed and withdrawn exports. The next step updates their probes."""
 
     @property
     def is_probed(self) -> bool:
         return bool(self._survey)
 
-    def follow(self, exports: Mapping[Name, Export | None]) -> None:
-        """Take new, changed and withdrawn exports. The first endpoint of each is tried first."""
+    def _update_probes(self, exports: Mapping[Name, Export | None]) -> None:
+        """Start and stop probes. The exports' endpoints are interleaved, so each gets one early."""
         added = []
         for name in sorted(exports):
             host, export = domain_name(name, CLUSTERSET_DOMAIN), exports[name]
@@ -59,10 +61,12 @@ class UnheardCluster:
             self._survey.add(None, target, method)
 
     def stop(self) -> None:
-        self.follow(dict.fromkeys(self._methods))
+        self._update_probes(dict.fromkeys(self._methods))
 
     def step(self, now: float) -> set[Name]:
-        """Order the tries that are due. Returns the exports whose survivors may have changed."""
+        """Start the probes that are due. Returns the exports whose live endpoints may differ."""
+        self._update_probes(self.pending)
+        self.pending.clear()
         survey, changed, self._changed = self._survey, self._changed, set()
         survey.step(now)
         expired = self._readiness == "up" and now >= self._readiness_expires
@@ -75,27 +79,27 @@ class UnheardCluster:
         return changed
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
-        """Returns whether to step at once."""
+        """Returns whether `step` should be called at once."""
         name, target = self._names.get(probe.host), Target(probe.host, probe.address)
         if name is None:
             return False
-        survived = self._survives(name, target)
+        was_alive = self._is_alive(name, target)
         urgent = self._survey.record(probe, outcome, now)
-        if self._survives(name, target) != survived:
+        if self._is_alive(name, target) != was_alive:
             self._changed.add(name)
         return urgent or bool(self._changed)
 
-    def survivors(self, name: Name, export: Export) -> Export:
+    def without_dead(self, name: Name, export: Export) -> Export:
         host = domain_name(name, CLUSTERSET_DOMAIN)
 
-        def thinned(each: Slice) -> Slice:
+        def filtered(each: Slice) -> Slice:
             members = each.endpoints if _method_for(each.ports) else ()
-            kept = (m for m in members if self._survives(name, Target(host, m.address)))
+            kept = (m for m in members if self._is_alive(name, Target(host, m.address)))
             return replace(each, endpoints=tuple(kept))
 
-        return replace(export, slices=tuple(map(thinned, export.slices)))
+        return replace(export, slices=tuple(map(filtered, export.slices)))
 
-    def _survives(self, name: Name, target: Target) -> bool:
+    def _is_alive(self, name: Name, target: Target) -> bool:
         if target not in self._methods.get(name, ()):
             return False
         state = self._readiness
@@ -116,14 +120,14 @@ class UnheardCluster:
 
 @lru_cache(maxsize=256)
 def _method_for(ports: tuple[Port, ...]) -> Method | None:
-    """None where no port is TCP."""
+    """None if no port is TCP."""
     checks = [_check_of(port) for port in ports if port.protocol == "TCP"]
     check = min(checks, key=lambda each: each.protocol == "TCP", default=None)
     return None if check is None else Method(check, unconfigured=True)
 
 
 def _check_of(port: Port) -> Check:
-    """HTTP(S) where the port's `appProtocol` or name says so, as in `http` or `https-admin`."""
+    """HTTP(S) if the port's `appProtocol` or name says so, as `http` or `https-admin` does."""
     check = Check("TCP", port.port, routes_every_name=True, own_port_only=True)
-    spoken = (port.app_protocol or port.name.partition("-")[0]).upper()
-    return replace(check, protocol=spoken) if spoken in ("HTTP", "HTTPS") else check
+    protocol = (port.app_protocol or port.name.partition("-")[0]).upper()
+    return replace(check, protocol=protocol) if protocol in ("HTTP", "HTTPS") else check

@@ -83,9 +83,9 @@ def without_counts(views):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_any_history_ends_as_a_fresh_start_would(seed, monkeypatch):
-    # Remembering a vanished ingress's hosts is the one intended difference.
-    forgetful = catalog_module.draft
-    monkeypatch.setattr(catalog_module, "draft", lambda *args: forgetful(*args[:-1], None))
+    # Keeping a deleted ingress's hosts is the one intended difference, so it is turned off.
+    find = catalog_module.find_candidates
+    monkeypatch.setattr(catalog_module, "find_candidates", lambda *args: find(*args[:-1], ()))
     chance, world, present, views = random.Random(seed), World(), {}, {}
     for _ in range(60):
         for obj in chance.sample(OBJECTS, chance.randint(1, 5)):
@@ -173,7 +173,7 @@ def test_an_unreadable_gslb_has_a_view_that_says_so():
     assert (world.view(broken), world.faults) == (None, "")
 
 
-def test_a_fault_in_a_reader_is_contained(monkeypatch):
+def test_a_fault_in_a_parser_is_contained(monkeypatch):
     world = World(*application("app", HOST, ADDRESSES))
     monkeypatch.setitem(catalog_module.READERS, ("", "Service"), lambda source: 1 / 0)
     assert world.apply(service("app")).entries == {}

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.claims.ingresses.ingress import parse_ingress
-from gslbdns.claims.opt_in import implied_spec
+from gslbdns.controller.planners.ingresses import plan_gslb
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.policy import Policy
 from tests.claims.world import ADDRESSES, HOST, ZONE, World, created, edited
@@ -55,7 +55,8 @@ def test_only_the_owner_changes_when_the_implied_gslb_is_created():
     rival = application("app", HOST, ADDRESSES, "rival", metadata=created(2))
     world = World(routing, *BACKEND, *rival)
     before = world.claim()
-    spec = implied_spec("app", parse_ingress(RawObject(key_of(routing), routing, "")).opt_in)
+    opt_in = parse_ingress(RawObject(key_of(routing), routing, "")).opt_in
+    spec = plan_gslb(key_of(routing), "uid", opt_in).body["spec"]
     assert (before.site.addresses, world.reasons(routing)) == (("203.0.113.1",), [])
 
     owner = {"ownerReferences": [{"kind": "Ingress", "name": "app"}]}

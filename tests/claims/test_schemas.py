@@ -5,7 +5,7 @@ from config import gslb_crd, reference
 from gslbdns.claims.drains import DrainSpec
 from gslbdns.claims.host_policies import HostPolicySpec
 from gslbdns.claims.readers import READERS
-from gslbdns.claims.spec import DOOR_KINDS, GslbSpec
+from gslbdns.claims.spec import GslbSpec
 from gslbdns.kube import kinds
 from tests.claims.schemas import CRDS, crd_of, fields_of, schema_in
 from tests.lab.corpus import corpus
@@ -62,7 +62,7 @@ def rules(schema):
 def test_the_schema_is_what_the_code_accepts(kind, spec):
     accepted = rules(schema_of(inspect.type_info(spec)))
     if kind == kinds.GSLB:
-        accepted["resourceRef.kind", "enum"] = set(DOOR_KINDS)
+        accepted["resourceRef.kind", "enum"] = set(kinds.INGRESS_KINDS)
     assert rules(schema_in(crd_of(kind))["properties"]["spec"]) == accepted
 
 
@@ -88,7 +88,7 @@ def test_our_gslb_has_every_field_of_k8gbs(name):
         assert field.get("default") in (None, ours[path].get("default")), path
 
 
-def test_every_watched_kind_has_a_reader():
+def test_every_watched_kind_has_a_parser():
     assert READERS.keys() == {(kind.group, kind.name) for kind in kinds.KINDS}
 
 

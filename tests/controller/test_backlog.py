@@ -3,7 +3,7 @@ import copy
 import pytest
 
 from gslbdns.controller.plan import Owned, Release, Removal, Status, condition
-from gslbdns.controller.writing.backlog import ECHO_SECONDS, Backlog, Slot
+from gslbdns.controller.writing.backlog import WATCH_LAG_SECONDS, Backlog, Slot
 from gslbdns.kube.kinds import SERVICE, key_for
 from gslbdns.model.objects import Change
 
@@ -163,7 +163,7 @@ def test_a_late_watch_does_not_undo_a_write_but_a_restored_etcd_does():
     bench.backlog.written(write, stored({"status": {"a": 2}}, "6"), 0)
     bench.see(old, now=1)
     assert bench.writes() == []
-    bench.see(old, now=ECHO_SECONDS + 1)
+    bench.see(old, now=WATCH_LAG_SECONDS + 1)
     assert bench.verbs() == ["status"]
 
 

@@ -13,14 +13,13 @@ from gslbdns.config.reader import parse_config
 from gslbdns.config.schema import FleetConfig, ProbesConfig, ZoneConfig
 from gslbdns.controller.kinds import RESOLVER
 from gslbdns.controller.plan import Removal
-from gslbdns.controller.planners.drains import plan_drain
 from gslbdns.controller.planners.external_dns import plan_delegations
-from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner
+from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner, plan_drain
 from gslbdns.controller.planners.replicas import ReplicaStates, gist, info_body, info_name
 from gslbdns.controller.planners.resolvers import (
-    Declared,
+    DeclaredResolver,
     ResolverSpec,
-    holds_all,
+    all_in_zones,
     refusals,
 )
 from gslbdns.controller.planners.workload import plan_workload
@@ -132,9 +131,9 @@ def test_declared_resolvers_are_off_by_default():
 
 
 def test_a_gslb_is_a_declared_resolver_s_only_with_all_its_hosts():
-    assert holds_all(["a.example"], ["x.a.example", "*.a.example"])
-    assert not holds_all(["a.example"], ["x.a.example", "x.ba.example"])
-    assert not holds_all(["a.example"], [])
+    assert all_in_zones(["a.example"], ["x.a.example", "*.a.example"])
+    assert not all_in_zones(["a.example"], ["x.a.example", "x.ba.example"])
+    assert not all_in_zones(["a.example"], [])
 
 
 @pytest.mark.parametrize(
@@ -187,30 +186,30 @@ def test_only_news_is_written_ahead_of_the_heartbeat():
     assert gist_of(faults=(Fault("a", "b", "c"),)) != gist_of()
 
 
-def beat(version):
+def heartbeat(version):
     body = info_body(info_of(), ControllerConfig(heartbeat_seconds=10), False)
     return body | {"metadata": {"uid": "u", "resourceVersion": version}}
 
 
 def test_a_replica_is_dead_after_three_missed_heartbeats():
-    roster = ReplicaStates()
-    roster.accept(parsed(KEY, beat("1")), 0)
-    roster.accept(parsed(KEY, beat("2")), 10)
-    roster.accept(parsed(KEY, beat("2")), 30)
-    assert roster.removals(40) == []
-    [member] = roster.members(40)
-    assert [(peer.cluster, peer.heard) for peer in member.info.peers] == [("us", True)]
-    assert [(plan.key, plan.uid) for plan in roster.removals(41)] == [(KEY, "u")]
-    assert roster.members(41) == []
+    replicas = ReplicaStates()
+    replicas.accept(parsed(KEY, heartbeat("1")), 0)
+    replicas.accept(parsed(KEY, heartbeat("2")), 10)
+    replicas.accept(parsed(KEY, heartbeat("2")), 30)
+    assert replicas.removals(40) == []
+    [replica] = replicas.alive(40)
+    assert [(peer.cluster, peer.heard) for peer in replica.info.peers] == [("us", True)]
+    assert [(plan.key, plan.uid) for plan in replicas.removals(41)] == [(KEY, "u")]
+    assert replicas.alive(41) == []
 
 
 def test_a_running_resolver_keeps_its_gslbs_though_its_object_is_gone():
     planner = InstallationPlanner(Backlog().planner("test", (), ()), "gslbdns")
-    running = beat("1") | {"resolver": "inner"}
+    running = heartbeat("1") | {"resolver": "inner"}
     running["info"]["zones"] = ["a.example"]
     planner.accept([parsed(KEY, running)], 0)
     planner.plan_resolvers(config_of(), (), (), 0)
-    assert planner.declared == (Declared("inner", ("a.example",), ready=True),)
+    assert planner.declared == (DeclaredResolver("inner", ("a.example",), ready=True),)
 
 
 def test_the_crd_has_the_fields_that_the_code_reads():
@@ -238,10 +237,10 @@ def test_the_crd_has_the_fields_that_the_code_reads():
 
 
 def test_an_api_outage_kills_nobody():
-    roster = ReplicaStates()
-    roster.accept(parsed(KEY, beat("1")), 0)
-    roster.blind(100)
-    assert roster.removals(120) == []
+    replicas = ReplicaStates()
+    replicas.accept(parsed(KEY, heartbeat("1")), 0)
+    replicas.blind(100)
+    assert replicas.removals(120) == []
 
 
 def drain_plans(now, state=None, uid="u", **spec):

@@ -2,7 +2,7 @@ import pytest
 
 from gslbdns.controller.events import Reporter, event_object, turn_of
 from gslbdns.controller.plan import Event
-from gslbdns.controller.planners.status import findings_of, full_status, k8gb_status
+from gslbdns.controller.planners.status import GslbStatus
 from gslbdns.kube.kinds import GSLB, key_for
 from gslbdns.model.answer import Answer
 from gslbdns.model.decision import Decision, SiteHealth, Verdict
@@ -28,10 +28,10 @@ def decision(mode="Normal", tier=None, policy=ROUND_ROBIN, **roles):
     return Decision(HOST, Answer(30), mode, sites, "eu", Claim(HOST, KEY, None, policy), tier)
 
 
-def findings(decided, *notices, backends=(), needs_all=False, geoip_fault="", **view):
+def status_of(decided, *notices, backends=(), needs_all=False, geoip_fault="", **view):
     host = HostView(HOST, Site("eu", backends=backends), claimed=True)
     view = GslbView(KEY, 1, (host,), **view)
-    return findings_of(view, {HOST: decided}, notices, geoip_fault, needs_all)
+    return GslbStatus(view, {HOST: decided}, notices, geoip_fault, needs_all)
 
 
 @pytest.mark.parametrize(
@@ -46,25 +46,25 @@ def findings(decided, *notices, backends=(), needs_all=False, geoip_fault="", **
 )
 def test_service_health_means_what_it_does_in_k8gb(found, needs_all, health):
     backends = tuple(Backend("shop", "web", found=each) for each in found)
-    status = k8gb_status(findings(decision(), backends=backends, needs_all=needs_all), "eu")
+    status = status_of(decision(), backends=backends, needs_all=needs_all).k8gb("eu")
     assert status["serviceHealth"] == {HOST: health}
 
 
 def test_a_gslb_of_outside_targets_is_as_healthy_as_they_are():
-    status = k8gb_status(findings(decision(us="Serving"), targets_only=True), "eu")
+    status = status_of(decision(us="Serving"), targets_only=True).k8gb("eu")
     assert status["serviceHealth"] == {HOST: "Healthy"}
 
 
 @pytest.mark.parametrize("role", ["Standby", "Drained", "NoWeight", "Down"])
 def test_healthy_records_are_only_those_in_the_answer(role):
-    status = full_status(findings(decision(eu=role, us="Serving")), "eu", "default")
+    status = status_of(decision(eu=role, us="Serving")).full("eu", "default")
     assert (status["healthyRecords"], status["serving"]) == ({HOST: ["192.0.2.2"]}, "us")
     assert conditions(status)["Ready"]["status"] == "True"
 
 
 def test_a_mistake_is_named_ahead_of_the_outage_that_it_causes():
-    found = findings(decision("FailOpen", eu="FailedOpen"), Notice("BackendNotFound", "x" * 5000))
-    shown = conditions(full_status(found, "eu", "default"))
+    found = status_of(decision("FailOpen", eu="FailedOpen"), Notice("BackendNotFound", "x" * 5000))
+    shown = conditions(found.full("eu", "default"))
     assert {name: (each["status"], each["reason"]) for name, each in shown.items()} == {
         "Ready": ("False", "BackendNotFound"),
         "Accepted": ("False", "BackendNotFound"),
@@ -84,7 +84,7 @@ def test_a_mistake_is_named_ahead_of_the_outage_that_it_causes():
     ],
 )
 def test_a_geoip_fault_concerns_only_gslbs_that_use_the_database(policy, warned):
-    found = findings(decision(policy=policy, eu="Serving"), geoip_fault="cannot read it")
+    found = status_of(decision(policy=policy, eu="Serving"), geoip_fault="cannot read it")
     assert found.warnings == ([Notice("GeoIPUnavailable", "cannot read it")] if warned else [])
 
 

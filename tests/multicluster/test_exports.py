@@ -16,10 +16,10 @@ from tests.multicluster.rig import Rig, conditions
 NAME, KEY = Name("myspace", "foo"), ExportKey("myspace", "foo")
 
 
-def exporter(cluster, *pods, year=2020, network="Flat", wish=None, **spec):
+def exporter(cluster, *pods, year=2020, network="Flat", export_spec=None, **spec):
     ports = spec.get("ports", [b.port()])
-    wish = b.service_export(created=f"{year}-01-01T00:00:00Z", **(wish or {}))
-    objects = [b.namespace(), b.service(**spec), b.local_slice(*pods, ports=ports), wish]
+    export_spec = b.service_export(created=f"{year}-01-01T00:00:00Z", **(export_spec or {}))
+    objects = [b.namespace(), b.service(**spec), b.local_slice(*pods, ports=ports), export_spec]
     return Rig(*objects, cluster=cluster, export=True, network=network, writes=True)
 
 
@@ -107,8 +107,8 @@ def test_endpoints_past_the_limit_stay_at_home(monkeypatch):
         ({"internalTrafficPolicy": "Local"}, "InternalTrafficPolicyConflict"),
         ({"trafficDistribution": "PreferClose"}, "TrafficDistributionConflict"),
         ({"ipFamilies": ["IPv6"]}, "IPFamilyConflict"),
-        ({"wish": {"exportedLabels": {"a": "b"}}}, "LabelsConflict"),
-        ({"wish": {"exportedAnnotations": {"a": "b"}}}, "AnnotationsConflict"),
+        ({"export_spec": {"exportedLabels": {"a": "b"}}}, "LabelsConflict"),
+        ({"export_spec": {"exportedAnnotations": {"a": "b"}}}, "AnnotationsConflict"),
     ],
 )
 def test_the_oldest_export_wins_and_both_show_the_conflict(difference, reason):

@@ -91,7 +91,7 @@ def test_a_condition_says_when_the_override_is_missing():
     assert "kubectl label -n myspace service foo" in status["conditions"][0]["message"]
     rig.put(*LOCAL)
     assert conditions(rig.statuses("ImportPolicy")["policy"]) == {"Ready": ("True", "InEffect")}
-    rig.services.saw_override(Name("myspace", "foo"), False)
+    rig.services.set_override_state(Name("myspace", "foo"), False)
     rig.step()
     assert rig.reasons == ["OverrideMissing"]
 

@@ -1,2 +1,2 @@
-"""Each kind of ingress: the objects that say which hosts lead to which Services, and at what
-address. Messages call them front doors."""
+"""One module for each kind of ingress: an object that routes hosts to Services at some address.
+Messages for users call an ingress a "front door"."""

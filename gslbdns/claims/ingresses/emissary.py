@@ -1,4 +1,4 @@
-"""Emissary's (Ambassador's) Mapping."""
+"""Parses the Mapping of Emissary (formerly Ambassador)."""
 
 import re
 from typing import Any
@@ -7,16 +7,16 @@ from msgspec import field
 
 from gslbdns.claims.ingresses.interface import HTTP, HostBinding, distinct, host_pattern, service_at
 from gslbdns.claims.ingresses.paths import path_rules
-from gslbdns.claims.ingresses.proxied import Proxied
-from gslbdns.claims.reading import interned
+from gslbdns.claims.ingresses.service import ProxiedIngress
+from gslbdns.claims.selectors import interned
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.value import Value
 
-_PROXY = {"app.kubernetes.io/component": "ambassador-service"}
+_PROXY_LABELS = {"app.kubernetes.io/component": "ambassador-service"}
 _SCHEME_OR_PORT = re.compile(r"^\w+://|:(\d+|\*)$")
 
 
-class _Spec(Value, frozen=True, rename=None):
+class _MappingSpec(Value, frozen=True, rename=None):
     service: str
     hostname: str = ""
     host: str = ""
@@ -34,34 +34,36 @@ class _Spec(Value, frozen=True, rename=None):
     regex_query_parameters: dict[str, Any] = field(default_factory=dict)
 
     @property
-    def needs_more(self) -> bool:
-        """Than a GET with the right path, and the host if one is named."""
+    def has_conditions(self) -> bool:
+        """Whether a request needs more than the host, the path and the method GET to match."""
         headers = self.headers or self.regex_headers or (self.host_regex and not self.hostname)
         query = self.query_parameters or self.regex_query_parameters
         return bool(headers or query) or self.method != "GET"
 
 
-def parse_mapping(raw: RawObject) -> Proxied:
-    metadata, spec = raw.metadata, raw.foreign("spec", _Spec)
-    host = host_pattern(_bare(spec.hostname or ("" if spec.host_regex else spec.host)))
+def parse_mapping(raw: RawObject) -> ProxiedIngress:
+    metadata, spec = raw.metadata, raw.foreign("spec", _MappingSpec)
+    host = host_pattern(_host_of(spec.hostname or ("" if spec.host_regex else spec.host)))
     answers = not (spec.shadow or spec.weight == 0)
     serves, podless = answers and not spec.host_redirect, answers and spec.host_redirect
-    backends = distinct([service_at(_bare(spec.service), raw.key.namespace)] if serves else [])
+    backends = distinct([service_at(_host_of(spec.service), raw.key.namespace)] if serves else [])
     paths = path_rules(
         spec.prefix,
         backends,
         exact=spec.prefix_exact,
         regex=spec.prefix_regex,
-        last_choice=spec.needs_more,
+        last_choice=spec.has_conditions,
         podless=podless,
     )
-    # Whether the host has TLS is said elsewhere. If it has, port 80 redirects, and that will do.
+    # A Mapping does not say if its host has TLS. If it has, port 80 redirects the probe there.
     binding = HostBinding(
         host or "", backends, liveness_probe=HTTP, paths=tuple(paths), podless=podless
     )
     bindings = () if host is None else (binding,)
-    return Proxied(bindings, _PROXY, labels=interned(metadata.labels), created=metadata.created)
+    return ProxiedIngress(
+        bindings, _PROXY_LABELS, labels=interned(metadata.labels), created=metadata.created
+    )
 
 
-def _bare(authority: str) -> str:
+def _host_of(authority: str) -> str:
     return _SCHEME_OR_PORT.sub("", authority)

@@ -1,4 +1,4 @@
-"""Gateway API: routes, the Gateways that they attach to, and ReferenceGrants."""
+"""Parses the Gateway API's routes, the Gateways that they attach to, and ReferenceGrants."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,32 +7,32 @@ from msgspec import field
 from msgspec.structs import replace
 
 from gslbdns.claims import notices
-from gslbdns.claims.addresses import Balancer, balancer_at, joined
+from gslbdns.claims.addresses import Balancer, merge_balancers, parse_balancer
 from gslbdns.claims.ingresses.interface import (
     ANY_HOST,
+    AnyMapping,
     HostBinding,
     IngressKind,
-    Layout,
-    Present,
+    ResolvedIngress,
+    attach,
     distinct,
     host_pattern,
-    intersection,
     is_cluster_name,
 )
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
-from gslbdns.claims.inventory import TrackingReader
-from gslbdns.claims.reading import Resource, Term, interned
-from gslbdns.claims.selectors import Selector
+from gslbdns.claims.resources import IndexKey, Resource, TrackingReader
+from gslbdns.claims.selectors import Selector, interned
 from gslbdns.kube.kinds import GATEWAY, ISTIO_GATEWAY, SERVICE, key_for
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.kube.objects.service import PortNumber
+from gslbdns.model.fault import Notice
 from gslbdns.model.names import canonical_name
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
 _NAMESPACE_LABEL = "kubernetes.io/metadata.name"
-_ROUTES_OF = {
+_ROUTE_KINDS = {
     "HTTP": ("HTTPRoute", "GRPCRoute"),
     "HTTPS": ("HTTPRoute", "GRPCRoute"),
     "TLS": ("TLSRoute", "TCPRoute"),
@@ -41,8 +41,8 @@ _ROUTES_OF = {
 }
 
 
-class _Subject(Value, frozen=True):
-    """The shape of most of the API's references."""
+class _ObjectRef(Value, frozen=True):
+    """The fields of a backendRef, of a route kind, and of a ReferenceGrant's `from` and `to`."""
 
     group: str = ""
     kind: str = SERVICE.name
@@ -51,7 +51,7 @@ class _Subject(Value, frozen=True):
     weight: int = 1
 
 
-class _Parent(Value, frozen=True):
+class _ParentRef(Value, frozen=True):
     name: str
     group: str = GATEWAY.group
     kind: str = GATEWAY.name
@@ -60,14 +60,16 @@ class _Parent(Value, frozen=True):
     port: int = 0
 
 
-class _Namespaces(Value, frozen=True):
+class _RouteNamespaces(Value, frozen=True):
     source: str = field(default="Same", name="from")
     selector: Selector = field(default_factory=Selector)
 
-    def admit(self, namespace: str, own: str) -> bool | None:
-        """None where it hangs on labels of the Namespace, which is not read."""
+    def admit(self, namespace: str, gateway_namespace: str) -> bool | None:
+        """None if the answer depends on the Namespace's labels, which gslbdns does not read."""
         if self.source != "Selector":
-            return self.source == "All" or (self.source == "Same" and namespace == own)
+            return self.source == "All" or (
+                self.source == "Same" and namespace == gateway_namespace
+            )
         expressions = self.selector.expressions
         known = [each for each in expressions if each.key == _NAMESPACE_LABEL]
         if not all(each.matches({_NAMESPACE_LABEL: namespace}) for each in known):
@@ -76,8 +78,8 @@ class _Namespaces(Value, frozen=True):
 
 
 class _AllowedRoutes(Value, frozen=True):
-    namespaces: _Namespaces = field(default_factory=_Namespaces)
-    kinds: tuple[_Subject, ...] = ()
+    namespaces: _RouteNamespaces = field(default_factory=_RouteNamespaces)
+    kinds: tuple[_ObjectRef, ...] = ()
 
 
 class _Listener(Value, frozen=True):
@@ -87,12 +89,12 @@ class _Listener(Value, frozen=True):
     hostname: str = ""
     allowed_routes: _AllowedRoutes = field(default_factory=_AllowedRoutes)
 
-    def takes(self, kind: str, parent: _Parent) -> bool:
+    def accepts(self, kind: str, parent: _ParentRef) -> bool:
         listed = [each.kind for each in self.allowed_routes.kinds]
         return (
             parent.section_name in ("", self.name)
             and parent.port in (0, self.port)
-            and kind in _ROUTES_OF.get(self.protocol, listed)
+            and kind in _ROUTE_KINDS.get(self.protocol, listed)
             and (not listed or kind in listed)
         )
 
@@ -110,7 +112,7 @@ class _GatewaySpec(Value, frozen=True):
     listeners: tuple[_Listener, ...] = ()
 
 
-class _Address(Value, frozen=True):
+class _GatewayAddress(Value, frozen=True):
     value: str
     type: str = "IPAddress"
 
@@ -118,11 +120,11 @@ class _Address(Value, frozen=True):
         self.balancer()
 
     def balancer(self) -> Balancer:
-        return balancer_at(self.value) if self.type in ("IPAddress", "Hostname") else Balancer()
+        return parse_balancer(self.value) if self.type in ("IPAddress", "Hostname") else Balancer()
 
 
 class _GatewayStatus(Value, frozen=True):
-    addresses: tuple[_Address, ...] = ()
+    addresses: tuple[_GatewayAddress, ...] = ()
 
 
 class Gateway(Resource, frozen=True):
@@ -133,24 +135,24 @@ class Gateway(Resource, frozen=True):
 def parse_gateway(raw: RawObject) -> Gateway:
     addresses = raw.foreign("status", _GatewayStatus).addresses
     listeners = raw.foreign("spec", _GatewaySpec).listeners
-    return Gateway(listeners, joined(each.balancer() for each in addresses))
+    return Gateway(listeners, merge_balancers(each.balancer() for each in addresses))
 
 
-class Grant(Resource, frozen=True):
-    sources: tuple[_Subject, ...] = field(default=(), name="from")
-    to: tuple[_Subject, ...] = ()
+class ReferenceGrant(Resource, frozen=True):
+    sources: tuple[_ObjectRef, ...] = field(default=(), name="from")
+    to: tuple[_ObjectRef, ...] = ()
 
-    def terms(self, key: Key) -> Iterator[Term]:
+    def index_keys(self, key: Key) -> Iterator[IndexKey]:
         for each in self.sources:
             yield ("grants", key.namespace, each.group, each.kind, each.namespace)
 
-    def reaches(self, service: Key) -> bool:
+    def permits(self, service: Key) -> bool:
         return any(_is_service(each) and each.name in ("", service.name) for each in self.to)
 
 
-def parse_grant(raw: RawObject) -> Grant:
-    spec = raw.foreign("spec", Grant)
-    return Grant(spec.sources, spec.to)
+def parse_grant(raw: RawObject) -> ReferenceGrant:
+    spec = raw.foreign("spec", ReferenceGrant)
+    return ReferenceGrant(spec.sources, spec.to)
 
 
 class _PathMatch(Value, frozen=True):
@@ -158,32 +160,32 @@ class _PathMatch(Value, frozen=True):
     value: str = "/"
 
 
-class _Match(Value, frozen=True):
+class _RouteMatch(Value, frozen=True):
     path: _PathMatch = _PathMatch()
     method: Any = "GET"
-    """Text in an HTTPRoute, and a mapping in a GRPCRoute."""
-    headers: tuple[Present, ...] = ()
-    query_params: tuple[Present, ...] = ()
+    """A string in an HTTPRoute, and a mapping in a GRPCRoute."""
+    headers: tuple[AnyMapping, ...] = ()
+    query_params: tuple[AnyMapping, ...] = ()
 
 
-class _Filter(Value, frozen=True):
+class _RouteFilter(Value, frozen=True):
     type: str = ""
 
 
-class _Rule(Value, frozen=True):
-    backend_refs: tuple[_Subject, ...] = ()
-    matches: tuple[_Match, ...] = ()
-    filters: tuple[_Filter, ...] = ()
+class _RouteRule(Value, frozen=True):
+    backend_refs: tuple[_ObjectRef, ...] = ()
+    matches: tuple[_RouteMatch, ...] = ()
+    filters: tuple[_RouteFilter, ...] = ()
 
     @property
-    def used(self) -> list[_Subject]:
+    def used(self) -> list[_ObjectRef]:
         return [each for each in self.backend_refs if each.weight > 0]
 
     @property
     def is_podless(self) -> bool:
         if self.used:
-            return all(map(_is_outside, self.used))
-        return _Filter("RequestRedirect") in self.filters
+            return all(map(_is_external, self.used))
+        return _RouteFilter("RequestRedirect") in self.filters
 
     def services(self, namespace: str) -> tuple[Key, ...]:
         return distinct(
@@ -194,7 +196,7 @@ class _Rule(Value, frozen=True):
 
     def paths(self, namespace: str) -> Iterator[PathRule]:
         services, podless = self.services(namespace), self.is_podless
-        for match in (self.matches or (_Match(),)) if self.used or podless else ():
+        for match in (self.matches or (_RouteMatch(),)) if self.used or podless else ():
             yield from path_rules(
                 match.path.value,
                 services,
@@ -206,130 +208,118 @@ class _Rule(Value, frozen=True):
 
 
 class _RouteSpec(Value, frozen=True):
-    parent_refs: tuple[_Parent, ...] = ()
+    parent_refs: tuple[_ParentRef, ...] = ()
     hostnames: tuple[str, ...] = ()
-    rules: tuple[_Rule, ...] = ()
+    rules: tuple[_RouteRule, ...] = ()
 
     def __post_init__(self) -> None:
         for hostname in self.hostnames:
             canonical_name(hostname, wildcard=True)
 
 
-class _Condition(Value, frozen=True):
+class _RouteCondition(Value, frozen=True):
     reason: str = ""
 
 
 class _ParentStatus(Value, frozen=True):
-    parent_ref: _Parent
-    conditions: tuple[_Condition, ...] = ()
+    parent_ref: _ParentRef
+    conditions: tuple[_RouteCondition, ...] = ()
 
 
 class _RouteStatus(Value, frozen=True):
     parents: tuple[_ParentStatus, ...] = ()
 
 
-class Route(IngressKind, frozen=True):
+class GatewayRoute(IngressKind, frozen=True):
     hosts: tuple[str, ...]
     routing: HostBinding
-    """Where requests go, whatever their host and Gateway."""
-    parents: tuple[_Parent, ...]
+    """The route's backends and paths, which are the same for every host and Gateway."""
+    parents: tuple[_ParentRef, ...]
     refused: frozenset[tuple[Key, str]]
-    """The Gateways and sections whose controller says that this namespace is not allowed."""
+    """The Gateways and sections that, by the route's status, do not allow its namespace."""
 
-    def layout(self, key: Key, reader: TrackingReader) -> Layout:
-        barred = [each for each in self.routing.backends if not _is_permitted(key, each, reader)]
-        found = [notices.not_permitted(key, each) for each in barred]
-        routing = _without(self.routing, set(barred)) if barred else self.routing
-        bindings, attached, whole = [], set(), True
+    def resolve(self, key: Key, reader: TrackingReader) -> ResolvedIngress:
+        denied = [each for each in self.routing.backends if not _is_permitted(key, each, reader)]
+        found = [_not_permitted(key, each) for each in denied]
+        routing = _without(self.routing, set(denied)) if denied else self.routing
+        listeners: list[HostBinding] = []
         for parent in self.parents:
-            gateway_key = _gateway_key(parent, key)
-            if (gateway := reader.get(gateway_key, Gateway)) is None:
-                found.append(notices.not_found(gateway_key))
-                whole = False
-                continue
-            for listener in self._listeners(key, parent, gateway):
-                heard = host_pattern(listener.hostname)
-                for wanted in self.hosts:
-                    if heard is not None and (host := intersection(wanted, heard)) is not None:
-                        attached.add(wanted)
-                        balancer, check = gateway.balancer, listener.liveness_probe
-                        bindings.append(
-                            replace(routing, host=host, balancer=balancer, liveness_probe=check)
-                        )
-        closed = [
-            replace(routing, host=host, open=False) for host in self.hosts if host not in attached
-        ]
-        return Layout((*bindings, *closed), tuple(found), whole)
+            if gateway := reader.get(_gateway_key(parent, key), Gateway):
+                listeners += self._listeners(key, parent, gateway)
+            else:
+                found.append(notices.not_found(_gateway_key(parent, key)))
+        return attach(key, self.hosts, routing, listeners, found)
 
-    def _listeners(self, key: Key, parent: _Parent, gateway: Gateway) -> Iterator[_Listener]:
+    def _listeners(self, key: Key, parent: _ParentRef, gateway: Gateway) -> Iterator[HostBinding]:
+        """The Gateway's listeners that accept this route."""
         gateway_key = _gateway_key(parent, key)
-        for listener in gateway.listeners:
-            admitted = listener.allowed_routes.namespaces.admit(
-                key.namespace, gateway_key.namespace
-            )
+        for each in gateway.listeners:
+            admitted = each.allowed_routes.namespaces.admit(key.namespace, gateway_key.namespace)
             if admitted is None:
                 admitted = (gateway_key, parent.section_name) not in self.refused
-            if admitted and listener.takes(key.kind, parent):
-                yield listener
+            host = host_pattern(each.hostname)
+            if admitted and each.accepts(key.kind, parent) and host is not None:
+                yield HostBinding(host, (), gateway.balancer, each.liveness_probe)
 
 
-def parse_route(raw: RawObject) -> Route:
+def parse_route(raw: RawObject) -> GatewayRoute:
     key, metadata, spec = raw.key, raw.metadata, raw.foreign("spec", _RouteSpec)
-    return Route(
+    return GatewayRoute(
         tuple(canonical_name(each, wildcard=True) for each in spec.hostnames) or (ANY_HOST,),
         _routing(spec.rules, key.namespace),
-        tuple(
-            parent
-            for parent in spec.parent_refs
-            if (parent.group, parent.kind) == (GATEWAY.group, GATEWAY.name)
-        ),
+        tuple(each for each in spec.parent_refs if (each.group, each.kind) == GATEWAY.group_kind),
         frozenset(
             (_gateway_key(each.parent_ref, key), each.parent_ref.section_name)
             for each in raw.foreign("status", _RouteStatus).parents
-            if _Condition("NotAllowedByListeners") in each.conditions
+            if _RouteCondition("NotAllowedByListeners") in each.conditions
         ),
         labels=interned(metadata.labels),
         created=metadata.created,
     )
 
 
-def _routing(rules: tuple[_Rule, ...], namespace: str) -> HostBinding:
+def _routing(rules: tuple[_RouteRule, ...], namespace: str) -> HostBinding:
     used = [each for rule in rules for each in rule.used]
     return HostBinding(
         ANY_HOST,
         distinct(service for rule in rules for service in rule.services(namespace)),
         paths=tuple(path for rule in rules for path in rule.paths(namespace)),
         podless=any(rule.is_podless for rule in rules),
-        unfollowed=not all(_is_service(each) or _is_outside(each) for each in used),
+        unknown_backend=not all(_is_service(each) or _is_external(each) for each in used),
     )
 
 
-def _without(routing: HostBinding, barred: set[Key]) -> HostBinding:
+def _without(routing: HostBinding, denied: set[Key]) -> HostBinding:
     return replace(
         routing,
-        backends=tuple(each for each in routing.backends if each not in barred),
-        paths=tuple(each for each in routing.paths if barred.isdisjoint(each.backends)),
-        unfollowed=True,
+        backends=tuple(each for each in routing.backends if each not in denied),
+        paths=tuple(each for each in routing.paths if denied.isdisjoint(each.backends)),
+        unknown_backend=True,
         lacks_backend=True,
     )
 
 
-def _gateway_key(parent: _Parent, route: Key) -> Key:
+def _gateway_key(parent: _ParentRef, route: Key) -> Key:
     return key_for(GATEWAY, parent.namespace or route.namespace, parent.name)
 
 
-def _is_service(subject: _Subject) -> bool:
-    return subject.group in ("", "core") and subject.kind == SERVICE.name
+def _is_service(ref: _ObjectRef) -> bool:
+    return ref.group in ("", "core") and ref.kind == SERVICE.name
 
 
-def _is_outside(subject: _Subject) -> bool:
-    """Istio's way to name a server that is no Service."""
-    is_hostname = (subject.group, subject.kind) == (ISTIO_GATEWAY.group, "Hostname")
-    return is_hostname and not is_cluster_name(subject.name)
+def _is_external(ref: _ObjectRef) -> bool:
+    """Istio's backendRef of kind Hostname names a server that is not a Service."""
+    is_hostname = (ref.group, ref.kind) == (ISTIO_GATEWAY.group, "Hostname")
+    return is_hostname and not is_cluster_name(ref.name)
 
 
 def _is_permitted(route: Key, service: Key, reader: TrackingReader) -> bool:
     if service.namespace == route.namespace:
         return True
-    term = ("grants", service.namespace, route.group, route.kind, route.namespace)
-    return any(grant.reaches(service) for _, grant in reader.find(term, Grant))
+    index_key = ("grants", service.namespace, route.group, route.kind, route.namespace)
+    return any(grant.permits(service) for _, grant in reader.find(index_key, ReferenceGrant))
+
+
+def _not_permitted(route: Key, service: Key) -> Notice:
+    remedy = f"add a ReferenceGrant in the namespace {service.namespace}"
+    return Notice("BackendNotPermitted", f"{route} may not send traffic to {service}; {remedy}")

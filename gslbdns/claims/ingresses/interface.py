@@ -1,10 +1,14 @@
-"""The one interface of every kind of ingress, and what their modules share."""
+"""The interface that every kind of ingress implements, and the helpers that they share."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
+from typing import Self
+
+from msgspec.structs import replace
 
 from gslbdns.claims.addresses import Balancer
 from gslbdns.claims.ingresses.paths import PathRule
-from gslbdns.claims.inventory import TrackingReader
+from gslbdns.claims.resources import TrackingReader
 from gslbdns.claims.selectors import Labelled
 from gslbdns.kube.kinds import SERVICE, key_for
 from gslbdns.model.fault import Notice
@@ -19,55 +23,96 @@ HTTPS = Check("HTTPS", 443)
 
 
 class HostBinding(Value, frozen=True):
-    """One way in for one host."""
+    """How one host's requests reach their backends through one listener."""
 
     host: str
     """A name, a wildcard, or ANY_HOST."""
     backends: tuple[Key, ...] = ()
     balancer: Balancer = Balancer()
     liveness_probe: Check | None = None
-    open: bool = True
-    """False where the object names the host, but nothing listens for it."""
+    routed: bool = True
+    """False if the object names the host, but no listener accepts it."""
     paths: tuple[PathRule, ...] = ()
     podless: bool = False
     """Some requests get a redirect or a fixed response, or go to a backend that has no pods."""
-    unfollowed: bool = False
+    unknown_backend: bool = False
     """Some requests go to a backend that is not among `backends`, and may have pods."""
     lacks_backend: bool = False
     """An object that would add to `backends` is absent: a delegate, or a ReferenceGrant."""
     ports: tuple[int, ...] = ()
-    """Once a host's ways in are merged, the TCP ports of them all."""
+    """In a merged binding, the TCP ports of all the host's listeners."""
 
 
-class Present(Value, frozen=True):
-    """A mapping of which it only matters whether it is there."""
+class AnyMapping(Value, frozen=True):
+    """A field of which only the presence matters."""
 
 
-class Layout(Value, frozen=True):
+class ResolvedIngress(Value, frozen=True):
+    """An ingress's host bindings, after reading the Gateways and Services that it refers to."""
+
     bindings: tuple[HostBinding, ...] = ()
     notices: tuple[Notice, ...] = ()
-    whole: bool = True
-    """False where an object that it needs is missing, and with it perhaps some hosts."""
+
+    @classmethod
+    def at(cls, balancer: Balancer, bindings: Iterable[HostBinding], *notices: Notice) -> Self:
+        return cls(tuple(replace(each, balancer=balancer) for each in bindings), notices)
+
+    @property
+    def lacks_object(self) -> bool:
+        return "ReferenceNotFound" in [each.reason for each in self.notices]
+
+    @property
+    def is_complete(self) -> bool:
+        """False if `bindings` may lack some of the ingress's hosts."""
+        return not (self.lacks_object or "FrontDoorTooLarge" in [n.reason for n in self.notices])
 
 
 class IngressKind(Labelled, frozen=True):
-    def layout(self, key: Key, reader: TrackingReader) -> Layout:
-        """Every way in. Other objects are read through `reader`, so that their changes are seen."""
+    def resolve(self, key: Key, reader: TrackingReader) -> ResolvedIngress:
+        """Read other objects only through `reader`, so that a change to them runs this again."""
         raise NotImplementedError
 
 
-def covers(pattern: str, host: str) -> bool:
-    """A wildcard stands for one label or more."""
+def attach(
+    key: Key,
+    hosts: Sequence[str],
+    routing: HostBinding,
+    listeners: Iterable[HostBinding],
+    notices: Iterable[Notice],
+    max_steps: float = math.inf,
+) -> ResolvedIngress:
+    """Bind a route's `hosts` to each Gateway listener whose host pattern overlaps them."""
+    bindings, attached, steps = [], set(), 0
+    exact, wildcards = set(hosts), [host for host in hosts if _is_wildcard(host)]
+    for listener in listeners:
+        pattern, balancer, probe = listener.host, listener.balancer, listener.liveness_probe
+        compared = hosts if _is_wildcard(pattern) else (*exact & {pattern}, *wildcards)
+        if (steps := steps + len(compared)) > max_steps:
+            problem = f"{key} takes more than {max_steps:,} steps to match with its gateways"
+            notice = Notice("FrontDoorTooLarge", f"{problem}; give them fewer hosts and wildcards")
+            return ResolvedIngress(notices=(notice,))
+        for wanted in compared:
+            host = pattern if _covers(wanted, pattern) else wanted
+            if _covers(pattern, host):
+                attached.add(wanted)
+                bindings += [replace(routing, host=host, balancer=balancer, liveness_probe=probe)]
+    bindings += [
+        replace(routing, host=each, routed=False) for each in hosts if each not in attached
+    ]
+    return ResolvedIngress(tuple(bindings), tuple(notices))
+
+
+def _is_wildcard(pattern: str) -> bool:
+    return pattern[:1] in (ANY_HOST, "*")
+
+
+def _covers(pattern: str, host: str) -> bool:
+    """A wildcard matches one label or more."""
     return pattern in (ANY_HOST, host) or (pattern.startswith("*.") and host.endswith(pattern[1:]))
 
 
-def intersection(first: str, second: str) -> str | None:
-    """The narrower of two host patterns, where one holds the other."""
-    return second if covers(first, second) else first if covers(second, first) else None
-
-
 def host_pattern(text: str) -> str | None:
-    """None for what an ingress allows and DNS cannot serve, such as `*-shop.example.com`."""
+    """None for a host that an ingress allows but DNS cannot serve, such as `*-shop.example.com`."""
     try:
         return ANY_HOST if text in ("", "*") else canonical_name(text, wildcard=True)
     except ValueError:
@@ -75,7 +120,7 @@ def host_pattern(text: str) -> str | None:
 
 
 def service_at(name: str, namespace: str) -> Key | None:
-    """The Service that `web`, `web.shop` or `web.shop.svc.cluster.local` means."""
+    """The Service that `web`, `web.shop` or `web.shop.svc.cluster.local` refers to."""
     match name.lower().removesuffix(".").split("."):
         case [service]:
             return key_for(SERVICE, namespace, service)
@@ -87,17 +132,10 @@ def service_at(name: str, namespace: str) -> Key | None:
 
 
 def is_cluster_name(name: str) -> bool:
-    """Whether the cluster's own DNS serves it, under any cluster domain."""
+    """Whether the cluster's own DNS serves `name`, under any cluster domain."""
     labels = name.lower().removesuffix(".").split(".")
     return "svc" in labels[2:] or labels[-2:] in (["cluster", "local"], ["clusterset", "local"])
 
 
 def distinct(backends: Iterable[Key | None]) -> tuple[Key, ...]:
     return tuple(sorted({key for key in backends if key}))
-
-
-def best_liveness_probe(checks: Iterable[Check | None]) -> Check | None:
-    """The one that says most about the site: a balancer may accept TCP with nothing behind it."""
-    order = ("HTTPS", "HTTP", "TCP")
-    known = filter(None, checks)
-    return min(known, key=lambda check: (order.index(check.protocol), check.port), default=None)

@@ -1,4 +1,4 @@
-"""The request paths that an ingress routes, and the one that a liveness probe asks for."""
+"""The request paths that an ingress routes, and the choice of one for the liveness probe."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -24,19 +24,19 @@ _TOKEN = re.compile(
 
 
 class PathRule(Value, frozen=True):
-    """Where requests for a path go."""
+    """The backends that requests for one path reach."""
 
     path: str = "/"
-    """A path that the rule matches, ready to be sent."""
+    """A URL-encoded path that the rule matches."""
     exact: bool = False
-    """Longer paths may not match."""
+    """The rule may not match longer paths."""
     derived: bool = False
-    """The path was made up from a regular expression."""
+    """The path was generated from a regular expression."""
     last_choice: bool = False
-    """A plain GET may not match, or may get no more than an error page."""
+    """A plain GET may not match the rule, or may only get an error page."""
     backends: tuple[Key, ...] = ()
     podless: bool = False
-    """The proxy answers by itself, or from outside the cluster."""
+    """The proxy responds by itself, or forwards to a server outside the cluster."""
 
     def matches(self, path: str) -> bool:
         below = not self.exact and path.startswith(self.path.rstrip("/") + "/")
@@ -52,8 +52,8 @@ def path_rules(
     last_choice: bool = False,
     podless: bool = False,
 ) -> list[PathRule]:
-    """One rule, or none where no path to the application can be told from `text`."""
-    path = _example(text) if regex and len(text) <= MAX_PATH else text
+    """One rule, or none if no path that reaches the application can be derived from `text`."""
+    path = _example_match(text) if regex and len(text) <= MAX_PATH else text
     if path is None or (path := path or "/")[0] != "/" or path.startswith(_ACME):
         return []
     path = quote(path, safe="/%:@!$&'()*+,;=", errors="replace")
@@ -64,32 +64,32 @@ def path_rules(
 
 
 def best_rule(rules: Sequence[PathRule]) -> PathRule | None:
-    """The rule whose reply says most about the application: `/`, else the first literal path."""
+    """The rule that best shows the application's health: `/`, else the first literal path."""
     shadowed = {each.path for each in rules if each.podless and not each.last_choice}
 
     def rank(rule: PathRule) -> tuple[bool, ...]:
-        elsewhere = rule.path != "/"
+        not_root = rule.path != "/"
         hidden = rule.path in shadowed
-        return rule.podless, rule.last_choice, hidden, elsewhere, elsewhere and rule.derived
+        return rule.podless, rule.last_choice, hidden, not_root, not_root and rule.derived
 
     best = min(rules, key=rank, default=None)
     if best and best.path in shadowed and not (best.podless or best.exact):
-        # The proxy redirects the prefix itself, and passes on what lies below it.
+        # The proxy redirects the prefix itself, so only a longer path reaches the application.
         return PathRule(f"{best.path.rstrip('/')}/{_UNUSED_SEGMENT}", backends=best.backends)
     return best
 
 
-def leads_alike(rule: PathRule, others: Iterable[PathRule]) -> bool:
-    """Whether `others` send a request for the rule's path where the rule does."""
+def routes_alike(rule: PathRule, others: Iterable[PathRule]) -> bool:
+    """Whether `others` route the rule's path to the same backends as the rule does."""
     matching = [each for each in others if each.matches(rule.path)]
     taken = max(matching, key=lambda each: (len(each.path), each.exact), default=None)
     return taken is not None and (taken.backends, taken.podless) == (rule.backends, rule.podless)
 
 
-def _example(pattern: str) -> str | None:
-    """A short text that a regular expression or a glob matches, by its first alternatives.
+def _example_match(pattern: str) -> str | None:
+    """A short string that a regular expression or glob matches, from its first alternatives.
 
-    The expression is a tenant's and could take any time to match, so it is never run.
+    The expression is never run, because a tenant wrote it and matching could take any time.
     """
     groups: list[list[str]] = [[]]
     literal = False
@@ -102,7 +102,7 @@ def _example(pattern: str) -> str | None:
         elif token[0] == ")" and len(groups) > 1:
             groups[-2].append(_first_alternative(groups.pop()))
         elif kind == "optional":
-            # A literal stays, so that `/api/*` is right as a glob too.
+            # A literal before `*` is kept, so that the result also matches `/api/*` read as a glob.
             pieces[-1:] = pieces[-1:] if literal else [""]
         elif kind == "times":
             pieces[-1:] = [(piece * int(token[kind]))[: MAX_PATH + 1] for piece in pieces[-1:]]

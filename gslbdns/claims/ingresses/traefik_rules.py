@@ -1,8 +1,8 @@
-"""The `match` of a Traefik route: the hosts that it names, and the requests that it takes."""
+"""Parses the `match` rule of a Traefik route into its hosts and the requests that it matches."""
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gslbdns.claims.ingresses.interface import ANY_HOST, host_pattern
 
@@ -13,24 +13,26 @@ _EVERY_NAME = re.compile(r"\^?(\.[*+]|\{\w+:\.[*+]\})\$?")
 _STEPS_PER_TOKEN = 16
 
 
-class Request(NamedTuple):
-    """One way to satisfy a rule."""
+class RuleRequest(NamedTuple):
+    """One kind of request that satisfies a rule."""
 
     host: str | None = ANY_HOST
-    """None for one that DNS cannot serve."""
+    """None for a host that DNS cannot serve."""
     matcher: str = "pathprefix"
     path: str = ""
-    needs_more: bool = False
-    """Such as a header, or a host that matches a regular expression."""
+    has_conditions: bool = False
+    """The request also needs something else, such as a header or a host that matches a regexp."""
 
-    def narrowed(self, other: "Request") -> "Request":
+    def combined(self, other: Self) -> Self:
         longer = max(self, other, key=lambda each: len(each.path))
         host = other.host if self.host == ANY_HOST else self.host
-        return Request(host, longer.matcher, longer.path, self.needs_more or other.needs_more)
+        return longer._replace(
+            host=host, has_conditions=self.has_conditions or other.has_conditions
+        )
 
 
 def hosts_of(rule: str) -> list[str]:
-    """The names in a rule's `Host(...)` matchers, but for those that it excludes."""
+    """The hosts in a rule's `Host(...)` matchers, except the negated ones."""
     hosts = [
         host_pattern(token[1:-1])
         for token, matcher, negated in _tokens(rule)
@@ -39,24 +41,24 @@ def hosts_of(rule: str) -> list[str]:
     return [host for host in hosts if host is not None] if hosts else [ANY_HOST]
 
 
-def requests_of(rule: str) -> list[Request]:
-    """The rule's alternatives, multiplied out. What it excludes is taken to be a rare request.
+def requests_of(rule: str) -> list[RuleRequest]:
+    """Expand a rule into its alternatives. A rule with too many of them gives none.
 
-    A rule with too many alternatives gives none.
+    Negated matchers are ignored, on the assumption that they exclude only unusual requests.
     """
     tokens = list(_tokens(rule))
     steps = _STEPS_PER_TOKEN * len(tokens)
-    # For each open bracket: its finished alternatives, and those of the term that is being read.
-    brackets: list[tuple[list[Request], list[Request]]] = [([], [Request()])]
+    # For each open bracket: its finished alternatives, and those of the current term.
+    brackets: list[tuple[list[RuleRequest], list[RuleRequest]]] = [([], [RuleRequest()])]
     for token, matcher, negated in tokens:
         finished, term = brackets[-1]
         if token == "(":
-            brackets.append(([], [] if matcher and not negated else [Request()]))
+            brackets.append(([], [] if matcher and not negated else [RuleRequest()]))
         elif negated and token != ")":
             continue
         elif token == "||":
             finished += term
-            term[:] = [Request()]
+            term[:] = [RuleRequest()]
         elif token != ")":
             finished.append(_request(matcher, token[1:-1]))
         elif len(brackets) > 1:
@@ -64,22 +66,22 @@ def requests_of(rule: str) -> list[Request]:
             outer, inner = brackets[-1][1], finished + term
             if (steps := steps - len(outer) * len(inner)) < 0:
                 return []
-            outer[:] = [first.narrowed(second) for first in outer for second in inner]
+            outer[:] = [first.combined(second) for first in outer for second in inner]
     return [*brackets[0][0], *brackets[0][1]]
 
 
-def _request(matcher: str, argument: str) -> Request:
+def _request(matcher: str, argument: str) -> RuleRequest:
     if matcher in _HOST_MATCHERS:
-        return Request(host_pattern(argument))
+        return RuleRequest(host_pattern(argument))
     if matcher in _PATH_MATCHERS:
-        return Request(matcher=matcher, path=argument)
+        return RuleRequest(matcher=matcher, path=argument)
     if matcher == "hostregexp":
-        return Request(needs_more=not _EVERY_NAME.fullmatch(argument))
-    return Request(needs_more=(matcher, argument.upper()) != ("method", "GET"))
+        return RuleRequest(has_conditions=not _EVERY_NAME.fullmatch(argument))
+    return RuleRequest(has_conditions=(matcher, argument.upper()) != ("method", "GET"))
 
 
 def _tokens(rule: str) -> Iterator[tuple[str, str, bool]]:
-    """Brackets, arguments and `||`, each with its bracket's matcher and whether that is negated."""
+    """Yield brackets, arguments and `||`, each with its matcher and whether that is negated."""
     brackets = [("", False)]
     matcher, negated = "", False
     for token in _TOKEN.findall(rule):

@@ -1,1 +1,1 @@
-"""Planners: which objects should exist, and what their status should say."""
+"""Planners compute which objects should exist, and what their statuses should be."""

@@ -1,4 +1,4 @@
-"""The DNSEndpoint through which external-dns keeps a zone's delegation in its parent."""
+"""Plans the DNSEndpoints from which external-dns writes each zone's delegation to its parent."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from gslbdns.model.names import is_within
 from gslbdns.model.objects import Key, Object
 
 LABELS = {"k8gb.io/dnstype": "extdns", "k8gb.absa.oss/dnstype": "extdns"}
-"""k8gb's, so that an external-dns that its chart set up needs no change."""
+"""The labels that k8gb uses, so that the external-dns from k8gb's chart needs no change."""
 
 
 def delegation_key(config: Config, zone: ZoneConfig) -> Key:
@@ -21,21 +21,21 @@ def delegation_key(config: Config, zone: ZoneConfig) -> Key:
 def plan_delegations(
     config: Config, zones: Sequence[ZoneConfig], addresses: Sequence[str]
 ) -> list[Owned]:
-    """While the nameserver has no address nothing is planned, so the last records stand."""
-    # k8gb's names do not tell `a.b.example` from `a-b.example`, so such zones share an object.
-    shared: dict[Key, list[list[Object]]] = defaultdict(list)
+    """Plans nothing while the nameserver has no address, so the existing records stay."""
+    # k8gb's naming gives `a.b.example` and `a-b.example` one key, so such zones share an object.
+    by_key: dict[Key, list[list[Object]]] = defaultdict(list)
     for zone in zones:
-        shared[delegation_key(config, zone)].append(_records(config, zone, addresses))
+        by_key[delegation_key(config, zone)].append(_records(config, zone, addresses))
     metadata = {"labels": LABELS | config.controller.external_dns.labels}
     return [
         Owned(DNS_ENDPOINT, key, {"metadata": metadata, "spec": {"endpoints": [*chain(*lists)]}})
-        for key, lists in shared.items()
+        for key, lists in by_key.items()
         if all(lists)
     ]
 
 
 def _records(config: Config, zone: ZoneConfig, addresses: Sequence[str]) -> list[Object]:
-    """The NS set, which follows the configuration alone, and this cluster's own glue."""
+    """The zone's NS RRset, which depends only on the config, and this cluster's glue."""
     glue = zone.nameservers or {zone.nameserver_of(config.cluster): tuple(addresses)}
     if zone.parent is None or not (zone.nameservers or addresses):
         return []

@@ -1,6 +1,6 @@
-"""Plans all that goes by one name: its Gslbs in the three groups, and its Ingress.
+"""Plans for the objects that share a name: a Gslb in each API group, and an Ingress.
 
-Only the names that a change touches are planned again.
+Only the names that a change affects are planned again.
 """
 
 from collections import deque
@@ -9,13 +9,14 @@ from itertools import islice
 from typing import NamedTuple
 
 from gslbdns.claims.catalog import Catalog
+from gslbdns.claims.ingresses.ingress import IngressSummary
+from gslbdns.claims.notices import invalid_spec
 from gslbdns.config.schema import Config
 from gslbdns.controller.events import Reporter
-from gslbdns.controller.plan import Event, Plan, Removal, Status
+from gslbdns.controller.plan import Event, Plan, Removal
 from gslbdns.controller.planners import ingresses
-from gslbdns.controller.planners.ingresses import GslbObject, OptedIn
-from gslbdns.controller.planners.resolvers import Declared, holds, holds_all
-from gslbdns.controller.planners.status import Findings, findings_of, full_status, k8gb_status
+from gslbdns.controller.planners.resolvers import DeclaredResolver, all_in_zones, any_in_zones
+from gslbdns.controller.planners.status import GSLB_KIND_OF, GslbStatus
 from gslbdns.controller.writing.backlog import Plans
 from gslbdns.kube.kinds import GSLB, GSLB_KINDS, INGRESS, is_kind, key_for
 from gslbdns.kube.objects.parsing import ParsedChange
@@ -24,15 +25,14 @@ from gslbdns.model.fault import Notice
 from gslbdns.model.gslb import GslbView
 from gslbdns.model.objects import Key
 
-_KINDS = {kind.group_kind: kind for kind in GSLB_KINDS}
-MAX_WAITING_TURNS = 100_000
+MAX_QUEUED_TRANSITIONS = 100_000
 
 
 class Setting(NamedTuple):
-    """What bears on every Gslb."""
+    """The inputs that affect every Gslb's plans."""
 
     config: Config
-    declared: tuple[Declared, ...] = ()
+    declared: tuple[DeclaredResolver, ...] = ()
     geoip_fault: str = ""
     has_crd: bool = True
 
@@ -42,23 +42,23 @@ class GslbPlanner:
         self, plans: Plans, catalog: Catalog, setting: Setting, emit: Callable[[Event], None]
     ) -> None:
         self.demand: set[str] = set()
-        """The declared resolvers for which there has been a Gslb."""
+        """The declared resolvers whose zones have had a Gslb."""
         self._plans = plans
         self._catalog = catalog
         self._setting = setting
         self._reporter = Reporter(emit)
-        self._gslbs: dict[Key, GslbObject] = {}
-        self._opted_in: dict[Key, OptedIn] = {}
+        self._gslbs: dict[Key, ingresses.GslbSummary] = {}
+        self._opted_in: dict[Key, IngressSummary] = {}
         self._from_k8gb: set[Key] = set()
-        self._disposable: set[Key] = set()
-        self._holders: dict[str, Key] = {}
+        self._deletable: set[Key] = set()
+        self._host_owners: dict[str, Key] = {}
         self._dirty: dict[tuple[str, str], None] = {}
-        self._turns: deque[tuple[Decision, Decision]] = deque(maxlen=MAX_WAITING_TURNS)
-        self._begun = False
+        self._transitions: deque[tuple[Decision, Decision]] = deque(maxlen=MAX_QUEUED_TRANSITIONS)
+        self._has_planned = False
 
     @property
     def has_work(self) -> bool:
-        return bool(self._dirty or self._turns or self._plans.changed)
+        return bool(self._dirty or self._transitions or self._plans.changed)
 
     def configure(self, setting: Setting) -> None:
         if setting != self._setting:
@@ -69,7 +69,7 @@ class GslbPlanner:
     def accept(self, changes: Sequence[ParsedChange]) -> None:
         for change in changes:
             key, metadata, value = change.key, change.metadata, change.value
-            if key[:2] in _KINDS:
+            if key[:2] in GSLB_KIND_OF:
                 self._gslbs.pop(key, None)
                 if metadata:
                     self._gslbs[key] = ingresses.summarize_gslb(key, metadata, value)
@@ -77,11 +77,12 @@ class GslbPlanner:
             elif is_kind(key, INGRESS):
                 self._opted_in.pop(key, None)
                 self._from_k8gb.discard(key)
-                self._disposable.discard(key)
-                if metadata and ingresses.is_disposable(metadata):
-                    self._disposable.add(key)
-                if metadata and (opted_in := ingresses.summarize_opt_in(key, metadata, value)):
-                    self._opted_in[key] = opted_in
+                self._deletable.discard(key)
+                if metadata and ingresses.is_deletable(metadata):
+                    self._deletable.add(key)
+                exists = metadata and not metadata.deletion_timestamp
+                if exists and isinstance(value, IngressSummary) and value.opt_in:
+                    self._opted_in[key] = value
                 elif metadata and ingresses.is_from_k8gb(key, metadata):
                     self._from_k8gb.add(key)
                 self.touch([key])
@@ -90,75 +91,81 @@ class GslbPlanner:
         self._dirty.update(dict.fromkeys((key.namespace, key.name) for key in keys))
 
     def decided(self, decisions: Iterable[tuple[Decision | None, Decision | None]]) -> None:
-        """Only takes note, since the new answers are still on their way to the nameservers."""
+        """Only queues work, so as not to delay the new answers on their way to the nameservers."""
         for before, after in decisions:
             if after is None:
-                key = self._holders.pop(before.host, None) if before else None
+                key = self._host_owners.pop(before.host, None) if before else None
             else:
-                key = self._holders.get(after.host)
+                key = self._host_owners.get(after.host)
             if key is not None:
                 self._dirty[key.namespace, key.name] = None
-            if before and after and self._begun:
-                self._turns.append((before, after))
+            if before and after and self._has_planned:
+                self._transitions.append((before, after))
 
     def report_turns(self, limit: int) -> bool:
-        """Make Events of changed decisions. Returns whether any are left."""
-        for _ in range(min(limit, len(self._turns))):
-            before, after = self._turns.popleft()
-            if (key := self._holders.get(after.host)) is None:
+        """Emit Events for up to `limit` changed decisions. Returns whether any are left."""
+        for _ in range(min(limit, len(self._transitions))):
+            before, after = self._transitions.popleft()
+            if (key := self._host_owners.get(after.host)) is None:
                 continue
             view, gslb = self._catalog.view(key), self._gslbs.get(key)
             if view and gslb and any(h.host == after.host and h.claimed for h in view.hosts):
-                self._reporter.turned(_KINDS[key[:2]], key, gslb.uid, before, after)
+                self._reporter.turned(GSLB_KIND_OF[key[:2]], key, gslb.uid, before, after)
             else:
-                del self._holders[after.host]
-        return bool(self._turns)
+                del self._host_owners[after.host]
+        return bool(self._transitions)
 
     def report_again(self) -> None:
-        """For a new leader, whose Events went nowhere while it followed."""
+        """Emit the lasting Events again, because a new leader's earlier ones were discarded."""
         self.touch(self._reporter.forget())
 
     def plan(self, decisions: Mapping[str, Decision], limit: int) -> bool:
-        """Returns whether work is left."""
-        self._begun = True
+        """Plan up to `limit` names. Returns whether work is left."""
+        self._has_planned = True
         self.touch(self._plans.take_changed())
         for name in list(islice(self._dirty, limit)):
             del self._dirty[name]
             self._plan_name(*name, decisions)
-        # Events come last: only its plan shows which hosts a new Gslb holds.
+        # Events come last, because a new Gslb's hosts are known only once it has been planned.
         return bool(self._dirty) or self.report_turns(limit)
 
     def _plan_name(self, namespace: str, name: str, decisions: Mapping[str, Decision]) -> None:
         keys = [key_for(kind, namespace, name) for kind in GSLB_KINDS]
         ingress = key_for(INGRESS, namespace, name)
         views = [view for key in keys if key in self._gslbs and (view := self._catalog.view(key))]
-        ruling = next((view for view in views if view.superseded_by is None), None)
-        told: dict[Key, Sequence[Notice]] = dict.fromkeys([*keys, ingress], ())
+        effective = next((view for view in views if view.superseded_by is None), None)
+        reported: dict[Key, Sequence[Notice]] = dict.fromkeys([*keys, ingress], ())
         if not self._setting.config.controller.declared:
-            owned = [*self._plan_opt_in(ingress, ruling), *self._plan_ingress(ingress, ruling)]
+            owned = [
+                *self._plan_opt_in(ingress, effective),
+                *self._plan_ingress(ingress, effective),
+            ]
             self._plans.set(ingress, owned)
-            told[ingress] = self._opt_in_notices(ingress)
+            reported[ingress] = self._opt_in_notices(ingress)
         statuses: Iterable[Plan] = ()
-        if ruling and (resolver := self._resolver_of(ruling, ingress)):
-            findings = self._findings(ruling, ingress, resolver, decisions)
-            # A claim that the engine has yet to decide would be shown as an outage.
-            if len(findings.decisions) == sum(host.claimed for host in ruling.hosts):
-                statuses = self._plan_statuses(views, findings, resolver)
-            if not is_kind(ruling.key, GSLB):
-                told[ruling.key] = [*findings.errors, *findings.warnings]
+        if effective and (resolver := self._resolver_of(effective, ingress)):
+            status = self._status_of(effective, ingress, resolver, decisions)
+            # Wait until the engine has decided every claim, or the status would show an outage.
+            if len(status.decisions) == sum(host.claimed for host in effective.hosts):
+                # A superseded Gslb shows the status of the one that takes precedence.
+                cluster = self._setting.config.cluster
+                statuses = [status.plan(view.key, cluster, resolver) for view in views]
+            if not is_kind(effective.key, GSLB):
+                reported[effective.key] = [*status.errors, *status.warnings]
         self._plans.set((namespace, name), statuses)
-        for key, notices in told.items():
+        for key, notices in reported.items():
             known = self._gslbs.get(key) or self._opted_in.get(key)
             uid = known.uid if known else ""
-            self._reporter.noticed(_KINDS.get(key[:2], INGRESS), key, uid, notices)
+            self._reporter.noticed(GSLB_KIND_OF.get(key[:2], INGRESS), key, uid, notices)
 
-    def _plan_opt_in(self, key: Key, ruling: GslbView | None) -> Iterator[Plan]:
+    def _plan_opt_in(self, key: Key, effective: GslbView | None) -> Iterator[Plan]:
         ingress, gslb = self._opted_in.get(key), key_for(GSLB, key.namespace, key.name)
         owned = self._plans.owns(gslb)
         if ingress and self._is_served(ingress):
-            # With wrong annotations there is no plan, which leaves the last good Gslb standing.
-            if ingress.spec and self._setting.has_crd and (owned or ruling is None):
-                yield ingresses.plan_gslb(key, ingress)
+            # Invalid annotations give no plan, which leaves the last valid Gslb in place.
+            strategy = None if ingress.opt_in_salvaged else ingress.opt_in
+            if strategy and self._setting.has_crd and (owned or effective is None):
+                yield ingresses.plan_gslb(key, ingress.uid, strategy)
         elif owned:
             yield Removal(GSLB, gslb)
 
@@ -169,66 +176,56 @@ class GslbPlanner:
         if not self._is_served(ingress) and (view := self._catalog.view(key)):
             return view.notices
         refusal = self._plans.problem(key_for(GSLB, key.namespace, key.name))
-        return [*ingress.errors, *filter(None, [refusal])]
+        return [*map(invalid_spec, ingress.faults), *filter(None, [refusal])]
 
-    def _is_served(self, ingress: OptedIn) -> bool:
+    def _is_served(self, ingress: IngressSummary) -> bool:
         zones = [zone.name for zone in self._setting.config.zones]
         zones += [zone for resolver in self._setting.declared for zone in resolver.zones]
-        return any(holds(zones, host) for host in ingress.hosts)
+        return any_in_zones(zones, ingress.hosts)
 
-    def _plan_ingress(self, key: Key, ruling: GslbView | None) -> Iterator[Plan]:
-        """Kubernetes deletes it with its Gslb: a Gslb that is merely out of sight takes nothing."""
-        if ruling is None:
+    def _plan_ingress(self, key: Key, effective: GslbView | None) -> Iterator[Plan]:
+        """Without a Gslb nothing is planned: Kubernetes deletes the Ingress with its owner."""
+        if effective is None:
             return
-        gslb = self._gslbs[ruling.key]
+        gslb = self._gslbs[effective.key]
         if gslb.ingress:
-            yield ingresses.plan_ingress(_KINDS[ruling.key[:2]], ruling.key, gslb)
-        elif self._plans.owns(key) and key in self._disposable and not gslb.may_use_namesake:
-            invalid = any(notice.reason == "InvalidSpec" for notice in ruling.notices)
-            if ruling.generation == gslb.generation and not invalid:
+            yield ingresses.plan_ingress(GSLB_KIND_OF[effective.key[:2]], effective.key, gslb)
+        elif self._plans.owns(key) and key in self._deletable and not gslb.may_refer_to_ingress:
+            invalid = any(notice.reason == "InvalidSpec" for notice in effective.notices)
+            if effective.generation == gslb.generation and not invalid:
                 yield Removal(INGRESS, key)
 
     def _resolver_of(self, view: GslbView, ingress: Key) -> str | None:
         """The resolver to name in the status, or None where another deployment writes it."""
         config = self._setting.config
-        # Each deployment's view of an opted-in Ingress shows only its own hosts.
+        # A deployment's view of an opted-in Ingress has only the hosts in its own zones.
         opted_in = self._opted_in.get(ingress)
         hosts = opted_in.hosts if opted_in else [host.host for host in view.hosts]
         if config.controller.declared:
-            ours = holds_all([zone.name for zone in config.zones], hosts)
+            ours = all_in_zones([zone.name for zone in config.zones], hosts)
             return config.controller.resolver if ours else None
         for resolver in self._setting.declared:
-            if any(holds(resolver.zones, host) for host in hosts):
+            if any_in_zones(resolver.zones, hosts):
                 self.demand.add(resolver.name)
-            if holds_all(resolver.zones, hosts):
+            if all_in_zones(resolver.zones, hosts):
                 return None if resolver.ready else resolver.name
         return config.controller.resolver
 
-    def _findings(
+    def _status_of(
         self, view: GslbView, ingress: Key, resolver: str, decisions: Mapping[str, Decision]
-    ) -> Findings:
+    ) -> GslbStatus:
         config, gslb = self._setting.config, self._gslbs[view.key]
-        self._holders.update((host.host, view.key) for host in view.hosts if host.claimed)
+        self._host_owners.update((host.host, view.key) for host in view.hosts if host.claimed)
         notices = list(view.notices)
         if resolver != config.controller.resolver:
             message = f"its resolver has no ready replica; see the GslbResolver {resolver}"
             notices = [Notice("ResolverNotReady", message)]
         if gslb.ingress and (problem := self._plans.problem(ingress)):
-            notices.insert(0, ingresses.explain(problem, ingress, ingress in self._from_k8gb))
+            from_k8gb = ingress in self._from_k8gb
+            notices.insert(0, ingresses.ingress_notice(problem, ingress, from_k8gb))
         if self._plans.owns(view.key) and ingress in self._opted_in:
-            notices[:0] = self._opted_in[ingress].errors
+            notices[:0] = map(invalid_spec, self._opted_in[ingress].faults)
         geoip_fault = self._setting.geoip_fault
         if config.geoip is None:
             geoip_fault = "no GeoIP database is configured; set geoip.database"
-        return findings_of(view, decisions, notices, geoip_fault, gslb.needs_all_backends)
-
-    def _plan_statuses(
-        self, views: Sequence[GslbView], findings: Findings, resolver: str
-    ) -> Iterator[Plan]:
-        """A superseded Gslb shows the state of the one that counts."""
-        cluster = self._setting.config.cluster
-        for view in views:
-            if is_kind(view.key, GSLB):
-                yield Status(GSLB, view.key, full_status(findings, cluster, resolver))
-            else:
-                yield Status(_KINDS[view.key[:2]], view.key, k8gb_status(findings, cluster))
+        return GslbStatus(view, decisions, notices, geoip_fault, gslb.needs_all_backends)

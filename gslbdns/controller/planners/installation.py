@@ -1,6 +1,6 @@
-"""Plans the operator's own objects: resolvers, delegations, drains and dead replicas' leavings.
+"""Plans GslbResolvers, delegations, Drain statuses, and the removal of dead ResolverInfos.
 
-They are few, so all are planned afresh each time.
+These objects are few, so all of them are planned again each time.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -8,18 +8,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from gslbdns.claims.drains import DrainOrder
 from gslbdns.config.schema import Config
 from gslbdns.controller.kinds import DEPLOYMENT, RESOLVER, RESOLVER_INFO
-from gslbdns.controller.plan import Plan
-from gslbdns.controller.planners.drains import plan_drain
+from gslbdns.controller.plan import Plan, Removal, Status
+from gslbdns.controller.planners import resolvers
 from gslbdns.controller.planners.external_dns import delegation_key, plan_delegations
 from gslbdns.controller.planners.replicas import ReplicaStates, ResolverInfo
-from gslbdns.controller.planners.resolvers import (
-    Declared,
-    Resolver,
-    parse_resolver,
-    plan_installed,
-    plan_status,
-    refusals,
-)
+from gslbdns.controller.planners.resolvers import DeclaredResolver, GslbResolver, plan_status
 from gslbdns.controller.planners.workload import plan_workload, workload_key
 from gslbdns.controller.writing.backlog import Plans
 from gslbdns.kube.kinds import DNS_ENDPOINT, DRAIN, is_kind, key_for
@@ -27,10 +20,10 @@ from gslbdns.kube.objects.parsing import ParsedChange, Parser
 from gslbdns.model.entries import Drain
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.keys import DrainKey
-from gslbdns.model.objects import GroupKind, Key, Kind
+from gslbdns.model.objects import GroupKind, Key, Kind, Object
 
 PARSERS: dict[GroupKind, Parser] = {
-    RESOLVER.group_kind: parse_resolver,
+    RESOLVER.group_kind: resolvers.parse_resolver,
     RESOLVER_INFO.group_kind: lambda raw: raw.foreign(None, ResolverInfo),
 }
 
@@ -38,12 +31,12 @@ PARSERS: dict[GroupKind, Parser] = {
 class InstallationPlanner:
     def __init__(self, plans: Plans, namespace: str) -> None:
         self.roster = ReplicaStates()
-        self.declared: tuple[Declared, ...] = ()
-        """Those that are ready come first."""
+        self.declared: tuple[DeclaredResolver, ...] = ()
+        """The declared resolvers, with the ready ones first."""
         self.faults: Sequence[Fault] = ()
         self._plans = plans
         self._namespace = namespace
-        self._resolvers: dict[str, Resolver] = {}
+        self._resolvers: dict[str, GslbResolver] = {}
         self._drains: dict[Key, DrainOrder] = {}
         self._delegations: set[Key] = set()
 
@@ -52,13 +45,13 @@ class InstallationPlanner:
             key, value = change.key, change.value
             if isinstance(value, DrainOrder):
                 self._drains[key] = value
-            elif is_kind(key, DRAIN) and not change.faults:  # the last good version is in force
+            elif is_kind(key, DRAIN) and not change.faults:  # else the last valid one stays
                 self._drains.pop(key, None)
             elif key.namespace != self._namespace:
                 continue
             elif is_kind(key, RESOLVER_INFO):
                 self.roster.accept(change, now)
-            elif isinstance(value, Resolver):
+            elif isinstance(value, GslbResolver):
                 self._resolvers[key.name] = value
             elif is_kind(key, RESOLVER):
                 self._resolvers.pop(key.name, None)
@@ -70,7 +63,7 @@ class InstallationPlanner:
         self._plans.set(DRAIN, [plan for each in plans for plan in each])
 
     def plan_delegations(self, config: Config, addresses: Sequence[str]) -> None:
-        """None is ever deleted: that could withdraw a zone from under the other clusters."""
+        """Never deletes a DNSEndpoint, which could remove a delegation that other clusters need."""
         enabled = config.controller.external_dns.enabled
         zones = [zone for zone in config.zones if zone.parent and enabled]
         plans = plan_delegations(config, zones, addresses)
@@ -92,35 +85,50 @@ class InstallationPlanner:
         """`installed`: the kinds whose CRDs exist. `demand`: the resolvers that a Gslb needs."""
         self._plans.take_changed()
         self._plans.set(RESOLVER_INFO, self.roster.removals(now))
-        members = self.roster.members(now)
+        alive = self.roster.alive(now)
         name, declared = config.controller.resolver, dict(self._resolvers)
-        plans: list[Plan] = [plan_installed(config)] if RESOLVER in installed else []
+        plans: list[Plan] = [resolvers.plan_installed(config)] if RESOLVER in installed else []
         if name in declared and self._plans.owns(key_for(RESOLVER, self._namespace, name)):
-            plans.append(plan_status(self._namespace, declared.pop(name), members, None))
-        refused = refusals(config, declared.values())
+            plans.append(plan_status(self._namespace, declared.pop(name), alive, None))
+        refused = resolvers.refusals(config, declared.values())
         accepted = [each for _, each in sorted(declared.items()) if each.name not in refused]
         for resolver in accepted:
-            plans += self._plan_declared(config, resolver, members, resolver.name in demand)
+            plans += self._plan_declared(config, resolver, alive, resolver.name in demand)
         for other, notice in refused.items():
-            plans.append(plan_status(self._namespace, declared[other], members, notice))
+            plans.append(plan_status(self._namespace, declared[other], alive, notice))
         self._plans.set(RESOLVER, plans)
-        # A deployment writes its Gslbs' status for as long as it runs, whatever its spec now says.
-        running = {
-            (m.resolver, m.info.zones) for m in members if m.info.ready and m.resolver != name
-        }
+        # A running resolver writes the status of its zones' Gslbs, even if its spec has changed.
+        ready = (each for each in alive if each.info.ready)
+        running = {(each.resolver, each.info.zones) for each in ready if each.resolver != name}
         self.declared = (
-            *(Declared(*each, ready=True) for each in sorted(running)),
-            *(Declared(each.name, each.zones, ready=False) for each in accepted),
+            *(DeclaredResolver(*each, ready=True) for each in sorted(running)),
+            *(DeclaredResolver(each.name, each.zones, ready=False) for each in accepted),
         )
 
     def _plan_declared(
-        self, config: Config, resolver: Resolver, members: Sequence[ResolverInfo], needed: bool
+        self, config: Config, resolver: GslbResolver, alive: Sequence[ResolverInfo], needed: bool
     ) -> Iterator[Plan]:
-        # It outlives its last Gslb, since the parent zone holds its load balancer's address.
+        # A resolver outlives its last Gslb, as the parent zone has its load balancer's address.
         running = self._plans.owns(workload_key(DEPLOYMENT, config, resolver))
         problem: Notice | None = Notice("NoGslb", "it starts with the first Gslb under its zones")
-        if (runs_as := config.controller.resolvers) and (needed or running):
-            workload = plan_workload(config, runs_as, resolver)
+        if (pod_config := config.controller.resolvers) and (needed or running):
+            workload = plan_workload(config, pod_config, resolver)
             yield from workload
             problem = next(filter(None, (self._plans.problem(p.key) for p in workload)), None)
-        yield plan_status(self._namespace, resolver, members, problem)
+        yield plan_status(self._namespace, resolver, alive, problem)
+
+
+def plan_drain(
+    key: Key, drain: DrainOrder, cluster: str, ledger: Mapping[DrainKey, Drain], unix_time: float
+) -> list[Plan]:
+    """A Drain's status. A Drain that lifts others has none, and is deleted when it expires."""
+    expired = drain.has_expired(unix_time)
+    if drain.spec.lift:
+        return [Removal(DRAIN, key, drain.uid)] if expired else []
+    status: Object = {"observedGeneration": drain.generation}
+    entry = ledger.get(DrainKey(cluster, key.namespace, key.name))
+    if entry and entry.uid == drain.uid and entry.state != "deleted":
+        status |= {"id": entry.id, "state": "Lifted" if entry.state == "lifted" else "Active"}
+    if expired:
+        status["state"] = "Expired"
+    return [Status(DRAIN, key, status)] if "state" in status else []

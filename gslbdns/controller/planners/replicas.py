@@ -1,4 +1,4 @@
-"""The ResolverInfo objects: what each replica writes, and which of them have died."""
+"""The ResolverInfo object that each replica writes, and the detection of dead replicas."""
 
 import re
 
@@ -16,7 +16,7 @@ MISSED_HEARTBEATS = 3
 
 
 def info_name(info: Info) -> str:
-    """The boot id tells apart two replicas on one machine."""
+    """The name includes the boot id, to tell apart two replicas on one machine."""
     replica = re.sub(r"[^a-z0-9]+", "-", info.replica.lower())[:50].strip("-") or "replica"
     return f"{replica}-{digest(info.boot)[:6]}"
 
@@ -31,7 +31,7 @@ def info_body(info: Info, config: ControllerConfig, leader: bool) -> Object:
 
 
 def gist(body: Object) -> str:
-    """Changes only when the document is worth writing ahead of its heartbeat."""
+    """A digest of the fields whose change justifies a write before the next heartbeat."""
     peers = [
         {
             **peer,
@@ -51,8 +51,8 @@ class _PeerContact(Value, frozen=True):
         return self.contact in ("heard", "silent")
 
 
-class _InfoExcerpt(Value, frozen=True):
-    """Not `Info`, which another release may write with other fields."""
+class _InfoFields(Value, frozen=True):
+    """Only the fields that are read here, since another release may write a different `Info`."""
 
     ready: bool = False
     zones: tuple[str, ...] = ()
@@ -64,15 +64,15 @@ class ResolverInfo(Value, frozen=True):
     metadata: Metadata
     resolver: str = ""
     heartbeat_seconds: int = ControllerConfig().heartbeat_seconds
-    info: _InfoExcerpt = _InfoExcerpt()
+    info: _InfoFields = _InfoFields()
 
 
 class ReplicaStates:
-    """A replica is dead once this one has watched its object stand still for three heartbeats."""
+    """A replica is dead once its ResolverInfo has been seen unchanged for three heartbeats."""
 
     def __init__(self) -> None:
         self._infos: dict[Key, tuple[ResolverInfo, float]] = {}
-        """Each with the time at which it was first seen as it is."""
+        """Each object, with the time at which its current version was first seen."""
         self._watching_since = 0.0
 
     def accept(self, change: ParsedChange, now: float) -> None:
@@ -81,16 +81,16 @@ class ReplicaStates:
             self._infos[change.key] = info, since if info == before else now
 
     def blind(self, now: float) -> None:
-        """The API is out of reach, so nobody's silence until now means anything."""
+        """Restart every timeout, because no heartbeat can be seen while the API is unreachable."""
         self._watching_since = now
 
-    def members(self, now: float) -> list[ResolverInfo]:
-        return [info for key, (info, _) in self._infos.items() if not self._dead(key, now)]
+    def alive(self, now: float) -> list[ResolverInfo]:
+        return [info for key, (info, _) in self._infos.items() if not self._is_dead(key, now)]
 
     def removals(self, now: float) -> list[Removal]:
-        dead = (key for key in self._infos if self._dead(key, now))
+        dead = (key for key in self._infos if self._is_dead(key, now))
         return [Removal(RESOLVER_INFO, key, self._infos[key][0].metadata.uid) for key in dead]
 
-    def _dead(self, key: Key, now: float) -> bool:
+    def _is_dead(self, key: Key, now: float) -> bool:
         info, since = self._infos[key]
         return now - max(since, self._watching_since) > MISSED_HEARTBEATS * info.heartbeat_seconds

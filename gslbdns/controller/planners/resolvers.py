@@ -1,4 +1,4 @@
-"""GslbResolvers: the installed one, shown; and those that an operator declares."""
+"""GslbResolvers: the one that describes this installation, and those that an operator declares."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal
@@ -13,6 +13,7 @@ from gslbdns.controller.planners.replicas import ResolverInfo
 from gslbdns.controller.planners.zones import zone_faults
 from gslbdns.documents.typed import convert
 from gslbdns.kube.kinds import key_for
+from gslbdns.kube.objects.metadata import Metadata
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError, Notice
 from gslbdns.model.names import canonical_tag, is_within
@@ -38,13 +39,9 @@ class ResolverSpec(Section, frozen=True):
     fleet: FleetSpec | None = None
 
 
-class Resolver(Value, frozen=True):
-    """A GslbResolver object."""
-
+class GslbResolver(Value, frozen=True):
     name: str
-    uid: str = ""
-    generation: int = 0
-    created: str = ""
+    metadata: Metadata
     spec: ResolverSpec = ResolverSpec()
     invalid: str = ""
 
@@ -53,33 +50,31 @@ class Resolver(Value, frozen=True):
         return tuple(zone.name for zone in self.spec.zones)
 
 
-class Declared(Value, frozen=True):
-    """A declared resolver that runs, or may."""
+class DeclaredResolver(Value, frozen=True):
+    """A declared resolver that is running, or is accepted and may start."""
 
     name: str
     zones: tuple[str, ...]
     ready: bool
 
 
-def parse_resolver(raw: RawObject) -> Resolver | None:
-    name, metadata, spec, invalid = raw.key.name, raw.metadata, ResolverSpec(), ""
-    if metadata.deletion_timestamp:
+def parse_resolver(raw: RawObject) -> GslbResolver | None:
+    if raw.metadata.deletion_timestamp:
         return None
+    name, value = raw.key.name, raw.object.get("spec")
     try:
         canonical_tag(name)
-        spec = convert(
-            raw.object.get("spec"), ResolverSpec, name, at=("spec",), ignore_unknown=True
-        )
+        spec = convert(value, ResolverSpec, name, at=("spec",), ignore_unknown=True)
     except (FaultError, ValueError) as error:
-        invalid = str(error)
-    return Resolver(name, metadata.uid, metadata.generation, metadata.created, spec, invalid)
+        return GslbResolver(name, raw.metadata, invalid=str(error))
+    return GslbResolver(name, raw.metadata, spec)
 
 
-def refusals(config: Config, declared: Iterable[Resolver]) -> dict[str, Notice]:
-    """Why some declared resolvers cannot run. No name has two resolvers: the older one keeps it."""
+def refusals(config: Config, declared: Iterable[GslbResolver]) -> dict[str, Notice]:
+    """Why some declared resolvers cannot run. If two have overlapping zones, the older one wins."""
     refused: dict[str, Notice] = {}
     taken = {zone.name: config.controller.resolver for zone in config.zones}
-    for resolver in sorted(declared, key=lambda each: (each.created, each.name)):
+    for resolver in sorted(declared, key=lambda each: (each.metadata.created, each.name)):
         if notice := _refusal(config, resolver, taken):
             refused[resolver.name] = notice
         else:
@@ -87,7 +82,7 @@ def refusals(config: Config, declared: Iterable[Resolver]) -> dict[str, Notice]:
     return refused
 
 
-def _refusal(config: Config, resolver: Resolver, taken: Mapping[str, str]) -> Notice | None:
+def _refusal(config: Config, resolver: GslbResolver, taken: Mapping[str, str]) -> Notice | None:
     if resolver.spec.installed:
         message = "no running installation has this name; delete it, or set controller.resolver"
         return Notice("NotInstalled", message)
@@ -100,20 +95,20 @@ def _refusal(config: Config, resolver: Resolver, taken: Mapping[str, str]) -> No
     if faults := zone_faults(config, resolver.spec.zones, "spec.zones"):
         return Notice("InvalidSpec", str(faults[0]))
     for zone in resolver.zones:
-        for other, holder in taken.items():
+        for other, owner in taken.items():
             if is_within(zone, other) or is_within(other, zone):
-                message = f"{zone} overlaps {other} of the resolver {holder}; choose another zone"
+                message = f"{zone} overlaps {other} of the resolver {owner}; choose another zone"
                 return Notice("ZoneTaken", message)
     return None
 
 
-def holds(zones: Sequence[str], host: str) -> bool:
-    return any(is_within(host, zone) for zone in zones)
+def any_in_zones(zones: Sequence[str], hosts: Iterable[str]) -> bool:
+    return any(is_within(host, zone) for host in hosts for zone in zones)
 
 
-def holds_all(zones: Sequence[str], hosts: Sequence[str]) -> bool:
-    """Whether a Gslb is a declared resolver's. Both deployments can tell, so they never fight."""
-    return bool(hosts) and all(holds(zones, host) for host in hosts)
+def all_in_zones(zones: Sequence[str], hosts: Sequence[str]) -> bool:
+    """Whether a declared resolver owns a Gslb. Both deployments use this rule, so they agree."""
+    return bool(hosts) and all(any_in_zones(zones, [host]) for host in hosts)
 
 
 def plan_installed(config: Config) -> Plan:
@@ -123,21 +118,22 @@ def plan_installed(config: Config) -> Plan:
 
 
 def plan_status(
-    namespace: str, resolver: Resolver, members: Sequence[ResolverInfo], problem: Notice | None
+    namespace: str, resolver: GslbResolver, replicas: Sequence[ResolverInfo], problem: Notice | None
 ) -> Plan:
-    own = [member.info for member in members if member.resolver == resolver.name]
+    own = [replica.info for replica in replicas if replica.resolver == resolver.name]
     ready = sum(info.ready for info in own)
     if problem is None and not ready:
         problem = Notice("NoReadyReplica", "no replica is ready; see its pods and ResolverInfos")
     peers = dict(sorted((peer.cluster, peer.heard) for info in own for peer in info.peers))
+    generation = resolver.metadata.generation
     reason, message = (problem.reason, problem.message) if problem else ("Serving", "")
     status = {
-        "observedGeneration": resolver.generation,
+        "observedGeneration": generation,
         "zones": resolver.zones,
         "addresses": sorted({address for info in own for address in info.addresses}),
         "peers": [{"cluster": cluster, "heard": heard} for cluster, heard in peers.items()],
         "replicas": len(own),
         "readyReplicas": ready,
-        "conditions": [condition("Ready", not problem, reason, message, resolver.generation)],
+        "conditions": [condition("Ready", not problem, reason, message, generation)],
     }
     return Status(RESOLVER, key_for(RESOLVER, namespace, resolver.name), status)

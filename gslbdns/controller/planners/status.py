@@ -1,20 +1,20 @@
-"""A Gslb's status: k8gb's fields with k8gb's meanings, and conditions where there is room."""
+"""A Gslb's status: k8gb's fields with k8gb's meanings, plus conditions in gslbdns's API group."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from gslbdns.controller.events import why_not
-from gslbdns.controller.plan import condition
+from gslbdns.controller.plan import Status, condition
+from gslbdns.kube.kinds import GSLB, GSLB_KINDS
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Site
 from gslbdns.model.fault import Notice
 from gslbdns.model.gslb import GslbView
-from gslbdns.model.objects import Object
-from gslbdns.model.policy import Policy
+from gslbdns.model.objects import Key, Object
 from gslbdns.policy.chain import runs
 from gslbdns.policy.steps.place import PLACE
 
-_HARMLESS = {
+GSLB_KIND_OF = {kind.group_kind: kind for kind in GSLB_KINDS}
+_WARNINGS = {
     "AmbiguousAddress",
     "AmbiguousReference",
     "DefaultProbeTooLarge",
@@ -22,7 +22,7 @@ _HARMLESS = {
     "IngressFromK8gb",
     "TargetIgnored",
 }
-"""Notices in spite of which a Gslb is ready."""
+"""The reasons of the notices that leave a Gslb Ready."""
 
 _REMARKS = {
     "LastResort": "last resort",
@@ -33,108 +33,89 @@ _REMARKS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Findings:
-    """All that is known of one Gslb."""
+class GslbStatus:
+    def __init__(
+        self,
+        view: GslbView,
+        decisions: Mapping[str, Decision],
+        notices: Sequence[Notice],
+        geoip_fault: str,
+        needs_all_backends: bool,
+    ) -> None:
+        claimed = (each.host for each in view.hosts if each.claimed)
+        self.decisions = {host: decisions[host] for host in claimed if host in decisions}
+        self.errors = [notice for notice in notices if notice.reason not in _WARNINGS]
+        self.warnings = [notice for each in self.decisions.values() for notice in each.notices]
+        self.warnings += [notice for notice in notices if notice.reason in _WARNINGS]
+        policies = (each.claim.policy for each in self.decisions.values())
+        if geoip_fault and any(runs(PLACE, p) and PLACE.needs_database(p) for p in policies):
+            self.warnings.insert(0, Notice("GeoIPUnavailable", geoip_fault))
+        self._view = view
+        self._needs_all_backends = needs_all_backends
 
-    view: GslbView
-    decisions: Mapping[str, Decision]
-    """For the hosts that it holds."""
-    errors: Sequence[Notice] = ()
-    """What keeps it from being served as written."""
-    warnings: Sequence[Notice] = ()
-    needs_all_backends: bool = False
+    def plan(self, key: Key, cluster: str, resolver: str) -> Status:
+        kind = GSLB_KIND_OF[key[:2]]
+        status = self.full(cluster, resolver) if kind == GSLB else self.k8gb(cluster)
+        return Status(kind, key, status)
 
+    def k8gb(self, cluster: str) -> Object:
+        hosts = self._view.hosts
+        healthy = {host: _healthy_addresses(each) for host, each in self.decisions.items()}
+        services = {
+            host.host: [{"name": b.name, "namespace": b.namespace} for b in host.site.backends]
+            for host in hosts
+        }
+        return {
+            "geoTag": cluster,
+            "hosts": ", ".join(each.host for each in hosts),
+            "serviceHealth": {each.host: self._health(each.host, each.site) for each in hosts},
+            "healthyRecords": {host: addresses for host, addresses in healthy.items() if addresses},
+            "loadBalancer": {"exposedIps": list(self._view.addresses)},
+            "servers": [{"host": host, "services": each} for host, each in services.items()],
+        }
 
-def findings_of(
-    view: GslbView,
-    decisions: Mapping[str, Decision],
-    notices: Sequence[Notice],
-    geoip_fault: str,
-    needs_all_backends: bool,
-) -> Findings:
-    held = {h.host: decisions[h.host] for h in view.hosts if h.claimed and h.host in decisions}
-    errors = [notice for notice in notices if notice.reason not in _HARMLESS]
-    warnings = [notice for decision in held.values() for notice in decision.notices]
-    warnings += [notice for notice in notices if notice.reason in _HARMLESS]
-    if geoip_fault and any(_needs_database(each.claim.policy) for each in held.values()):
-        warnings.insert(0, Notice("GeoIPUnavailable", geoip_fault))
-    return Findings(view, held, errors, warnings, needs_all_backends)
+    def full(self, cluster: str, resolver: str) -> Object:
+        generation = self._view.generation
+        outages = [_outage(host, each) for host, each in self.decisions.items() if not each.is_up]
+        if not self.decisions:
+            outages = [Notice("NoHosts", "no host of this Gslb is served")]
 
+        def unless(notices: list[Notice], name: str, reason: str, *, bad: bool = False) -> Object:
+            """`reason` applies if there are no notices. A `bad` condition is True with some."""
+            message = " | ".join(dict.fromkeys(notice.message for notice in notices))
+            cause = notices[0].reason if notices else reason
+            return condition(name, bool(notices) == bad, cause, message, generation)
 
-def k8gb_status(findings: Findings, cluster: str) -> Object:
-    view = findings.view
-    healthy = {host: _healthy_addresses(d) for host, d in findings.decisions.items()}
-    return {
-        "geoTag": cluster,
-        "hosts": ", ".join(host.host for host in view.hosts),
-        "serviceHealth": {h.host: _health(h.host, h.site, findings) for h in view.hosts},
-        "healthyRecords": {host: addresses for host, addresses in healthy.items() if addresses},
-        "loadBalancer": {"exposedIps": list(view.addresses)},
-        "servers": [
-            {
-                "host": host.host,
-                "services": [
-                    {"name": b.name, "namespace": b.namespace} for b in host.site.backends
-                ],
-            }
-            for host in view.hosts
-        ],
-    }
+        return {
+            **self.k8gb(cluster),
+            "observedGeneration": generation,
+            "resolver": resolver,
+            "serving": _serving(self.decisions),
+            "conditions": [
+                unless(self.errors or outages, "Ready", "Serving"),
+                unless(self.errors, "Accepted", "Accepted"),
+                unless(outages, "Serving", "Serving"),
+                unless(self.warnings, "Degraded", "AsExpected", bad=True),
+            ],
+        }
 
-
-def full_status(findings: Findings, cluster: str, resolver: str) -> Object:
-    generation = findings.view.generation
-    errors, outages, warnings = findings.errors, _outages(findings), findings.warnings
-    idle = [] if findings.decisions else [Notice("NoHosts", "no host of this Gslb is served")]
-    unserved = [*outages, *idle]
-
-    def unless(notices: Sequence[Notice], name: str, reason: str, *, bad: bool = False) -> Object:
-        message = " | ".join(dict.fromkeys(notice.message for notice in notices))
-        cause = notices[0].reason if notices else reason
-        return condition(name, bool(notices) == bad, cause, message, generation)
-
-    return {
-        **k8gb_status(findings, cluster),
-        "observedGeneration": generation,
-        "resolver": resolver,
-        "serving": _serving(findings.decisions),
-        "conditions": [
-            unless(errors or unserved, "Ready", "Serving"),
-            unless(errors, "Accepted", "Accepted"),
-            unless(unserved, "Serving", "Serving"),
-            unless(warnings, "Degraded", "AsExpected", bad=True),
-        ],
-    }
-
-
-def _outages(findings: Findings) -> list[Notice]:
-    return [
-        Notice(
-            "NoHealthySite",
-            f"{host} has no usable site ({why_not(decision)}); see `gslbdns explain {host}`",
-        )
-        for host, decision in findings.decisions.items()
-        if not decision.is_up
-    ]
+    def _health(self, host: str, site: Site) -> str:
+        if self._view.targets_only and host in self.decisions:
+            return "Healthy" if self.decisions[host].is_up else "Unhealthy"
+        if site.ready:
+            return "Healthy"
+        found = [backend.found for backend in site.backends]
+        enough = all(found) if self._needs_all_backends else any(found)
+        return "Unhealthy" if found and enough else "NotFound"
 
 
-def _needs_database(policy: Policy) -> bool:
-    return runs(PLACE, policy) and PLACE.needs_database(policy)
-
-
-def _health(host: str, site: Site, findings: Findings) -> str:
-    if findings.view.targets_only and host in findings.decisions:
-        return "Healthy" if findings.decisions[host].is_up else "Unhealthy"
-    if site.ready:
-        return "Healthy"
-    found = [backend.found for backend in site.backends]
-    enough = all(found) if findings.needs_all_backends else any(found)
-    return "Unhealthy" if found and enough else "NotFound"
+def _outage(host: str, decision: Decision) -> Notice:
+    message = f"{host} has no usable site ({why_not(decision)}); see `gslbdns explain {host}`"
+    return Notice("NoHealthySite", message)
 
 
 def _healthy_addresses(decision: Decision) -> list[str]:
-    """Addresses that are answered only by failing open are not healthy."""
+    """Excludes the addresses that are answered only because the host fails open."""
     serving = (site.state.usable for site in decision.sites if site.role == "Serving")
     return sorted({address for addresses in serving for address in addresses})
 

@@ -1,4 +1,4 @@
-"""The config, Deployment and Service of a declared resolver."""
+"""Plans the ConfigMap, Deployment and Service of a declared resolver."""
 
 import msgspec
 
@@ -6,7 +6,7 @@ from gslbdns.config.controller import ResolversConfig
 from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.controller.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER
 from gslbdns.controller.plan import Owned, owned_by
-from gslbdns.controller.planners.resolvers import Resolver
+from gslbdns.controller.planners.resolvers import GslbResolver
 from gslbdns.controller.writing.comparison import digest
 from gslbdns.kube.kinds import SERVICE, key_for
 from gslbdns.model.objects import Key, Kind, Object
@@ -16,38 +16,38 @@ CONFIG_FOLDER, FLEET_FOLDER = "/etc/gslbdns/config", "/etc/gslbdns/fleet"
 USER = 65532
 
 
-def workload_key(kind: Kind, config: Config, resolver: Resolver) -> Key:
+def workload_key(kind: Kind, config: Config, resolver: GslbResolver) -> Key:
     return key_for(kind, config.namespace, f"gslbdns-resolver-{resolver.name}")
 
 
-def plan_workload(config: Config, runs_as: ResolversConfig, resolver: Resolver) -> list[Owned]:
+def plan_workload(
+    config: Config, pod_config: ResolversConfig, resolver: GslbResolver
+) -> list[Owned]:
     name = workload_key(SERVICE, config, resolver).name
     # The installed resolver's Service must not select these pods, so they share none of its labels.
     labels = {"gslbdns.io/resolver": resolver.name}
     metadata = {
         "labels": labels,
-        "ownerReferences": owned_by(RESOLVER, resolver.name, resolver.uid),
+        "ownerReferences": owned_by(RESOLVER, resolver.name, resolver.metadata.uid),
     }
-    settings = _settings(config, resolver, name)
+    settings = _config_file(config, resolver, name)
     deployment = {
         "replicas": resolver.spec.replicas,
         "selector": {"matchLabels": labels},
         "strategy": {"rollingUpdate": {"maxUnavailable": 0, "maxSurge": 1}},
         "template": {
             "metadata": {"labels": labels, "annotations": {"gslbdns.io/config": digest(settings)}},
-            "spec": _pod(runs_as, resolver, name, labels),
+            "spec": _pod(pod_config, resolver, name, labels),
         },
     }
-    ports = [("dns", "UDP", 53, DNS_PORT), ("dns-tcp", "TCP", 53, DNS_PORT)]
+    ports = [
+        {"name": "dns", "protocol": "UDP", "port": 53, "targetPort": DNS_PORT},
+        {"name": "dns-tcp", "protocol": "TCP", "port": 53, "targetPort": DNS_PORT},
+    ]
     if resolver.spec.fleet:
-        ports.append(("fleet", "TCP", FLEET_PORT, FLEET_PORT))
-    service = {
-        "type": resolver.spec.service.type,
-        "selector": labels,
-        "ports": [
-            dict(zip(("name", "protocol", "port", "targetPort"), p, strict=True)) for p in ports
-        ],
-    }
+        port = {"name": "fleet", "protocol": "TCP", "port": FLEET_PORT, "targetPort": FLEET_PORT}
+        ports.append(port)
+    service = {"type": resolver.spec.service.type, "selector": labels, "ports": ports}
     text = msgspec.json.format(msgspec.json.encode(settings)).decode()
     annotated = {**metadata, "annotations": resolver.spec.service.annotations}
     bodies = {
@@ -58,8 +58,8 @@ def plan_workload(config: Config, runs_as: ResolversConfig, resolver: Resolver) 
     return [Owned(kind, workload_key(kind, config, resolver), b) for kind, b in bodies.items()]
 
 
-def _settings(config: Config, resolver: Resolver, service: str) -> Object:
-    """The config file, which inherits what describes the cluster rather than the deployment."""
+def _config_file(config: Config, resolver: GslbResolver, service: str) -> Object:
+    """The resolver's config, which inherits the settings that describe the whole cluster."""
     spec, controller = resolver.spec, config.controller
     zones = msgspec.to_builtins(spec.zones)
     probes = msgspec.to_builtins(config.probes)
@@ -86,13 +86,13 @@ def _settings(config: Config, resolver: Resolver, service: str) -> Object:
         peers = {tag: [str(each) for each in found] for tag, found in spec.fleet.peers.items()}
         settings["listen"]["fleet"] = f"0.0.0.0:{FLEET_PORT}"
         settings["fleet"] = {"credentials": FLEET_FOLDER, "peers": peers}
-        # Only where it is set: any change to this file replaces the resolver's pods.
+        # The default is left out, because any change to this file restarts the resolver's pods.
         if config.fleet and config.fleet.lost_after_seconds != FleetConfig("").lost_after_seconds:
             settings["fleet"]["lostAfterSeconds"] = config.fleet.lost_after_seconds
     return settings
 
 
-def _pod(runs_as: ResolversConfig, resolver: Resolver, name: str, labels: Object) -> Object:
+def _pod(pod_config: ResolversConfig, resolver: GslbResolver, name: str, labels: Object) -> Object:
     volumes: dict[str, Object] = {
         CONFIG_FOLDER: {"name": "config", "configMap": {"name": name}},
         "/tmp": {"name": "tmp", "emptyDir": {}},
@@ -101,7 +101,7 @@ def _pod(runs_as: ResolversConfig, resolver: Resolver, name: str, labels: Object
         volumes[FLEET_FOLDER] = {"name": "fleet", "secret": {"secretName": fleet.secret_name}}
     container = {
         "name": "gslbdns",
-        "image": runs_as.image,
+        "image": pod_config.image,
         "args": ["serve", "--config", f"{CONFIG_FOLDER}/config.yaml"],
         "ports": [{"name": "http", "containerPort": HTTP_PORT, "protocol": "TCP"}],
         "readinessProbe": {"httpGet": {"path": "/readyz", "port": "http"}, "periodSeconds": 2},
@@ -121,9 +121,9 @@ def _pod(runs_as: ResolversConfig, resolver: Resolver, name: str, labels: Object
         "labelSelector": {"matchLabels": labels},
     }
     return {
-        "serviceAccountName": runs_as.service_account,
+        "serviceAccountName": pod_config.service_account,
         "automountServiceAccountToken": True,
-        "imagePullSecrets": [{"name": secret} for secret in runs_as.image_pull_secrets],
+        "imagePullSecrets": [{"name": secret} for secret in pod_config.image_pull_secrets],
         "containers": [container],
         "volumes": list(volumes.values()),
         "topologySpreadConstraints": [spread],

@@ -1,4 +1,4 @@
-"""Zones that objects name, held to the same rules as the config file's."""
+"""Validates the zones in GslbResolvers and ZoneDelegations by the config file's rules."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ def parse_zone_delegation(obj: Object, place: str) -> ZoneConfig:
 
 
 def read_zone_delegation(config: Config, obj: Object, place: str) -> ZoneConfig:
-    """The zone, which must also suit the config. Raises FaultError."""
+    """Parse a ZoneDelegation, and check its zone against the config. Raises FaultError."""
     zone = parse_zone_delegation(obj, place)
     if faults := zone_faults(config, [zone], place):
         raise FaultError(faults)

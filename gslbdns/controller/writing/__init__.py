@@ -1,1 +1,1 @@
-"""The one writer: compares plans with the cluster, and applies the difference."""
+"""Compares the planners' plans with the cluster, and writes the difference as the leader."""

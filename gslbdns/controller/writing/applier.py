@@ -1,6 +1,6 @@
-"""Sends the backlog to the API, at a bounded rate.
+"""Sends the backlog's writes to the API, at a limited rate.
 
-New work goes first, then Events, then retries, so objects that keep failing delay nobody else.
+New writes go first, then Events, then retries, so an object that keeps failing delays no other.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from gslbdns.controller.events import event_object
 from gslbdns.controller.kinds import EVENT
 from gslbdns.controller.plan import Event
 from gslbdns.controller.writing.backlog import Backlog, Slot, Write
-from gslbdns.controller.writing.comparison import has_leftovers, section
+from gslbdns.controller.writing.comparison import has_extra_entries, section
 from gslbdns.controller.writing.retries import Retries
 from gslbdns.controller.writing.write_errors import WriteErrors, fault_of, status_of
 from gslbdns.feature.interface import Context
@@ -37,17 +37,17 @@ class Applier:
         self,
         context: Context,
         backlog: Backlog,
-        complaints: WriteErrors,
-        allowance: Callable[[], float],
+        errors: WriteErrors,
+        term_left: Callable[[], float],
     ) -> None:
-        """`allowance` gives the seconds for which this replica may go on writing."""
+        """`term_left` returns the seconds for which this replica may keep writing."""
         self._context = context
         self._backlog = backlog
-        self._complaints = complaints
-        self._allowance = allowance
+        self._errors = errors
+        self._term_left = term_left
         self._retries = Retries()
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
-        self._flying: set[Slot] = set()
+        self._in_flight: set[Slot] = set()
         self._awake = asyncio.Event()
 
     def emit(self, event: Event) -> None:
@@ -57,26 +57,26 @@ class Applier:
         self._awake.set()
 
     async def run(self) -> None:
-        room, turn = asyncio.Semaphore(CONCURRENCY), 0.0
-        while self._flying:  # Cancelled with an earlier run, before they could start.
-            self._backlog.review(self._flying.pop())
+        capacity, next_send = asyncio.Semaphore(CONCURRENCY), 0.0
+        while self._in_flight:  # These writes were cancelled with the last run, before starting.
+            self._backlog.requeue(self._in_flight.pop())
         async with asyncio.TaskGroup() as tasks:
             while True:
-                await asyncio.sleep(turn - time.monotonic())
-                await room.acquire()
-                while (work := self._take()) is None:
+                await asyncio.sleep(next_send - time.monotonic())
+                await capacity.acquire()
+                while (work := self._next_work()) is None:
                     self._awake.clear()
                     await self._awake.wait()
-                sending = self._record(work) if isinstance(work, Event) else self._send(work)
-                tasks.create_task(sending).add_done_callback(lambda _: room.release())
+                sending = self._record_event(work) if isinstance(work, Event) else self._send(work)
+                tasks.create_task(sending).add_done_callback(lambda _: capacity.release())
                 interval = 1 / self._context.config.controller.writes_per_second
-                turn = max(turn, time.monotonic() - BURST_SECONDS) + interval
+                next_send = max(next_send, time.monotonic() - BURST_SECONDS) + interval
 
-    def _take(self) -> Write | Event | None:
+    def _next_work(self) -> Write | Event | None:
         now, due = time.monotonic(), self._backlog.due
-        self._retries.tidy(now)
-        if not self._allowance():
-            self._stand_down()
+        self._retries.expire(now)
+        if not self._term_left():
+            self._step_down()
             return None
         while due:
             slot = next(iter(due))
@@ -85,42 +85,42 @@ class Applier:
                 return write
         if self._events:
             return self._events.popleft()
-        while ripe := self._retries.ripe(now):
-            if not self._backlog.differs(ripe):
-                self._complaints.clear(ripe)
-            elif write := self._admit(ripe, now):
+        while retry := self._retries.pop_due(now):
+            if not self._backlog.differs(retry):
+                self._errors.clear(retry)
+            elif write := self._admit(retry, now):
                 return write
         return None
 
-    def _stand_down(self) -> None:
+    def _step_down(self) -> None:
         self._events.clear()
-        self._complaints.clear(EVENT)
-        while slot := self._retries.ripe(math.inf):
-            self._complaints.clear(slot)
-            self._backlog.review(slot)
+        self._errors.clear(EVENT)
+        while slot := self._retries.pop_due(math.inf):
+            self._errors.clear(slot)
+            self._backlog.requeue(slot)
 
     def _admit(self, slot: Slot, now: float) -> Write | None:
-        if slot in self._flying:
+        if slot in self._in_flight:
             return None
         write = self._backlog.write_for(slot, timestamp(time.time()))
         if not self._retries.admit(slot, write.digest, now):
             return None
-        self._flying.add(slot)
+        self._in_flight.add(slot)
         return write
 
     async def _send(self, write: Write) -> None:
         slot = write.slot
         try:
-            async with asyncio.timeout(self._allowance()):
+            async with asyncio.timeout(self._term_left()):
                 result = await self._request(write)
         except (StoreError, TimeoutError) as error:
             self._failed(write, error)
         else:
             self._backlog.written(write, result, time.monotonic())
-            self._complaints.clear(slot)
+            self._errors.clear(slot)
         finally:
-            self._flying.discard(slot)
-            self._backlog.review(slot)
+            self._in_flight.discard(slot)
+            self._backlog.requeue(slot)
             self.wake()
 
     async def _request(self, write: Write) -> Object | None:
@@ -129,17 +129,17 @@ class Applier:
             await store.delete(kind, write.slot.key, uid=obj["metadata"]["uid"])
             return None
         if write.verb == "create":
-            # Fields set by a POST would outlive the plans that drop them. An apply with a version
-            # that no object has creates where the name is free, and gets 409 where it is taken.
+            # Fields set by a POST would survive later applies that drop them. An apply with an
+            # unused resourceVersion creates the object if the name is free, and else gets 409.
             obj = {**obj, "metadata": {**obj["metadata"], "resourceVersion": "1"}}
         return await (self._set_status(write) if write.slot.status else store.apply(kind, obj))
 
     async def _set_status(self, write: Write) -> Object:
-        """An apply can neither empty a map nor drop the entries that k8gb wrote. A patch can."""
+        """Falls back on a patch, since an apply cannot empty a map or drop k8gb's entries."""
         store = cast("KubernetesStore", self._context.store)
         try:
             result = await store.apply(write.kind, write.object, status=True)
-            if not has_leftovers(section(result, "status"), write.object["status"]):
+            if not has_extra_entries(section(result, "status"), write.object["status"]):
                 return result
         except StoreError as error:
             if error.status != 422:  # An apply that empties a map is refused as invalid.
@@ -150,26 +150,26 @@ class Applier:
         self._retries.postpone(write.slot)
         status = status_of(error)
         gone = status == 404 and write.verb == "status"
-        if status == 409 or gone or _is_namespace_ending(error):
-            return  # The watch is about to tell what has become of the object.
+        if status == 409 or gone or _is_namespace_terminating(error):
+            return  # Not a fault: the watch will deliver the object's new state.
         fault = fault_of(write.slot.key, error)
-        self._complaints.add(write.slot, fault, (write.kind, write.slot.status, status))
+        self._errors.add(write.slot, fault, (write.kind, write.slot.status, status))
         if status in REFUSALS:
             self._backlog.refused(write, f"{fault.problem}; {fault.remedy}")
 
-    async def _record(self, event: Event) -> None:
+    async def _record_event(self, event: Event) -> None:
         store = self._context.store
         obj = event_object(event, timestamp(time.time()), time.time_ns())
         key = key_for(EVENT, event.key.namespace, obj["metadata"]["name"])
         try:
-            async with asyncio.timeout(self._allowance()):
+            async with asyncio.timeout(self._term_left()):
                 if not (event.standing and await store.get(EVENT, key)):
                     await store.create(EVENT, obj)
-            self._complaints.clear(EVENT)
+            self._errors.clear(EVENT)
         except (StoreError, TimeoutError) as error:
-            if status_of(error) not in (404, 409) and not _is_namespace_ending(error):
-                self._complaints.add_failure(EVENT, key, error)
+            if status_of(error) not in (404, 409) and not _is_namespace_terminating(error):
+                self._errors.add_failure(EVENT, key, error)
 
 
-def _is_namespace_ending(error: Exception) -> bool:
+def _is_namespace_terminating(error: Exception) -> bool:
     return isinstance(error, StoreError) and error.fault.code == "NamespaceTerminating"

@@ -1,43 +1,43 @@
-"""The difference between the plans and the cluster, kept up to date as either changes.
+"""The writes that would make the cluster match the plans, updated as either of them changes.
 
-Plans are held as compressed JSON, and objects as digests, so that 10,000 Gslbs cost little.
+Plans are held as compressed JSON, and live objects as digests, to keep 10,000 Gslbs small.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from gslbdns.controller.plan import Owned, Plan, Release, Status
+from gslbdns.controller.plan import Owned, Plan, Removal, Status
 from gslbdns.controller.writing import comparison
-from gslbdns.controller.writing.comparison import Transitions, pack, section, unpack
+from gslbdns.controller.writing.comparison import Transitions, pack, section, unpack, with_marks
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Change, Key, Kind, Object
+from gslbdns.model.value import Value
 
-ECHO_SECONDS = 10.0
+WATCH_LAG_SECONDS = 10.0
 """For this long after a write, the watch may still deliver older versions of the object."""
 
 Verb = Literal["create", "update", "status", "delete"]
 
 
 class Slot(NamedTuple):
-    """An object and its status are written apart."""
+    """The target of a write: an object, or its status subresource."""
 
     key: Key
     status: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class Write:
+class Write(Value, frozen=True):
     slot: Slot
     verb: Verb
     kind: Kind
     object: Object
-    """With its name and preconditions."""
+    """The request body, including the name and any preconditions."""
     digest: str
 
 
 @dataclass(slots=True)
-class _Wanted:
+class _Desired:
     plans: "Plans"
     subject: Hashable
     kind: Kind
@@ -50,55 +50,58 @@ class _Wanted:
 
 
 @dataclass(slots=True)
-class _Seen:
+class _Observed:
     uid: str = ""
     version: str = ""
     planner: str = ""
     satisfies: str = ""
-    """The digest of the plan that the object is known to meet."""
+    """The digest of the plan that the object is known to satisfy."""
     content: bytes = b""
-    """Held only until it is found to meet a plan."""
+    """The packed object, kept only until it is found to satisfy a plan."""
     transitions: Transitions = ()
-    leaving: bool = False
+    terminating: bool = False
     written: float | None = None
 
 
-_FOREIGN = _Seen()
+_FOREIGN = _Observed()
+"""Stands for every object that no planner created."""
 
 
 class Plans:
-    """One planner's plans, by subject: whatever it plans for at a time, such as one Gslb."""
+    """One planner's plans, grouped by subject: the unit that it plans at once, such as a Gslb."""
 
     def __init__(self, backlog: "Backlog", name: str, kinds: Sequence[Kind]) -> None:
         self.name = name
-        self.kinds = {(kind.group, kind.name): kind for kind in kinds}
-        self.sweeping = False
+        self.kinds = {kind.group_kind: kind for kind in kinds}
+        self.pruning = False
         self.changed: set[Key] = set()
         self._backlog = backlog
         self._slots: dict[Hashable, tuple[Slot, ...]] = {}
 
     def set(self, subject: Hashable, plans: Iterable[Plan]) -> None:
-        """Replace the subject's plans. No two subjects may plan the same thing."""
-        slots = tuple(self._backlog.want(self, subject, plan) for plan in plans)
+        """Replace the subject's plans. Two subjects must never plan the same slot."""
+        slots = tuple(self._backlog.set_desired(self, subject, plan) for plan in plans)
         for slot in {*self._slots.pop(subject, ())}.difference(slots):
             self._backlog.drop(slot, self, subject)
         if slots:
             self._slots[subject] = slots
 
     def sweep(self, on: bool = True) -> None:
-        """While on, objects that this planner made and no longer plans are deleted.
+        """While on, the objects that this planner created and no longer plans are deleted.
 
-        Turn it on only once everything has been planned, from sources known to be whole.
+        Turn it on only after everything has been planned from a complete source.
         """
-        if on != self.sweeping:
-            self.sweeping = on
-            self._backlog.review_made_by(self.name)
+        if on != self.pruning:
+            self.pruning = on
+            for slot, live in self._backlog.observed.items():
+                if live.planner == self.name:
+                    self._backlog.requeue(slot)
 
     def owns(self, key: Key) -> bool:
-        return self._backlog.maker(key) == self.name
+        return self._backlog.observed.get(Slot(key), _FOREIGN).planner == self.name
 
     def problem(self, key: Key) -> Notice | None:
-        """Why an `Owned` cannot be carried out: its name is taken, or the API refuses it."""
+        """Why an `Owned` plan cannot be applied: its name is taken, or the API refuses it."""
         return self._backlog.problem(key)
 
     def take_changed(self) -> frozenset[Key]:
@@ -111,16 +114,16 @@ class Plans:
 class Backlog:
     def __init__(self) -> None:
         self.due: dict[Slot, None] = {}
-        """What has come to need a write, oldest first. The applier takes slots out."""
+        """The slots that need a write, oldest first. The applier removes them."""
         self._planners: dict[str, Plans] = {}
         self._tracked: dict[tuple[str, str], set[bool]] = {}
-        self._wanted: dict[Slot, _Wanted] = {}
-        self._seen: dict[Slot, _Seen] = {}
+        self._desired: dict[Slot, _Desired] = {}
+        self.observed: dict[Slot, _Observed] = {}
 
     def planner(self, name: str, owns: Sequence[Kind], statuses: Sequence[Kind]) -> Plans:
         for kinds, status in ((owns, False), (statuses, True)):
             for kind in kinds:
-                self._tracked.setdefault((kind.group, kind.name), set()).add(status)
+                self._tracked.setdefault(kind.group_kind, set()).add(status)
         self._planners[name] = Plans(self, name, owns)
         return self._planners[name]
 
@@ -128,151 +131,140 @@ class Backlog:
         for key, obj, _ in changes:
             for status in self._tracked.get(key[:2], ()):
                 slot = Slot(key, status)
-                if obj is None or not self._is_echo(slot, obj, now):
-                    self._see(slot, None if obj is None else _look_at(slot, obj))
+                if obj is None or not self._is_stale(slot, obj, now):
+                    self._store(slot, None if obj is None else _summarize(slot, obj))
 
-    def want(self, plans: Plans, subject: Hashable, plan: Plan) -> Slot:
+    def set_desired(self, plans: Plans, subject: Hashable, plan: Plan) -> Slot:
         slot = Slot(plan.key, isinstance(plan, Status))
-        wanted = _Wanted(plans, subject, plan.kind)
-        if isinstance(plan, Owned):
-            body = comparison.marked(plan.body, plans.name, plan.key)
-            wanted.body, wanted.digest = pack(body), comparison.digest(body)
-            wanted.creates = True
-        elif isinstance(plan, Release):
-            wanted.body, wanted.digest = pack(plan.body), comparison.digest(plan.body)
+        desired = _Desired(plans, subject, plan.kind, creates=isinstance(plan, Owned))
+        if isinstance(plan, Removal):
+            desired.uid = plan.uid
         elif isinstance(plan, Status):
-            wanted.body, wanted.digest = pack(plan.status), comparison.status_digest(plan.status)
+            desired.body, desired.digest = pack(plan.status), comparison.status_digest(plan.status)
         else:
-            wanted.uid = plan.uid
-        before = self._wanted.get(slot)
-        if before and before.digest == wanted.digest:
-            wanted.refusal = before.refusal
+            body = with_marks(plan.body, plans.name, plan.key) if desired.creates else plan.body
+            desired.body, desired.digest = pack(body), comparison.digest(body)
+        before = self._desired.get(slot)
+        if before and before.digest == desired.digest:
+            desired.refusal = before.refusal
         problem = self.problem(plan.key)
-        self._wanted[slot] = wanted
+        self._desired[slot] = desired
         if problem != self.problem(plan.key):
             plans.changed.add(plan.key)
-        self.review(slot)
+        self.requeue(slot)
         return slot
 
     def drop(self, slot: Slot, plans: Plans, subject: Hashable) -> None:
-        wanted = self._wanted.get(slot)
-        if wanted and wanted.plans is plans and wanted.subject == subject:
-            del self._wanted[slot]
-            self.review(slot)
-
-    def maker(self, key: Key) -> str:
-        return self._seen.get(Slot(key), _FOREIGN).planner
+        desired = self._desired.get(slot)
+        if desired and desired.plans is plans and desired.subject == subject:
+            del self._desired[slot]
+            self.requeue(slot)
 
     def problem(self, key: Key) -> Notice | None:
-        wanted, seen = self._wanted.get(Slot(key)), self._seen.get(Slot(key))
-        if wanted is None or not wanted.creates:
+        desired, live = self._desired.get(Slot(key)), self.observed.get(Slot(key))
+        if desired is None or not desired.creates:
             return None
-        if seen and seen.planner != wanted.plans.name:
+        if live and live.planner != desired.plans.name:
             return Notice("NameTaken", f"{key} exists and was not made by gslbdns")
-        return Notice("Refused", wanted.refusal) if wanted.refusal else None
-
-    def review_made_by(self, planner: str) -> None:
-        for slot, seen in self._seen.items():
-            if seen.planner == planner:
-                self.review(slot)
+        return Notice("Refused", desired.refusal) if desired.refusal else None
 
     def write_for(self, slot: Slot, now: str) -> Write:
-        """What to send for a slot that is due. `now` is RFC 3339."""
-        wanted, seen = self._wanted.get(slot), self._seen.get(slot, _FOREIGN)
+        """The write for a slot that is due. `now` is in RFC 3339."""
+        desired, live = self._desired.get(slot), self.observed.get(slot, _FOREIGN)
         key = slot.key
-        kind = wanted.kind if wanted else self._planners[seen.planner].kinds[key[:2]]
+        kind = desired.kind if desired else self._planners[live.planner].kinds[key[:2]]
         metadata = {"name": key.name} | ({"namespace": key.namespace} if key.namespace else {})
-        if wanted is None or not wanted.digest:
-            uid = (wanted and wanted.uid) or seen.uid
+        if desired is None or not desired.digest:
+            uid = (desired and desired.uid) or live.uid
             return Write(slot, "delete", kind, {"metadata": {**metadata, "uid": uid}}, "")
-        body = unpack(wanted.body)
+        body = unpack(desired.body)
         verb: Verb = "create"
         if slot.status:
-            verb, body = "status", {"status": comparison.timed(body, seen.transitions, now)}
-            metadata |= {"uid": seen.uid}
-        elif slot in self._seen:
+            status = comparison.with_transition_times(body, live.transitions, now)
+            verb, body = "status", {"status": status}
+            metadata |= {"uid": live.uid}
+        elif slot in self.observed:
             verb = "update"
-            metadata |= {"uid": seen.uid, "resourceVersion": seen.version}
+            metadata |= {"uid": live.uid, "resourceVersion": live.version}
         body["metadata"] = {**section(body, "metadata"), **metadata}
-        return Write(slot, verb, kind, body, wanted.digest)
+        return Write(slot, verb, kind, body, desired.digest)
 
     def written(self, write: Write, result: Object | None, now: float) -> None:
-        """The server has taken a write. Whatever it made of the plan, the plan is met."""
-        slot, seen = write.slot, self._seen.get(write.slot)
+        """Record a successful write. It satisfies the plan, even if a webhook changed it."""
+        slot, live = write.slot, self.observed.get(write.slot)
         if result is None:
             self._removed(write)
             return
         self.refused(write, "")
         uid, version = _identity(result)
-        overtaken = seen and (seen.uid != uid or _is_older(version, seen.version))
-        if overtaken or (seen is None and write.verb != "create"):
+        outdated = live and (live.uid != uid or _is_older(version, live.version))
+        if outdated or (live is None and write.verb != "create"):
             return
-        fresh = _look_at(slot, result)
+        fresh = _summarize(slot, result)
         if fresh is not _FOREIGN:
             fresh.satisfies, fresh.content, fresh.written = write.digest, b"", now
-        self._see(slot, fresh)
+        self._store(slot, fresh)
 
     def refused(self, write: Write, reason: str) -> None:
-        wanted = self._wanted.get(write.slot)
-        if wanted and wanted.digest == write.digest and wanted.refusal != reason:
-            wanted.refusal = reason
+        desired = self._desired.get(write.slot)
+        if desired and desired.digest == write.digest and desired.refusal != reason:
+            desired.refusal = reason
             if not write.slot.status:
-                wanted.plans.changed.add(write.slot.key)
+                desired.plans.changed.add(write.slot.key)
 
     def _removed(self, write: Write) -> None:
         slot, uid = write.slot, write.object["metadata"]["uid"]
-        wanted, seen = self._wanted.get(slot), self._seen.get(slot)
-        if wanted and wanted.uid and wanted.uid == uid:
-            del self._wanted[slot]
-        if seen and seen.planner and seen.uid == uid:
-            self._see(slot, None)
-        self.review(slot)
+        desired, live = self._desired.get(slot), self.observed.get(slot)
+        if desired and desired.uid and desired.uid == uid:
+            del self._desired[slot]
+        if live and live.planner and live.uid == uid:
+            self._store(slot, None)
+        self.requeue(slot)
 
-    def _is_echo(self, slot: Slot, obj: Object, now: float) -> bool:
-        seen, (uid, version) = self._seen.get(slot), _identity(obj)
-        if seen is None or uid != seen.uid:
+    def _is_stale(self, slot: Slot, obj: Object, now: float) -> bool:
+        live, (uid, version) = self.observed.get(slot), _identity(obj)
+        if live is None or uid != live.uid:
             return False
-        recent = seen.written is not None and now - seen.written < ECHO_SECONDS
-        return bool(version) and (
-            version == seen.version or (recent and _is_older(version, seen.version))
-        )
+        recent = live.written is not None and now - live.written < WATCH_LAG_SECONDS
+        is_superseded = recent and _is_older(version, live.version)
+        return is_superseded or (version != "" and version == live.version)
 
-    def _see(self, slot: Slot, seen: _Seen | None) -> None:
-        before = self._seen.pop(slot, None)
-        if seen:
-            self._seen[slot] = seen
-        if not slot.status and (before and before.planner) != (seen and seen.planner):
-            makers = {state.planner for state in (before, seen) if state}
-            if wanted := self._wanted.get(slot):
-                makers.add(wanted.plans.name)
-            for name in makers & self._planners.keys():
+    def _store(self, slot: Slot, live: _Observed | None) -> None:
+        before = self.observed.pop(slot, None)
+        if live:
+            self.observed[slot] = live
+        if not slot.status and (before and before.planner) != (live and live.planner):
+            planners = {state.planner for state in (before, live) if state}
+            if desired := self._desired.get(slot):
+                planners.add(desired.plans.name)
+            for name in planners & self._planners.keys():
                 self._planners[name].changed.add(slot.key)
-        self.review(slot)
+        self.requeue(slot)
 
-    def review(self, slot: Slot) -> None:
+    def requeue(self, slot: Slot) -> None:
         if self.differs(slot):
             self.due[slot] = None
         else:
             self.due.pop(slot, None)
 
     def differs(self, slot: Slot) -> bool:
-        wanted, seen = self._wanted.get(slot), self._seen.get(slot)
-        if wanted and wanted.uid:
+        desired, live = self._desired.get(slot), self.observed.get(slot)
+        if desired and desired.uid:
             return True
-        if seen is None:
-            return wanted is not None and wanted.creates
+        if live is None:
+            return desired is not None and desired.creates
         if slot.status:
-            return wanted is not None and wanted.digest != seen.satisfies
-        maker = self._planners.get(seen.planner)
-        if maker is None or seen.leaving or slot.key[:2] not in maker.kinds:
+            return desired is not None and desired.digest != live.satisfies
+        creator = self._planners.get(live.planner)
+        if creator is None or live.terminating or slot.key[:2] not in creator.kinds:
             return False
-        if wanted is None or wanted.plans is not maker:
-            return maker.sweeping
-        if not wanted.creates:
+        if desired is None or desired.plans is not creator:
+            return creator.pruning
+        if not desired.creates:
             return True
-        if seen.content and comparison.covers(unpack(seen.content), unpack(wanted.body)):
-            seen.satisfies, seen.content = wanted.digest, b""
-        return wanted.digest != seen.satisfies
+        if live.content and comparison.satisfies(unpack(live.content), unpack(desired.body)):
+            live.satisfies, live.content = desired.digest, b""
+        return desired.digest != live.satisfies
 
 
 def _identity(obj: Object) -> tuple[str, str]:
@@ -280,19 +272,20 @@ def _identity(obj: Object) -> tuple[str, str]:
     return str(metadata.get("uid", "")), str(metadata.get("resourceVersion", ""))
 
 
-def _look_at(slot: Slot, obj: Object) -> _Seen:
-    seen = _Seen(*_identity(obj))
+def _summarize(slot: Slot, obj: Object) -> _Observed:
+    live = _Observed(*_identity(obj))
     if slot.status:
         status = section(obj, "status")
-        seen.satisfies = comparison.status_digest(status)
-        seen.transitions = comparison.transitions(status)
-        return seen
-    seen.planner = comparison.planner_of(obj, slot.key)
-    if not seen.planner:
+        live.satisfies = comparison.status_digest(status)
+        live.transitions = comparison.transitions(status)
+        return live
+    marks = section(obj, "metadata", "labels"), section(obj, "metadata", "annotations")
+    live.planner = comparison.planner_of(slot.key, *marks)
+    if not live.planner:
         return _FOREIGN
-    seen.content = comparison.content(obj)
-    seen.leaving = "deletionTimestamp" in section(obj, "metadata")
-    return seen
+    live.content = comparison.pack_content(obj)
+    live.terminating = "deletionTimestamp" in section(obj, "metadata")
+    return live
 
 
 def _is_older(version: str, than: str) -> bool:

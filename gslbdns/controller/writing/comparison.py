@@ -1,4 +1,4 @@
-"""Whether an object in the cluster is what a plan asks for."""
+"""Compares objects in the cluster with plans, and marks the objects that a planner creates."""
 
 import zlib
 from hashlib import blake2b
@@ -10,14 +10,12 @@ from gslbdns.model.objects import Key, Object
 
 PLANNER = "gslbdns.io/planner"
 DIGEST = "gslbdns.io/digest"
-_DECLARED_BY = {
-    "annotations": (
-        "kubectl.kubernetes.io/last-applied-configuration",
-        "argocd.argoproj.io/tracking-id",
-        "meta.helm.sh/release-name",
-    ),
-    "labels": ("kustomize.toolkit.fluxcd.io/name",),
-}
+_APPLIED_ANNOTATIONS = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "argocd.argoproj.io/tracking-id",
+    "meta.helm.sh/release-name",
+)
+_APPLIED_LABEL = "kustomize.toolkit.fluxcd.io/name"
 MANAGED_BY = {"app.kubernetes.io/managed-by": "gslbdns"}
 
 encode = msgspec.json.Encoder(order="sorted").encode
@@ -28,7 +26,7 @@ Transitions = tuple[tuple[str, str, str], ...]
 
 
 def pack(value: object) -> bytes:
-    """A third the size of its JSON, which is itself a small part of the size of a dict."""
+    """Compressed JSON, which takes a small fraction of the memory of the same dict."""
     return zlib.compress(encode(value), 1)
 
 
@@ -48,8 +46,8 @@ def section(obj: Object, *path: str) -> Object:
     return obj
 
 
-def marked(body: Object, planner: str, key: Key) -> Object:
-    """`body` as the planner's. The digest shows when a plan has merely lost a field."""
+def with_marks(body: Object, planner: str, key: Key) -> Object:
+    """Mark `body` as the planner's. The digest reveals a plan that has only dropped a field."""
     metadata = section(body, "metadata")
     marks = {PLANNER: f"{planner}: {key}", DIGEST: digest(body)}
     labels = {**section(metadata, "labels"), **MANAGED_BY}
@@ -57,35 +55,35 @@ def marked(body: Object, planner: str, key: Key) -> Object:
     return {**body, "metadata": {**metadata, "labels": labels, "annotations": annotations}}
 
 
-def planner_of(obj: Object, key: Key) -> str:
-    """Who made the object, if we did. The mark names the object, so a copy of it is not ours."""
-    planner, _, named = str(section(obj, "metadata", "annotations").get(PLANNER)).partition(": ")
-    # A Gslb is ours only for want of the user's, which may arrive a moment after its Ingress.
-    return planner if named == str(key) and not (key.kind == "Gslb" and is_declared(obj)) else ""
+def planner_of(key: Key, labels: Object, annotations: Object) -> str:
+    """The planner that created an object, if any. Its mark has the key, so a copy is not ours."""
+    planner, _, marked_key = str(annotations.get(PLANNER)).partition(": ")
+    # A user's Gslb may be applied just after its Ingress, over the one that gslbdns generated.
+    is_users = key.kind == "Gslb" and is_applied_by_user(labels, annotations)
+    return planner if marked_key == str(key) and not is_users else ""
 
 
-def is_declared(obj: Object) -> bool:
+def is_applied_by_user(labels: Object, annotations: Object) -> bool:
     """Whether kubectl, Argo CD, Helm or Flux has applied a manifest to the object."""
-    marks = ((part, name) for part, names in _DECLARED_BY.items() for name in names)
-    return any(name in section(obj, "metadata", part) for part, name in marks)
+    return _APPLIED_LABEL in labels or any(name in annotations for name in _APPLIED_ANNOTATIONS)
 
 
-def content(obj: Object) -> bytes:
-    """The parts of an object that a plan can set."""
+def pack_content(obj: Object) -> bytes:
+    """Pack the parts of an object that a plan can set."""
     metadata = section(obj, "metadata")
     kept = {name: metadata.get(name) for name in ("labels", "annotations", "ownerReferences")}
     return pack({**obj, "metadata": kept, "status": None})
 
 
-def covers(live: Any, planned: Any) -> bool:
-    """The server adds defaults and drops empty values, and others may add fields of their own."""
+def satisfies(live: Any, planned: Any) -> bool:
+    """Tolerates the fields that the server or others add, and the empty values that it drops."""
     if live is None:
         return not _without_empties(planned)
     if isinstance(planned, dict):
-        return isinstance(live, dict) and all(covers(live.get(k), v) for k, v in planned.items())
+        return isinstance(live, dict) and all(satisfies(live.get(k), v) for k, v in planned.items())
     if isinstance(planned, list):
         alike = isinstance(live, list) and len(live) == len(planned)
-        return alike and all(map(covers, live, planned))
+        return alike and all(map(satisfies, live, planned))
     return bool(live == planned)
 
 
@@ -94,8 +92,8 @@ def status_digest(status: Object) -> str:
     return digest(_without_empties({**status, "conditions": conditions}))
 
 
-def has_leftovers(live: Object, planned: Object) -> bool:
-    """Whether a map in the status has entries that the plan does not."""
+def has_extra_entries(live: Object, planned: Object) -> bool:
+    """Whether a map in the live status has entries that the planned status lacks."""
     maps = ((name, value) for name, value in planned.items() if isinstance(value, dict))
     return any(section(live, name).keys() - value.keys() for name, value in maps)
 
@@ -108,8 +106,8 @@ def transitions(status: Object) -> Transitions:
     )
 
 
-def timed(status: Object, before: Transitions, now: str) -> Object:
-    """`status` with a time on each condition, which is `now` where the condition has turned."""
+def with_transition_times(status: Object, before: Transitions, now: str) -> Object:
+    """Give each condition a `lastTransitionTime`, which is `now` if its status has changed."""
     if "conditions" not in status:
         return status
     since = {(name, state): time for name, state, time in before}

@@ -1,8 +1,8 @@
 """Leader election on a coordination.k8s.io Lease.
 
-The times in the Lease are for people. A follower measures, on its own clock, how long the Lease
-has gone unchanged; the leader counts from before it sent its last renewal. So the leader's term
-ends first, however the two clocks are set.
+The timestamps in the Lease are only informative. A follower measures on its own clock how long the
+Lease has been unchanged, and the leader counts from before it sent its last renewal. So the
+leader's term ends first, whatever the clock skew.
 """
 
 import asyncio
@@ -20,26 +20,26 @@ from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Key, Object
 
 TERM = 0.7
-"""The part of the Lease's duration in which the leader writes. The rest is for writes under way."""
+"""The fraction of the Lease's duration in which the leader writes. The rest lets writes finish."""
 RENEWAL = 0.2
 POLL = 0.1
 RELEASE_SECONDS = 2.0
 
 
 class Lease:
-    def __init__(self, context: Context, complaints: WriteErrors, fit: Callable[[], bool]) -> None:
+    def __init__(self, context: Context, errors: WriteErrors, can_lead: Callable[[], bool]) -> None:
         self._context = context
-        self._complaints = complaints
-        self._fit = fit
+        self._errors = errors
+        self._can_lead = can_lead
         self._identity = ""
         self._term_ends = 0.0
         self._may_hold = False
-        """The Lease may name this replica, if only by a write whose reply was lost."""
-        self._seen: Object = {}
-        self._seen_since = 0.0
+        """The Lease may name this replica as holder, even if the reply to that write was lost."""
+        self._observed: Object = {}
+        self._observed_at = 0.0
 
     def remaining(self) -> float:
-        """Seconds for which no other replica can lead."""
+        """The seconds for which no other replica can become leader."""
         return max(0.0, self._term_ends - time.monotonic())
 
     async def run(self) -> None:
@@ -47,22 +47,22 @@ class Lease:
         self._identity = f"{info.replica}_{info.boot}"
         while True:
             began, duration = time.monotonic(), self._context.config.controller.lease_seconds
-            if not self._fit():
+            if not self._can_lead():
                 await self.release()
                 await asyncio.sleep(0.1)
                 continue
             try:
                 async with asyncio.timeout(duration * TERM / 2):
-                    await self._campaign(duration)
-                self._complaints.clear(self)
+                    await self._acquire_or_renew(duration)
+                self._errors.clear(self)
             except (StoreError, TimeoutError) as error:
                 if status_of(error) != 409:
-                    self._complaints.add_failure(self, self._key, error)
+                    self._errors.add_failure(self, self._key, error)
             pause = duration * (RENEWAL if self.remaining() else POLL)
             await asyncio.sleep(began + pause - time.monotonic())
 
     async def release(self) -> None:
-        """Let another replica lead at once. Where this fails, the Lease runs out by itself."""
+        """Let another replica lead at once. If the write fails, the Lease expires by itself."""
         self._term_ends = 0.0
         if not self._may_hold:
             return
@@ -79,10 +79,10 @@ class Lease:
         config = self._context.config
         return key_for(LEASE, config.namespace, f"gslbdns-{config.controller.resolver}")
 
-    async def _campaign(self, duration: int) -> None:
+    async def _acquire_or_renew(self, duration: int) -> None:
         lease = await self._context.store.get(LEASE, self._key)
         spec = section(lease or {}, "spec")
-        if self._is_taken(spec):
+        if self._is_held_by_other(spec):
             self._term_ends, self._may_hold = 0.0, False
             return
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
@@ -94,16 +94,16 @@ class Lease:
         await self._write(lease, {**spec, "renewTime": now, "leaseDurationSeconds": duration})
         if not self.remaining():
             log.info("leading, by %s", self._key)
-        self._term_ends, self._seen = sent + duration * TERM, {}
+        self._term_ends, self._observed = sent + duration * TERM, {}
 
-    def _is_taken(self, spec: Object) -> bool:
+    def _is_held_by_other(self, spec: Object) -> bool:
         # Deleting the Lease does not end its holder's term, so an absent one counts as unchanged.
-        if spec and spec != self._seen:
-            self._seen, self._seen_since = spec, time.monotonic()
-        if self._seen.get("holderIdentity") in (None, "", self._identity):
+        if spec and spec != self._observed:
+            self._observed, self._observed_at = spec, time.monotonic()
+        if self._observed.get("holderIdentity") in (None, "", self._identity):
             return False
-        duration: int = self._seen.get("leaseDurationSeconds") or 0
-        return time.monotonic() - self._seen_since < duration
+        duration: int = self._observed.get("leaseDurationSeconds") or 0
+        return time.monotonic() - self._observed_at < duration
 
     async def _write(self, lease: Object | None, spec: Object) -> None:
         metadata = {"name": self._key.name, "namespace": self._key.namespace}

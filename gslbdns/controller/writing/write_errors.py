@@ -1,4 +1,4 @@
-"""What keeps the controller from writing, told once however many objects it touches."""
+"""Faults from failed writes. Each cause is reported once, however many objects it affects."""
 
 import logging
 from collections.abc import Hashable, Sequence
@@ -14,18 +14,18 @@ log = logging.getLogger("gslbdns.controller")
 
 class WriteErrors:
     def __init__(self) -> None:
-        self._topics: dict[Hashable, Hashable] = {}
+        self._groups: dict[Hashable, Hashable] = {}
         self._faults: dict[Hashable, dict[Hashable, Fault]] = {}
 
-    def add(self, source: Hashable, fault: Fault, topic: Hashable = None) -> None:
-        """Replace the complaint from `source`. Of those on one topic, only the first is shown."""
-        topic = topic or fault
-        if self._topics.get(source) != topic:
+    def add(self, source: Hashable, fault: Fault, group: Hashable = None) -> None:
+        """Replace the fault of `source`. Only the first fault in each `group` is shown."""
+        group = group or fault
+        if self._groups.get(source) != group:
             self.clear(source)
-        if topic not in self._faults:
+        if group not in self._faults:
             log.warning("%s", fault)
-        self._topics[source] = topic
-        self._faults.setdefault(topic, {}).setdefault(source, fault)
+        self._groups[source] = group
+        self._faults.setdefault(group, {}).setdefault(source, fault)
 
     def add_failure(self, source: Hashable, key: Key, error: Exception) -> None:
         if fault_of(key, error).code == "NamespaceMissing":
@@ -36,13 +36,13 @@ class WriteErrors:
             self.add(source, fault_of(key, error), (key.group, key.kind, status_of(error)))
 
     def has(self, source: Hashable) -> bool:
-        return source in self._topics
+        return source in self._groups
 
     def clear(self, source: Hashable) -> None:
-        if (topic := self._topics.pop(source, None)) is not None:
-            del self._faults[topic][source]
-            if not self._faults[topic]:
-                del self._faults[topic]
+        if (group := self._groups.pop(source, None)) is not None:
+            del self._faults[group][source]
+            if not self._faults[group]:
+                del self._faults[group]
 
     def faults(self) -> Sequence[Fault]:
         return [next(iter(faults.values())) for faults in self._faults.values()]

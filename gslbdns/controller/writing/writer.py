@@ -1,4 +1,4 @@
-"""The Lease and the applier, shared by every part that writes to the cluster."""
+"""The Lease and the applier, shared by every feature that writes to the cluster."""
 
 import asyncio
 import time
@@ -16,19 +16,19 @@ from gslbdns.model.objects import Change, Key, Kind
 
 
 class Writer(Feature):
-    """Every replica plans all the time, so that a new leader has only the difference to write."""
+    """Every replica keeps its plans current, so a new leader only has the difference to write."""
 
     def __init__(self, context: Context) -> None:
         self.complaints = WriteErrors()
         self._context = context
         self._backlog = Backlog()
         self._lease = Lease(context, self.complaints, lambda: self.fit)
-        self._applier = Applier(context, self._backlog, self.complaints, self._allowance)
+        self._applier = Applier(context, self._backlog, self.complaints, self._term_left)
 
     def planner(self, name: str, owns: Sequence[Kind] = (), statuses: Sequence[Kind] = ()) -> Plans:
-        """Register, before the watch starts, the kinds that a planner makes or gives a status.
+        """Register the kinds that a planner creates, and those whose status it writes.
 
-        The planner's own feature must watch them.
+        Call it before the watch starts. The planner's own feature must watch those kinds.
         """
         return self._backlog.planner(name, owns, statuses)
 
@@ -39,13 +39,13 @@ class Writer(Feature):
 
     @property
     def fit(self) -> bool:
-        """Whether this replica knows enough to write."""
+        """Whether this replica's objects and decisions are current enough to write from."""
         source, engine = self._context.source, self._context.engine
         return source.synced and not source.stale and engine.source.synced and engine.ready
 
     @property
     def leading(self) -> bool:
-        return self._allowance() > 0
+        return self._term_left() > 0
 
     def observe(self, changes: Sequence[Change]) -> None:
         self._backlog.observe(changes, time.monotonic())
@@ -64,5 +64,5 @@ class Writer(Feature):
         finally:
             await self._lease.release()
 
-    def _allowance(self) -> float:
+    def _term_left(self) -> float:
         return self._lease.remaining() if self.fit else 0.0

@@ -1,2 +1,1 @@
-"""Objects as typed values. Here are the kinds that unrelated packages share; any other kind has
-its parser in the package that owns it."""
+"""Kubernetes objects as typed values. A kind that one package reads has its parser there."""

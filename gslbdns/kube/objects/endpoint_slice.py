@@ -1,4 +1,4 @@
-"""An EndpointSlice. Addresses and names are left as written, since each reader has its rules."""
+"""Parses EndpointSlices. Addresses and names stay as written, for each reader to validate."""
 
 from typing import Annotated
 
@@ -14,15 +14,6 @@ MCS_SERVICE_NAME = "multicluster.kubernetes.io/service-name"
 MCS_SOURCE_CLUSTER = "multicluster.kubernetes.io/source-cluster"
 OUR_MANAGER = "import.gslbdns.io"
 
-UNREAD_BY_CLAIMS = (
-    "addressType",
-    "ports",
-    "endpoints.hostname",
-    "endpoints.nodeName",
-    "endpoints.targetRef.kind",
-)
-UNREAD_BY_MULTICLUSTER = ("endpoints.nodeName", "endpoints.targetRef")
-
 
 class EndpointPort(Value, frozen=True):
     port: Annotated[int, Meta(ge=0, le=65535)] = 0
@@ -33,7 +24,7 @@ class EndpointPort(Value, frozen=True):
 
 class EndpointConditions(Value, frozen=True):
     ready: bool | None = None
-    """None counts as ready."""
+    """None means ready, as the API defines."""
 
 
 class TargetRef(Value, frozen=True):
@@ -52,7 +43,7 @@ class SliceEndpoint(Value, frozen=True):
 
 
 class _SliceBody(Value, frozen=True):
-    """The API writes null for an empty list."""
+    """An EndpointSlice as the API server sends it, with null for an empty list."""
 
     endpoints: tuple[SliceEndpoint, ...] | None = None
     ports: tuple[EndpointPort, ...] | None = None
@@ -67,10 +58,10 @@ class EndpointSlice(Value, frozen=True):
 
     @property
     def is_imported(self) -> bool:
-        """Whether it lists other clusters' endpoints."""
+        """Whether the slice lists endpoints of other clusters."""
         labels, manager = self.metadata.labels, self.metadata.label(SLICE_MANAGER)
         if manager == "endpointslice-controller.k8s.io":
-            return False  # it lists local pods only, whatever labels it copies from their Service
+            return False  # That controller lists only local pods, but copies the Service's labels.
         marked = MCS_SERVICE_NAME in labels or MCS_SOURCE_CLUSTER in labels
         return marked or manager == OUR_MANAGER or manager.endswith(".karmada.io")
 

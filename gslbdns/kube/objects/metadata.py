@@ -10,27 +10,27 @@ from gslbdns.model.fault import BadValueError
 from gslbdns.model.value import Value
 
 
-class Owner(Value, frozen=True):
+class OwnerReference(Value, frozen=True):
     kind: str = ""
     name: str = ""
     api_version: Any = ""
-    """Only ever compared, so no value of it is a fault."""
+    """Untyped: it is only compared, so a malformed value must not invalidate the object."""
 
 
 class Metadata(Value, frozen=True):
     uid: str = ""
     generation: int = 0
     resource_version: Any = ""
-    """Only ever compared, so no value of it is a fault."""
+    """Untyped: it is only compared, so a malformed value must not invalidate the object."""
     creation_timestamp: str | None = None
     deletion_timestamp: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     annotations: dict[str, str] = field(default_factory=dict)
-    owner_references: tuple[Owner, ...] = ()
+    owner_references: tuple[OwnerReference, ...] = ()
 
     @property
     def created(self) -> str:
-        """RFC 3339 in UTC, which sorts by age. Empty where the object gives no such time."""
+        """The creation time as RFC 3339 in UTC, which sorts by age. Empty if absent or invalid."""
         try:
             moment = self.creation_timestamp and read_time(self.creation_timestamp)
         except ValueError:
@@ -41,7 +41,7 @@ class Metadata(Value, frozen=True):
         return self.labels.get(name, "")
 
     def owners(self, kind: str) -> list[str]:
-        """The names of its owners of this kind."""
+        """The names in the owner references of this kind."""
         return [owner.name for owner in self.owner_references if owner.kind == kind]
 
 

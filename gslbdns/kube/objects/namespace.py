@@ -1,4 +1,4 @@
-"""A Namespace."""
+"""Parses Namespaces."""
 
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.value import Value
@@ -10,7 +10,7 @@ class Namespace(Value, frozen=True):
 
 
 def parse_namespace(raw: RawObject) -> Namespace:
-    """Never fails: a Namespace exists whatever else its metadata holds."""
+    """Never raises: a Namespace with malformed metadata still exists."""
     metadata = raw.object["metadata"]
     uid = metadata.get("uid")
     return Namespace(uid if isinstance(uid, str) else "", bool(metadata.get("deletionTimestamp")))

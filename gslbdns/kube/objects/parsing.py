@@ -1,4 +1,4 @@
-"""Parses each changed object once, for every part that reads its kind."""
+"""Parses each changed object once, for all the components that read its kind."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any, TypeVar
@@ -11,30 +11,30 @@ from gslbdns.model.value import Value
 
 T = TypeVar("T")
 Parser = Callable[[RawObject], object]
-"""Returns None for an object of no interest, and raises FaultError for a malformed one."""
+"""A parser returns None for an object to ignore, and raises FaultError for a malformed one."""
 
 
 class ParsedChange(Value, frozen=True):
-    """An object's typed value, or its faults, or neither once it is gone."""
+    """A changed object: its typed value, its faults if it is malformed, or neither if deleted."""
 
     key: Key
     place: str
     value: object = None
     metadata: Metadata | None = None
-    """Wherever the parser read it, even if the rest is malformed."""
+    """Set if the parser read the metadata, even when the rest of the object is malformed."""
     faults: tuple[Fault, ...] = ()
     _malformed: tuple[Parser, Object] | None = None
 
     def get(self, wanted: type[T]) -> T | None:
-        """Raises FaultError for a malformed object."""
+        """The value, if it is a `wanted`. Raises FaultError if the object is malformed."""
         if self.faults:
             raise FaultError(self.faults)
         return self.value if isinstance(self.value, wanted) else None
 
     def without(self, fields: Collection[str]) -> "ParsedChange":
-        """For a part that does not read `fields`, so that a mistake in them does it no harm.
+        """Parse a malformed object again without `fields`, such as `spec.ports.name`.
 
-        They are written as `spec.ports.name`. Only a malformed object is parsed again.
+        A component passes the fields that it does not read, so that mistakes there cannot harm it.
         """
         if self._malformed is None:
             return self
@@ -45,7 +45,7 @@ class ParsedChange(Value, frozen=True):
 def parse_changes(
     changes: Iterable[Change], parsers: Mapping[GroupKind, Parser]
 ) -> Iterator[ParsedChange]:
-    """Kinds that have no parser are left out."""
+    """Skips the kinds that have no parser."""
     for change in changes:
         if parser := parsers.get(change.key[:2]):
             yield parse_change(change, parser)
@@ -64,7 +64,7 @@ def parse_change(change: Change, parser: Parser) -> ParsedChange:
 
 
 def faults_of(error: Exception, place: str) -> tuple[Fault, ...]:
-    """Whatever an object provokes, even a bug, is a fault of that object and harms no other."""
+    """Any exception, even a bug's, becomes a fault of the one object that caused it."""
     if isinstance(error, FaultError):
         return error.faults
     problem = f"reading it failed with {type(error).__name__}"

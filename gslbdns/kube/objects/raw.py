@@ -1,4 +1,4 @@
-"""An object as its parser gets it."""
+"""An unparsed object, with the conversions that parsers use."""
 
 from dataclasses import dataclass
 from typing import TypeVar
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 @dataclass(slots=True)
 class RawObject:
-    """Whatever converts a part of it raises FaultError where that part is malformed."""
+    """Each conversion raises FaultError if the part that it converts is malformed."""
 
     key: Key
     object: Object
@@ -30,15 +30,16 @@ class RawObject:
         return self.parsed_metadata
 
     def foreign(self, part: str | None, wanted: type[T]) -> T:
-        """A top-level field, or the whole object. Its schema is not ours, so any key may appear."""
+        """Convert a top-level field, or the whole object (None), ignoring unknown keys."""
         value, at = (self.object.get(part), (part,)) if part else (self.object, ())
         try:
             return msgspec.convert({} if value is None else value, wanted)
         except (msgspec.ValidationError, UnicodeError):
-            # Ten times slower, but it takes what people write, and explains what it cannot.
+            # `convert` is ten times slower, but accepts hand-written YAML and reports every fault.
             return convert(value, wanted, self.place, at=at, ignore_unknown=True)
 
     def own_spec(self, wanted: type[T]) -> T:
+        """Convert the `spec` of a gslbdns resource, in which an unknown key is a fault."""
         return convert(self.object.get("spec"), wanted, self.place, at=("spec",))
 
     def fault(self, path: FieldPath, problem: str, remedy: str) -> Fault:

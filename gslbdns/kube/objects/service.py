@@ -1,4 +1,4 @@
-"""A Service. Addresses and names are left as written, since each reader has its own rules."""
+"""Parses Services. Addresses and names stay as written, for each reader to validate."""
 
 from typing import Annotated, Any
 
@@ -19,7 +19,6 @@ UNREAD_BY_CLAIMS = (
     "spec.internalTrafficPolicy",
     "spec.trafficDistribution",
 )
-UNREAD_BY_MULTICLUSTER = ("spec.ports.targetPort",)
 
 
 class PortSpec(Value, frozen=True):
@@ -39,7 +38,7 @@ class _Affinity(Value, frozen=True):
 
 
 class TrafficSpec(Value, frozen=True, kw_only=True):
-    """The fields that a ServiceImport has too."""
+    """The fields that the specs of a Service and a ServiceImport have in common."""
 
     ports: tuple[PortSpec, ...] = ()
     ip_families: tuple[str, ...] = ()
@@ -55,7 +54,7 @@ class ServiceSpec(TrafficSpec, frozen=True):
     cluster_ips: tuple[str, ...] = field(default=(), name="clusterIPs")
     external_name: str = ""
     selector: dict[str, Any] = field(default_factory=dict)
-    """Its values are unchecked, as multi-cluster services only ask whether there is one."""
+    """The values are untyped, because multi-cluster services only ask whether a selector is set."""
 
 
 class LoadBalancerIngress(Value, frozen=True):
@@ -82,5 +81,5 @@ def parse_service(raw: RawObject) -> Service:
 
 
 def parse_load_balancer(raw: RawObject) -> tuple[LoadBalancerIngress, ...]:
-    """From the status of a Service or an Ingress."""
+    """The `status.loadBalancer.ingress` of a Service or an Ingress."""
     return raw.foreign("status", _LoadBalancerStatus).load_balancer.ingress

@@ -1,0 +1,171 @@
+"""Resolves a Gslb's ingress, and makes the Gslb a candidate for owning each host of it."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from gslbdns.claims import notices, quota
+from gslbdns.claims.addresses import Balancer
+from gslbdns.claims.gslbs import Exposure, Gslb
+from gslbdns.claims.host_bindings import served_bindings
+from gslbdns.claims.ingresses.ingress import IngressSummary
+from gslbdns.claims.ingresses.interface import ANY_HOST, HostBinding, IngressKind, ResolvedIngress
+from gslbdns.claims.resources import TrackingReader
+from gslbdns.claims.spec import ResourceRef
+from gslbdns.claims.strategy import policy_of
+from gslbdns.claims.zone_scope import ZoneScope
+from gslbdns.kube import kinds
+from gslbdns.kube.kinds import INGRESS, INGRESS_KINDS, is_kind, key_for
+from gslbdns.model.fault import Notice
+from gslbdns.model.objects import Key
+from gslbdns.model.policy import Check
+from gslbdns.model.value import Value
+
+
+class HostCandidate(Value, frozen=True):
+    """One Gslb as a candidate for owning one host."""
+
+    owner: Key
+    gslb: Gslb
+    binding: HostBinding
+    created: str
+    blank: bool
+    """The ingress routes the host, but its status has no address or hostname."""
+    lacks_ingress: bool
+    """The ingress, or one of its Gateways, does not exist."""
+
+
+class GslbCandidates(Value, frozen=True):
+    generation: int = 0
+    hosts: tuple[HostCandidate, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    balancer_hostnames: tuple[str, ...] = ()
+    """The load balancer hostnames to look up for the hosts that are in a served zone."""
+    size: int = 0
+    """The bytes that the Gslb's claims take from the quota."""
+    superseded_by: Key | None = None
+
+
+def find_candidates(
+    key: Key, reader: TrackingReader, scope: ZoneScope, max_size: int, last: Sequence[HostCandidate]
+) -> GslbCandidates | None:
+    """`key` is a Gslb's, or that of an Ingress that opted in and has no Gslb yet."""
+    gslb = _implied_gslb(key, reader) if is_kind(key, INGRESS) else reader.get(key, Gslb)
+    if gslb is None:
+        return None
+    copies = {key: gslb} if is_kind(key, INGRESS) else _gslbs_named(key, reader)
+    effective = next(iter(copies), key_for(kinds.K8GB_GSLB, key.namespace, key.name))
+    if effective != key:
+        return GslbCandidates(gslb.generation, superseded_by=effective)
+    # A Gslb copied from another API group, or made for an Ingress, inherits the original's age.
+    created = min(filter(None, (each.created for each in copies.values())), default="")
+    exposed = gslb.exposure.exposed
+    probe = None if gslb.sets_probe or gslb.declines_probe else scope.default_probe
+    found: list[Notice] = []
+    if gslb.implied and (ingress := reader.get(key_for(INGRESS, *key[2:]), IngressSummary)):
+        created, exposed = ingress.created, exposed or ingress.exposed
+        probe = None if ingress.declines_probe else probe
+        found += map(notices.invalid_spec, ingress.faults)
+    exposed = exposed or scope.exposed
+
+    resolved = _resolve_ingress(key, gslb.exposure, reader)
+    served = [candidate.binding.host for candidate in last] or gslb.last_hosts
+    bindings = served_bindings(gslb.exposure, resolved, served)
+    if gslb.implied:
+        bindings = [each for each in bindings if scope.contains(each.host)] or bindings
+    bindings = [replace(each, balancer=exposed) for each in bindings] if exposed else bindings
+    found += [n for n in resolved.notices if not (exposed and n.reason == "AmbiguousAddress")]
+    if resolved.is_complete:
+        found += [notices.not_routed(each.host) for each in bindings if not each.routed]
+        found += [] if bindings or gslb.faults else [notices.NO_HOSTS]
+    gslb, bindings, size, cuts = quota.trim(gslb, bindings, max_size, served)
+    probed: dict[str, Gslb] = {}
+    if probe and not cuts:
+        suited = [each for each in bindings if _suits(probe, gslb.exposure.reference, each)]
+        probed, size, cuts = quota.add_default_probe(gslb, suited, probe, size, max_size)
+    found += cuts
+    reader.dependencies += [quota.QUOTA_FREED] if cuts else []
+
+    hosts, hostnames, lacks_ingress = [], set[str](), resolved.lacks_object
+    for each in bindings:
+        blank = each.routed and each.balancer == Balancer() and not exposed
+        binding, own = _without_own_hostname(each), probed.get(each.host, gslb)
+        hosts.append(HostCandidate(key, own, binding, created, blank, lacks_ingress))
+        if binding.balancer.hostnames and scope.contains(each.host):
+            hostnames.update(binding.balancer.hostnames)
+    lookups = tuple(sorted(hostnames))
+    return GslbCandidates(gslb.generation, tuple(hosts), tuple(found), lookups, size)
+
+
+def _suits(probe: Check, reference: ResourceRef | None, binding: HostBinding) -> bool:
+    """Whether a host gets the default probe. A non-HTTP ingress passes it only on its own ports."""
+    if reference is None or INGRESS_KINDS[reference.kind] in kinds.HTTP_ONLY_KINDS:
+        return True
+    serves_http = binding.liveness_probe is not None and binding.liveness_probe.protocol != "TCP"
+    return serves_http or probe.port in binding.ports
+
+
+def _gslbs_named(key: Key, reader: TrackingReader) -> dict[Key, Gslb]:
+    """The Gslbs of every API group with this name, by precedence. Valid ones come first."""
+    keys = (key_for(kind, key.namespace, key.name) for kind in kinds.GSLB_KINDS)
+    found = [(k, gslb) for k in keys if (gslb := reader.get(k, Gslb)) and not gslb.migrated]
+    return dict(sorted(found, key=lambda pair: not pair[1].valid))
+
+
+def _implied_gslb(key: Key, reader: TrackingReader) -> Gslb | None:
+    """The Gslb that an opted-in Ingress stands for, unless a Gslb of that name serves it."""
+    ingress = reader.get(key, IngressSummary)
+    if ingress is None or ingress.opt_in is None:
+        return None
+    if existing := next(iter(_gslbs_named(key, reader).values()), None):
+        embedded, reference = existing.exposure.embedded, existing.exposure.reference
+        if embedded is not None or (reference and key in dict(_select(key, reference, reader)[:1])):
+            return None
+    return Gslb(
+        Exposure(ResourceRef(kind=INGRESS.name, name=key.name)),
+        policy_of(ingress.opt_in, None),
+        policy_salvaged=ingress.opt_in_salvaged,
+        implied=True,
+    )
+
+
+def _select(key: Key, ref: ResourceRef, reader: TrackingReader) -> list[tuple[Key, IngressKind]]:
+    """The ingresses that a Gslb's `resourceRef` picks, oldest first."""
+    if not ref.name:
+        return ref.select(reader, INGRESS_KINDS[ref.kind], key.namespace, IngressKind)
+    named = _named_key(key, ref)
+    return [(named, found)] if (found := reader.get(named, IngressKind)) else []
+
+
+def _named_key(key: Key, ref: ResourceRef) -> Key:
+    return key_for(INGRESS_KINDS[ref.kind], ref.namespace or key.namespace, ref.name)
+
+
+def _resolve_ingress(key: Key, exposure: Exposure, reader: TrackingReader) -> ResolvedIngress:
+    if exposure.embedded is not None:
+        ingress = reader.get(key_for(INGRESS, key.namespace, key.name), IngressSummary)
+        return ResolvedIngress.at(ingress.balancer if ingress else Balancer(), exposure.embedded)
+    if (reference := exposure.reference) is None:
+        return ResolvedIngress((HostBinding(ANY_HOST),) if exposure.targets else ())
+    ingresses = _select(key, reference, reader)
+    if not ingresses:
+        selected = f"{reference.kind} in {key.namespace} that spec.resourceRef selects"
+        missing = notices.not_found(_named_key(key, reference) if reference.name else selected)
+        return ResolvedIngress(notices=(missing,))
+    oldest_key, oldest = ingresses[0]
+    resolved = oldest.resolve(oldest_key, reader)
+    if len(ingresses) == 1:
+        return resolved
+    message = (
+        f"spec.resourceRef selects {len(ingresses)} objects, and only the oldest, {oldest_key}, "
+        "is used; narrow the selector, or give a name"
+    )
+    return replace(resolved, notices=(Notice("AmbiguousReference", message), *resolved.notices))
+
+
+def _without_own_hostname(binding: HostBinding) -> HostBinding:
+    """Looking up the served host itself would give this site the other sites' addresses."""
+    if binding.host not in binding.balancer.hostnames:
+        return binding
+    others = tuple(name for name in binding.balancer.hostnames if name != binding.host)
+    return replace(binding, balancer=Balancer(binding.balancer.addresses, others))
