@@ -6,8 +6,7 @@ from typing import Any, TypeVar
 from msgspec.structs import fields
 
 from gslbdns.claims.addresses import Balancer, canonical_address, merge_balancers, parse_balancer
-from gslbdns.claims.fields import canonical_host
-from gslbdns.claims.spec import Strategy
+from gslbdns.claims.spec import Strategy, canonical_host
 from gslbdns.claims.strategy import salvaged_strategy
 from gslbdns.documents.typed import convert
 from gslbdns.kube.kinds import GSLB

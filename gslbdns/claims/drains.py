@@ -4,8 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gslbdns.claims.fields import Host
 from gslbdns.claims.resources import Resource
+from gslbdns.claims.spec import Host
 from gslbdns.claims.zone_scope import ZoneScope
 from gslbdns.kube.objects.metadata import read_time
 from gslbdns.kube.objects.raw import RawObject

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gslbdns.claims.fields import Host
 from gslbdns.claims.reading import salvage
 from gslbdns.claims.resources import Resource
+from gslbdns.claims.spec import Host
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError
 from gslbdns.model.names import lineage

@@ -3,13 +3,14 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Annotated
 
 from msgspec import Meta, field
 
 from gslbdns.claims.addresses import canonical_address
-from gslbdns.claims.fields import canonical_host
 from gslbdns.claims.resources import IndexKey, Resource
+from gslbdns.claims.spec import canonical_host
 from gslbdns.documents.fields import quote
 from gslbdns.kube.kinds import GSLB
 from gslbdns.kube.objects.raw import RawObject, field_fault
@@ -82,30 +83,21 @@ def _records(endpoint: _RecordSpec) -> list[Record]:
     return [Record(kind, ttl, _RDATA_PARSERS[kind](target)) for target in endpoint.targets]
 
 
-def _address(kind: str) -> Callable[[str], str]:
-    def parse(target: str) -> str:
-        address = canonical_address(target)
-        if (":" in address) != (kind == "AAAA"):
-            raise BadValueError(
-                f"{address} does not suit {kind}", "use A for IPv4 and AAAA for IPv6"
-            )
-        return address
-
-    return parse
+def _address(kind: str, target: str) -> str:
+    address = canonical_address(target)
+    if (":" in address) != (kind == "AAAA"):
+        raise BadValueError(f"{address} does not suit {kind}", "use A for IPv4 and AAAA for IPv6")
+    return address
 
 
-def _numbers_and_name(count: int, example: str) -> Callable[[str], str]:
-    def parse(target: str) -> str:
-        *numbers, name = target.split() or [""]
-        if len(numbers) != count or not all(
-            re.fullmatch("[0-9]{1,5}", each) and int(each) < 2**16 for each in numbers
-        ):
-            raise BadValueError(f"{quote(target)} is not valid here", f"write it as {example!r}")
-        # A lone dot as the target means that the service does not exist (RFC 7505, RFC 2782).
-        name = name if name == "." else canonical_name(name)
-        return " ".join([*(str(int(each)) for each in numbers), name])
-
-    return parse
+def _numbers_and_name(count: int, example: str, target: str) -> str:
+    *numbers, name = target.split() or [""]
+    valid = all(re.fullmatch("[0-9]{1,5}", each) and int(each) < 2**16 for each in numbers)
+    if len(numbers) != count or not valid:
+        raise BadValueError(f"{quote(target)} is not valid here", f"write it as {example!r}")
+    # A lone dot as the target means that the service does not exist (RFC 7505, RFC 2782).
+    name = name if name == "." else canonical_name(name)
+    return " ".join([*(str(int(each)) for each in numbers), name])
 
 
 def _caa(target: str) -> str:
@@ -133,11 +125,11 @@ def _txt(target: str) -> str:
 
 
 _RDATA_PARSERS: dict[str, Callable[[str], str]] = {
-    "A": _address("A"),
-    "AAAA": _address("AAAA"),
+    "A": partial(_address, "A"),
+    "AAAA": partial(_address, "AAAA"),
     "CAA": _caa,
     "CNAME": canonical_name,
-    "MX": _numbers_and_name(1, "10 mail.example.com"),
-    "SRV": _numbers_and_name(3, "0 5 443 app.example.com"),
+    "MX": partial(_numbers_and_name, 1, "10 mail.example.com"),
+    "SRV": partial(_numbers_and_name, 3, "0 5 443 app.example.com"),
     "TXT": _txt,
 }

@@ -9,16 +9,42 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from msgspec import Meta, defstruct, field
 from msgspec.structs import fields
 
-from gslbdns.claims.fields import HOST_PATTERN, Address, Host, Name, canonical_host
+from gslbdns.claims.addresses import canonical_address
 from gslbdns.claims.selectors import Selector
 from gslbdns.config.probe import Probe
 from gslbdns.documents.openapi import ATOMIC_LIST, ATOMIC_MAP, cel, openapi
 from gslbdns.kube.kinds import GATEWAY, INGRESS_KINDS, ROUTE_KINDS, SERVICE
 from gslbdns.model.fault import BadValueError
+from gslbdns.model.names import canonical_name
 from gslbdns.model.policy import DEFAULT_TTL, AllDownAction, StrategyType
 from gslbdns.model.value import Value
 from gslbdns.policy.chain import STEPS
 from gslbdns.policy.fields import Tag
+
+_NAME = r"\w([\w-]{0,61}\w)?(\.\w([\w-]{0,61}\w)?)*\.?"
+_HOST = rf"(\*\.)?{_NAME}"
+
+
+def canonical_host(text: str) -> str:
+    return canonical_name(text, wildcard=True)
+
+
+Name = Annotated[
+    str, Meta(extra={"parse": canonical_name}), openapi(maxLength=254, pattern=f"^{_NAME}$")
+]
+Host = Annotated[
+    str, Meta(extra={"parse": canonical_host}), openapi(maxLength=254, pattern=f"^{_HOST}$")
+]
+Address = Annotated[
+    str,
+    Meta(extra={"parse": canonical_address}),
+    openapi(maxLength=45),
+    cel(
+        "isIP(self) && !ip(self).isUnspecified()"
+        " && !self.matches('^(22[4-9][.]|23[0-9][.]|[Ff]{2}[0-9A-Fa-f]{2}:)')",
+        "write a unicast address, such as 192.0.2.1 or 2001:db8::1",
+    ),
+]
 
 
 class ServicePort(Value, frozen=True):
@@ -66,7 +92,7 @@ class Http(Value, frozen=True):
 
 
 class Rule(Value, frozen=True):
-    host: Annotated[str, openapi(maxLength=254, pattern=f"^({HOST_PATTERN})?$")] = ""
+    host: Annotated[str, openapi(maxLength=254, pattern=f"^({_HOST})?$")] = ""
     """A name to serve. It may start with `*.`."""
     http: Http | None = None
     """The host's HTTP rules."""

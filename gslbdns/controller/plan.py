@@ -6,46 +6,41 @@ from gslbdns.model.value import Value
 MAX_MESSAGE_LENGTH = 1000
 
 
-class Owned(Value, frozen=True):
-    """An object that should exist. Someone else's object of the same name is never overwritten."""
-
+class _AboutObject(Value, frozen=True):
     kind: Kind
     key: Key
+
+
+class Owned(_AboutObject, frozen=True):
+    """An object that should exist. Someone else's object of the same name is never overwritten."""
+
     body: Object
     """Everything but `apiVersion`, `kind`, the name and the namespace."""
 
 
-class Status(Value, frozen=True):
+class Status(_AboutObject, frozen=True):
     """The whole status of an object, whoever created it. It is written once the object exists."""
 
-    kind: Kind
-    key: Key
     status: Object
     """Conditions omit `lastTransitionTime`, which the backlog fills in."""
 
 
-class Removal(Value, frozen=True):
+class Removal(_AboutObject, frozen=True):
     """An object to delete: the one with this `uid`, or else the one that the planner created."""
 
-    kind: Kind
-    key: Key
     uid: str = ""
 
 
-class Release(Value, frozen=True):
-    """An object that the planner hands over to a user. Only `body` stays, without our marks."""
+class Release(_AboutObject, frozen=True):
+    """An object that the planner hands over to a user. Only `body` stays, with no marks."""
 
-    kind: Kind
-    key: Key
     body: Object
 
 
 Plan = Owned | Status | Removal | Release
 
 
-class Event(Value, frozen=True):
-    kind: Kind
-    key: Key
+class Event(_AboutObject, frozen=True):
     uid: str
     reason: str
     message: str

@@ -1,7 +1,7 @@
 """Reconciles records, plans and exports with the objects and the peers, one name at a time."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -9,6 +9,7 @@ from gslbdns.config.multicluster import CLUSTERSET_DOMAIN, MulticlusterConfig
 from gslbdns.config.schema import Config
 from gslbdns.controller.plan import Owned, Plan, Status
 from gslbdns.kube.kinds import key_for
+from gslbdns.kube.objects.indexer import Indexer
 from gslbdns.model.answer import Node
 from gslbdns.model.export import Export
 from gslbdns.model.fault import Notice
@@ -75,11 +76,9 @@ class ClusterSet:
         self._policies = ImportPolicies({}, config.namespace)
         self._resolved: dict[str, tuple[str, ...]] = {}
         self._exports: dict[Name, tuple[bool, Notice | None]] = {}
-        self._served: dict[Name, _ServedName] = {}
-        self._governed: dict[Name, dict[Name, tuple[Notice, ...]]] = defaultdict(dict)
+        self._served = Indexer[Name, _ServedName, Name](lambda _, each: filter(None, [each.policy]))
         self._namespaces: Counter[str] = Counter()
-        self._name_of_plan: dict[Key, Name] = {}
-        self._planned: dict[Name, tuple[Key, ...]] = {}
+        self._planned = Indexer[Name, tuple[Key, ...], Key](lambda _, keys: keys)
         self._fixed: dict[str, Node] = {}
         self._due: dict[Name, None] = {}
         self._due_policies: set[Name] = set()
@@ -96,7 +95,7 @@ class ClusterSet:
         self.inventory.changed_policies |= self.inventory.policies.objects.keys()
 
     def views(self) -> list[ImportView]:
-        return [view for name in sorted(self._served) if (view := self._served[name].view)]
+        return [each.view for _, each in sorted(self._served.objects.items()) if each.view]
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         self._resolved[hostname] = addresses
@@ -109,9 +108,7 @@ class ClusterSet:
 
     def reconsider(self, keys: frozenset[Key]) -> None:
         """Reconcile the names that planned these objects, whose write results have changed."""
-        self._due.update(
-            (self._name_of_plan[key], None) for key in keys if key in self._name_of_plan
-        )
+        self._due.update((name, None) for key in keys for name in self._planned.index.get(key))
 
     def export(self) -> dict[EntryKey, Export | None]:
         """This cluster's changed entries. Never partial: a report that lacks one withdraws it."""
@@ -156,7 +153,7 @@ class ClusterSet:
         return update
 
     def _names(self) -> set[Name]:
-        return {*self._served, *self.inventory.imports.objects, *self.exchange.names()}
+        return {*self._served.objects, *self.inventory.imports.objects, *self.exchange.names()}
 
     def _queue_changes(self) -> None:
         inventory = self.inventory
@@ -165,9 +162,9 @@ class ClusterSet:
             due |= {n for n in self._names() if n.namespace in inventory.changed_namespaces}
             inventory.changed_namespaces.clear()
         if inventory.changed_policies:
-            before = self._policies
-            self._policies = ImportPolicies(inventory.policies.objects, self._config.namespace)
-            due |= {n for n in self._served if before.governing(n) != self._policies.governing(n)}
+            after = ImportPolicies(inventory.policies.objects, self._config.namespace)
+            before, self._policies = self._policies, after
+            due |= {n for n in self._served.objects if before.governing(n) != after.governing(n)}
             self._due_policies |= inventory.changed_policies | inventory.policies.objects.keys()
             inventory.changed_policies.clear()
         self._due.update(dict.fromkeys(due))
@@ -180,17 +177,16 @@ class ClusterSet:
             name, policy, cluster, settings, self.inventory, self._problem, override_works
         )
         result.run(self.exchange.exports_of(name))
-        before = self._served.pop(name, None) or _ServedName(settings)
+        before = self._served.get(name) or _ServedName(settings)
         governed_by = policy_name if result.view else None
         after = _ServedName(
             settings, result.clusterset, result.cluster_local, result.view, governed_by
         )
-        if after.clusterset or after.cluster_local:
-            self._served[name] = after
-        if after != before:
+        is_served = after.clusterset or after.cluster_local
+        if (policies := self._served.put(name, after if is_served else None)) is not None:
             update.nodes |= _difference(before.nodes(name), after.nodes(name))
             self._namespaces[name.namespace] += bool(after.view) - bool(before.view)
-            self._update_governed(name, before, after)
+            self._due_policies |= policies
         if after.view:
             known = before.view.notices if before.view else ()
             update.notices += ((after.view, n) for n in after.view.notices if n not in known)
@@ -201,15 +197,8 @@ class ClusterSet:
             self.overriding[name] = override_works
         if self._problem:
             update.plans[name] = result.plans + self._export_status(name, result.conflict)
-            self._index_plans(name, result.plans)
-
-    def _update_governed(self, name: Name, before: _ServedName, after: _ServedName) -> None:
-        if before.policy:
-            del self._governed[before.policy][name]
-            self._due_policies.add(before.policy)
-        if after.policy and after.view:
-            self._governed[after.policy][name] = after.view.notices
-            self._due_policies.add(after.policy)
+            owned = tuple(plan.key for plan in result.plans if isinstance(plan, Owned))
+            self._planned.put(name, owned or None)
 
     def _export_status(self, name: Name, conflict: ExportConflict | None) -> list[Plan]:
         source = self.inventory.exports.get(name)
@@ -221,20 +210,12 @@ class ClusterSet:
             return [Status(SERVICE_EXPORT, key_for(SERVICE_EXPORT, *name), {"conditions": []})]
         return []
 
-    def _index_plans(self, name: Name, plans: Sequence[Plan]) -> None:
-        for key in self._planned.pop(name, ()):
-            self._name_of_plan.pop(key, None)
-        if keys := tuple(plan.key for plan in plans if isinstance(plan, Owned)):
-            self._planned[name] = keys
-            self._name_of_plan |= dict.fromkeys(keys, name)
-
     def _plan_policy_statuses(self, update: ClusterSetUpdate) -> None:
         for name in self._due_policies:
             plans: list[Plan] = []
-            if name not in self.inventory.policies.objects:
-                self._governed.pop(name, None)
-            elif self._problem:
-                plans = [self._policies.status(name, self._governed[name], self.inventory)]
+            if self._problem and name in self.inventory.policies.objects:
+                views = (self._served.objects[each].view for each in self._served.index.get(name))
+                plans.append(self._policies.status(name, [*filter(None, views)], self.inventory))
             update.plans["policy", name] = plans
         self._due_policies.clear()
 

@@ -110,7 +110,7 @@ def _why_shadowed(shared: SharedName) -> Notice | None:
 
 
 def _remote_slices(shared: SharedName) -> tuple[Slice, ...]:
-    """The import's slices without this cluster's own endpoints, which it has if we export."""
+    """The import's slices without this cluster's endpoints, which an exported Service adds."""
     own = {member.address for each in shared.local_slices for member in each.endpoints}
     own.update(shared.local.addresses)
     return tuple(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from gslbdns.controller.plan import Status, condition
 from gslbdns.kube.kinds import key_for
 from gslbdns.model.fault import Notice
+from gslbdns.model.imports import ImportView
 from gslbdns.model.objects import Object
 from gslbdns.multicluster.inventory import Inventory
 from gslbdns.multicluster.kinds import IMPORT_POLICY
@@ -37,13 +38,11 @@ class ImportPolicies:
                 return name, self._policies[name]
         return None, DEFAULT
 
-    def status(
-        self, name: Name, governed: Mapping[Name, tuple[Notice, ...]], inventory: Inventory
-    ) -> Status:
-        """`governed` has the notices of each import that the policy governs."""
+    def status(self, name: Name, governed: list[ImportView], inventory: Inventory) -> Status:
         policy = self._policies[name]
+        noticed = sorted((v.namespace, v.name, v.notices) for v in governed if v.notices)
         # Shadowing is no problem: it is what a LocalOnly policy asks for.
-        problems = [n for k in sorted(governed) for n in governed[k] if n.reason != "Shadowed"]
+        problems = [n for _, _, notices in noticed for n in notices if n.reason != "Shadowed"]
         if name in self._misplaced:
             message = "allNamespaces counts only in the operator's namespace; move the policy there"
             problems = [Notice("WrongNamespace", message)]

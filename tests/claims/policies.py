@@ -1,4 +1,4 @@
-"""Right and wrong specs. The reader and the API server are both held to them."""
+"""Valid and invalid specs, which both the parser and the API server are tested against."""
 
 from datetime import datetime
 

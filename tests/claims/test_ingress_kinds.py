@@ -95,7 +95,7 @@ def test_a_parent_can_pick_a_listener(serve, parent):
 
 
 @pytest.mark.parametrize(
-    ("hostnames", "heard", "served", "ready"),
+    ("hostnames", "listens_on", "served", "ready"),
     [
         ([], HOST, HOST, True),
         ([f"*.{ZONE}"], HOST, HOST, True),
@@ -104,8 +104,8 @@ def test_a_parent_can_pick_a_listener(serve, parent):
         ([HOST], f"*.{HOST}", HOST, False),
     ],
 )
-def test_hostnames_are_narrowed_by_the_listeners(serve, hostnames, heard, served, ready):
-    world, reasons = serve(route(hostnames=hostnames), gateway(listener(hostname=heard)))
+def test_hostnames_are_narrowed_by_the_listeners(serve, hostnames, listens_on, served, ready):
+    world, reasons = serve(route(hostnames=hostnames), gateway(listener(hostname=listens_on)))
     assert (world.hosts, world.site(served).ready) == ({served}, ready)
     assert reasons == ([] if ready else ["HostNotRouted"])
 
@@ -215,12 +215,12 @@ def test_istio_destinations(serve, spec, backends):
 
 
 @pytest.mark.parametrize(
-    ("heard", "ready"),
+    ("listens_on", "ready"),
     [(f"*.{ZONE}", True), (f"default/{HOST}", True), ("./*", False), (f"www.{ZONE}", False)],
 )
-def test_an_istio_gateway_must_listen_for_the_host(serve, heard, ready):
+def test_an_istio_gateway_must_listen_for_the_host(serve, listens_on, ready):
     routing = virtual_service(gateways=["edge/gateway"])
-    world, _ = serve(routing, istio_gateway(heard, namespace="edge"), istio_balancer())
+    world, _ = serve(routing, istio_gateway(listens_on, namespace="edge"), istio_balancer())
     assert world.site().ready is ready
 
 

@@ -103,7 +103,7 @@ def test_a_copy_of_our_object_is_not_ours(made):
     assert bench.writes() == []
 
 
-def test_leftovers_go_only_once_sweeping_is_on(made):
+def test_unplanned_objects_go_only_once_pruning_is_on(made):
     bench = Bench(made)
     assert bench.writes() == []
     bench.plans.sweep()
@@ -113,7 +113,7 @@ def test_leftovers_go_only_once_sweeping_is_on(made):
     assert bench.writes() == []
 
 
-def test_one_planner_does_not_sweep_another_s_objects(made):
+def test_one_planner_does_not_prune_another_s_objects(made):
     backlog = Backlog()
     backlog.planner("test", [SERVICE], [])
     backlog.planner("other", [SERVICE], []).sweep()
@@ -121,7 +121,7 @@ def test_one_planner_does_not_sweep_another_s_objects(made):
     assert not backlog.due
 
 
-def test_an_object_on_its_way_out_is_left_alone(made):
+def test_a_terminating_object_is_left_alone(made):
     made["metadata"]["deletionTimestamp"] = THEN
     assert Bench(made).want(Removal(SERVICE, KEY)) == []
 
@@ -191,7 +191,7 @@ def test_a_status_that_loses_an_entry_is_written():
     assert len(bench.want(Status(SERVICE, KEY, {"records": {"a": ["1"]}}))) == 1
 
 
-def test_a_condition_keeps_its_time_until_it_turns():
+def test_a_condition_keeps_its_time_until_its_status_changes():
     ready, fine = condition("Ready", True, "Up", "", 1), condition("Fine", True, "Up", "", 1)
     live = [{**each, "lastTransitionTime": THEN} for each in (fine, ready)]
     bench = Bench(stored({"status": {"conditions": live}}))

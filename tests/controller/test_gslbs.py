@@ -1,4 +1,4 @@
-"""The Gslb planner, which works some time after the decisions that it is told of."""
+"""The Gslb planner, which runs some time after the decisions that it reports."""
 
 from gslbdns.claims.readers import READERS
 from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
@@ -10,7 +10,7 @@ from tests.controller.test_status import HOST, decision
 from tests.lab.objects import application, changes
 
 
-def test_every_turn_before_a_new_gslb_s_first_plan_is_an_event():
+def test_every_failover_before_a_new_gslb_s_first_plan_is_an_event():
     world, events = World(), []
     plans = Backlog().planner("gslbs", (INGRESS, GSLB), GSLB_KINDS)
     planner = GslbPlanner(plans, world.catalog, Setting(config()), events.append)

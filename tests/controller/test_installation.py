@@ -178,7 +178,7 @@ def test_two_replicas_on_one_machine_have_their_own_valid_names():
     assert all(name.startswith("my-box-local-") for name in names)
 
 
-def test_only_news_is_written_ahead_of_the_heartbeat():
+def test_only_a_real_change_is_written_ahead_of_the_heartbeat():
     def gist_of(**fields):
         return gist(info_body(info_of(**fields), ControllerConfig(), False))
 
@@ -236,7 +236,7 @@ def test_the_crd_has_the_fields_that_the_code_reads():
     assert info.keys() == set(Info.__struct_encode_fields__)
 
 
-def test_an_api_outage_kills_nobody():
+def test_an_api_outage_marks_no_replica_dead():
     replicas = ReplicaStates()
     replicas.accept(parsed(KEY, heartbeat("1")), 0)
     replicas.blind(100)
@@ -261,7 +261,7 @@ def test_a_drain_shows_its_state(now, state, shown):
     assert (plan.status["state"], plan.status["id"]) == (shown, "drain/eu/gslbdns/d@3")
 
 
-def test_a_drain_does_not_show_the_state_of_an_earlier_namesake():
+def test_a_drain_does_not_show_the_state_of_an_earlier_drain_of_its_name():
     assert drain_plans(-1, "lifted", uid="earlier", site="us") == []
 
 

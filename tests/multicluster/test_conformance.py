@@ -38,7 +38,7 @@ class World:
         return f"foo.{self.ns}.svc.cluster.local"
 
     @property
-    def wish(self):
+    def service_export(self):
         return b.service_export(ns=self.ns)
 
     def run(self, cluster, *pods, **spec):
@@ -46,10 +46,10 @@ class World:
         pods = b.local_slice(*pods, ns=self.ns, ports=spec["ports"])
         apply(cluster, b.service(ns=self.ns, **spec), pods)
 
-    def export(self, cluster, *pods, wish=None, **spec):
+    def export(self, cluster, *pods, export_spec=None, **spec):
         """member1's is the oldest: it is made first, and its tag wins within one second."""
         self.run(cluster, *pods, **spec)
-        apply(cluster, b.service_export(ns=self.ns, **(wish or {})))
+        apply(cluster, b.service_export(ns=self.ns, **(export_spec or {})))
 
     def imported(self, cluster):
         return cluster.client.get(b.service_import(ns=self.ns))
@@ -65,7 +65,9 @@ class World:
 
     def in_conflict(self, reason):
         for cluster in (self.one, self.two):
-            expect(lambda c=cluster: condition(c, self.wish, "Conflict"), ("True", reason))
+            expect(
+                lambda c=cluster: condition(c, self.service_export, "Conflict"), ("True", reason)
+            )
         return self.ready_import(self.two, ("member1", "member2"))
 
     def configure(self, **settings):
@@ -107,8 +109,8 @@ def test_foo_only_in_member1_resolves_in_member2_under_its_own_name(world):
     (service,) = (o for o in members.ours(world.two, world.ns) if o["kind"] == "Service")
     assert {service["spec"]["clusterIP"]} == addresses
     expect(lambda: backends(world.two, world.ns, service["metadata"]["name"]), [POD1])
-    expect(lambda: condition(world.one, world.wish, "Ready"), ("True", "Exported"))
-    assert condition(world.one, world.wish, "Conflict") == ("False", "NoConflicts")
+    expect(lambda: condition(world.one, world.service_export, "Ready"), ("True", "Exported"))
+    assert condition(world.one, world.service_export, "Conflict") == ("False", "NoConflicts")
 
 
 @pytest.mark.parametrize(("ip", "kind"), [(None, "ClusterSetIP"), ("None", "Headless")])
@@ -120,7 +122,7 @@ def test_exporting_makes_an_import_and_slices_everywhere_and_unexporting_ends_th
         labels = found["metadata"]["labels"]
         assert labels["multicluster.kubernetes.io/source-cluster"] == "member1"
         assert labels["endpointslice.kubernetes.io/managed-by"] == "import.gslbdns.io"
-    world.one.client.delete(world.wish)
+    world.one.client.delete(world.service_export)
     for cluster in (world.one, world.two):
         expect(lambda c=cluster: (world.imported(c), members.ours(c, world.ns)), (None, []))
 
@@ -129,9 +131,9 @@ def test_an_import_lasts_as_long_as_some_cluster_exports(world):
     world.export(world.one, POD1)
     world.export(world.two, POD2)
     world.ready_import(world.one, ("member1", "member2"))
-    world.one.client.delete(world.wish)
+    world.one.client.delete(world.service_export)
     world.ready_import(world.one, ("member2",))
-    world.two.client.delete(world.wish)
+    world.two.client.delete(world.service_export)
     expect(lambda: world.imported(world.one), None)
 
 
@@ -165,11 +167,11 @@ def test_a_cluster_set_ip_is_allocated_for_each_family_but_not_when_headless(wor
 
 
 def test_only_exported_labels_and_annotations_travel_and_the_oldest_win(world):
-    def wish(value):
+    def exported(value):
         return {"exportedLabels": {"tier": value}, "exportedAnnotations": {"note": value}}
 
-    world.export(world.one, POD1, wish=wish("old"), labels={"private": "yes"})
-    world.export(world.two, POD2, wish=wish("new"))
+    world.export(world.one, POD1, export_spec=exported("old"), labels={"private": "yes"})
+    world.export(world.two, POD2, export_spec=exported("new"))
     metadata = world.in_conflict("LabelsConflict,AnnotationsConflict")["metadata"]
     assert (metadata["labels"]["tier"], metadata["annotations"]["note"]) == ("old", "old")
     assert "private" not in metadata["labels"]
@@ -203,11 +205,13 @@ def test_of_a_headless_and_an_ordinary_export_the_oldest_wins(world):
 
 
 def test_an_export_of_no_service_or_of_an_external_name_is_invalid(world):
-    apply(world.one, world.wish)
-    expect(lambda: condition(world.one, world.wish, "Valid"), ("False", "NoService"))
+    apply(world.one, world.service_export)
+    expect(lambda: condition(world.one, world.service_export, "Valid"), ("False", "NoService"))
     alias = b.service(ns=world.ns, type="ExternalName", externalName="example.org", selector=None)
     apply(world.one, alias)
-    expect(lambda: condition(world.one, world.wish, "Valid"), ("False", "InvalidServiceType"))
+    expect(
+        lambda: condition(world.one, world.service_export, "Valid"), ("False", "InvalidServiceType")
+    )
     assert world.imported(world.one) is world.imported(world.two) is None
 
 
@@ -268,7 +272,7 @@ def test_a_restart_while_the_exporter_is_away_keeps_the_endpoints_that_answer(wo
     assert world.imported(world.two)["metadata"]["uid"] == uid
     assert world.dns.answer(f"other.{world.ns}.svc.clusterset.local") == "SERVFAIL"
 
-    world.one.client.delete(world.wish)
+    world.one.client.delete(world.service_export)
     world.fleet["member1"].start()
     expect(lambda: world.imported(world.two), None)
 
@@ -280,7 +284,7 @@ def test_nothing_is_left_when_the_switch_goes_off(world):
     world.configure(export=False)
     for cluster in (world.one, world.two):
         expect(lambda c=cluster: (world.imported(c), members.ours(c, world.ns)), (None, []))
-    expect(lambda: condition(world.two, world.wish, "Ready"), None)
+    expect(lambda: condition(world.two, world.service_export, "Ready"), None)
 
 
 def test_an_exporter_that_loses_its_api_keeps_its_endpoints(world):

@@ -90,7 +90,7 @@ def test_a_headless_service_needs_a_flat_network():
     assert (rig.published, export_conditions(rig)["Valid"]) == ({}, ("False", "InvalidServiceType"))
 
 
-def test_endpoints_past_the_limit_stay_at_home(monkeypatch):
+def test_endpoints_past_the_limit_are_not_exported(monkeypatch):
     monkeypatch.setattr(exporting, "MAX_ENDPOINTS", 2)
     rig = exporter("eu", "10.1.0.1", "10.1.0.2", "10.1.0.3")
     assert importer(rig).answer(FOO) == {"10.1.0.1", "10.1.0.2"}
@@ -170,7 +170,7 @@ def losing(eu, *contacts):
 
 
 def report(rig, *passing):
-    """End the tries that are running, and let a second pass."""
+    """Finish the running probes, advance one second, and return the answer."""
     passed, refused = Outcome(True, "connected"), Outcome(False, "refused", cause="Refused")
     for probe in rig.probes:
         rig.exchange.record(probe, passed if probe.address in passing else refused, rig.now)

@@ -67,9 +67,8 @@ class _RouteNamespaces(Value, frozen=True):
     def admit(self, namespace: str, gateway_namespace: str) -> bool | None:
         """None if the answer depends on the Namespace's labels, which gslbdns does not read."""
         if self.source != "Selector":
-            return self.source == "All" or (
-                self.source == "Same" and namespace == gateway_namespace
-            )
+            is_same = namespace == gateway_namespace
+            return self.source == "All" or (self.source == "Same" and is_same)
         expressions = self.selector.expressions
         known = [each for each in expressions if each.key == _NAMESPACE_LABEL]
         if not all(each.matches({_NAMESPACE_LABEL: namespace}) for each in known):
@@ -117,7 +116,7 @@ class _GatewayAddress(Value, frozen=True):
     type: str = "IPAddress"
 
     def __post_init__(self) -> None:
-        self.balancer()
+        self.balancer()  # Raises while parsing, so that the fault names this field.
 
     def balancer(self) -> Balancer:
         return parse_balancer(self.value) if self.type in ("IPAddress", "Hostname") else Balancer()
