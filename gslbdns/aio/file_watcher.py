@@ -1,4 +1,7 @@
-"""Notices changes to files: at once by Linux's events, and by a rescan where there are none."""
+"""Detects changes to files: at once by inotify on Linux, and everywhere by a periodic rescan.
+
+The event loop reads the inotify descriptor, so an idle watcher has no thread and does not poll.
+"""
 
 import asyncio
 import errno
@@ -13,8 +16,16 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from gslbdns.aio.inotify import OVERFLOW, Inotify
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.model.ticks import until_tick
+
+if sys.platform == "linux":
+    from inotify_simple import INotify, flags, masks  # type: ignore[import-untyped]
+
+    # Without MODIFY, which every line of a log would raise: a write is reported on close.
+    _MASK = flags.ATTRIB | flags.CLOSE_WRITE | flags.CREATE | flags.DELETE | masks.MOVE
+    # Without MASK_ADD, adding a watch again replaces its mask, which can lose an event.
+    _MASK |= flags.DELETE_SELF | flags.MOVE_SELF | flags.MASK_ADD
 
 RESCAN_SECONDS = 2.0
 BATCH_SECONDS = 0.01
@@ -38,9 +49,7 @@ class WatchClock:
 
     async def sleep(self, seconds: float, wake: asyncio.Event | None = None) -> None:
         """Ends early once `wake` is set."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await (wake or asyncio.Event()).wait()
+        await wait_until_set(wake or asyncio.Event(), seconds)
 
 
 REAL_TIME = WatchClock()
@@ -60,7 +69,7 @@ def stamp_at(path: str) -> Stamp | None:
 
 def open_to_read(path: str) -> BinaryIO:
     """Never blocks, not even on a pipe."""
-    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))
+    return open(path, "rb", opener=lambda name, mode: os.open(name, mode | os.O_NONBLOCK))
 
 
 def has_writer(descriptor: int) -> bool | None:
@@ -87,7 +96,8 @@ class FileWatcher:
 
     def __init__(self, clock: WatchClock) -> None:
         self._clock = clock
-        self._inotify: Inotify | None = None
+        self._loop = asyncio.get_running_loop()
+        self._inotify: INotify | None = None
         self._folders: dict[int, set[str]] = {}
         """By watch descriptor. Symlinks can give a folder several names."""
         self._touched: set[str] = set()
@@ -99,8 +109,10 @@ class FileWatcher:
         before, self._folders = self._folders, {}
         for folder in folders if sys.platform == "linux" else ():
             try:
-                self._inotify = self._inotify or Inotify(self._note)
-                self._folders.setdefault(self._inotify.add_watch(folder), set()).add(folder)
+                if not self._inotify:
+                    self._inotify = INotify(nonblocking=True)
+                    self._loop.add_reader(self._inotify.fd, self._read_events, self._inotify)
+                self._folders.setdefault(self._inotify.add_watch(folder, _MASK), set()).add(folder)
             except OSError as error:
                 if error.errno in (errno.ENOSPC, errno.EMFILE) and not self._has_warned:
                     self._has_warned = True
@@ -111,7 +123,8 @@ class FileWatcher:
                     )
         if self._inotify:
             for watch in before.keys() - self._folders.keys():
-                self._inotify.remove_watch(watch)
+                with suppress(OSError):  # The kernel removes a deleted folder's watch itself.
+                    self._inotify.rm_watch(watch)
         return self._folders != before
 
     async def wait(self, timeout: float) -> set[str]:
@@ -125,14 +138,16 @@ class FileWatcher:
 
     def close(self) -> None:
         if self._inotify:
+            self._loop.remove_reader(self._inotify.fd)
             self._inotify.close()
 
-    def _note(self, watch: int, name: str) -> None:
-        """Where events were dropped, every folder counts as touched."""
-        for each in self._folders if watch == OVERFLOW else (watch,):
-            for folder in self._folders.get(each, ()):
-                self._touched.add(str(Path(folder, name)))
-                self._wake.set()
+    def _read_events(self, inotify: "INotify") -> None:
+        for watch, mask, _, name in inotify.read(timeout=0):
+            # An overflow means that events were dropped, so every folder counts as touched.
+            for each in self._folders if mask & flags.Q_OVERFLOW else (watch,):
+                for folder in self._folders.get(each, ()):
+                    self._touched.add(str(Path(folder, name)))
+                    self._wake.set()
 
 
 async def watch_files(

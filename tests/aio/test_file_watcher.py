@@ -16,7 +16,6 @@ from gslbdns.aio.file_watcher import (
     FileWatcher,
     watch_files,
 )
-from gslbdns.aio.inotify import Inotify
 from tests.aio.watching import ManualClock, mount, out_of_watches
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify and file leases")
@@ -100,7 +99,7 @@ async def test_a_links_target_is_watched_where_it_lies(path):
 
 
 async def test_a_rescan_finds_a_change_that_no_event_reports(path, monkeypatch, caplog):
-    monkeypatch.setattr(Inotify, "add_watch", out_of_watches)
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", out_of_watches)
     async with watching([path]) as (clock, texts):
         rename_over(path)
         await clock.advance(NEXT_RESCAN)
@@ -151,3 +150,15 @@ async def test_dropped_events_count_as_a_touch_of_the_folder(tmp_path):
             files[number % 2].touch()
         while str(tmp_path) not in (touched := await watcher.wait(10)):
             assert touched
+
+
+async def test_a_file_moved_out_is_reported_and_a_deleted_folder_can_be_dropped(tmp_path):
+    (folder := tmp_path / "watched").mkdir()
+    (folder / "a").touch()
+    with closing(FileWatcher(REAL_TIME)) as watcher:
+        watcher.follow([str(folder)])
+        (folder / "a").rename(tmp_path / "a")
+        assert await watcher.wait(10) == {str(folder / "a")}
+        folder.rmdir()
+        assert await watcher.wait(10) == {str(folder)}
+        assert watcher.follow([])

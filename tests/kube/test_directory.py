@@ -13,7 +13,6 @@ import yaml
 from msgspec.structs import replace
 
 from gslbdns.aio.file_watcher import REAL_TIME
-from gslbdns.aio.inotify import Inotify
 from gslbdns.kube.directory import DirectoryStore, read_directory
 from gslbdns.kube.kinds import DRAIN, KINDS, SERVICE
 from gslbdns.kube.store import StoreError
@@ -322,7 +321,7 @@ async def test_follows_a_root_that_is_a_swapped_link(tmp_path):
 
 
 async def test_a_rescan_finds_what_no_event_reports(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(Inotify, "add_watch", out_of_watches)
+    monkeypatch.setattr("inotify_simple.INotify.add_watch", out_of_watches)
     monkeypatch.setattr("gslbdns.kube.directory.store.RESCAN_SECONDS", 0.05)
     async with watched(tmp_path) as seen:
         await async_wait_for(lambda: "fs.inotify" in caplog.text)
