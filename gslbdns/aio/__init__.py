@@ -1,1 +1,1 @@
-"""Event-loop parts that several packages need, each in one copy."""
+"""asyncio helpers that several packages share."""

@@ -1,11 +1,11 @@
-"""Exponential backoff. It gives the delays, and the caller does the waiting."""
+"""Exponential backoff. It computes the delays, and the caller sleeps."""
 
 import random
 from collections.abc import Callable
 
 
 class Backoff:
-    """Each delay is twice the last, up to `longest`, less a random part of at most `jitter`."""
+    """Delays double up to `longest`. Each is shortened by a random fraction, up to `jitter`."""
 
     def __init__(
         self,

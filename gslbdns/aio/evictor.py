@@ -8,10 +8,10 @@ T = TypeVar("T", bound=Hashable)
 
 
 class Evictor(Generic[T]):
-    """A new connection always gets in, and one from the source that holds the most makes room.
+    """Always admits a new connection, and at the limit evicts one from the heaviest source.
 
-    By default, the source with the most connections loses its oldest. Given `active_at`, which says
-    when a connection was last used, the source with the most idle time in all loses its idlest.
+    By default, the source with the most connections loses its oldest. With `active_at`, the time
+    of a connection's last use, the source with the most total idle time loses its idlest.
     """
 
     def __init__(
@@ -24,15 +24,15 @@ class Evictor(Generic[T]):
         self.limit = limit
         self._active_at, self._clock = active_at, clock
         self._sources: dict[T, Hashable] = {}
-        """Oldest first."""
+        """Each connection's source, oldest connection first."""
         self._by_source: dict[Hashable, set[T]] = {}
 
     def __iter__(self) -> Iterator[T]:
-        """Over a copy, so that connections may be discarded meanwhile."""
+        """Iterates over a copy, so the caller may discard connections in the loop."""
         return iter(list(self._sources))
 
     def add(self, connection: T, source: Hashable) -> list[T]:
-        """Returns those evicted, for the caller to close. Adding one again makes it the newest."""
+        """Returns the evicted connections, to be closed. One added again becomes the newest."""
         self.discard(connection)
         evicted = []
         while len(self._sources) >= self.limit:

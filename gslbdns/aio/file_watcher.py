@@ -29,20 +29,20 @@ if sys.platform == "linux":
 
 RESCAN_SECONDS = 2.0
 BATCH_SECONDS = 0.01
-"""How long events are gathered after the first, since one save makes several."""
+"""How long to collect events after the first, because saving one file raises several."""
 SETTLE_SECONDS = 0.25
-"""The time between two looks at a file that is changing."""
+"""The interval between checks of a file that is still changing."""
 OPEN_SECONDS = 30.0
-"""How long a writer may hold a file open before the file is read all the same."""
+"""How long to wait for a writer to close a file before reading the file anyway."""
 
 Stamp = tuple[int, int, int, int]
-"""Differs between two versions of a file."""
+"""Inode, size, mtime and ctime, which together identify a version of a file."""
 
 log = logging.getLogger(__name__)
 
 
 class WatchClock:
-    """The time, and waiting for it. Tests pass in one that they advance themselves."""
+    """The watcher's clock and sleep. Tests pass in a subclass that they advance by hand."""
 
     def now(self) -> float:
         return time.monotonic()
@@ -60,7 +60,7 @@ def stamp_of(status: os.stat_result) -> Stamp:
 
 
 def stamp_at(path: str) -> Stamp | None:
-    """None where the file cannot be reached. Symlinks are followed."""
+    """The file's stamp, following symlinks, or None if `stat` fails."""
     try:
         return stamp_of(os.stat(path))  # noqa: PTH116 (a Path for each file slows a rescan)
     except OSError:
@@ -68,19 +68,19 @@ def stamp_at(path: str) -> Stamp | None:
 
 
 def open_to_read(path: str) -> BinaryIO:
-    """Never blocks, not even on a pipe."""
+    """Open without blocking, even if the path is a FIFO with no writer."""
     return open(path, "rb", opener=lambda name, mode: os.open(name, mode | os.O_NONBLOCK))
 
 
 def has_writer(descriptor: int) -> bool | None:
-    """Whether anyone holds this file open for writing, or None where that cannot be told.
+    """Whether any process has the file open for writing, or None if that is unknown.
 
-    Linux refuses a read lease on such a file (fcntl(2)). Only the file's owner may ask.
+    Linux refuses a read lease on such a file (fcntl(2)). Only the file's owner may take a lease.
     """
     if sys.platform != "linux":
         return None
     try:
-        # A writer that arrives during the lease raises a signal, and the default one is fatal.
+        # Opening the file for writing during the lease signals us, and SIGIO would be fatal.
         fcntl.fcntl(descriptor, fcntl.F_SETSIG, signal.SIGURG)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_RDLCK)
         fcntl.fcntl(descriptor, fcntl.F_SETLEASE, fcntl.F_UNLCK)
@@ -92,20 +92,20 @@ def has_writer(descriptor: int) -> bool | None:
 
 
 class FileWatcher:
-    """Reports what is touched directly inside a changing set of folders."""
+    """Reports changed paths directly inside a set of folders. Subfolders are not watched."""
 
     def __init__(self, clock: WatchClock) -> None:
         self._clock = clock
         self._loop = asyncio.get_running_loop()
         self._inotify: INotify | None = None
         self._folders: dict[int, set[str]] = {}
-        """By watch descriptor. Symlinks can give a folder several names."""
+        """Folder paths by watch descriptor. Symlinks can give one folder several paths."""
         self._touched: set[str] = set()
         self._wake = asyncio.Event()
         self._has_warned = False
 
     def follow(self, folders: Iterable[str]) -> bool:
-        """Return whether the watches changed. Events may then have been missed, so look again."""
+        """Watch exactly `folders`. True if the watches changed, so the caller must rescan."""
         before, self._folders = self._folders, {}
         for folder in folders if sys.platform == "linux" else ():
             try:
@@ -128,7 +128,7 @@ class FileWatcher:
         return self._folders != before
 
     async def wait(self, timeout: float) -> set[str]:
-        """The paths touched since the last call. Empty after `timeout` with none."""
+        """The paths changed since the last call, or an empty set after `timeout` seconds."""
         await self._clock.sleep(timeout, self._wake)
         if self._touched:
             await self._clock.sleep(BATCH_SECONDS)
@@ -155,12 +155,12 @@ async def watch_files(
     rescan_seconds: float = RESCAN_SECONDS,
     clock: WatchClock = REAL_TIME,
 ) -> AsyncGenerator[bool, None]:
-    """Yield after each look at the files: True once they are new or changed, and fully written.
+    """Yield after each check of the files: True once they are new or changed, and fully written.
 
-    Symlinks are followed, so a mounted ConfigMap's swap is a change. So is a file's loss.
+    Symlinks are followed, so an update of a mounted ConfigMap is a change. So is a deletion.
     """
     seen: dict[str, Stamp | None] = {}
-    give_up = None
+    deadline = None
     with closing(FileWatcher(clock)) as watcher:
         while True:
             files = list(filter(None, paths()))
@@ -168,15 +168,15 @@ async def watch_files(
             watcher.follow({str(Path(p).parent) for p in (*files, *map(os.path.realpath, files))})
             stamps = {path: stamp_at(path) for path in files}
             if stamps == seen:
-                give_up = None
+                deadline = None
                 yield False
                 await watcher.wait(until_tick(clock.now(), rescan_seconds))
                 continue
-            give_up = give_up or clock.now() + OPEN_SECONDS
+            deadline = deadline or clock.now() + OPEN_SECONDS
             await clock.sleep(SETTLE_SECONDS)
-            whole = all(stamp_at(p) == stamps[p] and not _is_being_written(p) for p in files)
-            if ready := whole or clock.now() >= give_up:
-                seen, give_up = stamps, None
+            complete = all(stamp_at(p) == stamps[p] and not _is_being_written(p) for p in files)
+            if ready := complete or clock.now() >= deadline:
+                seen, deadline = stamps, None
             yield ready
 
 

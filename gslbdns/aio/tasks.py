@@ -1,4 +1,4 @@
-"""Starting and ending groups of tasks."""
+"""Starts and cancels groups of tasks."""
 
 import asyncio
 from collections.abc import Callable, Collection, Coroutine, Hashable
@@ -21,7 +21,7 @@ async def run_one_for_each(
     job: Callable[[K], Coroutine[object, object, None]],
     changed: asyncio.Event,
 ) -> None:
-    """Run `job` for each key, and cancel it once the key is gone. Set `changed` when keys are."""
+    """Keep one `job` running for each key. The caller sets `changed` when the keys change."""
     running: dict[K, asyncio.Task[None]] = {}
     async with asyncio.TaskGroup() as tasks:
         while True:

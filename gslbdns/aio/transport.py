@@ -1,10 +1,10 @@
-"""Closing connections."""
+"""Aborts a connection."""
 
 import asyncio
 from contextlib import suppress
 
 
 def abort(transport: asyncio.WriteTransport) -> None:
-    """Close at once: an orderly TLS shutdown holds the socket for as long as the peer likes."""
-    with suppress(AttributeError):  # Raised by Python 3.11 if it was closed twice before.
+    """Close at once, because the peer can stall an orderly TLS shutdown indefinitely."""
+    with suppress(AttributeError):  # Python 3.11 raises this if it was already closed twice.
         transport.abort()

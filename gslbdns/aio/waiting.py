@@ -1,4 +1,4 @@
-"""The pauses of periodic loops."""
+"""Sleeps that an event can cut short."""
 
 import asyncio
 import time

@@ -1,1 +1,1 @@
-"""The config file: its keys, and reading it."""
+"""The config file's schema, validation and reader."""

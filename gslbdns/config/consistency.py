@@ -1,21 +1,25 @@
-"""The rules that tie one key of the config to another."""
+"""Validation rules that involve more than one key of the config."""
 
 from collections.abc import Iterator
 from itertools import combinations
 
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.config.section import Endpoint, namespace_mistake
-from gslbdns.config.settling import bound
 from gslbdns.documents.fields import FieldPath
 from gslbdns.model.names import canonical_name, is_address, is_within
 
 Mistakes = Iterator[tuple[FieldPath, str, str]]
-"""The key, the problem and the remedy."""
+"""For each mistake: the key's path, the problem and the remedy."""
+_LISTEN_SHORTHANDS = {"": "0.0.0.0", "localhost": "127.0.0.1"}
 
 
 def mistakes(config: Config) -> Mistakes:
-    for rule in (_source, _zones, _listeners, _peers, _dialled):
+    for rule in (_source, _zones, _listeners, _peers, _remote_endpoints):
         yield from rule(config)
+
+
+def bind_address(listener: Endpoint) -> Endpoint:
+    return Endpoint(_LISTEN_SHORTHANDS.get(listener.host, listener.host), listener.port)
 
 
 def _source(config: Config) -> Mistakes:
@@ -49,8 +53,9 @@ def _zones(config: Config) -> Mistakes:
 
 
 def _nameservers(config: Config, zone: ZoneConfig, at: FieldPath) -> Mistakes:
-    for name, addresses in zone.nameservers.items():
-        if not addresses and (holder := config.zone_of(name)) and not _has_glue(config, name):
+    for name in zone.nameservers:
+        has_glue = any(each.nameservers.get(name) for each in config.zones)
+        if not has_glue and (holder := config.zone_of(name)):
             problem = f"{name} lies in {holder.name} and has no address, so nobody could find it"
             yield (*at, "nameservers", name), problem, "list its addresses"
     if not zone.nameservers:
@@ -60,10 +65,6 @@ def _nameservers(config: Config, zone: ZoneConfig, at: FieldPath) -> Mistakes:
             except ValueError:
                 problem = f"the nameserver name {zone.nameserver_of(tag)} is too long for DNS"
                 yield at, problem, "shorten the tag, or name the zone's nameservers yourself"
-
-
-def _has_glue(config: Config, name: str) -> bool:
-    return any(zone.nameservers.get(name) for zone in config.zones)
 
 
 def _listeners(config: Config) -> Mistakes:
@@ -81,11 +82,11 @@ def _listeners(config: Config) -> Mistakes:
     if config.multicluster:
         used += [("clusterDns", endpoint) for endpoint in listen.cluster_dns]
     for key, endpoint in used:
-        if not is_address(bound(endpoint).host):
+        if not is_address(bind_address(endpoint).host):
             remedy = f"give one of this machine's addresses, or 0.0.0.0:{endpoint.port} for all"
             yield ("listen", key), f"{endpoint.host} is a name, not an address", remedy
     for (key, endpoint), (other_key, other) in combinations(used, 2):
-        if key != other_key and _overlap(bound(endpoint), bound(other)):
+        if key != other_key and _overlap(bind_address(endpoint), bind_address(other)):
             problem = f"{other} is taken by listen.{key} ({endpoint})"
             yield ("listen", other_key), problem, "give each listener a port of its own"
 
@@ -103,7 +104,7 @@ def _peers(config: Config) -> Mistakes:
             yield ("k8gb", "peers", tag), f"{tag} is in fleet.peers too", remedy
 
 
-def _dialled(config: Config) -> Mistakes:
+def _remote_endpoints(config: Config) -> Mistakes:
     lists: dict[FieldPath, tuple[Endpoint, ...]] = {("resolvers",): config.resolvers}
     if config.fleet:
         lists["fleet", "siblings"] = config.fleet.siblings

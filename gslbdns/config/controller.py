@@ -9,14 +9,14 @@ from gslbdns.config.section import Section, Tag, Ttl
 
 class ExternalDnsConfig(Section, frozen=True):
     enabled: bool = True
-    """Takes effect for zones with a `parent`, where the DNSEndpoint CRD is installed."""
+    """Applies to zones with a `parent`, if the DNSEndpoint CRD is installed."""
     ttl: Ttl = 30
     labels: dict[str, str] = field(default_factory=dict)
     """More labels for the DNSEndpoints, to match external-dns's `--label-filter`."""
 
 
 class ResolversConfig(Section, frozen=True):
-    """What the deployments of declared GslbResolvers run as."""
+    """Pod settings for the Deployments that are created for declared GslbResolvers."""
 
     image: Annotated[str, Meta(min_length=1)]
     service_account: str = "gslbdns"
@@ -28,7 +28,7 @@ class ControllerConfig(Section, frozen=True):
     resolver: Tag = "default"
     """The name of this deployment's GslbResolver."""
     declared: bool = False
-    """This deployment was made for a declared GslbResolver, and writes only its Gslbs' status."""
+    """True in a declared GslbResolver's Deployment, which writes only its Gslbs' status."""
     writes_per_second: Annotated[float, Meta(ge=1, le=1000)] = 50
     lease_seconds: Annotated[int, Meta(ge=2, le=300)] = 10
     heartbeat_seconds: Annotated[int, Meta(ge=1, le=3600)] = 30
@@ -36,4 +36,4 @@ class ControllerConfig(Section, frozen=True):
     zone_delegations: bool = True
     """Serve the zones that k8gb's ZoneDelegations name."""
     resolvers: ResolversConfig | None = None
-    """Switches on declared GslbResolvers."""
+    """Setting this enables declared GslbResolvers."""

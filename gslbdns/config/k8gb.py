@@ -9,6 +9,6 @@ from gslbdns.config.section import Endpoint, Section, Tag
 
 class K8gbConfig(Section, frozen=True):
     peers: dict[Tag, tuple[Endpoint, ...]] = field(default_factory=dict)
-    """Tag to that cluster's nameservers."""
+    """Each k8gb cluster's nameservers, by tag."""
     queries_per_second: Annotated[int, Meta(ge=2, le=1000)] = 50
-    """From each replica to each peer. k8gb's CoreDNS has a tenth of a core, and logs each one."""
+    """From each replica to each peer. Low, because k8gb's CoreDNS has 100m CPU and logs queries."""

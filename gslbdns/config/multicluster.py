@@ -14,16 +14,16 @@ class MulticlusterConfig(Section, frozen=True):
     """Also publish imports under `clusterDomain`."""
     cluster_domain: Name = "cluster.local"
     cluster_name: Name | None = None
-    """What Karmada or another producer calls this cluster, where that is not its tag."""
+    """This cluster's name in Karmada or another producer of imports, if it is not the tag."""
     ttl: Ttl = 5
     objects: bool = False
-    """Give imports their own names with Services and EndpointSlices too."""
+    """Also create Services and EndpointSlices, so that imports resolve under their own names."""
     export: bool = False
-    """Carry ServiceExports over the fleet link, and import the peers'."""
+    """Send ServiceExports to the fleet's peers, and import theirs."""
     network: Literal["Flat", "LoadBalancer"] = "Flat"
-    """What this cluster's exports carry: pod addresses, or the Service's load balancer."""
+    """Whether this cluster exports pod addresses or the Service's load balancer."""
     resolvers: tuple[Endpoint, ...] = ()
-    """The cluster's DNS, asked whether overrides work. In a pod, the default is the pod's."""
+    """The cluster's DNS, queried to verify overrides. In a pod, the default is the pod's."""
 
     def __post_init__(self) -> None:
         domain = self.cluster_domain

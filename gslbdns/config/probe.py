@@ -1,4 +1,4 @@
-"""A probe's settings, as a Gslb's `probe` and the config's `probes.default` both give them."""
+"""The probe schema that a Gslb's `probe` and the config's `probes.default` share."""
 
 import re
 from typing import Annotated, Literal
@@ -35,13 +35,13 @@ def _statuses(text: str) -> str:
 def _request_path(text: str) -> str:
     if re.fullmatch(_PATH, text):
         return text
-    # Its query may hold a token, so it is not quoted.
+    # The path is not quoted, because its query string may hold a token.
     raise BadValueError("this is not a path", "start with / and percent-encode any space")
 
 
 def _header_name(text: str) -> str:
     if not _HEADER_NAME.fullmatch(text):
-        # It may be a name and its secret value, run together.
+        # The key is not quoted, because it may be a name and a secret value run together.
         raise BadValueError("a key is not a header's name", "use letters, digits and hyphens")
     if text.lower() in _FRAMING_HEADERS:
         raise BadValueError(f"the probe sets {text} itself", "remove this header")
@@ -51,14 +51,14 @@ def _header_name(text: str) -> str:
 def _header_value(text: str) -> str:
     if re.fullmatch(_HEADER_VALUE, text):
         return text
-    # It may be a secret, so it is not quoted.
+    # The value is not quoted, because it may be a secret.
     raise BadValueError(
         "the value has a line break or other special character", "use printable ASCII"
     )
 
 
 def _pem(text: str) -> str:
-    """The certificates alone: a key pasted in with them must not travel to other clusters."""
+    """Keep only the certificates, so that a pasted private key never reaches other clusters."""
     try:
         certificates = x509.load_pem_x509_certificates(text.encode())
     except (ValueError, x509.InvalidVersion):
@@ -152,7 +152,7 @@ class ProbeSpec(Value, frozen=True):
     )
 
     def __hash__(self) -> int:
-        """The config's `probes` is a key of caches, and `headers` has no hash."""
+        """Omits the unhashable `headers`, because the config's `probes` is used as a cache key."""
         return hash((self.protocol, self.port, self.path))
 
     def __post_init__(self) -> None:

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from gslbdns.config.consistency import mistakes
+from msgspec.structs import replace
+
+from gslbdns.config.consistency import bind_address, mistakes
 from gslbdns.config.schema import Config
-from gslbdns.config.settling import settle
+from gslbdns.config.section import Endpoint
 from gslbdns.documents.document import MAX_DEPTH
 from gslbdns.documents.reader import read_documents
 from gslbdns.documents.typed import convert, field_place
@@ -42,7 +44,7 @@ def parse_config(data: bytes, path: Path) -> Config:
         if "apiVersion" in document.value and "kind" in document.value:
             problem = "this is a Kubernetes manifest, not a config file"
             raise FaultError(Fault(place, problem, "put it in the source directory"))
-        _switch_on_empty_sections(document.value)
+        _enable_empty_sections(document.value)
     config = convert(document.value, Config, place, line_of=document.line_of, base=path.parent)
     faults = [
         Fault(field_place(place, at, document.line_of(at)), problem, remedy)
@@ -50,13 +52,37 @@ def parse_config(data: bytes, path: Path) -> Config:
     ]
     if faults:
         raise FaultError(faults)
-    return settle(config)
+    return _normalized(config)
 
 
-def _switch_on_empty_sections(settings: dict[str, Any]) -> None:
-    """Naming these two is what switches them on, so here a null is not an absence."""
+def _enable_empty_sections(settings: dict[str, Any]) -> None:
+    """A bare `multicluster:` or `kubernetes:` enables it. Any other null counts as absent."""
     if settings.get("multicluster", {}) is None:
         settings["multicluster"] = {}
     source = settings.get("source")
-    if isinstance(source, dict) and "kubernetes" in source and not any(source.values()):
-        source["kubernetes"] = {} if source["kubernetes"] is None else source["kubernetes"]
+    if (
+        isinstance(source, dict)
+        and source.get("kubernetes", {}) is None
+        and not any(source.values())
+    ):
+        source["kubernetes"] = {}
+
+
+def _normalized(config: Config) -> Config:
+    """Expand the listeners' shorthands, and remove this cluster from its own peers."""
+
+    def others(peers: dict[str, tuple[Endpoint, ...]]) -> dict[str, tuple[Endpoint, ...]]:
+        return {tag: endpoints for tag, endpoints in peers.items() if tag != config.cluster}
+
+    listen, fleet, k8gb = config.listen, config.fleet, config.k8gb
+    listen = replace(
+        listen,
+        dns=tuple(dict.fromkeys(map(bind_address, listen.dns))),
+        http=bind_address(listen.http),
+        fleet=bind_address(listen.fleet) if listen.fleet else None,
+        cluster_dns=tuple(dict.fromkeys(map(bind_address, listen.cluster_dns))),
+    )
+    # A whole fleet often shares one list of peers, which then names this cluster too.
+    fleet = replace(fleet, peers=others(fleet.peers)) if fleet else None
+    k8gb = replace(k8gb, peers=others(k8gb.peers)) if k8gb else None
+    return replace(config, listen=listen, fleet=fleet, k8gb=k8gb)

@@ -1,4 +1,4 @@
-"""The keys of the config file. Where a tuple is expected, one bare value will do."""
+"""The config file's schema. A single value is accepted wherever a tuple is expected."""
 
 from typing import Annotated, Literal
 
@@ -8,17 +8,7 @@ from gslbdns.config.controller import ControllerConfig
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.multicluster import MulticlusterConfig
 from gslbdns.config.probe import Probe
-from gslbdns.config.section import (
-    Address,
-    Endpoint,
-    FilePath,
-    Name,
-    Network,
-    Seconds,
-    Section,
-    Tag,
-    Ttl,
-)
+from gslbdns.config.section import Address, Endpoint, FilePath, Name, Network, Section, Tag, Ttl
 from gslbdns.config.serving import DnsConfig, GeoipConfig
 from gslbdns.model.names import is_within
 
@@ -32,7 +22,7 @@ class ZoneConfig(Section, frozen=True):
     negative_ttl: Ttl = 30
 
     def nameserver_of(self, tag: str) -> str:
-        """The name of a cluster's nameserver, where `nameservers` does not fix the set."""
+        """The generated name of a cluster's nameserver, used unless `nameservers` is set."""
         if self.parent is None:
             return f"ns-{tag}.{self.name}"
         inner = self.name.removesuffix("." + self.parent).replace(".", "-")
@@ -42,7 +32,7 @@ class ZoneConfig(Section, frozen=True):
 class NameserverConfig(Section, frozen=True):
     addresses: tuple[Address, ...] = ()
     services: tuple[str, ...] = ()
-    """Services in `namespace` whose load balancers give the glue, where `addresses` does not."""
+    """Services in `namespace` whose load balancers supply the glue if `addresses` is empty."""
 
 
 class ListenConfig(Section, frozen=True):
@@ -66,25 +56,25 @@ class FleetConfig(Section, frozen=True):
     credentials: FilePath
     peers: dict[Tag, tuple[Endpoint, ...]] = field(default_factory=dict)
     siblings: tuple[Endpoint, ...] = ()
-    """This cluster's other replicas. A name stands for all its addresses."""
+    """This cluster's other replicas. Every address of a name is dialled."""
     lost_after_seconds: Annotated[float, Meta(ge=1, le=3600)] = 4.0
-    """How long a cluster may go unheard before it is lost."""
+    """How long a cluster may be silent before it is lost."""
 
 
 class ProbesConfig(Section, frozen=True):
     allow: tuple[Network, ...] = ()
     """Guarded networks (loopback, link-local, the cluster's API) that may be probed."""
     networks: tuple[Network, ...] = ()
-    """With any, nothing outside them is probed."""
+    """If set, only addresses in these networks are probed."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 512
     limit: Annotated[int, Meta(ge=1)] = 50_000
     default: Probe | None = None
-    """For the hosts whose Gslb has no probe of its own."""
+    """The probe for hosts whose Gslb has none."""
 
 
 class MetricsConfig(Section, frozen=True):
     site_series: bool = True
-    """Serve the series that have both a host and a site."""
+    """Export the metrics that are labelled by both host and site."""
 
 
 class LogConfig(Section, frozen=True):
@@ -97,7 +87,7 @@ class Config(Section, frozen=True, kw_only=True):
     zones: tuple[ZoneConfig, ...] = ()
     source: SourceConfig
     namespace: str = "gslbdns"
-    """The operator's: it holds our own objects, and its Drains reach every host."""
+    """The namespace of gslbdns's own objects. A Drain in it applies to every host."""
     nameserver: NameserverConfig = NameserverConfig()
     listen: ListenConfig = ListenConfig()
     state_directory: FilePath | None = None
@@ -106,7 +96,7 @@ class Config(Section, frozen=True, kw_only=True):
     exposed_addresses: tuple[Address, ...] = ()
     """k8gb's `clusterExposedIPs`: every site's addresses, unless its Gslb names others."""
     resolvers: tuple[Endpoint, ...] = ()
-    """Where to look up load-balancer hostnames. The default is the system's."""
+    """The DNS servers that resolve load-balancer hostnames. The default is the system's."""
     dns: DnsConfig = DnsConfig()
     geoip: GeoipConfig | None = None
     probes: ProbesConfig = ProbesConfig()
@@ -114,7 +104,7 @@ class Config(Section, frozen=True, kw_only=True):
     k8gb: K8gbConfig | None = None
     shadow: bool = False
     """Write nothing to the cluster."""
-    shutdown_seconds: Seconds = 1.0
+    shutdown_seconds: Annotated[float, Meta(ge=0)] = 1.0
     """How long to go on answering after SIGTERM, with `/readyz` failing."""
     log: LogConfig = LogConfig()
     metrics: MetricsConfig = MetricsConfig()

@@ -1,7 +1,6 @@
-"""The base of every part of the config, and the types that the parts share.
+"""The base class of the config's sections, and the field types that they share.
 
-The reader walks these structs. A `Meta(extra={"parse": f})` makes it pass the YAML value through
-`f`, which returns the canonical value or raises ValueError.
+`documents.typed` explains the `parse` and `path` annotations.
 """
 
 import re
@@ -24,14 +23,14 @@ class Section(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class Endpoint(NamedTuple):
-    """`host:port` in the file, with an IPv6 address in brackets."""
+    """Written as `host:port`, with an IPv6 address in brackets."""
 
     host: str
     port: int
 
     @classmethod
     def from_text(cls, text: str) -> "Endpoint":
-        """The host comes out as a canonical address or name, or empty for `:53`."""
+        """The host becomes a canonical address or name. It is empty for `:53`."""
         match = _ENDPOINT.fullmatch(text.strip())
         if not match:
             raise BadValueError(
@@ -51,7 +50,7 @@ class Endpoint(NamedTuple):
 
 
 def namespace_mistake(text: str) -> tuple[str, str] | None:
-    """The problem and the remedy, where Kubernetes would refuse this name for a namespace."""
+    """The problem and the remedy if `text` is not a valid namespace name, or else None."""
     if _NAMESPACE.fullmatch(text):
         return None
     problem = f"{quote(text)} is not a namespace's name"
@@ -83,6 +82,5 @@ Name = Annotated[str, Meta(extra={"parse": canonical_name})]
 Address = Annotated[str, Meta(extra={"parse": _address})]
 Network = Annotated[str, Meta(extra={"parse": _network})]
 FilePath = Annotated[str, Meta(extra={"path": True})]
-"""Relative to the config file in the file; absolute once read."""
-Seconds = Annotated[float, Meta(ge=0)]
+"""Written relative to the config file, and made absolute when it is read."""
 Ttl = Annotated[int, Meta(ge=0, le=604800)]

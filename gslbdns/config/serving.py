@@ -9,7 +9,7 @@ from gslbdns.config.section import FilePath, Network, Section
 
 class RateLimitConfig(Section, frozen=True):
     responses_per_second: Annotated[int, Meta(ge=0)] = 1000
-    """Over UDP, from each process to one IPv4 /24 or IPv6 /56. 0 means no limit."""
+    """The UDP limit from each process to one IPv4 /24 or IPv6 /56. 0 means no limit."""
     slip: Annotated[int, Meta(ge=0, le=10)] = 1
     """Past the limit, one query in this many is told to use TCP, and the rest are dropped."""
     exempt: tuple[Network, ...] = ("127.0.0.0/8", "::1/128")
@@ -17,7 +17,7 @@ class RateLimitConfig(Section, frozen=True):
 
 class TcpConfig(Section, frozen=True):
     connections: Annotated[int, Meta(ge=1, le=10_000)] = 512
-    """For each process."""
+    """The limit for each answering process."""
     idle_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10.0
 
 
@@ -26,10 +26,10 @@ class DnsConfig(Section, frozen=True):
     rate_limit: RateLimitConfig = RateLimitConfig()
     tcp: TcpConfig = TcpConfig()
     cookie_secret_file: FilePath | None = None
-    """32 hex digits. The default is a random secret for each replica."""
+    """A file of 32 hex digits. The default is a random secret for each replica."""
 
 
 class GeoipConfig(Section, frozen=True):
     database: FilePath
     field: str = "datacenter"
-    """Dots reach into the record: `country.iso_code`."""
+    """The record's field that names a client's site. It may be nested: `country.iso_code`."""

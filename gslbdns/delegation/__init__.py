@@ -1,1 +1,1 @@
-"""The records in the parent zone that lead resolvers to the fleet: printed, verified, applied."""
+"""Prints, verifies and applies the parent zone's NS and glue records."""

@@ -1,4 +1,4 @@
-"""Asks one DNS server, and reads its replies into plain values."""
+"""Queries one DNS server, and parses its responses."""
 
 import errno
 import socket
@@ -10,7 +10,6 @@ from ipaddress import ip_address
 import dns.exception
 import dns.flags
 import dns.message
-import dns.name
 import dns.query
 import dns.rcode
 import dns.rrset
@@ -24,15 +23,46 @@ UDP_TRIES = 3
 
 
 class NoReplyError(Exception):
-    """Says why, in a few words."""
+    """The message is a short reason, such as "timed out", for use in a finding."""
 
 
 class NoRouteError(NoReplyError):
-    """This machine could not even send the question."""
+    """This machine could not send the query at all."""
+
+
+class RRsets(list[dns.rrset.RRset]):
+    """One section of a response, or the answers of several responses."""
+
+    def find(self, name: str, rdtype: str) -> RecordSet | None:
+        for rrset in self:
+            if _owner(rrset) == name and rrset.rdtype.name == rdtype:
+                texts = (str(ip_address(str(r)) if rdtype == "AAAA" else r).lower() for r in rrset)
+                return RecordSet(name, rdtype, rrset.ttl, tuple(sorted(texts)))
+        return None
+
+    def values(self, name: str, *rdtypes: str) -> frozenset[str]:
+        """The RDATA of `name` for these types, without final dots."""
+        found = filter(None, (self.find(name, rdtype) for rdtype in rdtypes))
+        return frozenset(value.removesuffix(".") for each in found for value in each.values)
+
+
+class DnsResponse:
+    def __init__(self, message: dns.message.Message) -> None:
+        self.rcode = message.rcode()
+        self.is_signed = message.had_tsig
+        self.answer = RRsets(message.answer)
+        self.authority = RRsets(message.authority)
+        self.additional = RRsets(message.additional)
+        has_aa = bool(message.flags & dns.flags.AA)
+        self.is_authoritative = has_aa and self.rcode in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN)
+        self.referral: str | None = None
+        """The delegated zone, if this response is a referral."""
+        if self.rcode == dns.rcode.NOERROR and not has_aa and not self.answer:
+            self.referral = next((_owner(r) for r in self.authority if r.rdtype.name == "NS"), None)
 
 
 @dataclass(frozen=True)
-class Client:
+class DnsClient:
     server: Endpoint
     timeout: float
     tcp: bool = False
@@ -41,12 +71,20 @@ class Client:
     def __str__(self) -> str:
         return self.server.host if self.server.port == PORT else str(self.server)
 
-    def ask(self, name: str, rdtype: str, *, recurse: bool = False) -> dns.message.Message:
+    def ask(self, name: str, rdtype: str, *, recurse: bool = False) -> DnsResponse:
         flags = dns.flags.RD if recurse else 0
         reply = self.send(dns.message.make_query(name, rdtype, use_edns=0, flags=flags))
         if reply.flags & dns.flags.TC and not self.tcp:
             return replace(self, tcp=True).ask(name, rdtype, recurse=recurse)
-        return reply
+        return DnsResponse(reply)
+
+    def first_served(self, names: Iterable[str]) -> str | None:
+        """The first of `names` that is a zone for which the server is authoritative."""
+        for name in names:
+            reply = self.ask(name, "SOA")
+            if reply.is_authoritative and reply.answer.find(name, "SOA"):
+                return name
+        return None
 
     def send(
         self, message: dns.message.Message, connection: socket.socket | None = None
@@ -54,7 +92,7 @@ class Client:
         if self.key:
             message.use_tsig(self.key)
         host, port = self.server
-        with _explained():
+        with _as_no_reply():
             if self.tcp:
                 return dns.query.tcp(message, host, self.timeout, port, sock=connection)
             for _ in range(UDP_TRIES):
@@ -69,17 +107,17 @@ class Client:
 
     @contextmanager
     def connection(self) -> Iterator[socket.socket | None]:
-        """One TCP connection for many `send`s; nothing for UDP."""
+        """A TCP connection to reuse for several calls of `send`, or None over UDP."""
         if not self.tcp:
             yield None
             return
-        with _explained(), socket.create_connection(self.server, self.timeout) as connection:
+        with _as_no_reply(), socket.create_connection(self.server, self.timeout) as connection:
             connection.setblocking(False)
             yield connection
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _as_no_reply() -> Iterator[None]:
     try:
         yield
     except (dns.exception.Timeout, TimeoutError):
@@ -93,44 +131,5 @@ def _explained() -> Iterator[None]:
         raise NoReplyError(str(error).rstrip(".")) from error
 
 
-def plain(name: dns.name.Name) -> str:
-    return name.to_text(omit_final_dot=True).lower()
-
-
-def find(section: list[dns.rrset.RRset], name: str, rdtype: str) -> RecordSet | None:
-    for rrset in section:
-        if plain(rrset.name) == name and rrset.rdtype.name == rdtype:
-            texts = (str(ip_address(str(r)) if rdtype == "AAAA" else r).lower() for r in rrset)
-            return RecordSet(name, rdtype, rrset.ttl, tuple(sorted(texts)))
-    return None
-
-
-def values(section: list[dns.rrset.RRset], name: str, rdtype: str) -> frozenset[str]:
-    """The data of one set of records, with no final dots."""
-    found = find(section, name, rdtype)
-    return frozenset(value.removesuffix(".") for value in found.values) if found else frozenset()
-
-
-def addresses(section: list[dns.rrset.RRset], name: str) -> frozenset[str]:
-    return values(section, name, "A") | values(section, name, "AAAA")
-
-
-def is_authoritative(reply: dns.message.Message) -> bool:
-    settled = reply.rcode() in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN)
-    return settled and bool(reply.flags & dns.flags.AA)
-
-
-def referred_to(reply: dns.message.Message) -> str | None:
-    """The zone that `reply` sends the asker on to, if it is a referral."""
-    if reply.rcode() != dns.rcode.NOERROR or reply.flags & dns.flags.AA or reply.answer:
-        return None
-    return next((plain(r.name) for r in reply.authority if r.rdtype.name == "NS"), None)
-
-
-def first_served(client: Client, names: Iterable[str]) -> str | None:
-    """The first of `names` that is a zone for which the server is authoritative."""
-    for name in names:
-        reply = client.ask(name, "SOA")
-        if is_authoritative(reply) and find(reply.answer, name, "SOA"):
-            return name
-    return None
+def _owner(rrset: dns.rrset.RRset) -> str:
+    return rrset.name.to_text(omit_final_dot=True).lower()

@@ -1,11 +1,11 @@
-"""What `delegation verify` reports."""
+"""The result of `delegation verify`."""
 
 from gslbdns.model.value import Value
 
 
-class Finding(Value, frozen=True):
+class DelegationFinding(Value, frozen=True):
     code: str
-    """Stable, for scripts. Each is listed in docs/delegation.md."""
+    """A stable identifier for scripts. docs/delegation.md lists them all."""
     place: str
     problem: str
     remedy: str
@@ -14,8 +14,8 @@ class Finding(Value, frozen=True):
         return f"{self.code}: {self.place}: {self.problem}; {self.remedy}"
 
 
-class Reach(Value, frozen=True):
-    """How one address of a nameserver answered for the zone: "ok", or what happened instead."""
+class AddressStatus(Value, frozen=True):
+    """Whether one nameserver address answered for the zone: "ok", or what happened instead."""
 
     name: str
     address: str
@@ -26,22 +26,22 @@ class Reach(Value, frozen=True):
 class Verdict(Value, frozen=True):
     zone: str
     parent: str | None
-    nameservers: tuple[Reach, ...]
+    nameservers: tuple[AddressStatus, ...]
     hosts: tuple[str, ...]
-    """Those whose answers were compared."""
-    faults: tuple[Finding, ...]
-    warnings: tuple[Finding, ...]
+    """The hosts whose answers were compared."""
+    faults: tuple[DelegationFinding, ...]
+    warnings: tuple[DelegationFinding, ...]
 
 
-class Findings:
-    """Collects them in order, each once."""
+class FindingSet:
+    """Collects faults and warnings in order, without duplicates."""
 
     def __init__(self) -> None:
-        self.faults: dict[Finding, None] = {}
-        self.warnings: dict[Finding, None] = {}
+        self.faults: dict[DelegationFinding, None] = {}
+        self.warnings: dict[DelegationFinding, None] = {}
 
     def fault(self, code: str, place: str, problem: str, remedy: str) -> None:
-        self.faults[Finding(code, place, problem, remedy)] = None
+        self.faults[DelegationFinding(code, place, problem, remedy)] = None
 
     def warn(self, code: str, place: str, problem: str, remedy: str) -> None:
-        self.warnings[Finding(code, place, problem, remedy)] = None
+        self.warnings[DelegationFinding(code, place, problem, remedy)] = None

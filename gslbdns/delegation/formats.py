@@ -1,6 +1,6 @@
-"""The delegation as each kind of DNS team wants it handed over.
+"""Renders delegations as zone text, scripts, and the import formats of DNS providers.
 
-Nothing here escapes text: `sources` lets through only letters, digits and `-_.:`.
+Nothing is escaped here, because `sources` accepts only letters, digits and `-_.:`.
 """
 
 import csv
@@ -124,7 +124,7 @@ def render(delegations: Delegations, form: str) -> str:
 
 
 def _by_parent(delegations: Delegations) -> dict[str, list[RecordSet]]:
-    """Zones may share a nameserver, whose addresses must then be written only once."""
+    """The RRsets for each parent. A nameserver that several zones share appears once."""
     parents: dict[str, dict[tuple[str, str], RecordSet]] = {}
     for delegation in delegations:
         records = parents.setdefault(delegation.assumed_parent, {})
@@ -134,7 +134,7 @@ def _by_parent(delegations: Delegations) -> dict[str, list[RecordSet]]:
 
 
 def _host_records(delegations: Delegations) -> Iterator[tuple[str, RecordSet]]:
-    """Addresses that are ordinary records of the parent, rather than glue below a cut."""
+    """The address records that are authoritative in the parent, as opposed to glue."""
     for parent, records in _by_parent(delegations).items():
         for record in records:
             if not any(is_within(record.name, delegation.zone) for delegation in delegations):

@@ -20,7 +20,7 @@ _ALGORITHMS = {
     "hmac-sha384": dns.tsig.HMAC_SHA384,
     "hmac-sha512": dns.tsig.HMAC_SHA512,
 }
-# Strings are matched too, and kept, because base64 may hold "//".
+# Quoted strings are matched so that they can be kept: base64 may contain "//".
 _STRING_OR_COMMENT = re.compile(r'("[^"]*")|(?<![^\s;{}])(?:#[^\n]*|//[^\n]*|/\*.*?\*/)', re.DOTALL)
 _KEY = re.compile(r'\bkey\s+"?([^\s"{]+)"?\s*\{([^{}]*)\}')
 _SETTING = re.compile(r'\b(algorithm|secret)\s+"?([^";]*)"?\s*;')
@@ -42,7 +42,7 @@ def _parse(data: bytes) -> dns.tsig.Key:
         raise ValueError(f"it is larger than {MAX_BYTES} bytes")
     try:
         text = decode(data, "")
-    except FaultError:  # Its problem quotes a byte.
+    except FaultError:  # That fault would quote a byte of the file.
         raise ValueError("it is not UTF-8, UTF-16 or UTF-32 text") from None
     algorithm, name, secret = _fields(_STRING_OR_COMMENT.sub(lambda m: m[1] or " ", text))
     algorithm = algorithm.strip().lower().removesuffix(".").removesuffix(".sig-alg.reg.int")

@@ -3,64 +3,60 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import dns.message
 import dns.rcode
 import dns.tsig
 import dns.update
 
 from gslbdns.config.section import Endpoint
 from gslbdns.delegation.client import (
-    Client,
+    DnsClient,
+    DnsResponse,
     NoReplyError,
-    find,
-    first_served,
-    is_authoritative,
-    referred_to,
-    values,
 )
-from gslbdns.delegation.plan import Holdings, Plan, Slot
+from gslbdns.delegation.plan import ParentRecords, RRsetKey, UpdatePlan
 from gslbdns.delegation.records import ADDRESS_TYPES, Delegation, RecordSet, listed
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import is_within, lineage
 
 _UNMET = (dns.rcode.YXDOMAIN, dns.rcode.YXRRSET, dns.rcode.NXDOMAIN, dns.rcode.NXRRSET)
+"""The response codes of an update whose prerequisites are not met (RFC 2136, 3.2)."""
 _RIGHT_SERVER = "give the parent zone's primary as --primary"
 
 
 class Primary:
-    """Questions are signed too: a key may select the view, and a plan needs true facts."""
+    """Queries are signed as well as updates, since the key may select the server's view."""
 
     def __init__(self, server: Endpoint, key: dns.tsig.Key, timeout: float) -> None:
-        self._client = Client(server, timeout, tcp=True, key=key)
+        self._client = DnsClient(server, timeout, tcp=True, key=key)
 
-    def read(self, wanted: Delegation) -> Holdings:
-        with self._exchanging("check --primary, and that its TCP port is open"):
+    def read(self, wanted: Delegation) -> ParentRecords:
+        with self._no_reply_as_fault("check --primary, and that its TCP port is open"):
             return self._read(wanted, self._parent_of(wanted))
 
-    def apply(self, wanted: Delegation, plan: Plan) -> None:
-        """All or nothing, and only if all that the plan rests on is still as it was read."""
+    def apply(self, wanted: Delegation, plan: UpdatePlan) -> None:
+        """Apply the plan atomically. Prerequisites make it fail if the records have changed."""
         update = dns.update.UpdateMessage(plan.before.parent)
-        for (name, rdtype), held in plan.before.records.items():
-            if held:
-                update.present(f"{name}.", rdtype, *held.values)
+        for (name, rdtype), current in plan.before.records.items():
+            if current:
+                update.present(f"{name}.", rdtype, *current.values)
             else:
                 update.absent(f"{name}.", rdtype)
         for (name, rdtype), record in plan.changes.items():
             update.delete(f"{name}.", rdtype)
             if record:
                 update.add(f"{name}.", record.ttl, rdtype, *record.values)
-        with self._exchanging("the update may have been made: run this again to see"):
+        with self._no_reply_as_fault("the update may have been made: run this again to see"):
             if not self._update(update):
                 problem = f"{wanted.zone} has changed since the plan was made: nothing was written"
                 raise self._fault(problem, "run this again for a new plan")
             after = self._read(wanted, plan.before.parent).records
         # A server may drop part of an update, and still report success.
-        if lost := {slot[0] for slot, new in plan.changes.items() if after.get(slot, new) != new}:
+        if lost := {key[0] for key, new in plan.changes.items() if after.get(key, new) != new}:
             problem = f"it accepted the update, but does not serve {listed(lost)} as planned"
             raise self._fault(problem, "read its log, and run `gslbdns delegation verify`")
 
     def _parent_of(self, wanted: Delegation) -> str:
-        parent = first_served(self._client, lineage(wanted.zone)[1:])
+        parent = self._client.first_served(lineage(wanted.zone)[1:])
         if parent is None:
             raise self._fault(f"it serves no zone above {wanted.zone}", _RIGHT_SERVER)
         if wanted.parent not in (None, parent):
@@ -68,81 +64,81 @@ class Primary:
             raise self._fault(problem, f"check --primary, or pass --parent {parent}")
         return parent
 
-    def _read(self, wanted: Delegation, parent: str) -> Holdings:
+    def _read(self, wanted: Delegation, parent: str) -> ParentRecords:
         zone = wanted.zone
         reply = self._ask(zone, "NS")
-        cut = referred_to(reply)
+        cut = reply.referral
         if cut not in (None, zone):
             raise self._fault(f"{zone} lies in {cut}, which is delegated onwards", _RIGHT_SERVER)
-        if find(reply.answer, zone, "NS"):
+        if reply.answer.find(zone, "NS"):
             raise self._fault(f"it serves {zone} itself", "remove that zone from it first")
-        records: dict[Slot, RecordSet | None] = {(zone, "NS"): find(reply.authority, zone, "NS")}
+        records: dict[RRsetKey, RecordSet | None] = {(zone, "NS"): reply.authority.find(zone, "NS")}
         if not cut:
             records |= self._own_records(zone, parent, ("CNAME",)) or {}
-        delegated, elsewhere = values(reply.authority, zone, "NS"), set()
+        delegated, out_of_zone = reply.authority.values(zone, "NS"), set()
         for name in sorted(delegated | wanted.nameservers.keys()):
             if is_within(name, zone):
-                # Glue shows only in a referral, and only for the names that it lists.
+                # Glue appears only in a referral, and only for the names in its NS set.
                 if name in delegated:
-                    records |= {(name, t): find(reply.additional, name, t) for t in ADDRESS_TYPES}
+                    records |= {(name, t): reply.additional.find(name, t) for t in ADDRESS_TYPES}
             elif own := self._own_records(name, parent, (*ADDRESS_TYPES, "CNAME")):
                 records |= own
             else:
-                elsewhere.add(name)
-        occupied = not cut and reply.rcode() == dns.rcode.NOERROR and self._exists(zone, parent)
-        return Holdings(parent, records, frozenset(elsewhere), occupied)
+                out_of_zone.add(name)
+        would_hide = not cut and reply.rcode == dns.rcode.NOERROR and self._exists(zone, parent)
+        return ParentRecords(parent, records, frozenset(out_of_zone), would_hide)
 
     def _own_records(
         self, name: str, parent: str, types: tuple[str, ...]
-    ) -> dict[Slot, RecordSet | None] | None:
-        """What `parent` itself holds at `name`; None if the name is some other zone's."""
+    ) -> dict[RRsetKey, RecordSet | None] | None:
+        """The RRsets that `parent` holds at `name`, or None if the name is in another zone."""
         if not is_within(name, parent):
             return None
         replies = {rdtype: self._ask(name, rdtype) for rdtype in types}
-        if any(map(referred_to, replies.values())):
+        if any(reply.referral for reply in replies.values()):
             return None
-        if first_served(self._client, lineage(name)) != parent:
+        if self._client.first_served(lineage(name)) != parent:
             return None
-        found = {(name, t): find(reply.answer, name, t) for t, reply in replies.items()}
+        found = {(name, t): reply.answer.find(name, t) for t, reply in replies.items()}
         if any(found.values()) and not self._exists(name, parent):
             return dict.fromkeys(found)
         return found
 
     def _exists(self, name: str, parent: str) -> bool:
-        """Whether a name that gets answers is really there, and not made up from a wildcard."""
+        """Whether `name` exists itself, rather than being synthesized from a wildcard."""
         wildcard = f"*.{name.partition('.')[2]}"
-        if name == parent or self._ask(wildcard, "CNAME").rcode() == dns.rcode.NXDOMAIN:
+        if name == parent or self._ask(wildcard, "CNAME").rcode == dns.rcode.NXDOMAIN:
             return True
-        # Only a prerequisite sees past a wildcard (RFC 2136, 1.1.3). This update changes nothing.
-        question = dns.update.UpdateMessage(parent)
-        question.present(f"{name}.")
-        return self._update(question)
+        # Prerequisites ignore wildcards (RFC 2136, 1.1.3). This update changes nothing.
+        check = dns.update.UpdateMessage(parent)
+        check.present(f"{name}.")
+        return self._update(check)
 
-    def _ask(self, name: str, rdtype: str) -> dns.message.Message:
+    def _ask(self, name: str, rdtype: str) -> DnsResponse:
         reply = self._client.ask(name, rdtype)
-        if not (is_authoritative(reply) or referred_to(reply) or find(reply.answer, name, "CNAME")):
-            problem = f"it answers {name} {rdtype} with {reply.rcode().name}, without authority"
+        if not (reply.is_authoritative or reply.referral or reply.answer.find(name, "CNAME")):
+            problem = f"it answers {name} {rdtype} with {reply.rcode.name}, without authority"
             raise self._fault(problem, _RIGHT_SERVER)
         self._require_signature(reply)
         return reply
 
     def _update(self, update: dns.update.UpdateMessage) -> bool:
-        """False if a prerequisite does not hold."""
-        reply = self._client.send(update)
-        if reply.rcode() not in (dns.rcode.NOERROR, *_UNMET):
+        """Send the update. Returns False if a prerequisite is not met."""
+        reply = DnsResponse(self._client.send(update))
+        if reply.rcode not in (dns.rcode.NOERROR, *_UNMET):
             raise self._fault(
-                f"it answers the update with {reply.rcode().name}",
+                f"it answers the update with {reply.rcode.name}",
                 "it must be the primary, and let the key change these names (update-policy)",
             )
         self._require_signature(reply)
-        return reply.rcode() == dns.rcode.NOERROR
+        return reply.rcode == dns.rcode.NOERROR
 
-    def _require_signature(self, reply: dns.message.Message) -> None:
-        if not reply.had_tsig:
+    def _require_signature(self, reply: DnsResponse) -> None:
+        if not reply.is_signed:
             raise self._fault("its reply is not signed", "add the key to that server")
 
     @contextmanager
-    def _exchanging(self, remedy: str) -> Iterator[None]:
+    def _no_reply_as_fault(self, remedy: str) -> Iterator[None]:
         try:
             yield
         except NoReplyError as error:

@@ -1,4 +1,4 @@
-"""What a parent zone should hold."""
+"""The records that a parent zone needs in order to delegate a zone."""
 
 from collections.abc import Iterable
 
@@ -14,7 +14,7 @@ class RecordSet(Value, frozen=True):
     type: str
     ttl: int
     values: tuple[str, ...]
-    """Sorted, as a zone file spells them."""
+    """The RDATA in zone file format, sorted."""
 
     def lines(self) -> list[str]:
         return [f"{self.name}. {self.ttl} IN {self.type} {value}" for value in self.values]
@@ -24,12 +24,12 @@ class Delegation(Value, frozen=True):
     zone: str
     ttl: int
     nameservers: dict[str, tuple[str, ...]]
-    """Name to addresses, of which there are none where they are not known."""
+    """Each nameserver's addresses. The tuple is empty if they are unknown."""
     parent: str | None = None
 
     @property
     def assumed_parent(self) -> str:
-        """For when no server can be asked: the configured parent, else one label up."""
+        """The parent to assume without a query: the configured one, or else one label up."""
         return self.parent or self.zone.partition(".")[2]
 
     def ns_records(self) -> RecordSet:
@@ -38,20 +38,14 @@ class Delegation(Value, frozen=True):
 
     def address_records(self, name: str) -> list[RecordSet]:
         addresses = sorted(self.nameservers.get(name, ()))
-        return [
-            RecordSet(name, rdtype, self.ttl, values)
-            for rdtype in ADDRESS_TYPES
-            if (values := tuple(a for a in addresses if address_type(a) == rdtype))
-        ]
+        ipv4, ipv6 = [a for a in addresses if ":" not in a], [a for a in addresses if ":" in a]
+        by_type = {"A": tuple(ipv4), "AAAA": tuple(ipv6)}
+        return [RecordSet(name, t, self.ttl, values) for t, values in by_type.items() if values]
 
     def records(self) -> list[RecordSet]:
-        """Addresses, then NS. A nameserver named outside the parent has its address elsewhere."""
+        """The address RRsets of the nameservers within the parent, then the NS RRset."""
         held = sorted(name for name in self.nameservers if is_within(name, self.assumed_parent))
         return [*(r for name in held for r in self.address_records(name)), self.ns_records()]
-
-
-def address_type(address: str) -> str:
-    return "AAAA" if ":" in address else "A"
 
 
 def listed(values: Iterable[str]) -> str:
@@ -59,13 +53,12 @@ def listed(values: Iterable[str]) -> str:
 
 
 def require_addresses(delegations: Iterable[Delegation]) -> None:
-    """An NS record with no address behind it costs resolvers a failed lookup: never write one."""
+    """Raise FaultError unless every nameserver has an address: resolvers would fail on it."""
     faults = []
     for delegation in delegations:
         if not delegation.nameservers:
-            faults.append(
-                Fault(delegation.zone, "no nameserver is known", "give --config or --server")
-            )
+            remedy = "give --config or --server"
+            faults.append(Fault(delegation.zone, "no nameserver is known", remedy))
         for name, addresses in sorted(delegation.nameservers.items()):
             if not addresses:
                 problem = f"no address is known for the nameserver {name}"

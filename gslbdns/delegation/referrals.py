@@ -1,25 +1,19 @@
-"""Finds the parent zone's servers, and asks each where it sends resolvers."""
+"""Finds the parent zone's servers, and gets each one's referral for the zone."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-import dns.message
 import dns.rcode
 import dns.resolver
-import dns.rrset
 
 from gslbdns.config.section import Endpoint
 from gslbdns.delegation.client import (
     PORT,
-    Client,
+    DnsClient,
+    DnsResponse,
     NoReplyError,
-    addresses,
-    find,
-    first_served,
-    is_authoritative,
-    referred_to,
-    values,
+    RRsets,
 )
 from gslbdns.delegation.records import ADDRESS_TYPES
 from gslbdns.model.names import is_within, lineage
@@ -29,42 +23,45 @@ THREADS = 16
 
 @dataclass(frozen=True)
 class Vantage:
-    """Where the walk starts."""
+    """Finds the parent's servers, and resolves names as a client would."""
 
     resolvers: Sequence[Endpoint] = ()
-    """With none, the system's."""
+    """If empty, the system's resolvers are used."""
     parent_servers: Sequence[Endpoint] = ()
-    """With none, those that the resolvers name."""
+    """If empty, the parent's servers are found through the resolvers."""
     timeout: float = 5
 
-    def resolve(self, name: str, rdtype: str) -> dns.message.Message:
+    def resolve(self, name: str, rdtype: str) -> DnsResponse:
         why = "none is configured"
         for resolver in self.resolvers or _system_resolvers():
             try:
-                reply = Client(resolver, self.timeout).ask(name, rdtype, recurse=True)
+                reply = DnsClient(resolver, self.timeout).ask(name, rdtype, recurse=True)
             except NoReplyError as error:
                 why = f"{resolver.host}: {error}"
                 continue
-            if reply.rcode() in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
+            if reply.rcode in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
                 return reply
-            why = f"{resolver.host}: {reply.rcode().name}"
+            why = f"{resolver.host}: {reply.rcode.name}"
         raise NoReplyError(f"no resolver answers {name} {rdtype} ({why})")
 
-    def find_parent(self, zone: str) -> list[Client]:
+    def resolve_addresses(self, name: str) -> RRsets:
+        return RRsets(r for rdtype in ADDRESS_TYPES for r in self.resolve(name, rdtype).answer)
+
+    def find_parent(self, zone: str) -> list[DnsClient]:
         """Raises NoReplyError if no server of a zone above `zone` can be found."""
         servers = list(self.parent_servers)
         for ancestor in () if servers else lineage(zone)[1:]:
-            if names := values(self.resolve(ancestor, "NS").answer, ancestor, "NS"):
+            if names := self.resolve(ancestor, "NS").answer.values(ancestor, "NS"):
                 found = {address for name in names for address in self._addresses(name)}
                 servers = [Endpoint(address, PORT) for address in sorted(found)]
                 break
         if not servers:
             raise NoReplyError(f"the resolver knows no nameserver of a zone above {zone}")
-        return [Client(server, self.timeout) for server in servers]
+        return [DnsClient(server, self.timeout) for server in servers]
 
     def _addresses(self, name: str) -> list[str]:
         try:
-            answers = [r for rdtype in ADDRESS_TYPES for r in self.resolve(name, rdtype).answer]
+            answers = self.resolve_addresses(name)
         except NoReplyError:
             return []
         return [str(data) for r in answers if r.rdtype.name in ADDRESS_TYPES for data in r]
@@ -72,11 +69,11 @@ class Vantage:
 
 @dataclass
 class Referral:
-    """One parent server's word on the zone."""
+    """The delegation as one of the parent's servers gives it."""
 
     parent: str
     nameservers: dict[str, frozenset[str]] = field(default_factory=dict)
-    """The addresses that a resolver would arrive at, by name. Empty if it is not delegated."""
+    """Each nameserver's addresses, as a resolver would find them. Empty if not delegated."""
     aliases: set[str] = field(default_factory=set)
     unresolved: dict[str, str] = field(default_factory=dict)
     """Names that could not be looked up, and why."""
@@ -85,11 +82,11 @@ class Referral:
 
 
 def ask_parents(
-    clients: Sequence[Client], zone: str, vantage: Vantage
+    clients: Sequence[DnsClient], zone: str, lookup: Vantage
 ) -> dict[str, Referral | NoReplyError]:
-    def attempt(client: Client) -> Referral | NoReplyError:
+    def attempt(client: DnsClient) -> Referral | NoReplyError:
         try:
-            return _referral(client, zone, vantage)
+            return _referral(client, zone, lookup)
         except NoReplyError as error:
             return error
 
@@ -97,39 +94,39 @@ def ask_parents(
         return dict(zip(map(str, clients), pool.map(attempt, clients), strict=True))
 
 
-def _referral(client: Client, zone: str, vantage: Vantage) -> Referral:
-    parent = first_served(client, lineage(zone)[1:])
+def _referral(client: DnsClient, zone: str, lookup: Vantage) -> Referral:
+    parent = client.first_served(lineage(zone)[1:])
     if parent is None:
         raise NoReplyError(f"it serves no zone above {zone}")
     reply = client.ask(zone, "NS")
-    cut = referred_to(reply)
+    cut = reply.referral
     if cut not in (None, zone):
         raise NoReplyError(f"the parent is {cut}, which it does not serve")
-    if cut is None and not is_authoritative(reply):
-        raise NoReplyError(f"it answers {zone} NS with {reply.rcode().name}, without authority")
-    referral = Referral(parent, serves_zone=bool(find(reply.answer, zone, "NS")))
+    if cut is None and not reply.is_authoritative:
+        raise NoReplyError(f"it answers {zone} NS with {reply.rcode.name}, without authority")
+    referral = Referral(parent, serves_zone=bool(reply.answer.find(zone, "NS")))
     if cut is None:
         return referral
-    referral.has_ds = bool(find(client.ask(zone, "DS").answer, zone, "DS"))
-    for name in sorted(values(reply.authority, zone, "NS")):
+    referral.has_ds = bool(client.ask(zone, "DS").answer.find(zone, "DS"))
+    for name in sorted(reply.authority.values(zone, "NS")):
         try:
             glued = is_within(name, zone)
-            section = reply.additional if glued else _look_up(name, client, parent, vantage)
+            section = reply.additional if glued else _look_up(name, client, parent, lookup)
         except NoReplyError as error:
-            section, referral.unresolved[name] = [], str(error)
-        if find(section, name, "CNAME"):
+            section, referral.unresolved[name] = RRsets(), str(error)
+        if section.find(name, "CNAME"):
             referral.aliases.add(name)
-        referral.nameservers[name] = addresses(section, name)
+        referral.nameservers[name] = section.values(name, *ADDRESS_TYPES)
     return referral
 
 
-def _look_up(name: str, client: Client, parent: str, vantage: Vantage) -> list[dns.rrset.RRset]:
-    """From the parent itself where it can say, so that no cache is in the way."""
+def _look_up(name: str, client: DnsClient, parent: str, lookup: Vantage) -> RRsets:
+    """A nameserver's address records, from the parent if it holds them, to bypass caches."""
     if is_within(name, parent):
         replies = [client.ask(name, rdtype) for rdtype in ADDRESS_TYPES]
-        if not any(map(referred_to, replies)):
-            return [rrset for reply in replies for rrset in reply.answer]
-    return [rrset for rdtype in ADDRESS_TYPES for rrset in vantage.resolve(name, rdtype).answer]
+        if not any(reply.referral for reply in replies):
+            return RRsets(rrset for reply in replies for rrset in reply.answer)
+    return lookup.resolve_addresses(name)
 
 
 def _system_resolvers() -> list[Endpoint]:

@@ -1,4 +1,4 @@
-"""Works out the delegations from config files or a replica's word, and the command line."""
+"""Builds delegations from config files or a running replica, and the command's options."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,19 +14,19 @@ from gslbdns.model.names import canonical_name, is_within
 
 
 class Reply(msgspec.Struct):
-    """What the system API's `delegation` route gives."""
+    """The response of the system API's `delegation` route."""
 
     items: list[Delegation]
 
 
 def from_configs(configs: Mapping[str, Config]) -> list[Delegation]:
-    """Join what the clusters of one fleet each know. The keys say where each config is from."""
-    faults = _strangers(configs)
+    """Merge the configs of one fleet's clusters, which are keyed by file name."""
+    faults = _fleet_mismatches(configs)
     zones: dict[str, tuple[str, Delegation]] = {}
     known: dict[str, tuple[str, tuple[str, ...]]] = {}
     for place, config in configs.items():
         for zone in config.zones:
-            own = _checked(_known_to(config, zone), place)
+            own = _validated(_from_zone_config(config, zone), place)
             first_place, first = zones.setdefault(zone.name, (place, own))
             if own.nameservers.keys() != first.nameservers.keys():
                 problem = (
@@ -43,13 +43,12 @@ def from_configs(configs: Mapping[str, Config]) -> list[Delegation]:
                     faults.append(Fault(place, problem, "correct one of them"))
     if faults:
         raise FaultError(faults)
-    return [
-        _with(d, {name: found for name, (_, found) in known.items()}) for _, d in zones.values()
-    ]
+    merged = {name: addresses for name, (_, addresses) in known.items()}
+    return [_readdressed(delegation, merged) for _, delegation in zones.values()]
 
 
 def from_replica(reply: Reply, place: str) -> list[Delegation]:
-    return [_checked(item, place) for item in reply.items]
+    return [_validated(item, place) for item in reply.items]
 
 
 def with_addresses(delegations: Sequence[Delegation], options: Iterable[str]) -> list[Delegation]:
@@ -73,20 +72,20 @@ def with_addresses(delegations: Sequence[Delegation], options: Iterable[str]) ->
             given[name] |= addresses
     if faults:
         raise FaultError(faults)
-    return [_with(delegation, given) for delegation in delegations]
+    return [_readdressed(delegation, given) for delegation in delegations]
 
 
 def select(
     delegations: Sequence[Delegation], zones: Sequence[str], parent: str | None
 ) -> list[Delegation]:
-    """Those of `zones`, or with none given all that need a delegation, placed under `parent`."""
+    """The delegations of `zones`, or by default all outermost ones, placed under `parent`."""
     by_zone = {delegation.zone: delegation for delegation in delegations}
     if not by_zone:
         raise FaultError(Fault("zones", "there is no zone to delegate", "add one to the config"))
     if unknown := set(zones) - by_zone.keys():
         problem = f"{listed(unknown)} is not served"
         raise FaultError(Fault("--zone", problem, f"choose from {listed(by_zone)}"))
-    # A zone inside another of ours is reached through the outer one's delegation.
+    # A zone nested in another served zone is reached through the outer zone's delegation.
     outermost = [z for z in by_zone if not any(z.endswith(f".{other}") for other in by_zone)]
     chosen = [by_zone[zone] for zone in dict.fromkeys(zones or outermost)]
     if parent is None:
@@ -97,7 +96,7 @@ def select(
     return [replace(delegation, parent=parent) for delegation in chosen]
 
 
-def _known_to(config: Config, zone: ZoneConfig) -> Delegation:
+def _from_zone_config(config: Config, zone: ZoneConfig) -> Delegation:
     own = {zone.nameserver_of(config.cluster): config.nameserver.addresses}
     nameservers = {
         name: zone.nameservers.get(name) or own.get(name, ()) for name in config.nameservers(zone)
@@ -105,8 +104,8 @@ def _known_to(config: Config, zone: ZoneConfig) -> Delegation:
     return Delegation(zone.name, zone.ttl, nameservers, zone.parent)
 
 
-def _strangers(configs: Mapping[str, Config]) -> list[Fault]:
-    """Tags mean something only within a fleet, so two fleets' files must not be read as one."""
+def _fleet_mismatches(configs: Mapping[str, Config]) -> list[Fault]:
+    """Faults for configs that are not of one fleet, since tags are unique only within a fleet."""
     faults = []
     seen: dict[str, str] = {}
     first_place, first = next(iter(configs.items()))
@@ -124,8 +123,8 @@ def _strangers(configs: Mapping[str, Config]) -> list[Fault]:
     return faults
 
 
-def _checked(delegation: Delegation, place: str) -> Delegation:
-    """Names and addresses end up in scripts, so only plain ones get past here."""
+def _validated(delegation: Delegation, place: str) -> Delegation:
+    """Validate and canonicalize names and addresses, which `formats` writes unescaped."""
     try:
         zone = canonical_name(delegation.zone)
         parent = canonical_name(delegation.parent) if delegation.parent else None
@@ -149,7 +148,7 @@ def _address(text: str) -> str:
     return str(address)
 
 
-def _with(delegation: Delegation, addresses: Mapping[str, Iterable[str]]) -> Delegation:
+def _readdressed(delegation: Delegation, addresses: Mapping[str, Iterable[str]]) -> Delegation:
     nameservers = {
         name: tuple(sorted(addresses.get(name, before)))
         for name, before in delegation.nameservers.items()

@@ -1,65 +1,65 @@
-"""Walks from the parent to each nameserver as a resolver would, and names what is wrong."""
+"""Follows the delegation from the parent to each nameserver, and reports what is wrong."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from gslbdns.delegation.agreement import compare
 from gslbdns.delegation.client import NoReplyError, NoRouteError
-from gslbdns.delegation.findings import Findings, Reach, Verdict
+from gslbdns.delegation.findings import AddressStatus, FindingSet, Verdict
+from gslbdns.delegation.nameserver_check import NO_ROUTE, OK, NameserverCheck, check_nameserver
 from gslbdns.delegation.records import listed
 from gslbdns.delegation.referrals import THREADS, Referral, Vantage, ask_parents
-from gslbdns.delegation.survey import NO_ROUTE, OK, Survey, survey
 from gslbdns.model.names import is_within
 
 Expected = Mapping[str, Sequence[str]]
-"""The fleet's nameservers and what is known of their addresses. Empty without a config."""
+"""The fleet's nameservers, with their addresses where known. Empty without a config."""
 
 _UPDATE = "update the parent with `gslbdns delegation apply` or `print`"
 _FIND = "name its servers with --parent-server, or a resolver that knows it with --resolver"
 
 
 def verify(
-    zone: str, expected: Expected, vantage: Vantage, hosts: Sequence[str], subnet: str
+    zone: str, expected: Expected, lookup: Vantage, hosts: Sequence[str], subnet: str
 ) -> Verdict:
-    findings = Findings()
-    referrals = _referrals(zone, vantage, findings)
+    findings = FindingSet()
+    referrals = _referrals(zone, lookup, findings)
     for referral in referrals:
         _check_referral(zone, referral, expected, findings)
 
-    # The expected servers are asked too, so that they can be checked before they are delegated to.
-    sides = (*(referral.nameservers for referral in referrals), expected)
-    servers = sorted({(name, a) for side in sides for name in side for a in side[name]})
-    names, addresses = {n for side in sides for n in side}, sorted({a for _, a in servers})
+    # The expected servers are queried too, so they can be verified before being delegated to.
+    ns_sets = (*(referral.nameservers for referral in referrals), expected)
+    servers = sorted({(name, a) for ns_set in ns_sets for name in ns_set for a in ns_set[name]})
+    names, addresses = {n for ns_set in ns_sets for n in ns_set}, sorted({a for _, a in servers})
     with ThreadPoolExecutor(THREADS) as pool:
-        found = pool.map(lambda address: survey(address, zone, names, vantage.timeout), addresses)
-        surveys = dict(zip(addresses, found, strict=True))
-    routed = any(found.udp != NO_ROUTE for found in surveys.values())
+        found = pool.map(lambda a: check_nameserver(a, zone, names, lookup.timeout), addresses)
+        checks = dict(zip(addresses, found, strict=True))
+    routed = any(found.udp != NO_ROUTE for found in checks.values())
     for name, address in servers:
         place = f"{name} ({address})"
-        if ":" in address and surveys[address].udp == NO_ROUTE and routed:
+        if ":" in address and checks[address].udp == NO_ROUTE and routed:
             findings.warn("not-checked", place, "there is no IPv6 route", "verify from elsewhere")
         else:
-            _check_reach(zone, place, surveys[address], findings)
+            _check_reachability(zone, place, checks[address], findings)
         for referral in referrals:
-            _check_against_parent(place, surveys[address], referral, findings)
+            _check_against_parent(place, checks[address], referral, findings)
 
-    clients = [found.client for found in surveys.values() if found.client]
+    clients = [found.client for found in checks.values() if found.client]
     compared = tuple(hosts) if clients else ()
     for host in compared:
         compare(clients, host, subnet, findings)
     return Verdict(
         zone=zone,
         parent=referrals[0].parent if referrals else None,
-        nameservers=tuple(Reach(n, a, surveys[a].udp, surveys[a].tcp) for n, a in servers),
+        nameservers=tuple(AddressStatus(n, a, checks[a].udp, checks[a].tcp) for n, a in servers),
         hosts=compared,
         faults=tuple(findings.faults),
         warnings=tuple(findings.warnings),
     )
 
 
-def _referrals(zone: str, vantage: Vantage, findings: Findings) -> list[Referral]:
+def _referrals(zone: str, lookup: Vantage, findings: FindingSet) -> list[Referral]:
     try:
-        replies = ask_parents(vantage.find_parent(zone), zone, vantage)
+        replies = ask_parents(lookup.find_parent(zone), zone, lookup)
     except NoReplyError as error:
         findings.fault("parent-unreachable", zone, str(error), _FIND)
         return []
@@ -71,22 +71,24 @@ def _referrals(zone: str, vantage: Vantage, findings: Findings) -> list[Referral
                 findings.fault("parent-unreachable", server, problem, _FIND)
             elif not isinstance(reply, NoRouteError):
                 findings.warn("parent-unreachable", server, problem, "tell the parent's operators")
-    words = {server: _spelled(referral) for server, referral in referrals.items()}
-    if len(set(words.values())) > 1:
+    described = {server: _describe(referral) for server, referral in referrals.items()}
+    if len(set(described.values())) > 1:
         findings.fault(
             "parents-disagree",
             zone,
-            ", but ".join(f"{server} refers to {word}" for server, word in words.items()),
+            ", but ".join(f"{server} refers to {text}" for server, text in described.items()),
             "wait for the parent's zone transfers, or check that its serial was raised",
         )
     return list(referrals.values())
 
 
-def _spelled(referral: Referral) -> str:
+def _describe(referral: Referral) -> str:
     return listed(f"{name} ({listed(found)})" for name, found in referral.nameservers.items())
 
 
-def _check_referral(zone: str, referral: Referral, expected: Expected, findings: Findings) -> None:
+def _check_referral(
+    zone: str, referral: Referral, expected: Expected, findings: FindingSet
+) -> None:
     parent, delegated = referral.parent, referral.nameservers
     if referral.serves_zone:
         problem = f"a server of {parent} answers for the zone itself, and refers nobody"
@@ -105,7 +107,7 @@ def _check_referral(zone: str, referral: Referral, expected: Expected, findings:
         findings.warn("one-nameserver", zone, "it has only one address to ask", "add a cluster")
     for name, addresses in delegated.items():
         if name in referral.aliases:
-            # RFC 2181, 10.3. BIND does not follow such a name.
+            # An NS target must not be an alias (RFC 2181, 10.3), and BIND does not follow one.
             findings.fault("ns-is-alias", name, "it is a CNAME", "give it address records instead")
         elif not addresses:
             remedy = _UPDATE if is_within(name, parent) else "add them to the zone that holds it"
@@ -115,14 +117,18 @@ def _check_referral(zone: str, referral: Referral, expected: Expected, findings:
             _check_glue(name, addresses, frozenset(expected[name]), findings)
 
 
-def _check_glue(name: str, glue: frozenset[str], right: frozenset[str], findings: Findings) -> None:
-    if glue != right:
-        code = "stale-glue" if glue - right else "missing-glue"
-        problem = f"resolvers are sent to {listed(glue)}, but the fleet gives {listed(right)}"
+def _check_glue(
+    name: str, glue: frozenset[str], expected: frozenset[str], findings: FindingSet
+) -> None:
+    if glue != expected:
+        code = "stale-glue" if glue - expected else "missing-glue"
+        problem = f"resolvers are sent to {listed(glue)}, but the fleet gives {listed(expected)}"
         findings.fault(code, name, problem, _UPDATE)
 
 
-def _check_reach(zone: str, place: str, found: Survey, findings: Findings) -> None:
+def _check_reachability(
+    zone: str, place: str, found: NameserverCheck, findings: FindingSet
+) -> None:
     path = "in the firewall and on the load balancer"
     if found.lame == "SERVFAIL":
         problem = f"it answers SERVFAIL for {zone}"
@@ -143,7 +149,7 @@ def _check_reach(zone: str, place: str, found: Survey, findings: Findings) -> No
 
 
 def _check_against_parent(
-    place: str, found: Survey, referral: Referral, findings: Findings
+    place: str, found: NameserverCheck, referral: Referral, findings: FindingSet
 ) -> None:
     if not found.client or not referral.nameservers:
         return
@@ -160,6 +166,6 @@ def _check_against_parent(
         if glue and own:
             _check_glue(name, glue, own, findings)
         elif glue and name in found.nameservers:
-            # Resolvers trust the zone's own word over glue, and so would lose this nameserver.
+            # Resolvers prefer authoritative data to glue, so they would drop this nameserver.
             remedy = "set nameserver.addresses in that cluster, and check the fleet's links"
             findings.fault("missing-address", place, f"it has no address for {name}", remedy)

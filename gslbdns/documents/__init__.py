@@ -1,1 +1,1 @@
-"""YAML and JSON as people save them, and plain data as typed values."""
+"""Parses YAML and JSON files, and converts the result into typed values."""

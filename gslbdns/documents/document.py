@@ -1,4 +1,4 @@
-"""A parsed document, and the rules that hold for it in both YAML and JSON."""
+"""A parsed document, and the limits and rules that the YAML and JSON readers share."""
 
 import re
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ from gslbdns.documents.fields import FieldPath, quote
 
 MAX_DEPTH = 64
 MAX_ENTRIES = 200_000
-"""In one list or mapping."""
+"""The most entries in one list or mapping."""
 MAX_FIELD_LINES = 2 * MAX_ENTRIES
-"""Line numbers kept for one document. Each takes more memory than its field's value."""
+"""The most line numbers kept for one document. Each takes more memory than its field's value."""
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep", "nest them less"
 TOO_LONG = f"a list or mapping has more than {MAX_ENTRIES:,} entries", "split it up"
 
@@ -29,7 +29,7 @@ class Document:
         return self.lines[()]
 
     def line_of(self, path: FieldPath) -> int:
-        """The line of a field, or else of the nearest field around it."""
+        """The line of the field at `path`, or of its nearest ancestor whose line is known."""
         while path not in self.lines:
             path = path[:-1]
         return self.lines[path]
@@ -41,9 +41,9 @@ def given_twice(key: object) -> tuple[str, str]:
 
 
 def number_or_text(text: str) -> int | float | str:
-    """A number only where it would be written back the same.
+    """Parse `text` as a number only if formatting that number gives the same text back.
 
-    So `010`, `1e3` and `1.10` stay text, and `typed.convert` reads them as the field asks.
+    So `010`, `1e3` and `1.10` stay strings, and `typed.convert` reads them by the field's type.
     """
     if _INTEGER.fullmatch(text):
         return int(text)

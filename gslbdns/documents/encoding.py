@@ -6,7 +6,7 @@ from gslbdns.model.fault import Fault, FaultError
 
 
 def decode(data: bytes, place: str) -> str:
-    """From UTF-8, UTF-16 or UTF-32, less the byte-order mark. Raises FaultError."""
+    """Decode UTF-8, UTF-16 or UTF-32, and drop the byte-order mark. Raises FaultError."""
     try:
         return data.decode(json.detect_encoding(data))
     except UnicodeDecodeError as error:

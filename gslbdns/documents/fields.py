@@ -1,4 +1,4 @@
-"""Where a value lies in a document, and how messages quote it."""
+"""Formats field paths and values for fault messages."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,14 +9,14 @@ FieldPath = tuple[str | int, ...]
 _QUOTED_LENGTH = 60
 
 
-def spell(path: FieldPath) -> str:
-    """`zones[0].name`."""
+def format_path(path: FieldPath) -> str:
+    """Format a path like `zones[0].name`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step[:_QUOTED_LENGTH]}" for step in path)
     return "".join(steps).removeprefix(".")
 
 
 def quote(value: object) -> str:
-    """A value in a few words. What a list or mapping holds is left out: it may be secret."""
+    """Describe a value briefly. A list's or mapping's contents may be secret, so are omitted."""
     if isinstance(value, dict):
         return "a mapping"
     if isinstance(value, list | tuple):
@@ -30,7 +30,7 @@ def quote(value: object) -> str:
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice that `word` is most likely a slip for."""
+    """The choice of which `word` is most likely a misspelling."""
     folded = {choice.lower(): choice for choice in choices}
     matches = get_close_matches(word[:_QUOTED_LENGTH].lower(), folded, n=1)
     return folded[matches[0]] if matches else None

@@ -29,27 +29,27 @@ class JsonReader:
         self._text = text
         self._place = place
         self._line_depth = line_depth
-        self._counted = 0, first_line
+        self._last_position = 0, first_line
 
     def documents(self, start: int) -> Iterator[Document]:
-        """Each value from `start` on. Raises JSONDecodeError, or FaultError for valid JSON."""
+        """Each top-level value. Raises JSONDecodeError, or FaultError if valid JSON is refused."""
         while (start := self._skip(_SPACE, start)) < len(self._text):
             try:
                 value, end = _PARSER.raw_decode(self._text, start)
             except RecursionError:
                 self._refuse(start, *document.TOO_DEEP)
             self._lines: dict[FieldPath, int] = {(): self._line(start)}
-            self._inspect(start, ())
+            self._walk(start, ())
             if value is not None:
                 yield Document(value, self._lines, is_json=True)
             start = end
 
-    def _inspect(self, start: int, path: FieldPath) -> int:
-        """Note the lines of a value that has parsed, hold it to the limits, and return its end."""
+    def _walk(self, start: int, path: FieldPath) -> int:
+        """Record line numbers and check limits in an already parsed value. Returns its end."""
         text = self._text
         if text[start] not in "[{":
             return self._scalar(start)[1]
-        if len(path) == self._line_depth and (end := self._end_if_sound(start, len(path))):
+        if len(path) == self._line_depth and (end := self._end_if_within_limits(start, len(path))):
             return end
         if len(path) >= MAX_DEPTH:
             self._refuse(start, *document.TOO_DEEP)
@@ -64,11 +64,11 @@ class JsonReader:
                 self._refuse(member, *document.TOO_LONG)
             if len(path) < self._line_depth and len(self._lines) < document.MAX_FIELD_LINES:
                 self._lines[*path, step] = self._line(member)
-            end = self._inspect(self._skip(_TOKEN_GAP, end), (*path, step))
+            end = self._walk(self._skip(_TOKEN_GAP, end), (*path, step))
         return member + 1
 
-    def _end_if_sound(self, start: int, depth: int) -> int | None:
-        """The fast path: the end of a list or mapping in which `_inspect` can find no fault."""
+    def _end_if_within_limits(self, start: int, depth: int) -> int | None:
+        """The end of a list or mapping that cannot break a limit, or None if it needs a walk."""
         try:
             end = _KEY_CHECKER.raw_decode(self._text, start)[1]
         except KeyError:
@@ -79,7 +79,7 @@ class JsonReader:
 
     def _scalar(self, start: int) -> tuple[str, int]:
         value, end = _PARSER.raw_decode(self._text, start)
-        # The parser lets half a surrogate pair through, and no encoder would take it.
+        # `json` accepts half a surrogate pair, which could never be encoded as UTF-8.
         if _SURROGATE.search(text := str(value)):
             self._refuse(start, "a \\u escape is half of a surrogate pair", "write the character")
         return text, end
@@ -88,10 +88,10 @@ class JsonReader:
         return match.end() if (match := gap.match(self._text, start)) else start
 
     def _line(self, offset: int) -> int:
-        """Counts on from the last call, so offsets must not go back."""
-        start, line = self._counted
-        self._counted = offset, line + self._text.count("\n", start, offset)
-        return self._counted[1]
+        """The line at `offset`. Counting resumes from the last call, so offsets must not fall."""
+        start, line = self._last_position
+        self._last_position = offset, line + self._text.count("\n", start, offset)
+        return self._last_position[1]
 
     def _refuse(self, offset: int, problem: str, remedy: str) -> NoReturn:
         raise FaultError(Fault(f"{self._place}:{self._line(offset)}", problem, remedy))

@@ -1,7 +1,7 @@
-"""Rules for the API server alone, which `config/gslb_crd.py` writes into the Gslb CRD.
+"""OpenAPI and CEL validation rules, which `config/gslb_crd.py` writes into the Gslb CRD.
 
-The reader ignores them. It checks the same in a `parse` function or in `__post_init__`, where it
-can give a remedy, since objects from a directory pass no API server.
+Only the API server enforces them. Objects from a directory never pass through it, so each rule is
+checked again in a `parse` function or in `__post_init__`, which can also give a remedy.
 """
 
 from msgspec import Meta
@@ -15,6 +15,6 @@ def openapi(**keywords: object) -> Meta:
 
 
 def cel(rule: str, message: str, field: str = "") -> Meta:
-    """For a field's annotation, or a struct's `cel_rules`. A refusal names `field`, if given."""
+    """A CEL rule for an annotation or a struct's `cel_rules`. `field` sets its `fieldPath`."""
     validation = {"rule": rule, "message": message} | ({"fieldPath": f".{field}"} if field else {})
     return Meta(extra_json_schema={"x-kubernetes-validations": [validation]})

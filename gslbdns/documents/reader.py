@@ -19,7 +19,7 @@ MAX_FILE_BYTES = 64 * 2**20
 MAX_DOCUMENTS = 200_000
 MAX_LINES = 5_000_000
 MAX_SEPARATORS = 5_000_000
-"""In one file. Each value has one, and unlike values they can be counted before any is built."""
+"""Bounds the values in one file: each needs a separator, and those can be counted unparsed."""
 
 _SEPARATORS = (*",:?[{", *(f"-{gap}" for gap in " \t\n\x85\u2028\u2029"))
 _DOCUMENT_START = re.compile(r"\n(?=---\s)")
@@ -27,22 +27,22 @@ _BEFORE_JSON = re.compile(r"(---\s)?\s*+(?=[\[{])")
 
 
 def read_documents(data: bytes, place: str, *, line_depth: int = 2) -> list[Document]:
-    """Every document that is not empty, with the lines of fields down to `line_depth`."""
-    reader = Reader(place, line_depth)
+    """The non-empty documents, with line numbers for fields nested up to `line_depth` deep."""
+    reader = DocumentReader(place, line_depth)
     return [each for text, line in reader.split(data) for each in reader.documents(text, line)]
 
 
-class Reader:
-    """Reads one file, in parts, so that a caller can skip those that it has seen before."""
+class DocumentReader:
+    """Reads one file in parts, so that a caller can skip the parts that it has already parsed."""
 
     def __init__(self, place: str, line_depth: int = 2) -> None:
         self._place = place
         self._line_depth = line_depth
         self._yaml = YamlReader(place, line_depth)
-        self._json_allowance = MAX_DOCUMENTS
+        self._json_documents_left = MAX_DOCUMENTS
 
     def split(self, data: bytes) -> Iterator[tuple[str, int]]:
-        """The text between lines of `---` (YAML 1.2, section 9.1.4), and its first line."""
+        """Split at `---` lines (YAML 1.2, 9.1.4). Yields each part and its first line number."""
         if len(data) > MAX_FILE_BYTES:
             self._refuse(f"is larger than {MAX_FILE_BYTES // 2**20} MiB")
         text = decode(data, self._place).replace("\r\n", "\n").replace("\r", "\n")
@@ -53,24 +53,24 @@ class Reader:
         if text.count("\n---") > MAX_DOCUMENTS:
             self._refuse(f"has more than {MAX_DOCUMENTS:,} documents")
         start, line = 0, 1
-        if not text.startswith("%") and "\n%" not in text:  # a directive binds to what follows
+        if not text.startswith("%") and "\n%" not in text:  # A %directive needs the next part.
             for boundary in _DOCUMENT_START.finditer(text):
                 yield text[start : boundary.end()], line
                 start, line = boundary.end(), line + text.count("\n", start, boundary.end())
         yield text[start:], line
 
     def documents(self, text: str, line: int) -> Iterator[Document]:
-        """Those in one part. What is not valid JSON is YAML, which may start with a bracket too."""
+        """The documents in one part. Text that fails as JSON is tried as YAML's flow style."""
         json_error = None
         if before := _BEFORE_JSON.match(text):
             stream = JsonReader(text, self._place, line, self._line_depth).documents(before.end())
             try:
-                documents = list(islice(stream, self._json_allowance + 1))
+                documents = list(islice(stream, self._json_documents_left + 1))
             except JSONDecodeError as error:
                 json_error = error
             else:
-                self._json_allowance -= len(documents)
-                if self._json_allowance < 0:
+                self._json_documents_left -= len(documents)
+                if self._json_documents_left < 0:
                     self._refuse(f"has more than {MAX_DOCUMENTS:,} documents")
                 yield from documents
                 return

@@ -1,6 +1,6 @@
-"""Reads one plain value as the type that a field asks for.
+"""Converts one scalar to the type of its field.
 
-The field decides, not the spelling: `no` is text as a tag and false as a switch.
+The field's type decides, not the spelling: `no` is text in a string and false in a boolean.
 """
 
 import math
@@ -14,7 +14,7 @@ from msgspec import inspect
 from gslbdns.documents.fields import closest, quote
 from gslbdns.model.fault import BadValueError
 
-SWITCHES = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _DECIMAL = re.compile(r"[-+]?([0-9]{1,20}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
 _OCTAL = re.compile(r"[-+]?0[0-9]+")
 _LARGEST = 2**53
@@ -32,7 +32,7 @@ def reader(info: inspect.Type) -> Callable[[Any], Any]:
         case inspect.StrType():
             return _bounded_text(info)
         case inspect.BoolType():
-            return _switch
+            return _boolean
         case inspect.IntType():
             return _bounded(_whole_number, info)
         case inspect.FloatType():
@@ -78,11 +78,11 @@ def _bounded_text(info: inspect.StrType) -> Callable[[Any], str]:
     return read
 
 
-def _switch(value: object) -> bool:
+def _boolean(value: object) -> bool:
     if isinstance(value, bool):
         return value
-    if isinstance(value, str) and value.lower() in SWITCHES:
-        return SWITCHES[value.lower()]
+    if isinstance(value, str) and value.lower() in _BOOLEANS:
+        return _BOOLEANS[value.lower()]
     raise BadValueError(f"{quote(value)} is neither true nor false", "write true or false")
 
 
@@ -112,16 +112,16 @@ def _bounded(
     read: Callable[[object], float], info: inspect.IntType | inspect.FloatType
 ) -> Callable[[Any], float]:
     bounds = [
-        (holds, limit, words)
-        for name, holds, words in _BOUNDS
+        (satisfies, limit, words)
+        for name, satisfies, words in _BOUNDS
         if (limit := getattr(info, name)) is not None
     ]
     allowed = " and ".join(f"{words} {limit}" for _, limit, words in bounds)
 
     def bounded(value: object) -> float:
         number = read(value)
-        for holds, limit, _ in bounds:
-            if not holds(number, limit):
+        for satisfies, limit, _ in bounds:
+            if not satisfies(number, limit):
                 raise BadValueError(f"{quote(value)} is out of range", f"make it {allowed}")
         return number
 
@@ -135,8 +135,8 @@ def _choice(info: inspect.LiteralType) -> Callable[[Any], Any]:
         text = _text(value)
         if text in choices:
             return choices[text]
-        meant = closest(text, choices)
-        remedy = f"did you mean {meant!r}?" if meant else "use one of these"
+        suggestion = closest(text, choices)
+        remedy = f"did you mean {suggestion!r}?" if suggestion else "use one of these"
         raise BadValueError(f"{quote(value)} is not one of {', '.join(choices)}", remedy)
 
     return choice

@@ -1,4 +1,4 @@
-"""Says why a text is neither YAML nor JSON, in terms of what people do to files."""
+"""Explains a syntax error by its likely cause, such as a tab or a merge conflict."""
 
 import re
 from json import JSONDecodeError
@@ -43,7 +43,7 @@ def syntax_fault(
     problem = f"{error.problem} at column {column + 1}"
     if error.context and context_mark:
         problem += f", {error.context} that starts on line {first_line + context_mark.line}"
-    # libyaml refuses some valid JSON, so the parser that read further has found the mistake.
+    # libyaml rejects some valid JSON, so report the error of the parser that read further.
     if json_error and (json_error.lineno, json_error.colno) > (row + 1, column + 1):
         row, column, context_mark = json_error.lineno - 1, json_error.colno - 1, None
         problem = f"{json_error.msg}: column {column + 1}"

@@ -1,7 +1,7 @@
 """Reads YAML into plain data.
 
-The data is built from libyaml's events, since its own composer recurses in C without a bound.
-Nothing is guessed from a spelling: keys are text, and so are `no`, `12:30` and dates.
+The data is built from libyaml's events, because its composer recurses in C with no depth limit.
+YAML 1.1's implicit types are not applied: keys, `no`, `12:30` and dates all stay strings.
 """
 
 from collections.abc import Iterator
@@ -25,10 +25,10 @@ from gslbdns.documents.syntax import NO_BREAK_SPACE
 from gslbdns.model.fault import Fault, FaultError
 
 MAX_ALIASED_VALUES = 500_000
-"""That aliases may stand for, in one file. Long text counts once for every 32 characters."""
+"""The most values that a file's aliases may expand to. Every 32 characters count as one more."""
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_WORDS = {
+_KEYWORDS = {
     spelling: value
     for word, value in (("null", None), ("true", True), ("false", False))
     for spelling in (word, word.title(), word.upper())
@@ -38,7 +38,7 @@ _TYPED_TAGS = {_STANDARD_TAG + name for name in ("int", "float", "bool", "null")
 
 
 class YamlReader:
-    """Reads the parts of one file, which share its allowance of aliases."""
+    """Reads the parts of one file, which all count towards one MAX_ALIASED_VALUES."""
 
     def __init__(self, place: str, line_depth: int) -> None:
         self._place = place
@@ -46,7 +46,7 @@ class YamlReader:
         self._aliased = 0
 
     def documents(self, text: str, first_line: int) -> Iterator[Document]:
-        """Raises YAMLError, or FaultError for valid YAML."""
+        """Raises YAMLError for bad syntax, or FaultError if valid YAML is refused."""
         self._first_line = first_line
         try:
             self._next = _Loader(text).get_event
@@ -66,13 +66,13 @@ class YamlReader:
         return None if value is None else Document(value, self._lines)
 
     def _value(self, event: Any, depth: int, path: FieldPath) -> Any:
-        """`path` stops growing at the depth to which lines are kept."""
+        """Build the value that starts at `event`. `path` is cut off at `line_depth`."""
         kind = type(event)
         if kind is AliasEvent:
             if event.anchor not in self._anchors:
                 problem = f"the alias {quote('*' + event.anchor)} has no anchor before it"
                 self._refuse(event, problem, "put text that starts with * in quotes")
-            return self._copy(self._anchors[event.anchor], depth, event)
+            return self._expand_alias(self._anchors[event.anchor], depth, event)
         if event.tag is not None and event.tag != "!" and not event.tag.startswith(_STANDARD_TAG):
             problem = f"the YAML tag {quote(event.tag)} is not supported"
             self._refuse(event, problem, "put text that starts with ! in quotes")
@@ -92,7 +92,7 @@ class YamlReader:
     def _sequence(self, depth: int, path: FieldPath) -> list[Any]:
         items: list[Any] = []
         while type(event := self._next()) is not SequenceEndEvent:
-            here = self._note(path, len(items), event) if depth <= self._line_depth else path
+            here = self._record_line(path, len(items), event) if depth <= self._line_depth else path
             items.append(self._value(event, depth, here))
             if len(items) > document.MAX_ENTRIES:
                 self._refuse(event, *document.TOO_LONG)
@@ -110,7 +110,7 @@ class YamlReader:
                 self._refuse(event, *NO_BREAK_SPACE)
             if key in mapping:
                 self._refuse(event, *document.given_twice(key))
-            here = self._note(path, key, event) if depth <= self._line_depth else path
+            here = self._record_line(path, key, event) if depth <= self._line_depth else path
             value = self._value(self._next(), depth, here)
             if key == "<<" and not event.style:
                 self._merge(value, merged, event)
@@ -127,7 +127,7 @@ class YamlReader:
             for key, member in source.items():
                 merged.setdefault(key, member)
 
-    def _copy(self, value: Any, depth: int, event: Any) -> Any:
+    def _expand_alias(self, value: Any, depth: int, event: Any) -> Any:
         self._aliased += 1 + (len(value) // 32 if isinstance(value, str) else 0)
         if self._aliased > MAX_ALIASED_VALUES:
             problem = f"aliases stand for more than {MAX_ALIASED_VALUES:,} values"
@@ -137,13 +137,13 @@ class YamlReader:
         if depth >= MAX_DEPTH:
             self._refuse(event, *TOO_DEEP)
         if isinstance(value, list):
-            return [self._copy(item, depth + 1, event) for item in value]
+            return [self._expand_alias(item, depth + 1, event) for item in value]
         return {
-            self._copy(key, depth, event): self._copy(member, depth + 1, event)
+            self._expand_alias(key, depth, event): self._expand_alias(member, depth + 1, event)
             for key, member in value.items()
         }
 
-    def _note(self, path: FieldPath, step: str | int, event: Any) -> FieldPath:
+    def _record_line(self, path: FieldPath, step: str | int, event: Any) -> FieldPath:
         here = (*path, step)
         if len(self._lines) < document.MAX_FIELD_LINES:
             self._lines[here] = self._line(event)
@@ -157,6 +157,6 @@ class YamlReader:
 
 
 def _plain_value(text: str) -> Any:
-    if text in _WORDS:
-        return _WORDS[text]
+    if text in _KEYWORDS:
+        return _KEYWORDS[text]
     return number_or_text(text) if text[-1].isdigit() else text

@@ -1,4 +1,4 @@
-"""The one interface of both back ends."""
+"""The interface that the API store and the directory store both implement."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -14,7 +14,12 @@ class StoreError(Exception):
         super().__init__(str(fault))
         self.fault = fault
         self.status = status
-        """The HTTP status, which the directory store imitates. 0 where nothing answered."""
+        """The HTTP status, which the directory store imitates. 0 if there was no response."""
+
+
+def defaulted_key(kind: Kind, namespace: str | None, name: str) -> Key:
+    """The key of an object as the API server would store it, with the namespace defaulted."""
+    return Key(kind.group, kind.name, (namespace or "default") if kind.namespaced else "", name)
 
 
 def timed_out(key: Key) -> Fault:
@@ -23,10 +28,10 @@ def timed_out(key: Key) -> Fault:
 
 class Observer(Protocol):
     def changed(self, changes: Sequence[Change]) -> None:
-        """Objects have changed. The store keeps no copy of them."""
+        """Called with changed objects. The store keeps no copy of them."""
 
     def source_changed(self, state: SourceState) -> None:
-        """Comes after the changes that it vouches for."""
+        """Called when the state changes, after the object changes that the state covers."""
 
 
 class Store(Protocol):
@@ -34,12 +39,12 @@ class Store(Protocol):
         """Deliver every object, then every change, until cancelled. Outages are retried."""
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
-        """The objects as they are now, each with its `apiVersion` and `kind`."""
+        """The current objects, each with its `apiVersion` and `kind`."""
 
     async def get(self, kind: Kind, key: Key) -> Object | None: ...
 
     async def create(self, kind: Kind, obj: Object) -> Object:
-        """Fails with 409 where the name is taken."""
+        """Fails with 409 if the name is taken."""
 
     async def apply(
         self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
@@ -50,6 +55,6 @@ class Store(Protocol):
         """
 
     async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
-        """Succeeds where the object is already gone. A `uid` is a precondition."""
+        """Succeeds if the object is already gone. A `uid` is a precondition."""
 
     async def close(self) -> None: ...

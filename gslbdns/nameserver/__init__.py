@@ -1,1 +1,1 @@
-"""The answering processes, and the pool that feeds them."""
+"""The worker processes that answer queries, and the main process's pool of them."""

@@ -1,8 +1,8 @@
 """Receives and sends many datagrams in one system call, on Linux.
 
-The socket module has no recvmmsg, and turns each peer's address into text and back: together
-a third of a query's cost. Here a response overwrites its query, and leaves by the same
-header, so it goes to the query's sender from the address that was asked.
+The socket module lacks recvmmsg, and converts each peer's address to text and back. Together that
+is a third of a query's cost. Here each response overwrites its query and is sent with the same
+msghdr, so it goes to the query's sender from the address that was queried.
 """
 
 import ctypes
@@ -19,7 +19,7 @@ _COUNT = 64
 _NAME_SIZE = 32
 _CONTROL_SIZE = 64
 _STRIDE = MAX_QUERY + _NAME_SIZE + _CONTROL_SIZE
-"""A slot holds the datagram, its peer's sockaddr, and the address that it was sent to."""
+"""The size of a slot: the datagram, the peer's sockaddr, and the destination's pktinfo."""
 
 
 class _Iovec(Structure):
@@ -46,7 +46,7 @@ class _Vectors(Structure):
     _fields_ = (("headers", _Mmsghdr * _COUNT), ("iovecs", _Iovec * _COUNT))
 
 
-class Batch:
+class UdpBatch:
     def __init__(self, sock: socket.socket, sampler: Sampler) -> None:
         libc = ctypes.CDLL(None, use_errno=True)
         self._recvmmsg, self._sendmmsg = libc.recvmmsg, libc.sendmmsg
@@ -79,7 +79,7 @@ class Batch:
         count = self._recvmmsg(self._fd, self._headers[0], _COUNT, 0, None)
         if count <= 0:
             return
-        # The way back may be another interface than the way in.
+        # Clear the interface index: the route back may use another interface.
         self._interfaces[:count] = self._no_interfaces[:count]
         respond, slots, to_send = self._sampler.for_batch(), self._slots, self._to_send
         ipv6, unsent, at = self._ipv6, 0, 0
@@ -97,7 +97,7 @@ class Batch:
         self._send(unsent, count)
 
     def _send(self, start: int, end: int) -> None:
-        """A response that cannot be sent is skipped, and the rest still go."""
+        """Send these slots' responses. One that fails is skipped; a full buffer drops the rest."""
         while start < end:
             sent = self._sendmmsg(self._fd, self._headers[start], end - start, 0)
             if sent < 0 and ctypes.get_errno() == errno.EAGAIN:

@@ -1,7 +1,7 @@
-"""What the feeder and an answering process say to each other.
+"""The messages between the main process and a worker.
 
-The feeder sends any number of Settings and Nodes, then a Commit, and waits for the Report. With
-nothing to say it still commits, as a heartbeat.
+The main process sends any number of Settings and Nodes, then a Commit, and waits for the worker's
+Ack. When nothing has changed, it sends an empty Commit as a heartbeat.
 """
 
 import asyncio
@@ -15,17 +15,15 @@ from gslbdns.dns.table import Changes
 from gslbdns.model.answer import TableState
 from gslbdns.model.fault import Fault
 
-HEARTBEAT_SECONDS = 0.5
 
-
-class Start(Struct):
-    """The process's one argument, in JSON."""
+class Launch(Struct):
+    """The worker's only command-line argument, as JSON."""
 
     channel: int
-    """A file descriptor, as are the sockets."""
+    """An inherited file descriptor, as is each of `sockets`."""
     sockets: list[int]
     internal_endpoints: list[Endpoint]
-    """The process binds these itself, and only while it can answer."""
+    """The worker binds these itself, and only while it can answer."""
     silence_seconds: float
 
 
@@ -41,23 +39,25 @@ class Nodes(Struct, tag=True):
 
 class Commit(Struct, tag=True):
     nodes: Changes
-    """The last of them, so that a small update is one message."""
+    """The last slice of the changes, so that a small update takes one message."""
     state: TableState | None
 
 
-class Report(Struct):
+class Ack(Struct):
+    """Confirms a commit, and reports the worker's counters since its last Ack."""
+
     counts: Counts
     latencies: list[int]
     """How many samples fell in each bucket."""
     latency_sum: float
     listening: bool
     faults: list[Fault]
-    """Those that still hold."""
+    """The faults that are present at the time of this Ack."""
     warnings: list[str]
-    """For the feeder to log, in the format that the user chose."""
+    """Messages for the main process to log, since only it has the configured log format."""
 
 
-def frame(message: Settings | Nodes | Commit | Report) -> bytes:
+def frame(message: Settings | Nodes | Commit | Ack) -> bytes:
     data = msgpack.encode(message)
     return len(data).to_bytes(4) + data
 

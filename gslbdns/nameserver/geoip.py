@@ -1,4 +1,4 @@
-"""Reads a MaxMind database, and follows changes to its file."""
+"""Reads a MaxMind database, and reloads it when its file changes."""
 
 import asyncio
 import os
@@ -23,11 +23,11 @@ from gslbdns.model.policy import Location
 MAX_SIZE = 512 << 20
 _RESCAN_SECONDS = 1.0
 _UNREADABLE = (OSError, ValueError, TypeError, LookupError, maxminddb.InvalidDatabaseError)
-_REMEMBERED_ADDRESSES = 32_768
+_CACHED_ADDRESSES = 32_768
 
 
 def locate(config: GeoipConfig, ip: str) -> Whereabouts | None:
-    """Look up one address in the file as it is now. None if that cannot be read."""
+    """Look up one address in the current file, uncached. None if the file is unreadable."""
     address = unmapped(ip_address(ip).packed)
     try:
         with maxminddb.open_database(config.database, maxminddb.MODE_FILE) as reader:
@@ -37,21 +37,21 @@ def locate(config: GeoipConfig, ip: str) -> Whereabouts | None:
 
 
 class GeoipWatcher:
-    """Calls `use` with each good version of the database. A bad one leaves the last in use."""
+    """Calls `use` with each valid version of the database. An invalid version is a fault only."""
 
     def __init__(self, use: Callable[[Locate], None]) -> None:
         self.config: GeoipConfig | None = None
         self.fault: Fault | None = None
         self._use = use
-        self._seen: object = None
+        self._loaded_version: object = None
         self._loading = asyncio.Lock()
 
     async def run(self) -> None:
-        looks = watch_files(
+        checks = watch_files(
             lambda: [self.config.database if self.config else None], _RESCAN_SECONDS
         )
-        async with aclosing(looks):
-            async for changed in looks:
+        async with aclosing(checks):
+            async for changed in checks:
                 if changed:
                     await self.refresh()
 
@@ -59,9 +59,9 @@ class GeoipWatcher:
         async with self._loading:
             config = self.config
             version = (config, stamp_at(config.database)) if config else None
-            if version == self._seen:
+            if version == self._loaded_version:
                 return
-            self._seen = version
+            self._loaded_version = version
             if config is None:
                 self.fault = None
                 self._use(lambda _: None)
@@ -78,11 +78,11 @@ class GeoipWatcher:
                 )
             else:
                 self.fault = None
-                self._use(lru_cache(_REMEMBERED_ADDRESSES)(partial(_look_up, reader, config.field)))
+                self._use(lru_cache(_CACHED_ADDRESSES)(partial(_look_up, reader, config.field)))
 
 
 def _open_copy(path: str) -> maxminddb.Reader:
-    """The fast reader maps its file, and would crash if someone wrote over that in place."""
+    """Open a copy: the C reader maps its file, and would crash if that were overwritten."""
     status = Path(path).stat()
     if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_SIZE:
         raise OSError(0, f"not a regular file of at most {MAX_SIZE >> 20} MiB")
@@ -93,7 +93,7 @@ def _open_copy(path: str) -> maxminddb.Reader:
 
 
 def _private_file() -> IO[bytes]:
-    """In memory where possible, as a container may have no writable directory."""
+    """An unnamed file, in memory if possible: a container may have no writable directory."""
     if hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("geoip"), "wb")
     return tempfile.TemporaryFile()
@@ -104,18 +104,18 @@ def _look_up(reader: maxminddb.Reader, field: str, address: bytes) -> Whereabout
         record, prefix = reader.get_with_prefix_len(ip_address(address))
     except _UNREADABLE:  # A damaged record, or IPv6 in a database of IPv4.
         return Whereabouts(prefix=len(address) * 8)
-    latitude, longitude = _at(record, "location.latitude"), _at(record, "location.longitude")
+    latitude, longitude = _field(record, "location.latitude"), _field(record, "location.longitude")
     located = all(isinstance(x, int | float) and abs(x) <= 180 for x in (latitude, longitude))
     return Whereabouts(
-        datacenter=str(_at(record, field) or ""),
-        country=str(_at(record, "country.iso_code") or ""),
-        continent=str(_at(record, "continent.code") or ""),
+        datacenter=str(_field(record, field) or ""),
+        country=str(_field(record, "country.iso_code") or ""),
+        continent=str(_field(record, "continent.code") or ""),
         location=Location(latitude, longitude) if located else None,
         prefix=prefix,
     )
 
 
-def _at(record: Any, path: str) -> Any:
+def _field(record: Any, path: str) -> Any:
     for key in path.split("."):
         record = record.get(key) if isinstance(record, dict) else None
     return record

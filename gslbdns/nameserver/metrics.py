@@ -1,6 +1,6 @@
-"""The nameservers' counters, for Prometheus. No label's value comes from a query.
+"""Exports the nameservers' counters to Prometheus. No label value is taken from a query.
 
-The answers of each host are in `web.host_metrics`.
+`web.host_metrics` exports the answer counts of each host.
 """
 
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from gslbdns.nameserver.sampler import BUCKETS
 
 _BOUNDS = [floatToGoString(bound) for bound in (*BUCKETS, float("inf"))]  # type: ignore[no-untyped-call]
 _ALWAYS_SHOWN = {("A", rcode): 0 for rcode in RCODE_NAMES.values()}
-"""`rate()` misses the first increase of a series that did not start at 0."""
+"""Series that exist from the start, because `rate()` misses a new series' first increase."""
 
 
 class NameserverCollector(Collector):

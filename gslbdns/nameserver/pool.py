@@ -1,4 +1,4 @@
-"""One listener's answering processes, as the rest of the program sees them."""
+"""Runs the worker processes of one DNS listener, and keeps their tables current."""
 
 import asyncio
 import logging
@@ -6,6 +6,7 @@ import secrets
 import socket
 from collections.abc import Mapping, Sequence
 from contextlib import aclosing
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -16,26 +17,26 @@ from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig, RateLimitConfig
 from gslbdns.dns.cookies import SECRET_SIZE
 from gslbdns.dns.steering import Whereabouts
+from gslbdns.documents.encoding import decode
 from gslbdns.model.answer import Node, TableState, TableUpdate
-from gslbdns.model.fault import Fault
-from gslbdns.nameserver.channel import Report, Settings, Start
-from gslbdns.nameserver.cookie_secret import read_secret
-from gslbdns.nameserver.feed import Feed
+from gslbdns.model.fault import Fault, FaultError
+from gslbdns.nameserver.channel import Ack, Launch, Settings
+from gslbdns.nameserver.process import WorkerProcess
 from gslbdns.nameserver.sockets import bind_all
 from gslbdns.nameserver.totals import Totals
 
 log = logging.getLogger(__name__)
 
 SILENCE_SECONDS = 10.0
-"""With no word from the feeder for this long, a process no longer trusts its table."""
+"""A worker suspends its table after this long without a commit from the main process."""
 _RESTART_SECONDS = 0.05
 _RETRY_SECONDS = (0.1, 5.0)
-"""The first and the longest delay after a process that ended before it reported."""
+"""The first and the longest restart delay for a worker that ended before its first Ack."""
 _SECRET_SECONDS = 1.0
 
 
 class Nameserver:
-    """With `internal`, it stands behind CoreDNS: its ports are open only while it can answer."""
+    """An `internal` one is CoreDNS's upstream, and opens its ports only while it can answer."""
 
     def __init__(
         self,
@@ -48,36 +49,37 @@ class Nameserver:
         self.endpoints = list(dict.fromkeys(endpoints))
         self.internal = internal
         self.listener = "cluster" if internal else "dns"
-        """Its label in metrics."""
+        """The value of the `listener` label in metrics."""
         self.totals = Totals()
         self._sockets: list[socket.socket] = []
         self._nodes: dict[str, Node] = {}
         self._state = TableState()
         self._version = 0
-        self._feeds: list[Feed] = []
-        self._reported = asyncio.Event()
+        self._workers: list[WorkerProcess] = []
+        self._acked = asyncio.Event()
         self._reconfigured = asyncio.Event()
         self._settings = Settings(dns, geoip, secrets.token_bytes(SECRET_SIZE))
         self.configure(dns, geoip)
 
     def bind(self) -> None:
-        """Take the ports, or raise FaultError. They stay ours while processes come and go."""
+        """Bind the ports, or raise FaultError. They stay bound while workers restart."""
         if self.internal:
-            # Only a trial: a frozen feeder could not let go of them.
+            # Only test the ports. The workers bind them, since a frozen main process could
+            # not release them.
             for sock in bind_all(self.endpoints, "listen.clusterDns"):
                 sock.close()
         elif not self._sockets:
             self._sockets = bind_all(self.endpoints, "listen.dns")
 
     async def run(self) -> None:
-        """Keep the processes alive until cancelled, then free the ports."""
+        """Keep the workers running until cancelled, then close the ports."""
         self.bind()
         try:
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._follow_secret())
+                group.create_task(self._watch_secret())
                 await run_one_for_each(
                     lambda: range(self._settings.dns.workers),
-                    lambda _: self._keep_one_alive(),
+                    lambda _: self._keep_worker_running(),
                     self._reconfigured,
                 )
         finally:
@@ -102,29 +104,26 @@ class Nameserver:
         self._reconfigured.set()
 
     async def flushed(self) -> None:
-        """Wait until every process serves all updates so far, and has handed in its counters."""
+        """Wait until every worker serves all updates so far, and has reported its counters."""
         self._push({})
-        version = self._version
-        while sum(feed.applied >= version for feed in self._feeds) < max(
-            len(self._feeds), self._settings.dns.workers
+        version, workers = self._version, self._workers
+        while len(workers) < self._settings.dns.workers or any(
+            w.applied < version for w in workers
         ):
-            await self._reported.wait()
+            await self._acked.wait()
 
     @property
     def serving(self) -> bool:
-        """Some process has the table and is reading queries."""
-        return any(feed.report and feed.report.listening for feed in self._feeds)
-
-    @property
-    def pids(self) -> list[int]:
-        return [feed.pid for feed in self._feeds if feed.pid]
+        """Whether at least one worker has the table and is reading queries."""
+        return any(worker.ack and worker.ack.listening for worker in self._workers)
 
     def faults(self) -> list[Fault]:
-        reported = (fault for feed in self._feeds if feed.report for fault in feed.report.faults)
+        acks = (worker.ack for worker in self._workers if worker.ack)
+        reported = (fault for ack in acks for fault in ack.faults)
         return [*self._secret_faults, *dict.fromkeys(reported)]
 
     def locate(self, ip: str) -> Whereabouts | None:
-        """What `steering.choose` needs to know of a client. None without a database."""
+        """A client's location, for `steering.choose`. None without a GeoIP database."""
         from gslbdns.nameserver.geoip import locate
 
         return locate(self._settings.geoip, ip) if self._settings.geoip else None
@@ -136,49 +135,67 @@ class Nameserver:
         settings: Settings | None = None,
     ) -> None:
         self._version += 1
-        for feed in self._feeds:
-            feed.push(self._version, nodes, state, settings)
+        for worker in self._workers:
+            worker.push(self._version, nodes, state, settings)
 
     def _read_secret(self, dns: DnsConfig) -> bytes:
-        secret = read_secret(dns.cookie_secret_file) if dns.cookie_secret_file else None
+        secret = _read_secret_file(dns.cookie_secret_file) if dns.cookie_secret_file else None
         self._secret_faults = [secret] if isinstance(secret, Fault) else []
         return secret if isinstance(secret, bytes) else self._settings.cookie_secret
 
-    async def _follow_secret(self) -> None:
-        """A mounted Secret changes with no change to the config."""
-        looks = watch_files(lambda: [self._settings.dns.cookie_secret_file], _SECRET_SECONDS)
-        async with aclosing(looks):
-            async for _ in looks:
+    async def _watch_secret(self) -> None:
+        """Reload the cookie secret, since a mounted Secret can change while the config does not."""
+        checks = watch_files(lambda: [self._settings.dns.cookie_secret_file], _SECRET_SECONDS)
+        async with aclosing(checks):
+            async for _ in checks:
                 secret = self._read_secret(self._settings.dns)
                 if secret != self._settings.cookie_secret:
                     self._settings = replace(self._settings, cookie_secret=secret)
                     self._push({}, settings=self._settings)
 
-    async def _keep_one_alive(self) -> None:
+    async def _keep_worker_running(self) -> None:
         backoff = Backoff(*_RETRY_SECONDS)
         while True:
-            feed = Feed(self._take_report)
-            feed.push(self._version, self._nodes, self._state, self._settings)
-            self._feeds.append(feed)
+            worker = WorkerProcess(self._on_ack)
+            worker.push(self._version, self._nodes, self._state, self._settings)
+            self._workers.append(worker)
             try:
-                reason = await feed.run(self._start)
+                reason = await worker.run(self._arguments)
             except OSError as error:
                 reason = f"could not be started ({error})"
             finally:
-                self._feeds.remove(feed)
+                self._workers.remove(worker)
             log.error("an answering process %s; starting another", reason)
             self.totals.restarts += 1
-            if feed.report:
+            if worker.ack:
                 backoff.reset()
-            await asyncio.sleep(_RESTART_SECONDS if feed.report else backoff.next_delay())
+            await asyncio.sleep(_RESTART_SECONDS if worker.ack else backoff.next_delay())
 
-    def _start(self, channel: int) -> Start:
+    def _arguments(self, channel: int) -> Launch:
         sockets = [sock.fileno() for sock in self._sockets]
-        return Start(channel, sockets, self.endpoints if self.internal else [], SILENCE_SECONDS)
+        return Launch(channel, sockets, self.endpoints if self.internal else [], SILENCE_SECONDS)
 
-    def _take_report(self, report: Report) -> None:
-        self.totals.add(report, self._nodes)
-        for warning in report.warnings:
+    def _on_ack(self, ack: Ack) -> None:
+        self.totals.add(ack, self._nodes)
+        for warning in ack.warnings:
             log.warning("%s", warning)
-        self._reported.set()
-        self._reported.clear()
+        self._acked.set()
+        self._acked.clear()
+
+
+def _read_secret_file(path: str) -> bytes | Fault:
+    """The fault never quotes the file's content."""
+    place = "dns.cookieSecretFile"
+    remedy = "write one with `openssl rand -hex 16`; until then the last secret is used"
+    try:
+        if Path(path).exists() and not Path(path).is_file():
+            raise OSError(0, "not a regular file")  # Opening a FIFO would block.
+        with Path(path).open("rb") as file:
+            secret = bytes.fromhex(decode(file.read(256), path))
+    except OSError as error:
+        return Fault(place, f"cannot read {path} ({error.strerror})", remedy)
+    except (ValueError, FaultError):
+        secret = b""
+    if len(secret) != SECRET_SIZE:
+        return Fault(place, f"{path} does not hold 32 hex digits", remedy)
+    return secret

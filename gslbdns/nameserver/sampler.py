@@ -1,4 +1,4 @@
-"""Times some of the queries, as timing all of them would cost a tenth of the speed."""
+"""Measures the latency of a sample of queries. Timing all would cost 10% of throughput."""
 
 from bisect import bisect_left
 from collections.abc import Callable
@@ -19,7 +19,7 @@ class Sampler:
         self.for_batch: Callable[[], Respond] = cycle(
             [self._timed, *[respond] * (_ONE_IN - 1)]
         ).__next__
-        """Gives the function with which to answer the queries that are waiting now."""
+        """Returns the function that answers the next batch of queries, timed once in _ONE_IN."""
 
     def take(self) -> tuple[list[int], float]:
         taken = self._counts, self._sum

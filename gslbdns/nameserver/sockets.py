@@ -23,7 +23,7 @@ _REMEDIES = {
 def bind_all(
     endpoints: Sequence[Endpoint], place: str, *, shared: bool = False
 ) -> list[socket.socket]:
-    """Bind every endpoint or none. With `shared`, sibling processes may bind them too."""
+    """Bind every endpoint, or none. `shared` lets other workers bind them too (SO_REUSEPORT)."""
     sockets = []
     with ExitStack() as undo:
         for endpoint in endpoints:
@@ -44,7 +44,7 @@ def bind_all(
 
 
 def packed_address(host: str) -> bytes:
-    """A peer's address, from the text that the socket module gives."""
+    """Pack a peer's address as the socket module formats it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return unmapped(socket.inet_pton(family, host.partition("%")[0]))
 
@@ -60,7 +60,7 @@ def _bind(sock: socket.socket, endpoint: Endpoint, ipv6_only: bool, shared: bool
         sock.bind(endpoint)
         sock.listen(BACKLOG)
         return
-    with suppress(OSError):  # Linux grants what it may; others refuse too large a wish.
+    with suppress(OSError):  # Linux caps the size; other systems refuse one that is too large.
         sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER)
     sock.bind(endpoint)
     if sock.getsockname()[0] not in _WILDCARDS:

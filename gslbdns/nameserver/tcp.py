@@ -1,4 +1,4 @@
-"""Answers on TCP (RFC 7766). A client can hold only a bounded share of memory, time and slots."""
+"""Answers on TCP (RFC 7766), with limits on each client's memory, time and connections."""
 
 import asyncio
 from collections import defaultdict
@@ -14,43 +14,42 @@ from gslbdns.nameserver.sockets import packed_address
 
 _READ_SIZE = 4096
 _WRITE_SIZE = 32_768
-"""How much to answer before other clients get a turn."""
+"""The bytes of responses to write for one connection before serving others."""
 
 
-class Connections:
+class TcpConnections:
     def __init__(self, sampler: Sampler, events: defaultdict[str, int]) -> None:
         self.config = TcpConfig()
         self.sampler = sampler
         self.read_buffer = memoryview(bytearray(_READ_SIZE))
-        self.open = Evictor[Connection](
+        self.open = Evictor[TcpConnection](
             self.config.connections, active_at=attrgetter("last_query"), clock=monotonic
         )
         self._events = events
 
-    def add(self, connection: "Connection") -> None:
-        """Eviction goes by each network's idle time, so that neither one client's many
-        connections nor many idle clients displace a resolver that is at work."""
+    def add(self, connection: "TcpConnection") -> None:
+        """Evicts by each network's total idle time, so idle clients never displace a busy one."""
         self.open.limit = self.config.connections
         for evicted in self.open.add(connection, network_of(connection.source)):
             self._abort(evicted, "evicted")
 
     def close_idle(self, seconds: float) -> None:
-        """Only a whole query counts as activity, so a trickle of bytes holds nothing open."""
+        """Only a complete query counts as activity, so slow senders are closed too."""
         before = monotonic() - seconds
         for connection in self.open:
             if connection.last_query <= before:
                 self._abort(connection, "idle")
 
-    def _abort(self, connection: "Connection", reason: str) -> None:
+    def _abort(self, connection: "TcpConnection", reason: str) -> None:
         self._events[reason] += 1
         self.open.discard(connection)
         connection.transport.abort()
 
 
-class Connection(asyncio.BufferedProtocol):
+class TcpConnection(asyncio.BufferedProtocol):
     transport: asyncio.Transport
 
-    def __init__(self, connections: Connections) -> None:
+    def __init__(self, connections: TcpConnections) -> None:
         self._connections = connections
         self._unread = b""
         self._writable = True
@@ -76,25 +75,25 @@ class Connection(asyncio.BufferedProtocol):
         if self._answer() or nbytes == _READ_SIZE:
             self.transport.pause_reading()
             if self._writable:
-                asyncio.get_running_loop().call_soon(self._catch_up)
+                asyncio.get_running_loop().call_soon(self._answer_backlog)
 
     def pause_writing(self) -> None:
         self._writable = False
 
     def resume_writing(self) -> None:
         self._writable = True
-        asyncio.get_running_loop().call_soon(self._catch_up)
+        asyncio.get_running_loop().call_soon(self._answer_backlog)
 
-    def _catch_up(self) -> None:
+    def _answer_backlog(self) -> None:
         if self.transport.is_closing() or not self._writable:
             return
         if not self._answer():
             self.transport.resume_reading()
         elif self._writable:
-            asyncio.get_running_loop().call_soon(self._catch_up)
+            asyncio.get_running_loop().call_soon(self._answer_backlog)
 
     def _answer(self) -> bool:
-        """Answer a share of the whole queries that have come. True if reading must wait."""
+        """Answer buffered queries, up to _WRITE_SIZE. Returns True if reading must pause."""
         respond, data = self._connections.sampler.for_batch(), self._unread
         responses: list[bytes] = []
         start = written = 0

@@ -1,4 +1,4 @@
-"""Answers on a UDP socket. asyncio's own transport would cost more than the answer does."""
+"""Answers on a UDP socket directly, as asyncio's transport costs more than an answer does."""
 
 import asyncio
 import socket
@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 from functools import partial
 
-from gslbdns.nameserver.batch import MAX_QUERY, Batch
+from gslbdns.nameserver.batch import MAX_QUERY, UdpBatch
 from gslbdns.nameserver.sampler import Sampler
 from gslbdns.nameserver.sockets import packed_address
 
@@ -16,7 +16,7 @@ _BATCHED = sys.platform == "linux"
 class UdpListener:
     def __init__(self, sock: socket.socket, sampler: Sampler) -> None:
         self._socket = sock
-        answer = Batch(sock, sampler).answer if _BATCHED else partial(_answer_one, sock, sampler)
+        answer = UdpBatch(sock, sampler).answer if _BATCHED else partial(_answer_one, sock, sampler)
         asyncio.get_running_loop().add_reader(sock.fileno(), answer)
 
     def close(self) -> None:
@@ -25,14 +25,14 @@ class UdpListener:
 
 
 def _answer_one(sock: socket.socket, sampler: Sampler) -> None:
-    with suppress(OSError):  # Another process took the query, or its sender is out of reach.
+    with suppress(OSError):  # Another worker took the query, or its sender is unreachable.
         packet, ancillary, _, peer = sock.recvmsg(MAX_QUERY, socket.CMSG_SPACE(20))
         if response := sampler.for_batch()(packet, packed_address(peer[0]), False):
-            sock.sendmsg([response], [_from_asked_address(*item) for item in ancillary], 0, peer)
+            sock.sendmsg([response], [_reply_pktinfo(*item) for item in ancillary], 0, peer)
 
 
-def _from_asked_address(level: int, kind: int, info: bytes) -> tuple[int, int, bytes]:
-    """Keep the address and clear the interface: the way back may be another than the way in."""
+def _reply_pktinfo(level: int, kind: int, info: bytes) -> tuple[int, int, bytes]:
+    """Reply from the queried address, and let routing choose the interface."""
     if level == socket.IPPROTO_IPV6:
         return level, kind, info[:16] + bytes(4)
     return level, kind, bytes(4) + info[8:12] * 2

@@ -1,4 +1,4 @@
-"""An answering process: applies what the feeder sends, and serves it."""
+"""A worker process: it applies the main process's table changes, and answers queries."""
 
 import asyncio
 import socket
@@ -15,23 +15,23 @@ from gslbdns.dns.ratelimit import RateLimiter
 from gslbdns.dns.responder import Responder
 from gslbdns.dns.table import Changes, Table
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.nameserver.channel import Commit, Nodes, Report, Settings, Start, frame, read_frame
+from gslbdns.nameserver.channel import Ack, Commit, Launch, Nodes, Settings, frame, read_frame
 from gslbdns.nameserver.geoip import GeoipWatcher
 from gslbdns.nameserver.sampler import Sampler
 from gslbdns.nameserver.sockets import BACKLOG, bind_all
-from gslbdns.nameserver.tcp import Connection, Connections
+from gslbdns.nameserver.tcp import TcpConnection, TcpConnections
 from gslbdns.nameserver.udp import UdpListener
 
 _SWEEP_SLICE = 250
 
 
 class Worker:
-    def __init__(self, start: Start) -> None:
-        self._start = start
+    def __init__(self, arguments: Launch) -> None:
+        self._arguments = arguments
         self._table = Table()
         self._responder = Responder(self._table)
         self._sampler = Sampler(self._responder.respond)
-        self._connections = Connections(self._sampler, self._responder.counters.events)
+        self._connections = TcpConnections(self._sampler, self._responder.counters.events)
         self._geoip = GeoipWatcher(self._responder.lookup.use_database)
         self._listeners: list[UdpListener | asyncio.Server] = []
         self._bind_faults: tuple[Fault, ...] = ()
@@ -39,18 +39,18 @@ class Worker:
         self._last_commit = time.monotonic()
 
     async def run(self) -> None:
-        """Returns when the feeder is gone, however it went."""
-        asyncio.get_running_loop().set_exception_handler(self._note_exception)
+        """Returns when the channel to the main process closes, for any reason."""
+        asyncio.get_running_loop().set_exception_handler(self._report_exception)
         async with asyncio.TaskGroup() as tasks:
-            chores = [tasks.create_task(self._keep_time()), tasks.create_task(self._geoip.run())]
+            background = [tasks.create_task(self._tick()), tasks.create_task(self._geoip.run())]
             try:
-                await self._follow_feeder()
+                await self._receive_updates()
             except (EOFError, ConnectionError):
-                for chore in chores:
-                    chore.cancel()
+                for task in background:
+                    task.cancel()
 
-    async def _follow_feeder(self) -> None:
-        channel = socket.socket(fileno=self._start.channel)
+    async def _receive_updates(self) -> None:
+        channel = socket.socket(fileno=self._arguments.channel)
         reader, writer = await asyncio.open_connection(sock=channel)
         decoder = msgpack.Decoder(Settings | Nodes | Commit)
         while True:
@@ -66,10 +66,10 @@ class Worker:
                     await self._open_or_close()
                     if writer.is_closing():
                         raise EOFError
-                    writer.write(frame(self._report()))
+                    writer.write(frame(self._ack()))
                     while self._table.sweep(_SWEEP_SLICE):
-                        await _let_queries_in()
-            await _let_queries_in()
+                        await _yield_to_queries()
+            await _yield_to_queries()
 
     def _stage(self, nodes: Changes) -> None:
         self._warnings += (f"{host!r} is no domain name" for host in self._table.stage(nodes))
@@ -83,8 +83,8 @@ class Worker:
         await self._geoip.refresh()
 
     async def _open_or_close(self) -> None:
-        """First called with the whole table in place: until then queries wait in the socket."""
-        endpoints = self._start.internal_endpoints
+        """Called only after a commit, so queries wait in the socket until the table is whole."""
+        endpoints = self._arguments.internal_endpoints
         if endpoints and not self._table.state.ready:
             self._close()
         elif not self._listeners:
@@ -94,48 +94,48 @@ class Worker:
                 self._bind_faults = error.faults
                 return
             self._bind_faults = ()
-            for sock in [*sockets, *(socket.socket(fileno=fd) for fd in self._start.sockets)]:
+            for sock in [*sockets, *(socket.socket(fileno=fd) for fd in self._arguments.sockets)]:
                 self._listeners.append(await self._listen(sock))
 
     async def _listen(self, sock: socket.socket) -> UdpListener | asyncio.Server:
         sock.setblocking(False)
         if sock.type == socket.SOCK_DGRAM:
             return UdpListener(sock, self._sampler)
-        accept = partial(Connection, self._connections)
+        accept = partial(TcpConnection, self._connections)
         return await asyncio.get_running_loop().create_server(accept, sock=sock, backlog=BACKLOG)
 
     def _close(self) -> None:
-        """CoreDNS passes a SERVFAIL on to the pod, but tries its next upstream at a closed port."""
+        """Close the ports. CoreDNS then tries its next upstream, but would relay a SERVFAIL."""
         while self._listeners:
             self._listeners.pop().close()
         self._connections.close_idle(0)
 
-    async def _keep_time(self) -> None:
+    async def _tick(self) -> None:
         while True:
             await asyncio.sleep(1)
             self._responder.limiter.tick()
             self._responder.cookies.tick(time.time())
             self._connections.close_idle(self._connections.config.idle_seconds)
-            if time.monotonic() - self._last_commit >= self._start.silence_seconds:
+            if time.monotonic() - self._last_commit >= self._arguments.silence_seconds:
                 self._table.suspend()
-                if self._start.internal_endpoints:
+                if self._arguments.internal_endpoints:
                     self._close()
 
-    def _report(self) -> Report:
+    def _ack(self) -> Ack:
         warnings = list(self._warnings)
         self._warnings.clear()
         faults = [*self._bind_faults, *filter(None, [self._geoip.fault])]
         counts = self._responder.counters.take()
-        return Report(counts, *self._sampler.take(), bool(self._listeners), faults, warnings)
+        return Ack(counts, *self._sampler.take(), bool(self._listeners), faults, warnings)
 
-    def _note_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-        """Have the feeder log what a callback raised."""
+    def _report_exception(self, _: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+        """Pass a callback's exception to the main process, which logs it."""
         error = context.get("exception")
         trace = "".join(traceback.format_exception(error)) if error else ""
         self._warnings.append(f"{context['message']}\n{trace}".strip())
 
 
-async def _let_queries_in() -> None:
-    """uvloop may run two rounds of callbacks between two looks at the sockets."""
+async def _yield_to_queries() -> None:
+    """Yield twice, because uvloop may run two rounds of callbacks between socket polls."""
     await asyncio.sleep(0)
     await asyncio.sleep(0)

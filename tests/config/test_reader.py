@@ -1,4 +1,4 @@
-"""The config file: what it means, and how its mistakes are told."""
+"""The config file: what it means, and how its mistakes are reported."""
 
 from pathlib import Path
 

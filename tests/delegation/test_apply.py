@@ -30,7 +30,7 @@ def apply(delegation, world):
 
 @pytest.fixture
 def refused(apply, world):
-    """Runs an apply that must fail and write nothing, and returns its complaint."""
+    """Runs an apply that must fail and write nothing, and returns its error output."""
 
     def run(*options):
         serial = world.parent.serial("example.com")

@@ -1,4 +1,4 @@
-"""Real Fleets on loopback, carrying a toy protocol."""
+"""Real fleet transports on loopback, carrying a toy protocol."""
 
 import asyncio
 import secrets
@@ -18,7 +18,7 @@ from tests.lab.waiting import async_wait_for
 
 
 class ToySession:
-    """Says who it is, then sends what it is given, or a beat."""
+    """Sends its boot id, then queued frames, or else a heartbeat."""
 
     def __init__(self, tag, boot):
         self.tag, self.boot = tag, boot
@@ -56,7 +56,7 @@ class Member:
         self.task = None
 
     def config(self, siblings=(), **peers):
-        """A peer with None is let in, but not dialled."""
+        """A peer whose endpoint is None is accepted, but not dialled."""
         endpoints = {tag: (at,) if at else () for tag, at in peers.items()}
         return Config(
             cluster=self.tag,

@@ -125,12 +125,12 @@ def test_a_set_outside_its_dates_will_do_for_a_start_only(tmp_path, valid, words
 async def test_a_set_that_is_not_yet_valid_is_taken_up_when_its_time_comes(tmp_path):
     folder = CredentialsFolder(mount(tmp_path, member("eu", ROOT), [ROOT]), "eu")
     old, faults = folder.current, []
-    following = asyncio.create_task(folder.follow(0.05, lambda: faults.extend(folder.faults())))
+    watching = asyncio.create_task(folder.watch(0.05, lambda: faults.extend(folder.faults())))
     try:
         mount(tmp_path, member("eu", ROOT, valid=(3, 900)), [ROOT])
         await async_wait_for(lambda: folder.current is not old)
     finally:
-        following.cancel()
+        watching.cancel()
     assert "not yet" in faults[0].problem and folder.faults() == []
 
 

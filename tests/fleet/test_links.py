@@ -145,7 +145,7 @@ async def test_peers_are_added_and_removed_live(tmp_path):
 
 
 @on_both_loops
-async def test_siblings_are_followed_by_name_and_oneself_is_passed_over(
+async def test_siblings_are_found_by_name_and_the_replica_itself_is_skipped(
     tmp_path, monkeypatch, caplog
 ):
     monkeypatch.setattr(network, "SIBLINGS_SECONDS", 0.05)

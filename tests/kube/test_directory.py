@@ -57,7 +57,7 @@ class Seen:
         self.state = state
 
     async def caught_up(self, root=None):
-        """Outlast every doubt: a deletion made now takes effect after any that came before."""
+        """Wait out all pending changes: a deletion made now applies after any earlier one."""
         marker = (root or self.root) / "zz-marker.yaml"
         write(marker, service("marker"))
         await async_wait_for(lambda: "marker" in self.objects)
@@ -81,7 +81,7 @@ async def watched(root, kinds=KINDS, clock=REAL_TIME):
 
 @pytest.fixture(autouse=True)
 def events_alone(monkeypatch):
-    """So that the safety net cannot hide a lost event."""
+    """Disables rescans, which would hide a lost event."""
     monkeypatch.setattr("gslbdns.kube.directory.store.RESCAN_SECONDS", 1000)
 
 
@@ -117,7 +117,7 @@ def test_a_misspelt_kind_of_ours_is_a_fault(tmp_path, group, written, meant):
     assert [fault.remedy for fault in read_directory(tmp_path)[1]] == [f"did you mean {meant!r}?"]
 
 
-def test_no_kind_of_ours_is_taken_for_a_slip(tmp_path):
+def test_no_kind_of_ours_is_taken_for_a_misspelling(tmp_path):
     paths = list((Path(__file__).parents[2] / "config/crds").glob("*.gslbdns.io_*.yaml"))
     for path in paths:
         spec = yaml.load(path.read_bytes(), yaml.CSafeLoader)["spec"]
@@ -193,7 +193,7 @@ async def test_a_removal_counts_after_three_quarters_of_a_second(tmp_path):
         assert not seen.objects
 
 
-async def test_a_folder_made_anew_is_still_followed(tmp_path):
+async def test_a_folder_that_is_recreated_is_still_watched(tmp_path):
     write(tmp_path / "sub/a.yaml", service("a"))
     async with watched(tmp_path) as seen:
         for port in (81, 82):
@@ -297,7 +297,7 @@ async def test_a_linked_folder_that_is_lost_keeps_its_objects(tmp_path):
     assert seen.history == [("a", 80)]
 
 
-async def test_follows_a_config_maps_swap(tmp_path):
+async def test_watches_a_config_maps_swap(tmp_path):
     mount(tmp_path, 1, {"a.yaml": service("a"), "b.yaml": service("b")})
     async with watched(tmp_path) as seen:
         mount(tmp_path, 2, {"a.yaml": service("a", 81), "b.yaml": service("b")})
@@ -308,7 +308,7 @@ async def test_follows_a_config_maps_swap(tmp_path):
     assert seen.history == [("a", 80), ("b", 80), ("a", 81), ("c", 80), ("b", None)]
 
 
-async def test_follows_a_root_that_is_a_swapped_link(tmp_path):
+async def test_watches_a_root_that_is_a_swapped_link(tmp_path):
     write(tmp_path / "one/a.yaml", service("a"))
     write(tmp_path / "two/a.yaml", service("a", 81))
     (tmp_path / "current").symlink_to("one")

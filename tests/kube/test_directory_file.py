@@ -1,4 +1,4 @@
-"""What is believed of a file that may be half written, in virtual time."""
+"""Which objects count while a file may be half written, in virtual time."""
 
 import json
 
@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from gslbdns.aio.file_watcher import OPEN_SECONDS
-from gslbdns.documents.reader import MAX_DOCUMENTS, Reader
-from gslbdns.kube.directory.file import QUIET_SECONDS, ManifestFile, Reading
+from gslbdns.documents.reader import MAX_DOCUMENTS, DocumentReader
+from gslbdns.kube.directory.file import QUIET_SECONDS, FileContent, ManifestFile
 from gslbdns.kube.directory.parsing import FileParser
 
 
@@ -34,11 +34,11 @@ class File(ManifestFile):
         self.holds(data, 0)
 
     def holds(self, data, at, *, inode=1, writer=None):
-        self.read(Reading(data, (inode, len(data), at, at), writer), 100 + at)
-        return self.believed
+        self.read(FileContent(data, (inode, len(data), at, at), writer), 100 + at)
+        return self.current
 
     @property
-    def believed(self):
+    def current(self):
         assert all(key.namespace == "shop" for key in self.objects)
         return {key.name: found.object() for key, found in self.objects.items()}
 
@@ -47,13 +47,13 @@ A, B = slice_of("a", True, False), slice_of("b", False, True)
 
 
 @pytest.mark.parametrize("sort_keys", [False, True])
-def test_no_cut_of_a_file_changes_what_is_believed(sort_keys):
+def test_no_truncation_of_a_file_changes_its_objects(sort_keys):
     whole = saved(A, B, sort_keys=sort_keys)
     for length in range(len(whole)):
         assert File(whole).holds(whole[:length], 1) == {"a": A, "b": B}, whole[:length]
 
 
-def test_a_slow_appender_never_outlasts_the_doubt():
+def test_a_slow_appender_never_causes_a_deletion():
     whole = saved(A, B)
     file = File(whole)
     for length in range(len(whole) + 1):
@@ -84,8 +84,8 @@ def test_json_that_parses_is_whole():
 
 
 def test_an_edit_parses_only_its_document(monkeypatch):
-    file, read, documents = File(saved(A, B)), [], Reader.documents
-    monkeypatch.setattr(Reader, "documents", lambda *a: read.append(a[1]) or documents(*a))
+    file, read, documents = File(saved(A, B)), [], DocumentReader.documents
+    monkeypatch.setattr(DocumentReader, "documents", lambda *a: read.append(a[1]) or documents(*a))
     edited = slice_of("a", False, False)
     assert file.holds(saved(edited, B), 1) == {"a": edited, "b": B}
     assert read == [saved(edited).decode()]
@@ -112,7 +112,7 @@ def test_steady_edits_do_not_put_off_a_deletion():
     for step in range(5):
         edited = slice_of("a", True, step % 2 == 0)
         assert file.holds(saved(edited), 1 + step * QUIET_SECONDS / 4)["a"] == edited
-    assert list(file.believed) == ["a"]
+    assert list(file.current) == ["a"]
 
 
 def test_truncation_followed_by_breakage_deletes_nothing():
@@ -122,7 +122,7 @@ def test_truncation_followed_by_breakage_deletes_nothing():
     assert file.holds(b"a: [", 100) == {"a": A} and file.due is None
 
 
-def test_a_file_that_is_never_closed_is_believed_in_the_end():
+def test_a_file_that_is_never_closed_is_read_in_the_end():
     file = File(saved(A, B))
     assert "b" in file.holds(saved(A), 1, writer=True)
     assert "b" in file.holds(saved(A), OPEN_SECONDS, writer=True)

@@ -14,8 +14,7 @@ from aiohttp.test_utils import TestServer
 
 from gslbdns.kube.api import exec_plugin
 from gslbdns.kube.api.client import Api, ApiError, ApiRequest
-from gslbdns.kube.api.login import KubeconfigLogin
-from gslbdns.kube.api.proxies import proxy_for
+from gslbdns.kube.api.login import KubeconfigLogin, proxy_for
 from gslbdns.kube.api.resources import is_rbac_refusal
 from gslbdns.model.fault import Fault, FaultError
 from tests.lab.waiting import async_wait_for

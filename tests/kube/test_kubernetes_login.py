@@ -1,4 +1,4 @@
-"""Finding the server, and proving who we are."""
+"""Finding the API server, and authenticating to it."""
 
 import asyncio
 import base64

@@ -1,4 +1,4 @@
-"""Losing the API server, or the way to it, loses no object."""
+"""Losing the API server, or the network path to it, loses no object."""
 
 import asyncio
 import signal
@@ -38,8 +38,8 @@ def quick_retries(monkeypatch):
 
 
 @pytest.fixture
-def quick_witness(monkeypatch):
-    monkeypatch.setattr(staleness, "ASK_SECONDS", (0.1, 0.1))
+def quick_staleness_check(monkeypatch):
+    monkeypatch.setattr(staleness, "CHECK_SECONDS", (0.1, 0.1))
     monkeypatch.setattr(staleness, "RETRY_SECONDS", 0.1)
 
 
@@ -91,7 +91,9 @@ async def test_silence_is_an_outage_but_quiet_is_not(cluster, namespace):
 
 
 async def test_a_restart_deletes_nothing(private, monkeypatch):
-    monkeypatch.setattr(kind_watcher, "MAX_DELAY", 0.1)  # So as to catch the server half awake.
+    monkeypatch.setattr(
+        kind_watcher, "MAX_DELAY", 0.1
+    )  # So that a retry meets the server while it starts.
     private.client.install_crds(crd_of(kind := widgets()))
     private.client.apply(widget(kind, "a"))
     kubeconfig = private.limited_user("reader", [may("list watch", kind)])
@@ -109,7 +111,7 @@ async def test_a_restart_deletes_nothing(private, monkeypatch):
 
 
 async def test_a_server_that_has_lost_etcd_is_stale_although_its_watches_work(
-    private, monkeypatch, quick_witness
+    private, monkeypatch, quick_staleness_check
 ):
     monkeypatch.setattr(staleness, "SILENCE_SECONDS", 0.5)
     private.client.install_crds(crd_of(kind := widgets()))
@@ -130,8 +132,8 @@ async def test_a_server_that_has_lost_etcd_is_stale_although_its_watches_work(
     assert seen.history() == ["+a", "+b"]
 
 
-async def test_the_witness_finds_no_fault_with_a_busy_cluster(
-    cluster, namespace, monkeypatch, quick_witness
+async def test_the_staleness_check_finds_no_fault_with_a_busy_cluster(
+    cluster, namespace, monkeypatch, quick_staleness_check
 ):
     replies, request = [], api.Api.request
 
@@ -143,7 +145,7 @@ async def test_the_witness_finds_no_fault_with_a_busy_cluster(
 
     monkeypatch.setattr(api.Api, "request", noting)
     kind = config_maps(namespace)
-    kubeconfig = cluster.limited_user("witness", [may("list watch", kind)])
+    kubeconfig = cluster.limited_user("watcher", [may("list watch", kind)])
     async with watching(store_for(kubeconfig), kind) as seen:
         await seen.is_current()
         for name in "abc":
@@ -199,20 +201,20 @@ async def test_a_watch_from_compacted_history_lists_again(private, monkeypatch, 
     assert seen.history() == ["+a", "+b", "-a"]  # A watch would have given -a first.
 
 
-class Moody:
-    """Stands in for the states that a real server passes through too fast to be tested in."""
+class FakeApiServer:
+    """Simulates the states that a real server passes through too quickly to test."""
 
     def __init__(self, kind):
         self.kind, self.ready, self.knows_kind, self.refusal = kind, True, True, 0
         self.requests = Counter()
         self.times = []
         self.name, self.revision = "a", "100"
-        self.connections, self.sick = set(), set()
+        self.connections, self.failing = set(), set()
 
     async def handle(self, request):
         self.requests[request.path] += 1
         self.connections.add(request.transport)
-        if request.transport in self.sick:
+        if request.transport in self.failing:
             return web.Response(status=500)
         if request.path == "/readyz":
             return web.Response(status=200 if self.ready else 500)
@@ -236,8 +238,8 @@ class Moody:
 
 
 @pytest.fixture
-async def moody(tmp_path, quick_retries):
-    server, app = Moody(widgets()), web.Application()
+async def fake_api(tmp_path, quick_retries):
+    server, app = FakeApiServer(widgets()), web.Application()
     app.router.add_get("/{path:.*}", server.handle)
     async with TestServer(app) as listener:
         (tmp_path / "config").write_text(
@@ -251,80 +253,80 @@ async def moody(tmp_path, quick_retries):
 
 
 @pytest.mark.parametrize("refusal", [0, 403, 404, 503])
-async def test_a_server_that_is_not_ready_gives_no_empty_sync(moody, refusal):
-    moody.ready, moody.knows_kind, moody.refusal = False, bool(refusal), refusal
-    async with watching(moody.store, moody.kind) as seen:
-        await moody.was_asked("/apis", 4)
-        moody.knows_kind, moody.refusal = True, 0
+async def test_a_server_that_is_not_ready_gives_no_empty_sync(fake_api, refusal):
+    fake_api.ready, fake_api.knows_kind, fake_api.refusal = False, bool(refusal), refusal
+    async with watching(fake_api.store, fake_api.kind) as seen:
+        await fake_api.was_asked("/apis", 4)
+        fake_api.knows_kind, fake_api.refusal = True, 0
         await seen.is_current()
     assert seen.names_at_sync == {"a"}
     assert not any(state.partial for state in seen.states)
 
 
-async def test_objects_vanish_with_their_kind_only_on_a_ready_servers_word(moody):
-    async with watching(moody.store, moody.kind) as seen:
+async def test_objects_vanish_with_their_kind_only_if_the_server_is_ready(fake_api):
+    async with watching(fake_api.store, fake_api.kind) as seen:
         await seen.holds("a")
-        moody.ready = moody.knows_kind = False
-        await moody.was_asked("/apis", 8)
+        fake_api.ready = fake_api.knows_kind = False
+        await fake_api.was_asked("/apis", 8)
         assert seen.names == {"a"}
         assert seen.state.faults[0].problem == "is not ready"
         with pytest.raises(StoreError) as refused:
-            await moody.store.get(moody.kind, *seen.objects)
+            await fake_api.store.get(fake_api.kind, *seen.objects)
         assert refused.value.status == 503
-        moody.ready = True
+        fake_api.ready = True
         await seen.holds()
 
 
-async def test_a_kind_that_flickers_keeps_its_objects(moody, monkeypatch):
+async def test_a_kind_that_is_briefly_absent_keeps_its_objects(fake_api, monkeypatch):
     monkeypatch.setattr(kind_watcher, "VANISH_SECONDS", 60)
-    async with watching(moody.store, moody.kind) as seen:
+    async with watching(fake_api.store, fake_api.kind) as seen:
         await seen.holds("a")
-        moody.knows_kind = False
+        fake_api.knows_kind = False
         await seen.is_stale()
-        await moody.was_asked("/apis", 3)
-        moody.knows_kind = True
+        await fake_api.was_asked("/apis", 3)
+        fake_api.knows_kind = True
         await seen.is_current()
     assert seen.history() == ["+a"]
 
 
-async def test_an_optional_kind_that_stays_broken_leaves_the_source_partial(moody, monkeypatch):
+async def test_an_optional_kind_that_stays_broken_leaves_the_source_partial(fake_api, monkeypatch):
     monkeypatch.setattr(kind_watcher, "GIVE_UP_SECONDS", 0.5)
-    moody.refusal = 500
-    async with watching(moody.store, moody.kind) as seen:
+    fake_api.refusal = 500
+    async with watching(fake_api.store, fake_api.kind) as seen:
         await async_wait_for(lambda: seen.state.synced)
     assert seen.state.stale
     assert seen.state.partial
     assert "HTTP 500" in seen.state.faults[0].problem
 
 
-async def test_a_server_restored_between_two_watches_is_read_again(moody, quick_witness):
-    async with watching(moody.store, moody.kind) as seen:
+async def test_a_server_restored_between_two_watches_is_read_again(fake_api, quick_staleness_check):
+    async with watching(fake_api.store, fake_api.kind) as seen:
         await seen.holds("a")
-        moody.name, moody.revision = "restored", "99"
+        fake_api.name, fake_api.revision = "restored", "99"
         await seen.holds("restored")
         await seen.is_current()
 
 
-async def test_retries_leave_a_server_that_its_load_balancer_has_dropped(moody):
-    async with watching(moody.store, moody.kind) as seen:
+async def test_retries_leave_a_server_that_its_load_balancer_has_dropped(fake_api):
+    async with watching(fake_api.store, fake_api.kind) as seen:
         await seen.holds("a")
-        moody.sick = set(moody.connections)
-        moody.name, moody.revision = "b", "101"
+        fake_api.failing = set(fake_api.connections)
+        fake_api.name, fake_api.revision = "b", "101"
         await seen.holds("b")
 
 
-async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(moody):
-    moody.refusal = 429
-    listing = asyncio.create_task(moody.store.list(moody.kind))
-    await async_wait_for(lambda: moody.times)
-    moody.refusal = 0
+async def test_a_busy_server_is_left_alone_for_as_long_as_it_asks(fake_api):
+    fake_api.refusal = 429
+    listing = asyncio.create_task(fake_api.store.list(fake_api.kind))
+    await async_wait_for(lambda: fake_api.times)
+    fake_api.refusal = 0
     assert len(await listing) == 1
-    first, second = moody.times
+    first, second = fake_api.times
     assert second - first > 1.9
 
 
-async def test_absent_kinds_share_their_looks(moody, monkeypatch):
+async def test_absent_kinds_share_discovery_requests(fake_api, monkeypatch):
     monkeypatch.setattr(kind_watcher, "POLL_SECONDS", 30)
-    async with watching(moody.store, *(widgets() for _ in range(20))) as seen:
+    async with watching(fake_api.store, *(widgets() for _ in range(20))) as seen:
         await seen.is_current()
-    assert moody.requests.total() < 20  # Each kind alone would make two.
+    assert fake_api.requests.total() < 20  # Each kind alone would make two.

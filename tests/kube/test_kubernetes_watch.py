@@ -1,4 +1,4 @@
-"""Following a healthy kube-apiserver."""
+"""Watching a healthy kube-apiserver."""
 
 import asyncio
 

@@ -61,7 +61,7 @@ async def test_any_text_survives_a_write(store, key):
     assert (await store.apply(MAPS, bare(key, data)))["data"] == data
 
 
-async def test_an_old_version_or_a_namesake_is_not_written_over(store, key):
+async def test_an_old_version_or_a_recreated_object_is_not_overwritten(store, key):
     first = (await store.apply(MAPS, bare(key, {"n": "1"}, resourceVersion="1")))["metadata"]
     version, uid = first["resourceVersion"], first["uid"]
     await store.apply(MAPS, bare(key, {"n": "2"}, resourceVersion=version, uid=uid))

@@ -13,7 +13,7 @@ from gslbdns.nameserver.pool import Nameserver
 from tests.dns.zones import NODES, STATE
 from tests.lab.ports import free_port
 
-PATIENCE = 60
+TIMEOUT = 60
 
 
 @asynccontextmanager
@@ -37,8 +37,12 @@ def port_of(nameserver):
     return nameserver.endpoints[0].port
 
 
+def pids_of(nameserver):
+    return [worker.pid for worker in nameserver._workers if worker.pid]
+
+
 async def ask(nameserver, name, qtype="A", *, at="127.0.0.1", tcp=False, source=None, **edns):
     """dnspython accepts a response only from the address that it asked."""
     send = dns.asyncquery.tcp if tcp else dns.asyncquery.udp
     query = dns.message.make_query(name, qtype, **edns)
-    return await send(query, at, PATIENCE, port_of(nameserver), source)
+    return await send(query, at, TIMEOUT, port_of(nameserver), source)

@@ -14,12 +14,12 @@ from msgspec.structs import replace
 from gslbdns.config.serving import DnsConfig
 from gslbdns.dns.cookies import Cookies
 from gslbdns.model.answer import TableState, TableUpdate
-from gslbdns.nameserver import feed, pool
+from gslbdns.nameserver import pool
 from tests.dns.zones import STATE, addresses, host
 from tests.lab.processes import Process, run
 from tests.lab.programs import ROOT
 from tests.lab.waiting import async_wait_for, wait_for
-from tests.nameserver.running import PATIENCE, ask, port_of, running
+from tests.nameserver.running import TIMEOUT, ask, pids_of, port_of, running
 
 
 def rcode_at(port):
@@ -51,7 +51,7 @@ async def test_a_dead_process_is_replaced_with_its_table_socket_and_counters(cap
     async with running() as nameserver:
         await ask(nameserver, "four.z.test")
         await nameserver.flushed()
-        os.kill(nameserver.pids[0], signal.SIGKILL)
+        os.kill(pids_of(nameserver)[0], signal.SIGKILL)
         await async_wait_for(lambda: nameserver.totals.restarts)
         nameserver.update(TableUpdate({"new.z.test": host("192.0.2.9")}))
         # Sent while nobody reads, these wait in the socket and never see an empty table.
@@ -62,7 +62,7 @@ async def test_a_dead_process_is_replaced_with_its_table_socket_and_counters(cap
         await nameserver.flushed()
         assert addresses(await ask(nameserver, "new.z.test")) == ["192.0.2.9"]
         assert nameserver.totals.answers["four.z.test"]["eu"] == 2
-        pids = nameserver.pids
+        pids = pids_of(nameserver)
     assert "ended with status -9" in caplog.text
     assert is_gone(pids[0]) and not nameserver.serving
     assert rcode_at(port_of(nameserver)) == "closed"
@@ -70,42 +70,42 @@ async def test_a_dead_process_is_replaced_with_its_table_socket_and_counters(cap
 
 async def test_a_frozen_process_is_replaced(monkeypatch):
     async with running() as nameserver:
-        monkeypatch.setattr(feed, "_PATIENCE_SECONDS", 1)
-        [frozen] = nameserver.pids
+        monkeypatch.setattr("gslbdns.nameserver.process._ACK_SECONDS", 1)
+        [frozen] = pids_of(nameserver)
         os.kill(frozen, signal.SIGSTOP)
         await async_wait_for(lambda: is_gone(frozen))
         monkeypatch.undo()
         assert addresses(await ask(nameserver, "four.z.test"))
 
 
-async def test_signals_for_the_whole_group_leave_the_feeder_to_drain():
+async def test_signals_for_the_whole_group_leave_the_main_process_to_drain():
     async with running() as nameserver:
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            os.kill(nameserver.pids[0], number)
+            os.kill(pids_of(nameserver)[0], number)
         await nameserver.flushed()
         assert addresses(await ask(nameserver, "four.z.test"))
         assert nameserver.totals.restarts == 0
 
 
-def test_answers_stop_while_the_feeder_is_frozen_and_end_when_it_is_killed(tmp_path):
-    command = [sys.executable, "-m", "tests.nameserver.feeder"]
-    with Process(command, tmp_path / "log", cwd=ROOT) as feeder:
-        feeder.wait_until(lambda: feeder.output().endswith("\n"))
-        public, internal, *workers = map(int, feeder.output().split())
+def test_answers_stop_while_the_main_process_is_frozen_and_end_when_it_is_killed(tmp_path):
+    command = [sys.executable, "-m", "tests.nameserver.main_process"]
+    with Process(command, tmp_path / "log", cwd=ROOT) as main_process:
+        main_process.wait_until(lambda: main_process.output().endswith("\n"))
+        public, internal, *workers = map(int, main_process.output().split())
 
         def see(*expected):
             wait_for(lambda: (rcode_at(public), rcode_at(internal)) == expected, str(expected))
 
         see("NOERROR", "NOERROR")
-        os.kill(feeder.pid, signal.SIGSTOP)
+        os.kill(main_process.pid, signal.SIGSTOP)
         see("SERVFAIL", "closed")
-        os.kill(feeder.pid, signal.SIGCONT)
+        os.kill(main_process.pid, signal.SIGCONT)
         see("NOERROR", "NOERROR")
         assert not any(map(is_gone, workers))
-        os.kill(feeder.pid, signal.SIGKILL)
+        os.kill(main_process.pid, signal.SIGKILL)
         wait_for(lambda: all(map(is_gone, workers)))
         see("closed", "closed")
-        assert "Traceback" not in feeder.output()
+        assert "Traceback" not in main_process.output()
 
 
 async def test_behind_coredns_the_port_is_open_only_while_ready():
@@ -135,7 +135,7 @@ async def test_the_number_of_processes_follows_the_config_and_each_has_the_table
     async with running() as nameserver:
         nameserver.configure(DnsConfig(workers=2), None)
         await nameserver.flushed()
-        first, second = nameserver.pids
+        first, second = pids_of(nameserver)
         cookies = []
         for frozen in (first, second):
             os.kill(frozen, signal.SIGSTOP)
@@ -158,7 +158,7 @@ async def test_a_large_update_takes_effect_at_once():
         nameserver.update(TableUpdate(dict.fromkeys(names, host("192.0.2.1"))))
         await nameserver.flushed()
         nameserver.update(TableUpdate(dict.fromkeys(names, host("192.0.2.2"))))
-        async with asyncio.timeout(PATIENCE):
+        async with asyncio.timeout(TIMEOUT):
             while addresses(await ask(nameserver, names[0])) != ["192.0.2.2"]:
                 pass
         assert addresses(await ask(nameserver, names[-1])) == ["192.0.2.2"]
@@ -189,7 +189,7 @@ async def test_the_cookie_secret_follows_its_file_and_outlasts_a_bad_one(tmp_pat
         assert await signs_with(b"\xcd")
 
 
-async def test_a_bad_node_is_logged_by_the_feeder(caplog):
+async def test_a_bad_node_is_logged_by_the_main_process(caplog):
     async with running() as nameserver:
         nameserver.update(TableUpdate({"bad.z.test": host("nonsense"), "a..b": host()}))
         await nameserver.flushed()

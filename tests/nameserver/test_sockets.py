@@ -171,9 +171,9 @@ class Peer:
     [("10.0.0.1", 0.1), ("10.0.0.{}", 0.1), ("2001:db8::{}", 0.1), ("10.0.{}.1", 5)],
     ids=["one address", "one /24", "one /56", "an idle crowd"],
 )
-def test_nobody_displaces_a_resolver_that_is_at_work(others, idle, monkeypatch):
+def test_a_busy_resolver_is_never_evicted(others, idle, monkeypatch):
     monkeypatch.setattr(tcp_module, "monotonic", lambda: 0)
-    connections = tcp_module.Connections(None, Counter())
+    connections = tcp_module.TcpConnections(None, Counter())
     connections.config = TcpConfig(connections=50)
     resolver = [Peer(connections, "192.0.2.1", 0.2) for _ in range(5)]
     crowd = [Peer(connections, others.format(n), idle) for n in range(200)]
@@ -182,12 +182,12 @@ def test_nobody_displaces_a_resolver_that_is_at_work(others, idle, monkeypatch):
 
 async def test_a_full_server_makes_room_for_a_newcomer():
     async with running(tcp=TcpConfig(connections=5, idle_seconds=600)) as nameserver:
-        hoard = [await connect(nameserver, "127.0.1.3") for _ in range(20)]
+        held = [await connect(nameserver, "127.0.1.3") for _ in range(20)]
         assert addresses(await ask(nameserver, "four.z.test", tcp=True))
-        assert await is_closed(hoard[0][0])
+        assert await is_closed(held[0][0])
         await nameserver.flushed()
         assert nameserver.totals.events["evicted"] == 16
-        for _, writer in hoard:
+        for _, writer in held:
             writer.close()
 
 

@@ -14,7 +14,7 @@ from tests.dns.zones import Server, addresses
 from tests.lab.netns import private_network
 from tests.lab.processes import run
 from tests.lab.waiting import async_wait_for
-from tests.nameserver.running import PATIENCE
+from tests.nameserver.running import TIMEOUT
 
 
 @pytest.fixture(params=["batched", "portable"])
@@ -77,5 +77,5 @@ async def test_an_ipv6_client_is_steered_by_its_own_address(listen):
     with private_network() as network, listen("::"):
         network.add("2001:db8:1::1", "2001:db8::53")
         query = dns.message.make_query("near.z.test", "A")
-        response = await dns.asyncquery.udp(query, "2001:db8::53", PATIENCE, source="2001:db8:1::1")
+        response = await dns.asyncquery.udp(query, "2001:db8::53", TIMEOUT, source="2001:db8:1::1")
         assert addresses(response) == ["192.0.2.1"]

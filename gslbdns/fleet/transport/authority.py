@@ -1,4 +1,4 @@
-"""Makes a fleet's certificate authority, and each cluster's credentials."""
+"""Creates a fleet's certificate authority, and issues each cluster's credentials."""
 
 import os
 import secrets
@@ -21,22 +21,22 @@ from gslbdns.model.names import canonical_tag
 CA_LIFETIME = timedelta(days=20 * 365)
 LIFETIME = timedelta(days=5 * 365)
 BACKDATING = timedelta(days=1)
-"""So that a cluster whose clock is behind accepts a new certificate."""
+"""Lets a cluster whose clock is behind accept a new certificate."""
 
 Result = Literal["created", "renewed", "kept"]
 
 
-class _Pair(NamedTuple):
+class _Authority(NamedTuple):
     certificate: x509.Certificate
     key: ec.EllipticCurvePrivateKey
 
 
 def init_fleet(out: Path, tags: Iterable[str], *, renew: bool = False) -> dict[str, Result]:
-    """Write `out/TAG/{ca.crt,tls.crt,tls.key}` under the CA in `out`, making one if none is there.
+    """Write `out/TAG/{ca.crt,tls.crt,tls.key}`, signed by the CA in `out`, or by a new one.
 
-    A tag that has its files keeps them, unless `renew` is set. On a FaultError nothing is written.
+    A tag's existing files are kept unless `renew` is set. On a FaultError nothing is written.
     """
-    folders = [out / tag for tag in _canonical(tags)]
+    folders = [out / tag for tag in _canonical_tags(tags)]
     _check_folders(out, folders, renew)
     authority = _open_authority(out) if (out / "ca.key").exists() else _create_authority(out)
     results: dict[str, Result] = {}
@@ -50,7 +50,7 @@ def init_fleet(out: Path, tags: Iterable[str], *, renew: bool = False) -> dict[s
     return results
 
 
-def _canonical(texts: Iterable[str]) -> list[str]:
+def _canonical_tags(texts: Iterable[str]) -> list[str]:
     tags, faults = [], []
     for text in texts:
         try:
@@ -83,7 +83,7 @@ def _check_folders(out: Path, folders: list[Path], renew: bool) -> None:
         raise FaultError(faults)
 
 
-def _open_authority(out: Path) -> _Pair:
+def _open_authority(out: Path) -> _Authority:
     try:
         certificate = x509.load_pem_x509_certificate((out / "ca.crt").read_bytes())
     except (FileNotFoundError, ValueError):
@@ -102,31 +102,31 @@ def _open_authority(out: Path) -> _Pair:
     if certificate.not_valid_after_utc <= datetime.now(UTC):
         remedy = "start a new fleet in an empty folder"
         raise FaultError(Fault(str(out / "ca.crt"), "has expired", remedy))
-    return _Pair(certificate, key)
+    return _Authority(certificate, key)
 
 
-def _create_authority(out: Path) -> _Pair:
+def _create_authority(out: Path) -> _Authority:
     key = ec.generate_private_key(ec.SECP256R1())
-    # Two fleets' CAs share a bundle while one replaces the other, so their names differ.
+    # The name is unique because two CAs share a trust bundle during a rotation.
     name = f"gslbdns fleet {secrets.token_hex(4)}"
     certificate = (
-        _draft(name, key, datetime.now(UTC) + CA_LIFETIME, is_ca=True)
+        _builder(name, key, datetime.now(UTC) + CA_LIFETIME, is_ca=True)
         .issuer_name(_name(name))
         .sign(key, hashes.SHA256())
     )
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
     _write(out / "ca.key", _key_pem(key), 0o600, replace=False)
     _write(out / "ca.crt", certificate.public_bytes(Encoding.PEM), 0o644)
-    return _Pair(certificate, key)
+    return _Authority(certificate, key)
 
 
-def _write_credentials(folder: Path, authority: _Pair) -> None:
+def _write_credentials(folder: Path, authority: _Authority) -> None:
     key = ec.generate_private_key(ec.SECP256R1())
     expiry = min(datetime.now(UTC) + LIFETIME, authority.certificate.not_valid_after_utc)
     purposes = [ExtendedKeyUsageOID.SERVER_AUTH, ExtendedKeyUsageOID.CLIENT_AUTH]
     issuer = x509.AuthorityKeyIdentifier.from_issuer_public_key(authority.key.public_key())
     certificate = (
-        _draft(folder.name, key, expiry, is_ca=False)
+        _builder(folder.name, key, expiry, is_ca=False)
         .issuer_name(authority.certificate.subject)
         .add_extension(x509.SubjectAlternativeName([x509.DNSName(folder.name + SUFFIX)]), False)
         .add_extension(x509.ExtendedKeyUsage(purposes), critical=False)
@@ -138,16 +138,16 @@ def _write_credentials(folder: Path, authority: _Pair) -> None:
         roots = x509.load_pem_x509_certificates((folder / "ca.crt").read_bytes())
     except (FileNotFoundError, ValueError, x509.InvalidVersion):
         roots = []
-    if authority.certificate not in roots:  # Roots that were added stay.
+    if authority.certificate not in roots:  # Otherwise keep the file, with any roots added to it.
         _write(folder / "ca.crt", authority.certificate.public_bytes(Encoding.PEM), 0o644)
     _write(folder / "tls.crt", certificate.public_bytes(Encoding.PEM), 0o644)
     _write(folder / "tls.key", _key_pem(key), 0o600)
 
 
-def _draft(
+def _builder(
     name: str, key: ec.EllipticCurvePrivateKey, expiry: datetime, *, is_ca: bool
 ) -> x509.CertificateBuilder:
-    """With the extensions that RFC 5280 requires, as strict verifiers do."""
+    """An unsigned certificate with the RFC 5280 extensions that strict verifiers require."""
     usage = x509.KeyUsage(
         digital_signature=not is_ca,
         key_cert_sign=is_ca,
@@ -183,18 +183,18 @@ def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
 
 
 def _write(path: Path, data: bytes, mode: int, *, replace: bool = True) -> None:
-    """The file appears whole, and is never more readable than `mode`."""
+    """Write atomically. The file's permissions are never wider than `mode`."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    draft = Path(name)
+    temporary = Path(name)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        draft.chmod(mode)
+        temporary.chmod(mode)
         if replace:
-            draft.replace(path)
+            temporary.replace(path)
         else:
-            path.hardlink_to(draft)  # Fails if another run got there first.
+            path.hardlink_to(temporary)  # Fails if a concurrent run has created the file.
     finally:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""Reads a folder's ca.crt, tls.crt and tls.key, and follows them as they rotate."""
+"""Loads a folder's ca.crt, tls.crt and tls.key, and reloads them when they are rotated."""
 
 import asyncio
 import logging
@@ -30,16 +30,16 @@ class Credentials:
     client: ssl.SSLContext
     server: ssl.SSLContext
     roots: frozenset[bytes]
-    """The trusted public keys: a CA that is renewed with its key stays the same root."""
+    """The trusted CAs' public keys, so a CA that is renewed with the same key compares equal."""
     expiry: datetime
-    untimely: Fault | None
-    """Set if the files are sound, but outside their dates."""
+    validity_fault: Fault | None
+    """Set if the certificates are expired or not yet valid, but otherwise usable."""
 
 
 class CredentialsFolder:
-    """Holds the last good set. Raises FaultError if there is none to start with.
+    """Holds the last valid credentials. Raises FaultError if there are none at the start.
 
-    A set outside its dates will do for a start: a replica without links still answers queries.
+    Expired ones are accepted at the start, because a replica without links still answers queries.
     """
 
     def __init__(self, path: Path, tag: str) -> None:
@@ -48,25 +48,30 @@ class CredentialsFolder:
         self._contents = _read(path)
         self.current = _load(path, self._contents, tag)
         self._rejection: Fault | None = None
-        if self.current.untimely:
-            log.error("%s", self.current.untimely)
+        if self.current.validity_fault:
+            log.error("%s", self.current.validity_fault)
 
-    async def follow(self, rescan_seconds: float, after_look: Callable[[], None]) -> None:
-        """A set with a fault is tried at each look, since time alone can make it valid."""
-        looks = watch_files(lambda: (str(self.path / name) for name in FILES), rescan_seconds)
-        async with aclosing(looks):
-            async for changed in looks:
+    async def watch(self, rescan_seconds: float, after_check: Callable[[], None]) -> None:
+        """Reload on a change, and at every check while there is a fault, which time may clear."""
+        checks = watch_files(lambda: (str(self.path / name) for name in FILES), rescan_seconds)
+        async with aclosing(checks):
+            async for changed in checks:
                 if changed or self.faults():
                     await asyncio.to_thread(self.refresh)
-                after_look()
+                after_check()
 
     def refresh(self) -> None:
-        """Blocks on the disk."""
+        """Reload the files. This does blocking I/O."""
         path = self.path
         try:
             contents = _read(path)
-            if contents != self._contents or self.current.untimely:
-                self._adopt(contents, _load(path, contents, self.tag))
+            if contents != self._contents or self.current.validity_fault:
+                fresh = _load(path, contents, self.tag)
+                if fresh.validity_fault and not self.current.validity_fault:
+                    raise FaultError(fresh.validity_fault)
+                if contents != self._contents:
+                    log.info("loaded new fleet credentials, valid until %s", fresh.expiry.date())
+                self._contents, self.current = contents, fresh
             self._rejection = None
         except FaultError as error:
             if error.faults[0] != self._rejection:
@@ -74,17 +79,10 @@ class CredentialsFolder:
             self._rejection = error.faults[0]
 
     def faults(self) -> list[Fault]:
-        untimely = self.current.untimely
-        if untimely is None and self.current.expiry <= datetime.now(UTC):
-            untimely = _untimely(self.path, "certificate has expired")
-        return [fault for fault in (self._rejection, untimely) if fault]
-
-    def _adopt(self, contents: dict[str, bytes], fresh: Credentials) -> None:
-        if fresh.untimely and not self.current.untimely:
-            raise FaultError(fresh.untimely)
-        if contents != self._contents:
-            log.info("loaded new fleet credentials, valid until %s", fresh.expiry.date())
-        self._contents, self.current = contents, fresh
+        validity_fault = self.current.validity_fault
+        if validity_fault is None and self.current.expiry <= datetime.now(UTC):
+            validity_fault = _validity_fault(self.path, "certificate has expired")
+        return [fault for fault in (self._rejection, validity_fault) if fault]
 
 
 def _read(folder: Path) -> dict[str, bytes]:
@@ -111,7 +109,7 @@ def _load(folder: Path, contents: dict[str, bytes], tag: str) -> Credentials:
     client = _context(ssl.PROTOCOL_TLS_CLIENT, folder, roots)
     server = _context(ssl.PROTOCOL_TLS_SERVER, folder, roots)
     server.num_tickets = 0  # A resumed session would skip the check of the chain.
-    if _read(folder) != contents:  # OpenSSL has read the files for itself.
+    if _read(folder) != contents:  # OpenSSL read the files separately, by path.
         raise FaultError(Fault(str(folder), "changed while it was read", "try again"))
     issuers = [root.not_valid_after_utc for root in roots if root.subject == chain[-1].issuer]
     expiry = min(certificate.not_valid_after_utc for certificate in chain)
@@ -120,7 +118,7 @@ def _load(folder: Path, contents: dict[str, bytes], tag: str) -> Credentials:
         server,
         roots=frozenset(map(_key_of, roots)),
         expiry=min(expiry, max(issuers, default=expiry)),
-        untimely=_rehearse(folder, client, server),
+        validity_fault=_test_handshake(folder, client, server),
     )
 
 
@@ -167,8 +165,8 @@ def _context(side: int, folder: Path, roots: list[x509.Certificate]) -> ssl.SSLC
     return context
 
 
-def _rehearse(folder: Path, client: ssl.SSLContext, server: ssl.SSLContext) -> Fault | None:
-    """Shake hands with ourselves, so that what a peer would refuse is refused here first."""
+def _test_handshake(folder: Path, client: ssl.SSLContext, server: ssl.SSLContext) -> Fault | None:
+    """Run a handshake in memory, to reject credentials here that a peer would reject."""
     up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
     ends = client.wrap_bio(down, up), server.wrap_bio(up, down, server_side=True)
     try:
@@ -178,13 +176,13 @@ def _rehearse(folder: Path, client: ssl.SSLContext, server: ssl.SSLContext) -> F
     except ssl.SSLError as error:
         reason = getattr(error, "verify_message", error.reason)
         if getattr(error, "verify_code", None) in (_NOT_YET_VALID, _EXPIRED):
-            return _untimely(folder, reason)
+            return _validity_fault(folder, reason)
         problem = f"is not accepted under ca.crt ({reason})"
         remedy = "it must lead to a CA in ca.crt, and allow both server auth and client auth"
         raise FaultError(Fault(str(folder / "tls.crt"), problem, remedy)) from None
     return None
 
 
-def _untimely(folder: Path, reason: str) -> Fault:
+def _validity_fault(folder: Path, reason: str) -> Fault:
     remedy = "check this machine's clock, or renew it (`gslbdns fleet init --renew`)"
     return Fault(str(folder / "tls.crt"), reason, remedy)

@@ -1,4 +1,4 @@
-"""Keeps one outgoing link up."""
+"""Dials one endpoint, and dials it again whenever the link ends."""
 
 import asyncio
 import logging
@@ -11,9 +11,9 @@ from gslbdns.aio.transport import abort
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.failures import describe
 from gslbdns.fleet.transport.identity import identify_peer
-from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, SELF_LINK, Ending, Link
-from gslbdns.fleet.transport.links import Links
-from gslbdns.fleet.transport.names import Names
+from gslbdns.fleet.transport.link import MESSAGE_LIMIT, PATH, SELF_LINK, CloseReason, WebSocketLink
+from gslbdns.fleet.transport.links import OpenLinks
+from gslbdns.fleet.transport.resolver import CachingResolver
 
 log = logging.getLogger(__name__)
 
@@ -21,17 +21,17 @@ CONNECT_SECONDS = 2.0
 FIRST_RETRY_SECONDS = 0.05
 LAST_RETRY_SECONDS = 1.0
 SELF_RETRY_SECONDS = 15.0
-_STEADY_SECONDS = 3.0
+_STABLE_SECONDS = 3.0
 _REFUSALS = {
     403: "it does not list this cluster in fleet.peers",
     429: "it has too many links from this cluster",
 }
 
 
-def open_client(names: Names) -> aiohttp.ClientSession:
+def open_client(resolver: CachingResolver) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(
-            resolver=names, use_dns_cache=False, force_close=True, limit=0
+            resolver=resolver, use_dns_cache=False, force_close=True, limit=0
         ),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None),
@@ -42,34 +42,34 @@ def open_client(names: Names) -> aiohttp.ClientSession:
 
 
 class Dialler:
-    def __init__(self, tag: str, endpoint: Endpoint, links: Links) -> None:
+    def __init__(self, tag: str, endpoint: Endpoint, links: OpenLinks) -> None:
         self.tag = tag
         self.endpoint = endpoint
         self.error = ""
         self.linked = False
         self._links = links
-        self._said: set[str] = set()
+        self._logged: set[str] = set()
         self._backoff = Backoff(FIRST_RETRY_SECONDS, LAST_RETRY_SECONDS, jitter=0.3)
 
     async def run(self, client: aiohttp.ClientSession) -> None:
         while True:
             try:
-                ending = await self._link(client)
+                closed = await self._connect(client)
             except aiohttp.ClientResponseError:
-                ending = Ending("it is not a gslbdns fleet listener")
+                closed = CloseReason("it is not a gslbdns fleet listener")
             except (OSError, ValueError, aiohttp.ClientError) as error:
-                ending = Ending(describe(error))
-            except Exception as error:  # One link's trouble must not stop the nameserver.
-                ending = Ending(f"internal error ({error!r})")
-            if ending.code == SELF_LINK and self.tag == self._links.folder.tag:
+                closed = CloseReason(describe(error))
+            except Exception as error:  # One link's failure must not stop the nameserver.
+                closed = CloseReason(f"internal error ({error!r})")
+            if closed.code == SELF_LINK and self.tag == self._links.folder.tag:
                 self.error = ""
-                await asyncio.sleep(SELF_RETRY_SECONDS)  # The address may pass to a sibling.
+                await asyncio.sleep(SELF_RETRY_SECONDS)  # A sibling may get this address later.
                 continue
-            self.error = f"{self.endpoint}: {ending.reason}"
-            self._say(logging.WARNING, f"no link to {self.tag} at {self.error}")
+            self.error = f"{self.endpoint}: {closed.reason}"
+            self._log_once(logging.WARNING, f"no link to {self.tag} at {self.error}")
             await asyncio.sleep(self._backoff.next_delay())
 
-    async def _link(self, client: aiohttp.ClientSession) -> Ending:
+    async def _connect(self, client: aiohttp.ClientSession) -> CloseReason:
         credentials = self._links.folder.current
         async with asyncio.timeout(CONNECT_SECONDS):
             websocket = await client.ws_connect(
@@ -83,35 +83,35 @@ class Dialler:
             cleanup.callback(response.close)
             transport = response.connection.transport if response.connection else None
             if transport is None:
-                return Ending("connection closed")
+                return CloseReason("connection closed")
             cleanup.callback(abort, transport)
             peer = identify_peer(transport.get_extra_info("ssl_object"))
             if peer.tag != self.tag:
-                return Ending(f"its certificate is for {peer.tag!r}, not {self.tag!r}")
-            link = Link(websocket, transport, peer, credentials.roots)
+                return CloseReason(f"its certificate is for {peer.tag!r}, not {self.tag!r}")
+            link = WebSocketLink(websocket, transport, peer, credentials.roots)
             cleanup.callback(setattr, self, "linked", False)
-            cleanup.callback(asyncio.create_task(self._follow(link)).cancel)
-            return await self._links.carry(link)
+            cleanup.callback(asyncio.create_task(self._track(link)).cancel)
+            return await self._links.run(link)
 
-    async def _follow(self, link: Link) -> None:
+    async def _track(self, link: WebSocketLink) -> None:
         await link.established.wait()
         self.linked, self.error = True, ""
-        self._say(logging.INFO, f"linked to {self.tag} at {self.endpoint}")
-        # A link that fails as soon as it is made is neither hurried nor logged each time.
-        await asyncio.sleep(_STEADY_SECONDS)
+        self._log_once(logging.INFO, f"linked to {self.tag} at {self.endpoint}")
+        # Reset only once the link is stable, so a flapping link backs off and is logged once.
+        await asyncio.sleep(_STABLE_SECONDS)
         self._backoff.reset()
-        self._said.clear()
+        self._logged.clear()
 
-    def _say(self, level: int, message: str) -> None:
-        if message not in self._said and len(self._said) < 16:
-            self._said.add(message)
+    def _log_once(self, level: int, message: str) -> None:
+        if message not in self._logged and len(self._logged) < 16:
+            self._logged.add(message)
             log.log(level, "%s", message)
 
 
 async def _upgrades_only(
     request: aiohttp.ClientRequest, handler: aiohttp.ClientHandlerType
 ) -> aiohttp.ClientResponse:
-    """Stops aiohttp from following a redirect, too."""
+    """Reject every response but a WebSocket upgrade. This also disables redirects."""
     response = await handler(request)
     if response.status != 101:
         response.close()

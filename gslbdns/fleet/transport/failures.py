@@ -1,4 +1,4 @@
-"""Puts a failure to link into words that are the same each time."""
+"""Describes connection errors in stable wording, so that repeats can be logged once."""
 
 import os
 import socket
@@ -24,6 +24,6 @@ def describe(error: BaseException) -> str:
         case OSError(errno=int(number)) if not isinstance(error, ClientError):
             return os.strerror(number).lower()
         case OSError() | ClientError():
-            # In TLS 1.3, a client hears that its certificate was refused after the handshake.
+            # In TLS 1.3, a client learns only after the handshake that its certificate failed.
             return "it closed the connection (does it trust this cluster's CA?)"
     return str(error)

@@ -1,18 +1,18 @@
-"""One open WebSocket, pumping a session's frames both ways."""
+"""One open WebSocket, which carries a session's frames in both directions."""
 
 import asyncio
 import logging
 import socket
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import NamedTuple, cast
+from functools import partial
+from typing import NamedTuple, Protocol, cast
 
 from aiohttp import ClientError, ClientWebSocketResponse, WSCloseCode, WSMsgType, web
 
 from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.aio.waiting import next_tick
-from gslbdns.fleet.transport.identity import Identity
-from gslbdns.fleet.transport.session import Session
+from gslbdns.fleet.transport.identity import PeerIdentity
 from gslbdns.model.report import MAX_FRAME_BYTES, ProtocolError, SelfLinkError
 
 log = logging.getLogger(__name__)
@@ -24,61 +24,74 @@ SILENCE_SECONDS = 3.0
 SELF_LINK = 4000
 """A close code from the range that RFC 6455 leaves to applications."""
 _SILENCE_CHECKS = 6
-_FAREWELL_SECONDS = 0.5
+_CLOSE_SECONDS = 0.5
 _BUFFER_BYTES = 2**16
 
 WebSocket = web.WebSocketResponse | ClientWebSocketResponse
 
 
-class Ending(NamedTuple):
+class LinkSession(Protocol):
+    """The protocol that a link carries. The dialling and accepting ends behave the same."""
+
+    def receive(self, frame: bytes) -> None:
+        """Handle a frame. Raising ProtocolError closes the link."""
+
+    async def next_frame(self) -> bytes:
+        """Wait for a frame to send. Called only when the socket is writable."""
+
+    def close(self) -> None:
+        """Called once, after the link has ended. No other call follows."""
+
+
+class CloseReason(NamedTuple):
     reason: str
     code: int = WSCloseCode.GOING_AWAY
 
 
-class Link:
+class WebSocketLink:
     def __init__(
         self,
         websocket: WebSocket,
         transport: asyncio.Transport,
-        peer: Identity,
+        peer: PeerIdentity,
         roots: frozenset[bytes],
     ) -> None:
         if transport.is_closing():
             raise ConnectionResetError("connection closed")
         self.peer = peer
         self.roots = roots
-        """What was trusted when the peer's chain was checked."""
+        """The CA keys that were trusted when the peer's chain was verified."""
         self.established = asyncio.Event()
         """Set once the session has accepted a frame."""
         self._websocket = websocket
-        self._tap = _Tap(transport)
-        self._ending: asyncio.Future[Ending] = asyncio.get_running_loop().create_future()
+        self._monitor = _TransportMonitor(transport)
+        self._closed: asyncio.Future[CloseReason] = asyncio.get_running_loop().create_future()
 
     def end(self, reason: str, code: int = WSCloseCode.GOING_AWAY) -> None:
-        """From now on, no frame passes either way."""
-        if not self._ending.done():
-            self._ending.set_result(Ending(reason, code))
+        """Close the link. No frame is sent or delivered after this call."""
+        if not self._closed.done():
+            self._closed.set_result(CloseReason(reason, code))
 
-    async def run(self, session: Session) -> Ending:
-        pumps = (self._receive, self._send, self._watch)
-        tasks = [asyncio.create_task(self._guard(pump, session)) for pump in pumps]
+    async def run(self, session: LinkSession) -> CloseReason:
+        loops = partial(self._receive, session), partial(self._send, session), self._detect_silence
+        tasks = [asyncio.create_task(self._end_on_error(loop)) for loop in loops]
         try:
-            ending = await self._ending
+            closed = await self._closed
         finally:
             try:
                 await cancel_and_wait(tasks)
             finally:
                 session.close()
-        # The reason goes along, so that both ends can log it.
+        # Send the reason in the close frame, so that both ends can log it.
         with suppress(OSError, ClientError):
-            async with asyncio.timeout(_FAREWELL_SECONDS):
-                message = ending.reason.encode("ascii", "replace")[:120]
-                await self._websocket.close(code=ending.code, message=message)
-        return ending
+            async with asyncio.timeout(_CLOSE_SECONDS):
+                message = closed.reason.encode("ascii", "replace")[:120]
+                await self._websocket.close(code=closed.code, message=message)
+        return closed
 
-    async def _guard(self, pump: Callable[[Session], Awaitable[None]], session: Session) -> None:
+    async def _end_on_error(self, loop: Callable[[], Awaitable[None]]) -> None:
         try:
-            await pump(session)
+            await loop()
         except SelfLinkError:
             self.end("linked to itself", SELF_LINK)
         except ProtocolError as error:
@@ -89,16 +102,16 @@ class Link:
             log.exception("the link with %s failed", self.peer.tag)
             self.end("internal error", WSCloseCode.INTERNAL_ERROR)
 
-    async def _receive(self, session: Session) -> None:
+    async def _receive(self, session: LinkSession) -> None:
         while True:
             message = await self._websocket.receive()
-            if self._ending.done():
+            if self._closed.done():
                 return
             if message.type is WSMsgType.BINARY:
                 session.receive(message.data)
                 self.established.set()
                 if len(message.data) > _BUFFER_BYTES:
-                    await asyncio.sleep(0)  # More may be buffered, and handshakes cannot wait.
+                    await asyncio.sleep(0)  # Large frames must not starve handshakes.
             elif message.type is WSMsgType.TEXT:
                 raise ProtocolError("a frame was text")
             elif message.type is WSMsgType.ERROR and not isinstance(message.data, OSError):
@@ -111,25 +124,25 @@ class Link:
             else:
                 raise ConnectionResetError
 
-    async def _send(self, session: Session) -> None:
+    async def _send(self, session: LinkSession) -> None:
         while True:
-            await self._tap.writable.wait()
+            await self._monitor.writable.wait()
             frame = await session.next_frame()
-            if self._ending.done():
+            if self._closed.done():
                 return
             await self._websocket.send_bytes(frame)
-            await asyncio.sleep(0)  # Nothing above need have waited, and other links have turns.
+            await asyncio.sleep(0)  # The awaits above may not have yielded to other links.
 
-    async def _watch(self, _: Session) -> None:
-        # Counts checks, not seconds: a stall of our own loop is one check, however long.
-        while self._tap.quiet_checks <= _SILENCE_CHECKS:
-            self._tap.quiet_checks += 1
+    async def _detect_silence(self) -> None:
+        # Count checks, not seconds, so a stall of this event loop is not taken for silence.
+        while self._monitor.quiet_checks <= _SILENCE_CHECKS:
+            self._monitor.quiet_checks += 1
             await next_tick(SILENCE_SECONDS / _SILENCE_CHECKS)
         self.end(f"nothing received for {SILENCE_SECONDS:g} s")
 
 
-class _Tap(asyncio.Protocol):
-    """Sits in front of aiohttp, which tells of whole messages only, to see bytes and room."""
+class _TransportMonitor(asyncio.Protocol):
+    """Wraps aiohttp's protocol, to see partial messages arrive and the write buffer fill."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self.quiet_checks = 0
@@ -137,7 +150,7 @@ class _Tap(asyncio.Protocol):
         self.writable.set()
         self._inner = cast(asyncio.Protocol, transport.get_protocol())
         transport.set_protocol(self)
-        # What waits in a buffer is getting old, and heartbeats wait behind it.
+        # Keep buffers small: buffered reports go stale, and delay the heartbeats behind them.
         transport.set_write_buffer_limits(_BUFFER_BYTES)
         with suppress(OSError, AttributeError):
             raw = transport.get_extra_info("socket")

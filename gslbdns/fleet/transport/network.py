@@ -11,10 +11,10 @@ from gslbdns.config.schema import Config, FleetConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.credentials import CredentialsFolder
 from gslbdns.fleet.transport.dialler import Dialler, open_client
-from gslbdns.fleet.transport.links import Links
-from gslbdns.fleet.transport.listener import Listener
-from gslbdns.fleet.transport.names import Names
-from gslbdns.fleet.transport.session import Session
+from gslbdns.fleet.transport.link import LinkSession
+from gslbdns.fleet.transport.links import OpenLinks
+from gslbdns.fleet.transport.listener import LinkListener
+from gslbdns.fleet.transport.resolver import CachingResolver
 from gslbdns.model.fault import Fault
 
 REFRESH_SECONDS = 2.0
@@ -24,18 +24,18 @@ _Target = tuple[str, Endpoint]
 
 
 class Fleet:
-    """`cluster` and `listen.fleet` are fixed at the start; the rest follows `configure`."""
+    """`cluster` and `listen.fleet` are fixed at the start. `configure` changes the rest."""
 
-    def __init__(self, config: Config, open_session: Callable[[str], Session]) -> None:
+    def __init__(self, config: Config, open_session: Callable[[str], LinkSession]) -> None:
         if config.fleet is None:
             raise ValueError("the config has no fleet")
         self._tag = config.cluster
         self._endpoint = config.listen.fleet
         self._settings = config.fleet
         self._open_session = open_session
-        self._names = Names()
-        self._links: Links | None = None
-        self._listener: Listener | None = None
+        self._resolver = CachingResolver()
+        self._links: OpenLinks | None = None
+        self._listener: LinkListener | None = None
         self._diallers: dict[_Target, tuple[Dialler, asyncio.Task[None]]] = {}
         self._changed = asyncio.Event()
 
@@ -46,7 +46,7 @@ class Fleet:
 
     @property
     def certificate_expiry(self) -> float | None:
-        """When the certificate in use, or one above it, expires: seconds since the epoch."""
+        """The Unix time at which the certificate in use, or one in its chain, expires."""
         return self._links.folder.current.expiry.timestamp() if self._links else None
 
     def faults(self) -> Sequence[Fault]:
@@ -64,41 +64,45 @@ class Fleet:
         """Load the credentials and bind the listener, or raise FaultError."""
         if self._links is None:
             folder = CredentialsFolder(Path(self._settings.credentials), self._tag)
-            self._links = Links(folder, self._open_session)
+            self._links = OpenLinks(folder, self._open_session)
             self._links.allow([self._tag, *self._settings.peers])
         if self._endpoint and self._listener is None:
-            self._listener = Listener(self._endpoint, self._links)
+            self._listener = LinkListener(self._endpoint, self._links)
 
     async def run(self) -> None:
-        """Until cancelled, which closes every link and the listener."""
+        """Run until cancelled, then close every link and the listener."""
         await self.start()
         assert self._links is not None
         try:
-            async with open_client(self._names) as client, asyncio.TaskGroup() as tasks:
+            async with open_client(self._resolver) as client, asyncio.TaskGroup() as tasks:
                 if self._listener:
                     tasks.create_task(self._listener.run())
-                tasks.create_task(self._links.folder.follow(REFRESH_SECONDS, self._links.review))
+                tasks.create_task(
+                    self._links.folder.watch(REFRESH_SECONDS, self._links.reauthorize)
+                )
                 while True:
                     self._changed.clear()
-                    await self._find_siblings()
-                    self._dial(self._links, client, tasks)
+                    await self._resolve_siblings()
+                    self._reconcile(self._links, client, tasks)
                     await wait_until_set(self._changed, SIBLINGS_SECONDS)
         finally:
             self._diallers.clear()
-            await self._names.close()
+            await self._resolver.close()
             if self._listener:
                 self._listener.close()
                 self._listener = None
 
-    async def _find_siblings(self) -> None:
-        """A slow lookup does not hold up the peers: its result is used in a later round."""
-        if lookups := [self._names.refresh(name) for name, _ in self._settings.siblings]:
+    async def _resolve_siblings(self) -> None:
+        """Wait only briefly, so a slow lookup does not delay dialling. A later pass uses it."""
+        if lookups := [self._resolver.refresh(name) for name, _ in self._settings.siblings]:
             await asyncio.wait(lookups, timeout=0.1)
 
-    def _dial(self, links: Links, client: aiohttp.ClientSession, tasks: asyncio.TaskGroup) -> None:
+    def _reconcile(
+        self, links: OpenLinks, client: aiohttp.ClientSession, tasks: asyncio.TaskGroup
+    ) -> None:
         wanted = self._targets()
         for target, (dialler, task) in list(self._diallers.items()):
-            # A sibling leaves DNS as it starts to shut down, and still has that to say.
+            # A terminating sibling leaves DNS first, and must still report its shutdown.
             if target not in wanted and not (dialler.tag == self._tag and dialler.linked):
                 task.cancel()
                 del self._diallers[target]
@@ -112,5 +116,5 @@ class Fleet:
         return [(tag, endpoint) for tag in peers for endpoint in peers[tag]] + [
             (self._tag, Endpoint(address, port))
             for name, port in self._settings.siblings
-            for address in self._names.known(name)
+            for address in self._resolver.known(name)
         ]

@@ -1,1 +1,1 @@
-"""`gslbdns compare`: whether two nameservers give the same answers."""
+"""`gslbdns compare`, which checks whether two nameservers give the same answers."""

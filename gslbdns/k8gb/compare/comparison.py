@@ -1,4 +1,4 @@
-"""Asks two nameservers the same questions, as often as it takes to tell chance from difference."""
+"""Sends two nameservers the same queries, repeated enough to rule out random variation."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,27 +12,27 @@ import dns.rcode
 import msgspec
 
 from gslbdns.config.section import Endpoint
-from gslbdns.k8gb.compare.differences import Aspect, Reply, Sample, differences, is_settled
+from gslbdns.k8gb.compare.differences import Aspect, Sample, SampledReply, differences, needs_more
 
-GLANCE = 24
+FIRST_SAMPLES = 24
 TRIES = 3
-AT_ONCE = 4
-"""Questions. One of the servers is in production."""
+CONCURRENT_QUESTIONS = 4
+"""Kept low, because one of the two servers is in production."""
 
 
-class Question(msgspec.Struct, frozen=True):
+class ComparedQuestion(msgspec.Struct, frozen=True):
     host: str
     type: str
     subnet: str
 
 
-class Difference(Question, frozen=True):
+class Difference(ComparedQuestion, frozen=True):
     aspect: Aspect
     first: str
     second: str
 
 
-class Failure(Question, frozen=True):
+class FailedQuestion(ComparedQuestion, frozen=True):
     problem: str
 
 
@@ -41,12 +41,12 @@ class Comparison(msgspec.Struct, frozen=True):
     second: str
     hosts: int
     differences: list[Difference]
-    failures: list[Failure]
+    failures: list[FailedQuestion]
     """Questions that could not be compared."""
 
 
-class SilenceError(Exception):
-    """Names the server, and what became of the question."""
+class UnansweredError(Exception):
+    """A server gave no usable reply. The message names the server and the reason."""
 
 
 class Comparer:
@@ -55,46 +55,43 @@ class Comparer:
         self._samples = samples
         self._timeout = timeout
         self._replied: set[Endpoint] = set()
-        self._dead: dict[Endpoint, str] = {}
+        self._unreachable: dict[Endpoint, str] = {}
 
     def compare(
         self, hosts: Sequence[str], types: Sequence[str], subnets: Sequence[str]
     ) -> Comparison:
-        questions = [Question(*each) for each in product(hosts, types, subnets)]
-        pool = ThreadPoolExecutor(AT_ONCE)
-        try:
+        questions = [ComparedQuestion(*each) for each in product(hosts, types, subnets)]
+        with ThreadPoolExecutor(CONCURRENT_QUESTIONS) as pool:
             found = [each for results in pool.map(self._compare, questions) for each in results]
-        finally:
-            pool.shutdown(cancel_futures=True)
         return Comparison(
             str(self._servers[0]),
             str(self._servers[1]),
             len(hosts),
             [each for each in found if isinstance(each, Difference)],
-            [each for each in found if isinstance(each, Failure)],
+            [each for each in found if isinstance(each, FailedQuestion)],
         )
 
-    def _compare(self, question: Question) -> Sequence[Difference | Failure]:
+    def _compare(self, question: ComparedQuestion) -> Sequence[Difference | FailedQuestion]:
         about = question.host, question.type, question.subnet
         try:
-            first, second = self._sample(question, GLANCE)
-            if not is_settled(first, second):
+            first, second = self._sample(question, FIRST_SAMPLES)
+            if needs_more(first, second):
                 first, second = self._sample(question, self._samples)
-        except SilenceError as error:
-            return [Failure(*about, str(error))]
+        except UnansweredError as error:
+            return [FailedQuestion(*about, str(error))]
         rcodes = {reply.rcode for reply in (*first, *second)}
         if "NOERROR" not in rcodes:
-            return [Failure(*about, f"neither serves it ({', '.join(sorted(rcodes))})")]
+            return [FailedQuestion(*about, f"neither serves it ({', '.join(sorted(rcodes))})")]
         return [Difference(*about, *each) for each in differences(first, second)]
 
-    def _sample(self, question: Question, count: int) -> tuple[Sample, Sample]:
-        """By turns, so that a failover meanwhile shows in both."""
+    def _sample(self, question: ComparedQuestion, count: int) -> tuple[Sample, Sample]:
+        """Query the servers alternately, so that a failover during sampling affects both."""
         pairs = [[self._ask(server, question) for server in self._servers] for _ in range(count)]
         return [pair[0] for pair in pairs], [pair[1] for pair in pairs]
 
-    def _ask(self, server: Endpoint, question: Question) -> Reply:
+    def _ask(self, server: Endpoint, question: ComparedQuestion) -> SampledReply:
         options: list[dns.edns.Option] = [dns.edns.ECSOption.from_text(question.subnet)]
-        why = self._dead.get(server)
+        why = self._unreachable.get(server)
         for _ in range(0 if why else TRIES):
             query = dns.message.make_query(question.host, question.type, options=options, flags=0)
             try:
@@ -107,13 +104,11 @@ class Comparer:
                 why = (getattr(error, "strerror", None) or "its reply is broken").lower()
             else:
                 self._replied.add(server)
-                return _read(response)
+                records = tuple(str(record) for rrset in response.answer for record in rrset)
+                ttl = min((rrset.ttl for rrset in response.answer), default=None)
+                return SampledReply(dns.rcode.to_text(response.rcode()), records, ttl)
         if why and server not in self._replied:
-            self._dead[server] = why  # Or a wrong address would cost a timeout for each host.
-        raise SilenceError(f"no reply from {server} ({why}); check the address and the firewall")
-
-
-def _read(response: dns.message.Message) -> Reply:
-    records = tuple(str(record) for rrset in response.answer for record in rrset)
-    ttl = min((rrset.ttl for rrset in response.answer), default=None)
-    return Reply(dns.rcode.to_text(response.rcode()), records, ttl)
+            self._unreachable[server] = (
+                why  # Otherwise a wrong address costs a timeout for every host.
+            )
+        raise UnansweredError(f"no reply from {server} ({why}); check the address and the firewall")

@@ -1,1 +1,1 @@
-"""`gslbdns migrate`: k8gb's Helm values as ours, and keeping its CRDs."""
+"""`gslbdns migrate`, which converts k8gb's Helm values and protects its CRDs."""

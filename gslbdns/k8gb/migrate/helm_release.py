@@ -1,4 +1,4 @@
-"""Helm's record of a release, which is what `helm uninstall` goes by."""
+"""Reads and edits Helm's stored release, from which `helm uninstall` learns what to delete."""
 
 import base64
 import gzip
@@ -16,7 +16,7 @@ _COMMENTS = re.compile(r"(?:\s*#[^\n]*\n)*")
 
 
 def decode(text: str) -> dict[str, Any]:
-    """From base64 of gzip of JSON. Raises ValueError."""
+    """Decode a release from base64 of gzipped JSON. Raises ValueError."""
     data = base64.b64decode(text, validate=True)
     try:
         release = json.loads(gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data)
@@ -31,10 +31,10 @@ def encode(release: dict[str, Any]) -> str:
     return base64.b64encode(gzip.compress(json.dumps(release).encode())).decode()
 
 
-def keeping(manifest: str, crds: Collection[str]) -> tuple[str, list[str]]:
-    """The manifest with these CRDs marked to be kept, and those of them that were not yet.
+def annotate_keep(manifest: str, crds: Collection[str]) -> tuple[str, list[str]]:
+    """Annotate `crds` in the manifest to be kept. Returns the manifest, and the CRDs changed.
 
-    Every other document stays byte for byte. Raises ValueError.
+    Every other document is left byte for byte. Raises ValueError.
     """
     parts, marked = _SEPARATOR.split(manifest), []
     for index, text in enumerate(parts):

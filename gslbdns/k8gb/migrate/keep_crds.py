@@ -1,7 +1,7 @@
-"""Keeps k8gb's CRDs, and so every Gslb and the Ingresses that they own, when its chart goes.
+"""Stops the removal of k8gb's chart from deleting its CRDs, and with them Gslbs and Ingresses.
 
-`helm upgrade` looks for the mark on the object in the cluster, but `helm uninstall` looks in the
-manifest that it stored. So both are marked.
+`helm upgrade` reads the keep annotation from the live object, but `helm uninstall` reads it from
+the stored release's manifest. So both are annotated.
 """
 
 import base64
@@ -30,38 +30,38 @@ _CRD = Kind(
 )
 
 
-class Mark(NamedTuple):
-    """One write that is still needed."""
+class KeepPatch(NamedTuple):
+    """A patch that is still needed to protect the CRDs."""
 
     subject: str
     kind: Kind
     patch: Object
 
 
-async def plan(store: Store) -> tuple[list[str], list[Mark]]:
-    """The CRDs that are installed, and what is missing for them to be safe. Raises FaultError."""
+async def plan(store: Store) -> tuple[list[str], list[KeepPatch]]:
+    """The installed CRDs, and the patches that would protect them. Raises FaultError."""
     found = {name: await store.get(_CRD, Key(_CRD.group, _CRD.name, "", name)) for name in CRDS}
     crds = {name: crd for name, crd in found.items() if crd is not None}
     if not any(name.startswith("gslbs.") for name in crds):
         remedy = "check --kubeconfig and --context"
         raise FaultError(Fault("the cluster", "k8gb's Gslb CRD is not installed", remedy))
-    marks, releases = [], set()
+    patches, releases = [], set()
     for name, crd in crds.items():
         annotations = crd["metadata"].get("annotations") or {}
         wanted = {helm_release.POLICY: helm_release.KEEP, ARGO_OPTIONS: _argo_options(annotations)}
         if not wanted.items() <= annotations.items():
             metadata = {"name": name, "uid": crd["metadata"]["uid"], "annotations": wanted}
-            marks.append(Mark(f"CRD {name}", _CRD, {"metadata": metadata}))
+            patches.append(KeepPatch(f"CRD {name}", _CRD, {"metadata": metadata}))
         if release := annotations.get("meta.helm.sh/release-name"):
             releases.add((annotations.get("meta.helm.sh/release-namespace", "default"), release))
     for namespace, release in sorted(releases):
         subject = f"Helm release {namespace}/{release}"
-        for kind, stored in await _latest(store, namespace, release, subject):
-            marks += _plan_record(subject, kind, stored, [*crds])
-    return [*crds], marks
+        for kind, stored in await _latest_revisions(store, namespace, release, subject):
+            patches += _plan_release(subject, kind, stored, [*crds])
+    return [*crds], patches
 
 
-async def apply(store: Store, mark: Mark) -> None:
+async def apply(store: Store, mark: KeepPatch) -> None:
     await store.apply(mark.kind, mark.patch, manager=MANAGER)
 
 
@@ -71,15 +71,15 @@ def _argo_options(annotations: dict[str, str]) -> str:
     return ",".join([*others, "Prune=false", "Delete=false"])
 
 
-def _plan_record(subject: str, kind: Kind, stored: Object, crds: Sequence[str]) -> list[Mark]:
+def _plan_release(subject: str, kind: Kind, stored: Object, crds: Sequence[str]) -> list[KeepPatch]:
     metadata = stored["metadata"]
     if metadata["labels"].get("status", "").startswith("pending"):
         raise FaultError(Fault(subject, "Helm is changing it", "wait for that, and run this again"))
-    wrapped = kind.name == "Secret"
+    is_secret = kind.name == "Secret"
     try:
         text = stored["data"]["release"]
-        release = helm_release.decode(base64.b64decode(text).decode() if wrapped else text)
-        manifest, marked = helm_release.keeping(release.get("manifest", ""), crds)
+        release = helm_release.decode(base64.b64decode(text).decode() if is_secret else text)
+        manifest, marked = helm_release.annotate_keep(release.get("manifest", ""), crds)
     except (KeyError, ValueError):
         problem = f"{kind.name} {metadata['name']} is not a record that can be read"
         raise FaultError(Fault(subject, problem, "do not uninstall it; see docs/k8gb.md")) from None
@@ -88,15 +88,15 @@ def _plan_record(subject: str, kind: Kind, stored: Object, crds: Sequence[str]) 
     text = helm_release.encode(release | {"manifest": manifest})
     patch = {
         "metadata": {key: metadata[key] for key in ("name", "namespace", "uid", "resourceVersion")},
-        "data": {"release": base64.b64encode(text.encode()).decode() if wrapped else text},
+        "data": {"release": base64.b64encode(text.encode()).decode() if is_secret else text},
     }
-    return [Mark(f"{subject}, revision {metadata['labels']['version']}", kind, patch)]
+    return [KeepPatch(f"{subject}, revision {metadata['labels']['version']}", kind, patch)]
 
 
-async def _latest(
+async def _latest_revisions(
     store: Store, namespace: str, name: str, subject: str
 ) -> list[tuple[Kind, Object]]:
-    """The last record under each of Helm's drivers, as either may be the one in use."""
+    """The latest revision in each of Helm's storage drivers, since either may be in use."""
     found = []
     for kind_name, plural in ("Secret", "secrets"), ("ConfigMap", "configmaps"):
         kind = Kind("", kind_name, plural, ("v1",), label_selector=f"owner=helm,name={name}")

@@ -1,4 +1,4 @@
-"""k8gb's Helm values, merged as Helm merges them, with a record of which have been read."""
+"""k8gb's Helm values, merged as Helm merges them, with a record of which keys were used."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
@@ -11,19 +11,19 @@ from gslbdns.model.fault import Fault, FaultError
 
 MAX_BYTES = 2**20
 _HEADINGS = ("USER-SUPPLIED VALUES", "COMPUTED VALUES")
-"""`helm get values` prints one, which reads as a key."""
+"""`helm get values` prints one of these first, and it parses as a key."""
 _YAML_1_1 = {"yes": True, "y": True, "on": True, "no": False, "n": False, "off": False}
 
 T = TypeVar("T")
 
 
-class Source:
+class K8gbValues:
     def __init__(self, files: Sequence[tuple[str, bytes]]) -> None:
-        """Each file's name and content. Raises FaultError."""
+        """`files` holds each file's name and content. Raises FaultError."""
         self.faults: list[Fault] = []
         self._files = [(place, _read(place, data)) for place, data in files]
         self._values: dict[str, Any] = {}
-        self._taken: set[FieldPath] = set()
+        self._used: set[FieldPath] = set()
         for _, document in self._files:
             self._values = _merged(self._values, document.value)
 
@@ -31,15 +31,15 @@ class Source:
         return _find(self._values, path)
 
     def take(self, wanted: Any, default: T, *path: str | int) -> T:
-        """The value as a `wanted`. `default` stands for an empty one, and for a wrong one."""
-        self._taken.add(path)
+        """Convert the value at `path`, and mark it used. `default` replaces an empty or bad one."""
+        self._used.add(path)
         value = self.peek(*path)
         if wanted is bool and isinstance(value, str):
             value = _YAML_1_1.get(value.lower(), value)
         return default if value in (None, "") else self.parse(value, wanted, default, *path)
 
     def parse(self, value: object, wanted: Any, default: T, *path: str | int) -> T:
-        """`take`, for a part or another spelling of the value at `path`."""
+        """Convert `value`, which was derived from `path`. A fault is reported at `path`."""
         place, document = self._origin(path)
         try:
             parsed: T = convert(value, wanted, place, at=path, line_of=document.line_of)
@@ -52,15 +52,15 @@ class Source:
         place, document = self._origin(path)
         self.faults.append(Fault(field_place(place, path, document.line_of(path)), problem, remedy))
 
-    def pass_over(self, *path: str | int) -> None:
-        self._taken.add(path)
+    def ignore(self, *path: str | int) -> None:
+        self._used.add(path)
 
-    def untaken(self) -> Iterator[FieldPath]:
-        """The outermost keys that set something which nobody has read."""
-        entered = {path[:end] for path in self._taken for end in range(len(path))}
+    def unused(self) -> Iterator[FieldPath]:
+        """The outermost keys that have a value and were neither used nor ignored."""
+        entered = {path[:end] for path in self._used for end in range(len(path))}
 
         def walk(value: Any, path: FieldPath) -> Iterator[FieldPath]:
-            if path in self._taken or _is_blank(value):
+            if path in self._used or _is_blank(value):
                 return
             if path not in entered or not isinstance(value, dict | list):
                 yield path

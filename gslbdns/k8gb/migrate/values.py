@@ -1,16 +1,15 @@
-"""k8gb's Helm values to our chart's. Whatever is set and not carried over is named."""
+"""Converts k8gb's Helm values to the gslbdns chart's, with a note for each key left out."""
 
 from collections.abc import Mapping, Sequence
 
 from gslbdns.config.section import Endpoint
-from gslbdns.documents.fields import FieldPath
-from gslbdns.k8gb.migrate.draft import Draft
-from gslbdns.k8gb.migrate.source import Source
-from gslbdns.k8gb.migrate.workload import carry_workload
-from gslbdns.k8gb.migrate.zones import carry_zones
+from gslbdns.k8gb.migrate.chart_values import ChartValues
+from gslbdns.k8gb.migrate.source import K8gbValues
+from gslbdns.k8gb.migrate.workload import convert_workload
+from gslbdns.k8gb.migrate.zones import convert_zones
 from gslbdns.model.fault import FaultError
 
-_NEEDLESS = {
+_IGNORED = {
     (): "istio gatewayapi",
     ("k8gb",): (
         "imageRepo imageTag hookImage deployCrds installLegacyCrds deployRbac ingressNamespace "
@@ -19,7 +18,7 @@ _NEEDLESS = {
     ),
     ("coredns",): "image isClusterService deployment serviceAccount rbac corefile global",
 }
-"""By section: what only concerns k8gb's own programs, or what gslbdns always does."""
+"""Keys that need no note, by section: k8gb's internals, and what gslbdns always does."""
 
 _NO_PLUGINS = "gslbdns is not CoreDNS, and takes no plugins or server blocks"
 _METRICS = "/metrics is always on port 8080, with other names; see docs/monitoring.md"
@@ -46,23 +45,21 @@ _REASONS = {
 }
 
 
-def convert_values(files: Sequence[tuple[str, bytes]], moved: Mapping[str, Endpoint]) -> Draft:
+def convert_values(
+    files: Sequence[tuple[str, bytes]], moved: Mapping[str, Endpoint]
+) -> ChartValues:
     """Raises FaultError with every mistake."""
-    source, draft = Source(files), Draft()
-    carry_zones(source, draft, moved)
-    draft.put("shadow", True)
-    carry_workload(source, draft)
+    source, chart = K8gbValues(files), ChartValues()
+    convert_zones(source, chart, moved)
+    chart.put("shadow", True)
+    convert_workload(source, chart)
     if source.faults:
         raise FaultError(dict.fromkeys(source.faults))
-    for section, keys in _NEEDLESS.items():
+    for section, keys in _IGNORED.items():
         for key in keys.split():
-            source.pass_over(*section, key)
-    for path in source.untaken():
-        draft.note(path, _no_equal(path))
-    return draft
-
-
-def _no_equal(path: FieldPath) -> str:
-    """The value is never quoted: it may be a password."""
-    reason = _REASONS.get(str(path[-1]))
-    return f"no equal: {reason}" if reason else "no equal"
+            source.ignore(*section, key)
+    for path in source.unused():
+        # The value is never quoted, because it may be a password.
+        reason = _REASONS.get(str(path[-1]))
+        chart.note(path, f"no equal: {reason}" if reason else "no equal")
+    return chart

@@ -1,4 +1,4 @@
-"""How k8gb's pods run and are reached, in our chart's values."""
+"""Converts the values for k8gb's pods, Service, logging and GeoIP database."""
 
 import re
 from pathlib import PurePosixPath
@@ -7,59 +7,55 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from gslbdns.config.section import Network
-from gslbdns.k8gb.migrate.draft import Draft
-from gslbdns.k8gb.migrate.source import Source
+from gslbdns.k8gb.migrate.chart_values import ChartValues
+from gslbdns.k8gb.migrate.source import K8gbValues
 
 _LEVELS = {"panic": "error", "fatal": "error", "warn": "warning", "trace": "debug"}
 _Level = Literal["panic", "fatal", "error", "warn", "info", "debug", "trace"]
+_TrafficPolicy = Literal["Local", "Cluster"]
 _Texts = dict[str, str]
 _Objects = list[dict[str, Any]]
-_CLAIMS_AN_ADDRESS = re.compile(
+_RESERVES_ADDRESS = re.compile(
     r"(eip-allocations|ipv[46]-addresses|load-balancer-(ipv[46]|name|ip-addresses)|pip-name"
     r"|loadbalancerips?|lb-ipam-ips|lbipam\.cilium\.io/ips|dns-label-name|/hostname)$",
     re.IGNORECASE,
 )
-_TAKEN = "left out, since k8gb's Service holds that address or name for as long as it exists"
-_SAME = {
-    "imagePullSecrets": (("global", "imagePullSecrets"), list[_Texts]),
-    "service.externalTrafficPolicy": (
-        ("coredns", "service", "externalTrafficPolicy"),
-        Literal["Local", "Cluster"],
-    ),
-    "service.loadBalancerClass": (("coredns", "service", "loadBalancerClass"), str),
-    "service.loadBalancerSourceRanges": (
-        ("coredns", "service", "loadBalancerSourceRanges"),
-        list[Network],
-    ),
-    "serviceMonitor.enabled": (("k8gb", "serviceMonitor", "enabled"), bool),
-    "priorityClassName": (("coredns", "priorityClassName"), str),
-    "nodeSelector": (("coredns", "nodeSelector"), _Texts),
-    "podAnnotations": (("k8gb", "podAnnotations"), _Texts),
-    "podLabels": (("k8gb", "podLabels"), _Texts),
+_IN_USE = "left out, since k8gb's Service holds that address or name for as long as it exists"
+_COPIED = {
+    "imagePullSecrets": ("global.imagePullSecrets", list[_Texts]),
+    "service.externalTrafficPolicy": ("coredns.service.externalTrafficPolicy", _TrafficPolicy),
+    "service.loadBalancerClass": ("coredns.service.loadBalancerClass", str),
+    "service.loadBalancerSourceRanges": ("coredns.service.loadBalancerSourceRanges", list[Network]),
+    "serviceMonitor.enabled": ("k8gb.serviceMonitor.enabled", bool),
+    "priorityClassName": ("coredns.priorityClassName", str),
+    "nodeSelector": ("coredns.nodeSelector", _Texts),
+    "podAnnotations": ("k8gb.podAnnotations", _Texts),
+    "podLabels": ("k8gb.podLabels", _Texts),
 }
+"""By key of the gslbdns chart: the k8gb key that is copied unchanged, and its type."""
 
 
-def carry_workload(source: Source, draft: Draft) -> None:
+def convert_workload(source: K8gbValues, chart: ChartValues) -> None:
     log_format = source.take(Literal["simple", "json"], "simple", "k8gb", "log", "format")
     level = source.take(_Level, "info", "k8gb", "log", "level")
-    draft.put("log.format", "json" if log_format == "json" else None)
-    draft.put("log.level", None if level == "info" else _LEVELS.get(level, level))
-    _carry_service(source, draft)
-    for key, (path, wanted) in _SAME.items():
-        draft.put(key, source.take(wanted, None, *path) or None)
-    if "imagePullSecrets" in draft.values:
-        draft.note(("global", "imagePullSecrets"), "copy the Secrets into gslbdns's namespace")
+    chart.put("log.format", "json" if log_format == "json" else None)
+    chart.put("log.level", None if level == "info" else _LEVELS.get(level, level))
+    _convert_service(source, chart)
+    for key, (path, wanted) in _COPIED.items():
+        chart.put(key, source.take(wanted, None, *path.split(".")) or None)
+    if "imagePullSecrets" in chart.values:
+        chart.note(("global", "imagePullSecrets"), "copy the Secrets into gslbdns's namespace")
     replicas = source.take(Annotated[int, Meta(ge=0, le=16)], 0, "coredns", "replicaCount")
-    draft.put("replicas", replicas if replicas > 2 else None)
+    chart.put("replicas", replicas if replicas > 2 else None)
     tolerations: _Objects = []
     for section in "k8gb", "coredns":
         listed: _Objects = source.take(_Objects, [], section, "tolerations")
         tolerations += (each for each in listed if each not in tolerations)
-    draft.put("tolerations", tolerations)
-    _carry_geoip(source, draft)
+    chart.put("tolerations", tolerations)
+    _convert_geoip(source, chart)
 
 
-def _carry_service(source: Source, draft: Draft) -> None:
+def _convert_service(source: K8gbValues, chart: ChartValues) -> None:
     path = "coredns", "serviceType"
     exposed = source.take(bool, False, "k8gb", "exposeCoreDNS")
     kinds = Literal["LoadBalancer", "NodePort", "ClusterIP"]
@@ -69,18 +65,18 @@ def _carry_service(source: Source, draft: Draft) -> None:
             f"k8gb's is {kind}, and gslbdns gets a LoadBalancer; to be reached through the "
             "ingress or the nodes instead, set service.type and nameserver.addresses"
         )
-        draft.note(path, text)
+        chart.note(path, text)
     at = "coredns", "service", "annotations"
     annotations: _Texts = source.take(_Texts, {}, *at)
-    for key in [*filter(_CLAIMS_AN_ADDRESS.search, annotations)]:
-        draft.note((*at, key), _TAKEN)
+    for key in [*filter(_RESERVES_ADDRESS.search, annotations)]:
+        chart.note((*at, key), _IN_USE)
         del annotations[key]
-    draft.put("service.annotations", annotations)
+    chart.put("service.annotations", annotations)
     if source.take(str, "", "coredns", "service", "loadBalancerIP"):
-        draft.note(("coredns", "service", "loadBalancerIP"), _TAKEN)
+        chart.note(("coredns", "service", "loadBalancerIP"), _IN_USE)
 
 
-def _carry_geoip(source: Source, draft: Draft) -> None:
+def _convert_geoip(source: K8gbValues, chart: ChartValues) -> None:
     """k8gb's CoreDNS reads the file that a zone names, or else geoip.mmdb at its root."""
     zones = source.peek("k8gb", "dnsZones")
     indexes = range(len(zones)) if isinstance(zones, list) else ()
@@ -90,7 +86,7 @@ def _carry_geoip(source: Source, draft: Draft) -> None:
     }
     files, fields = ([each for each in values if each] for values in settings.values())
     if len(files) > 1 or len(fields) > 1:
-        draft.note(("k8gb", "dnsZones"), "gslbdns has one GeoIP database and field for all zones")
+        chart.note(("k8gb", "dnsZones"), "gslbdns has one GeoIP database and field for all zones")
     file = PurePosixPath("/", *files[:1] or ["geoip.mmdb"])
     mounts: _Objects = source.take(_Objects, [], "coredns", "extraVolumeMounts")
     volumes: _Objects = source.take(_Objects, [], "coredns", "extraVolumes")
@@ -99,13 +95,13 @@ def _carry_geoip(source: Source, draft: Draft) -> None:
         name, at = str(mount.get("name")), str(mount.get("mountPath"))
         if file.is_relative_to(at) and name in by_name:
             inner = PurePosixPath(str(mount.get("subPath") or ""), file.relative_to(at))
-            draft.put("geoip.volume", {k: v for k, v in by_name[name].items() if k != "name"})
-            draft.put("geoip.database", str(inner))
-            draft.put("geoip.field", fields[0] if fields else None)
+            chart.put("geoip.volume", {k: v for k, v in by_name[name].items() if k != "name"})
+            chart.put("geoip.database", str(inner))
+            chart.put("geoip.field", fields[0] if fields else None)
             text = f"{name} holds the GeoIP database; make its source in gslbdns's namespace too"
-            draft.note(("coredns", "extraVolumes"), text)
+            chart.note(("coredns", "extraVolumes"), text)
         elif name != "dynamic-zones":
-            draft.note(("coredns", "extraVolumeMounts", name), "no equal")
-    if (files or fields) and "geoip" not in draft.values:
+            chart.note(("coredns", "extraVolumeMounts", name), "no equal")
+    if (files or fields) and "geoip" not in chart.values:
         text = f"no volume holds {file}; set geoip.volume, geoip.database and geoip.field"
-        draft.note(("k8gb", "dnsZones"), text)
+        chart.note(("k8gb", "dnsZones"), text)

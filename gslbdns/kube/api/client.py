@@ -1,4 +1,4 @@
-"""HTTP to the API server: credentials that renew themselves, time limits, pages and errors."""
+"""The HTTP client for the API server: credential renewal, timeouts, paging and errors."""
 
 import asyncio
 import contextlib
@@ -16,7 +16,7 @@ import aiohttp
 from gslbdns import __version__
 from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.kube.api.codec import decode, encode
-from gslbdns.kube.api.login import KubeconfigLogin, PodLogin, Settings
+from gslbdns.kube.api.login import KubeconfigLogin, KubeSettings, PodLogin
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault, FaultCode, FaultError
 from gslbdns.model.objects import Object
@@ -27,11 +27,11 @@ PAGE_SIZE = 200
 CONNECT_SECONDS = 5.0
 REPLY_SECONDS = 30.0
 IDLE_SECONDS = 5.0
-"""Short, so that a broken link leaves no dead connections in the pool for a retry to pick."""
+"""Short, so that a retry after a network failure does not pick a dead pooled connection."""
 BUSY_RETRIES = 3
 MAX_RETRY_AFTER = 10.0
 RENEWAL_WAIT = 0.2
-"""For how long a renewal holds up requests that have credentials to go on with."""
+"""How long a request waits for a renewal before it uses the previous credentials."""
 
 Query = Mapping[str, str]
 
@@ -42,8 +42,8 @@ class ApiRequest(NamedTuple):
     query: Query | None = None
     body: object = None
     content_type: str = "application/json"
-    patience: float = REPLY_SECONDS
-    """For how many seconds the server may be silent."""
+    read_timeout: float = REPLY_SECONDS
+    """The longest wait for the next bytes of the response, in seconds."""
 
 
 class ApiError(StoreError):
@@ -78,7 +78,7 @@ class Api:
             return self.parse(await response.read())
 
     async def pages(self, path: str, query: Query) -> AsyncIterator[Object]:
-        """One consistent list. It fails with 410 where the server has dropped that snapshot."""
+        """The pages of one consistent list. Fails with 410 if its snapshot has been compacted."""
         query = {**query, "limit": str(PAGE_SIZE)}
         fetching = asyncio.create_task(self.request(ApiRequest("GET", path, query)))
         try:
@@ -87,7 +87,7 @@ class Api:
                 if "items" not in page:
                     raise self._not_kubernetes()
                 page["items"] = page["items"] or []
-                # The server works on the next page while the caller reads this one.
+                # Fetch the next page while the caller handles this one.
                 if token := page.get("metadata", {}).get("continue", ""):
                     more = {**query, "continue": token}
                     fetching = asyncio.create_task(self.request(ApiRequest("GET", path, more)))
@@ -95,7 +95,7 @@ class Api:
                 if not token:
                     return
         finally:
-            fetching.cancel()  # If it has failed already, this keeps asyncio from logging that.
+            fetching.cancel()  # Also stops asyncio from logging a failure that nobody awaited.
 
     def parse(self, data: bytes | bytearray) -> Object:
         try:
@@ -105,7 +105,7 @@ class Api:
 
     @contextlib.asynccontextmanager
     async def open(self, request: ApiRequest) -> AsyncIterator[aiohttp.ClientResponse]:
-        """A successful response, to be read. A 401 or a 429 did nothing, so it is tried again."""
+        """Open a successful response. A 401 or 429 has no effect on the server, so is retried."""
         refused = False
         for attempt in range(BUSY_RETRIES + 1):
             await self._authenticate(refused=refused)
@@ -114,7 +114,7 @@ class Api:
                     if response.status < HTTPStatus.MULTIPLE_CHOICES:
                         yield response
                         return
-                    refusal = self.refusal(response.status, _status_in(await response.read()))
+                    error = self.status_error(response.status, _status_in(await response.read()))
             refused = response.status == HTTPStatus.UNAUTHORIZED
             if refused and attempt == 0:
                 self._renew_at = min(self._renew_at, self._renewed + 1)
@@ -123,9 +123,9 @@ class Api:
                 await asyncio.sleep(min(float(asked) if asked.isdecimal() else 1, MAX_RETRY_AFTER))
             else:
                 break
-        raise refusal
+        raise error
 
-    def refusal(self, code: int, status: Object) -> ApiError:
+    def status_error(self, code: int, status: Object) -> ApiError:
         """The error for a Status object."""
         if code == HTTPStatus.UNAUTHORIZED:
             fault = Fault(self.server, "the credentials were refused", "renew them")
@@ -138,7 +138,7 @@ class Api:
     async def _send(self, request: ApiRequest) -> aiohttp.ClientResponse:
         if not self._client:
             raise ConnectionAbortedError  # Closed while this request waited for credentials.
-        method, path, query, body, content_type, patience = request
+        method, path, query, body, content_type, read_timeout = request
         given = {name: value for name, value in (query or {}).items() if value}
         url = f"{self.server}{path}?{urlencode(given)}".rstrip("?")
         headers = {
@@ -149,19 +149,22 @@ class Api:
         if self._authorization:
             headers["Authorization"] = self._authorization
         if url.endswith("/readyz"):
-            # Asked after every failure. A connection that is kept would hold the retries to one
-            # sick server, long after its load balancer has dropped it.
+            # /readyz is requested after every failure. A kept-alive connection would pin the
+            # retries to one failing server, long after its load balancer has removed it.
             headers["Connection"] = "close"
-        # The package serializes a JSON body itself, and sends any other as it is given.
+        # The `kubernetes` package serializes a JSON body itself, and sends any other unchanged.
         payload = body if body is None or "json" in content_type else encode(body)
-        limits = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=patience)
+        limits = aiohttp.ClientTimeout(sock_connect=CONNECT_SECONDS, sock_read=read_timeout)
         reply = await self._client.request(method, url, headers, payload, _request_timeout=limits)
         response: aiohttp.ClientResponse = reply.response
         return response
 
     async def _authenticate(self, *, refused: bool) -> None:
-        """Renewal is a task of its own: no caller's time limit cuts a plugin short, and a plugin
-        that hangs stops no watch while the last credentials are good."""
+        """Renew the credentials if they are due.
+
+        Renewal runs in its own task, so a caller's timeout does not interrupt an exec plugin, and
+        a hung plugin blocks no watch while the previous credentials work.
+        """
         now = time.monotonic()
         if now >= self._renew_at and (not self._renewal or self._renewal.done()):
             self._renewal, self._renewal_began = asyncio.create_task(self._renew()), now
@@ -176,10 +179,10 @@ class Api:
             raise ApiError(self._login_fault)
 
     async def _renew(self) -> None:
-        """Where this fails, the last good credentials stay."""
+        """Load new credentials. On a failure, the previous ones stay in use."""
         try:
             settings, lifetime = await self._login.load()
-            await self._adopt(settings)
+            await self._use_settings(settings)
             self._login_fault = None
         except FaultError as error:
             if self._client and error.faults[0] != self._login_fault:
@@ -188,10 +191,11 @@ class Api:
         self._renewed = time.monotonic()
         self._renew_at = self._renewed + max(lifetime, 2)
 
-    async def _adopt(self, settings: Settings) -> None:
+    async def _use_settings(self, settings: KubeSettings) -> None:
         from kubernetes.aio.client.rest import RESTClientObject
 
-        # Go, which made the cluster's certificates, does not ask for what strict checking does.
+        # Go's TLS does not require the extensions that Python's strict mode does, so a
+        # cluster's certificates may lack them.
         settings.disable_strict_ssl_verification = True
         files = settings.ssl_ca_cert, settings.cert_file, settings.key_file
         try:
@@ -222,7 +226,7 @@ class Api:
             problem = f"the server's certificate is not trusted: {error.certificate_error}"
             raise ApiError(Fault(self.server, problem, "check the cluster's CA")) from error
         except TimeoutError as error:
-            raise ApiError(silence(self.server)) from error
+            raise ApiError(no_response(self.server)) from error
         except (aiohttp.ClientError, OSError) as error:
             cause = getattr(error, "strerror", None) or "the connection was lost"
             raise ApiError(Fault(self.server, f"cannot be reached: {cause}", remedy)) from error
@@ -232,7 +236,7 @@ class Api:
         return ApiError(Fault(self.server, "the reply is not a Kubernetes API's", remedy))
 
 
-def silence(server: str) -> Fault:
+def no_response(server: str) -> Fault:
     return Fault(server, "does not answer", "check the API server, and the network on the way")
 
 

@@ -14,18 +14,18 @@ _NOT_PLAIN_YAML = re.compile("[\x7f-\uffff]")
 
 
 def encode(body: object) -> bytes:
-    """JSON that the server's YAML parser, which reads applied objects, takes unchanged.
+    """Encode JSON that survives the YAML parser which the server uses for server-side apply.
 
-    That parser refuses escaped surrogate pairs, and control characters that are not escaped.
+    That parser rejects escaped surrogate pairs, and unescaped control characters.
     """
     text = json.dumps(body, ensure_ascii=False, separators=(",", ":"))
     return _NOT_PLAIN_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", text).encode()
 
 
 def decode(data: bytes | bytearray) -> Object:
-    """Raises ValueError. One object that nests without end must not hide all the others."""
+    """Raises ValueError. Very deep nesting is pruned, so one object cannot fail a whole list."""
     try:
-        # This pass builds nothing, so no garbage collection runs finalizers on a full stack.
+        # This pass allocates nothing, so the GC cannot run finalizers at the recursion limit.
         msgspec.json.decode(data, type=msgspec.Raw)
     except RecursionError:
         data = _pruned(data)
@@ -52,7 +52,7 @@ def api_version(kind: Kind, version: str) -> str:
 
 
 def tidy(obj: Object, kind: Kind, version: str) -> Object:
-    """Give the object the type that list items lack, and drop its bulky field owners."""
+    """Set `apiVersion` and `kind`, which list items lack, and drop the bulky `managedFields`."""
     obj["apiVersion"], obj["kind"] = api_version(kind, version), kind.name
     obj["metadata"].pop("managedFields", None)
     return obj

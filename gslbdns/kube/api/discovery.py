@@ -1,4 +1,4 @@
-"""Which version of a kind the API server offers."""
+"""API discovery: which version of a kind the server serves, and whether it is ready."""
 
 import asyncio
 import time
@@ -10,15 +10,15 @@ from gslbdns.kube.api.resources import resource_name, root_path
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Kind, Object
 
-PATIENCE = 10.0
+TIMEOUT_SECONDS = 10.0
 
 
 class UnknownVersionError(ApiError):
-    """The kind's objects may well exist, in a form that this program cannot read."""
+    """The kind is served only in unsupported versions, so its objects may exist unread."""
 
 
 class Discovery:
-    """Callers share replies, so looking for many absent kinds costs little more than for one."""
+    """Caches responses briefly, so that polling for many absent kinds costs few requests."""
 
     def __init__(self, api: Api) -> None:
         self._api = api
@@ -26,7 +26,7 @@ class Discovery:
         self._replies: dict[str, tuple[float, Object | ApiError]] = {}
 
     async def is_ready(self) -> bool:
-        """A server that is still starting may deny kinds and permissions that it has."""
+        """Whether /readyz passes. A starting server may wrongly deny kinds and permissions."""
         try:
             await self._read("/readyz", time.monotonic() - 0.5)
         except ApiError as error:
@@ -37,7 +37,7 @@ class Discovery:
         return True
 
     async def version(self, kind: Kind, max_age: float = 0) -> str | None:
-        """The best version that is served, or None where the kind is not served at all."""
+        """The most preferred version that is served, or None if the kind is not served at all."""
         if not kind.group:
             return kind.versions[0]
         since = time.monotonic() - max_age
@@ -64,7 +64,7 @@ class Discovery:
         return any(resource["name"] == kind.plural for resource in listing.get("resources") or ())
 
     async def _read(self, path: str, since: float) -> Object:
-        """The reply to a request that was sent no earlier than `since`."""
+        """GET `path`, or reuse the result of a request that was sent no earlier than `since`."""
         async with self._locks[path]:
             if path not in self._replies or self._replies[path][0] < since:
                 self._replies[path] = time.monotonic(), await self._fetch(path)
@@ -74,8 +74,9 @@ class Discovery:
         return reply
 
     async def _fetch(self, path: str) -> Object | ApiError:
+        request = ApiRequest("GET", path, read_timeout=TIMEOUT_SECONDS)
         try:
-            async with self._api.open(ApiRequest("GET", path, patience=PATIENCE)) as response:
+            async with self._api.open(request) as response:
                 body = await response.read()
             return {} if path == "/readyz" else self._api.parse(body)
         except ApiError as error:

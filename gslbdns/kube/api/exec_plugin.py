@@ -1,7 +1,7 @@
 """Runs a kubeconfig's `exec` credential plugin.
 
-The `kubernetes` package's runner never ends a plugin, hides its prompts, and hangs on one that
-writes much to stderr.
+The `kubernetes` package's own runner has no timeout, hides the plugin's prompts, and deadlocks if
+the plugin writes much to stderr.
 """
 
 import asyncio
@@ -18,11 +18,11 @@ _QUOTED_BYTES = 500
 
 
 class PluginError(Exception):
-    """The text never quotes the plugin's stdout, which holds the credential."""
+    """The message never quotes the plugin's stdout, which holds the credential."""
 
 
 async def run_plugin(command: str, settings: Object) -> Object:
-    """The `status` of the ExecCredential that it prints: a token, a certificate, or both."""
+    """Returns the `status` of the plugin's ExecCredential: a token, a certificate, or both."""
     version, terminal = settings.get("apiVersion"), os.isatty(0)
     if not version:
         raise PluginError("its entry has no apiVersion")
@@ -42,7 +42,7 @@ async def run_plugin(command: str, settings: Object) -> Object:
         stdin=None if interactive else DEVNULL,
         stdout=PIPE,
         stderr=None if interactive else PIPE,
-        # A session of its own lets its children be ended too, but would cost it the terminal.
+        # A new session lets its children be killed too, but detaches it from a terminal.
         start_new_session=not terminal,
     )
     return _status_in(await _output_of(process, grouped=not terminal), version)
@@ -51,25 +51,25 @@ async def run_plugin(command: str, settings: Object) -> Object:
 async def _output_of(process: Process, *, grouped: bool) -> bytes:
     try:
         async with asyncio.timeout(PLUGIN_SECONDS):
-            output, complaint = await process.communicate()
+            output, stderr = await process.communicate()
     except BaseException as error:
-        await _end(process, grouped)
+        await _kill(process, grouped)
         if isinstance(error, TimeoutError):
             raise PluginError(f"it did not finish in {PLUGIN_SECONDS:g} s") from None
         raise
     if process.returncode:
-        said = (complaint or b"")[-_QUOTED_BYTES:].decode(errors="replace")
-        raise PluginError(f"it ended with status {process.returncode}: {said}".rstrip(": \n"))
+        tail = (stderr or b"")[-_QUOTED_BYTES:].decode(errors="replace")
+        raise PluginError(f"it ended with status {process.returncode}: {tail}".rstrip(": \n"))
     return output
 
 
-async def _end(process: Process, grouped: bool) -> None:
+async def _kill(process: Process, grouped: bool) -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError, TimeoutError):
         if grouped:
             os.killpg(process.pid, signal.SIGKILL)
         else:
             process.kill()
-        async with asyncio.timeout(1):  # A child that got away may hold the pipes open.
+        async with asyncio.timeout(1):  # A surviving child may hold the pipes open.
             await process.communicate()
 
 

@@ -1,6 +1,6 @@
-"""Where the API server is and who we are, from a kubeconfig or the pod's service account.
+"""The API server's address and credentials, from a kubeconfig or the pod's service account.
 
-The `kubernetes` package costs over 20 MB, so it is imported only when a login is read.
+The `kubernetes` package takes over 20 MB, so it is imported only when credentials are read.
 """
 
 import base64
@@ -8,8 +8,11 @@ import copy
 import math
 import os
 import time
+import urllib.request
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -18,18 +21,17 @@ import yaml
 
 from gslbdns.config.schema import KubernetesConfig
 from gslbdns.kube.api.exec_plugin import PluginError, run_plugin
-from gslbdns.kube.api.proxies import proxy_for
 from gslbdns.model.fault import Fault, FaultError
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 REREAD_SECONDS = 60.0
 
-Settings = Any
+KubeSettings = Any
 """The `kubernetes` package's Configuration."""
 
 
 def find_kubeconfigs(named: str | None) -> list[Path]:
-    """The named file, or else those that exist of $KUBECONFIG or ~/.kube/config."""
+    """The named file, or else the existing files among $KUBECONFIG or ~/.kube/config."""
     if named:
         return [Path(named)]
     paths = map(os.path.expanduser, _search_path().split(os.pathsep))
@@ -37,7 +39,7 @@ def find_kubeconfigs(named: str | None) -> list[Path]:
 
 
 def find_login(config: KubernetesConfig) -> "PodLogin | KubeconfigLogin":
-    """A kubeconfig comes before the pod's service account."""
+    """A kubeconfig takes precedence over the pod's service account."""
     if paths := find_kubeconfigs(config.kubeconfig):
         return KubeconfigLogin(paths, config.context)
     if os.environ.get("KUBERNETES_SERVICE_HOST") and not config.context:
@@ -56,11 +58,11 @@ class PodLogin:
         namespace = SERVICE_ACCOUNT / "namespace"
         self.namespace = namespace.read_text().strip() if namespace.exists() else "default"
 
-    async def load(self) -> tuple[Settings, float]:
-        """The credentials as they are now, and for how many seconds to use them."""
+    async def load(self) -> tuple[KubeSettings, float]:
+        """The current credentials, and the seconds until they should be loaded again."""
         return self._read(), REREAD_SECONDS
 
-    def _read(self) -> Settings:
+    def _read(self) -> KubeSettings:
         from kubernetes.aio.client import Configuration
         from kubernetes.aio.config import ConfigException
         from kubernetes.aio.config.incluster_config import InClusterConfigLoader
@@ -76,8 +78,7 @@ class PodLogin:
 
 
 class KubeconfigLogin:
-    """The context and server are fixed at the start: `kubectl config use-context` must not move
-    a running nameserver to another cluster."""
+    """Fixes the context and server at the start, so `kubectl config use-context` has no effect."""
 
     def __init__(self, paths: list[Path], context: str | None) -> None:
         self._paths = paths
@@ -87,10 +88,10 @@ class KubeconfigLogin:
             loader, self.server, _ = self._read()
             self.namespace: str = loader.current_context["context"].get("namespace") or "default"
         except Exception as error:
-            raise self._refusal(error) from error
+            raise self._unusable(error) from error
 
-    async def load(self) -> tuple[Settings, float]:
-        """The credentials as they are now, and for how many seconds to use them."""
+    async def load(self) -> tuple[KubeSettings, float]:
+        """The current credentials, and the seconds until they should be loaded again."""
         from kubernetes.aio.client import Configuration
 
         settings, lifetime = Configuration(), REREAD_SECONDS
@@ -103,19 +104,19 @@ class KubeconfigLogin:
                 if user["user"].safe_get("exec"):
                     lifetime = await self._run_plugin(user)
             await loader.load_and_set(settings)
-        except Exception as error:  # The loader checks no shapes, so it may raise anything.
-            raise self._refusal(error) from error
+        except Exception as error:  # The loader validates nothing, so it may raise anything.
+            raise self._unusable(error) from error
         settings.proxy = settings.proxy or proxy_for(self.server)
         if settings.proxy and not settings.proxy.lower().startswith(("http://", "https://")):
             raise self._fault("the proxy is not an HTTP one", "use an http:// proxy, or none")
         return settings, lifetime
 
     def _choose_credentials(self, fields: dict[str, Any]) -> None:
-        """Leave those that kubectl would use. The package ranks them otherwise."""
+        """Keep only the credentials that kubectl would use. The package's precedence differs."""
         if urlsplit(self.server).scheme == "http":
-            fields.clear()  # They would travel in the clear.
+            fields.clear()  # They would be sent unencrypted.
         if fields.get("as"):
-            # To pass over it would be to act with more rights than the context asks for.
+            # Ignoring `as` would act with more rights than the context asks for.
             raise self._fault("impersonation (`as`) is not supported", "use a user without it")
         if fields.get("tokenFile"):
             fields.pop("token", None)
@@ -150,9 +151,9 @@ class KubeconfigLogin:
         return loader, server.rstrip("/"), users.get(name)
 
     async def _run_plugin(self, user: Any) -> float:
-        """Replace `exec` with what the plugin prints, and say for how long that is good.
+        """Replace `exec` with the plugin's credential, and return the seconds until its renewal.
 
-        The loader would run the plugin too, but it hides a failure and goes on as nobody.
+        The package's loader would run the plugin too, but on a failure it continues anonymously.
         """
         plugin, fields = user["user"]["exec"], user["user"].value
         command = path = plugin["command"]
@@ -176,25 +177,38 @@ class KubeconfigLogin:
     def _fault(self, problem: str, remedy: str) -> FaultError:
         return FaultError(Fault(self._place, problem, remedy))
 
-    def _refusal(self, error: Exception) -> FaultError:
+    def _unusable(self, error: Exception) -> FaultError:
         if isinstance(error, FaultError):
             return FaultError(error.faults)
         problem = f"not a usable kubeconfig: {_describe(error)}"
         return self._fault(problem, "check it with `kubectl config view`")
 
 
+def proxy_for(server: str) -> str | None:
+    """The proxy that kubectl would use: $HTTPS_PROXY, except for loopback and $NO_PROXY."""
+    url, named = urlsplit(server), urllib.request.getproxies()
+    host, proxy = url.hostname or "", named.get(url.scheme)
+    if not proxy or host == "localhost" or urllib.request.proxy_bypass(url.netloc):
+        return None
+    for entry in ("127.0.0.0/8", "::1", *named.get("no", "").split(",")):
+        with suppress(ValueError):
+            if ip_address(host) in ip_network(entry.strip(), strict=False):
+                return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
 @lru_cache(maxsize=1)
 def _merged(files: tuple[tuple[str, bytes], ...]) -> Any:
-    """None where all are empty. Parsing is slow, and one command may open many contexts."""
+    """The merged kubeconfigs, or None if all are empty. Cached, because parsing is slow."""
     from kubernetes.aio.config.kube_config import KubeConfigMerger
 
-    # The merger passes over a missing file in silence, and trips over an empty one.
+    # KubeConfigMerger silently skips a missing file, and crashes on an empty one.
     filled = [path for path, data in files if yaml.safe_load(data)]
     return KubeConfigMerger(os.pathsep.join(filled)) if filled else None
 
 
 def _describe(error: Exception) -> str:
-    """In one line that quotes nothing of a kubeconfig's entries, which hold secrets."""
+    """Describe `error` in one line, without quoting kubeconfig entries, which hold secrets."""
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         return f"bad YAML at line {error.problem_mark.line + 1}"
     if isinstance(error, yaml.YAMLError | UnicodeError):

@@ -1,4 +1,4 @@
-"""Turns one kind's lists and watch events into changes."""
+"""Turns one kind's lists and watch events into changes, like client-go's Reflector."""
 
 import asyncio
 import random
@@ -14,73 +14,78 @@ from gslbdns.kube.api.resources import collection_path
 from gslbdns.model.objects import Change, Key, Kind, Object
 
 BATCH = 50
-"""Changes delivered before other tasks get a turn."""
+"""The most changes to deliver before yielding to the event loop."""
 WATCH_SECONDS = (5, 7)
-"""The server is asked to end each watch this soon. A quiet kind then still shows signs of life."""
+"""The range of each watch's timeout. Short, so that a dead connection shows on a quiet kind."""
 SILENCE_SECONDS = 10.0
 
 
 class Reflector:
     def __init__(self, api: Api, kind: Kind, deliver: Callable[[Sequence[Change]], None]) -> None:
-        self.held: dict[Key, str] = {}
+        self.versions: dict[Key, str] = {}
         """The resourceVersion of each object that has been delivered."""
-        self.position = ""
-        """Where the next watch starts. Empty where a list has to come first."""
-        self.heard = time.monotonic()
-        self._api = api
-        self._kind = kind
+        self.resource_version = ""
+        """The resourceVersion at which the next watch starts. Empty if a list must come first."""
+        self.last_response = time.monotonic()
+        self.api = api
+        self.kind = kind
         self._deliver = deliver
-        self._version = ""
+        self._api_version = ""
 
     async def relist(self, version: str) -> None:
-        """Deliver what differs from the objects held. Only a whole list shows what is gone."""
-        kind, gone = self._kind, set(self.held)
-        if version != self._version:
-            self._version, self.held = version, dict.fromkeys(self.held, "")
-        pages = self._api.pages(self.path(), {"labelSelector": kind.label_selector})
+        """List, and deliver the differences. Deletions wait for the last page."""
+        kind, gone = self.kind, set(self.versions)
+        if version != self._api_version:
+            self._api_version, self.versions = version, dict.fromkeys(self.versions, "")
+        pages = self.api.pages(self.path(), {"labelSelector": kind.label_selector})
         async for page in pages:
-            self.heard = time.monotonic()
-            listed = [Change(key_of(obj, kind), tidy(obj, kind, version)) for obj in page["items"]]
+            self.last_response = time.monotonic()
+            listed = [self._change(obj) for obj in page["items"]]
             gone.difference_update(change.key for change in listed)
-            await self._publish([c for c in listed if self.held.get(c.key) != _revision(c.object)])
+            changed = [c for c in listed if self.versions.get(c.key) != _version_of(c.object)]
+            await self._publish(changed)
         await self._publish([Change(key, None) for key in sorted(gone)])
-        self.position = _revision(page)
+        self.resource_version = _version_of(page)
 
     async def clear(self) -> None:
-        await self._publish([Change(key, None) for key in self.held])
+        await self._publish([Change(key, None) for key in self.versions])
 
     async def watch(self, opened: Callable[[], None]) -> None:
         """Deliver events until the server ends the watch."""
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",
-            "resourceVersion": self.position,
-            "labelSelector": self._kind.label_selector,
+            "resourceVersion": self.resource_version,
+            "labelSelector": self.kind.label_selector,
             "timeoutSeconds": str(random.randint(*WATCH_SECONDS)),
         }
-        request = ApiRequest("GET", self.path(), query, patience=SILENCE_SECONDS)
-        async with self._api.open(request) as reply, aclosing(_line_batches(reply)) as batches:
-            self.heard = time.monotonic()
+        request = ApiRequest("GET", self.path(), query, read_timeout=SILENCE_SECONDS)
+        async with self.api.open(request) as reply, aclosing(_line_batches(reply)) as batches:
+            self.last_response = time.monotonic()
             opened()
             async for lines in batches:
-                self.heard = time.monotonic()
-                await self._take([self._api.parse(line) for line in lines])
+                self.last_response = time.monotonic()
+                await self._handle_events([self.api.parse(line) for line in lines])
 
-    async def _take(self, events: Sequence[Object]) -> None:
-        changes, position, failure = [], self.position, None
+    async def _handle_events(self, events: Sequence[Object]) -> None:
+        changes, resource_version, failure = [], self.resource_version, None
         for event in events:
             obj = event["object"]
             if event["type"] == "ERROR":
-                failure = self._api.refusal(obj.get("code", 500), obj)
+                failure = self.api.status_error(obj.get("code", 500), obj)
                 break
-            position = _revision(obj)
-            if event["type"] != "BOOKMARK":
-                now = None if event["type"] == "DELETED" else tidy(obj, self._kind, self._version)
-                changes.append(Change(key_of(obj, self._kind), now))
+            resource_version = _version_of(obj)
+            if event["type"] == "DELETED":
+                changes.append(Change(key_of(obj, self.kind), None))
+            elif event["type"] != "BOOKMARK":
+                changes.append(self._change(obj))
         await self._publish(changes)
-        self.position = position
+        self.resource_version = resource_version
         if failure:
             raise failure
+
+    def _change(self, obj: Object) -> Change:
+        return Change(key_of(obj, self.kind), tidy(obj, self.kind, self._api_version))
 
     async def _publish(self, changes: Sequence[Change]) -> None:
         for start in range(0, len(changes), BATCH):
@@ -88,22 +93,22 @@ class Reflector:
             self._deliver(batch)
             for key, obj, _ in batch:
                 if obj is None:
-                    self.held.pop(key, None)
+                    self.versions.pop(key, None)
                 else:
-                    self.held[key] = _revision(obj)
+                    self.versions[key] = _version_of(obj)
             await asyncio.sleep(0)
 
     def path(self, fallback_namespace: str = "") -> str:
-        namespace = self._kind.namespace or fallback_namespace
-        return collection_path(self._kind, self._version, namespace)
+        namespace = self.kind.namespace or fallback_namespace
+        return collection_path(self.kind, self._api_version, namespace)
 
 
-def _revision(obj: Object | None) -> str:
+def _version_of(obj: Object | None) -> str:
     return obj["metadata"]["resourceVersion"] if obj else ""
 
 
 async def _line_batches(response: aiohttp.ClientResponse) -> AsyncGenerator[list[bytearray], None]:
-    """Whole lines of any length, as soon as they arrive."""
+    """Batches of complete lines, with no limit on a line's length."""
     pending = bytearray()
     async for chunk in response.content.iter_any():
         pending += chunk

@@ -1,4 +1,4 @@
-"""How a kind is spelt in URLs and in RBAC rules."""
+"""Builds API paths, RBAC rules and faults for a kind."""
 
 import re
 from http import HTTPStatus
@@ -23,7 +23,7 @@ def collection_path(kind: Kind, version: str, namespace: str) -> str:
 
 
 def segment(name: str) -> str:
-    """A name as one step of a path. With an empty one, a delete would hit the whole collection."""
+    """Quote a name as a path segment. An empty one would make a DELETE hit the collection."""
     if name in ("", ".", "..") or "/" in name or "%" in name:
         fault = Fault(repr(name), "cannot be the name of an object or a namespace", "correct it")
         raise StoreError(fault, HTTPStatus.UNPROCESSABLE_ENTITY)

@@ -1,6 +1,7 @@
 """The store over the Kubernetes API."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from http import HTTPStatus
 from typing import TypeVar
 
@@ -18,15 +19,17 @@ from gslbdns.kube.api.resources import (
     segment,
 )
 from gslbdns.kube.api.watch_set import WatchSet
-from gslbdns.kube.store import Observer, StoreError
+from gslbdns.kube.kinds import key_for
+from gslbdns.kube.store import Observer, StoreError, defaulted_key
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, Kind, Object
 
 T = TypeVar("T")
 
 APPLY = "application/apply-patch+yaml; charset=utf-8"
-"""With a charset, the `kubernetes` package leaves the body as `codec.encode` made it."""
+"""The charset stops the `kubernetes` package from re-encoding the body."""
 PATCH = "application/json-patch+json"
+_RETRY = "read it again, then retry"
 
 
 class NotInstalledError(StoreError):
@@ -34,13 +37,13 @@ class NotInstalledError(StoreError):
 
 
 class KubernetesStore:
-    """Raises FaultError where there is no usable kubeconfig. Nothing is sent until it is used."""
+    """Raises FaultError if there are no usable credentials. Connects on first use."""
 
     def __init__(self, config: KubernetesConfig) -> None:
         login = find_login(config)
         self.server = login.server
         self.namespace = login.namespace
-        """The context's, or the pod's own."""
+        """The namespace of the kubeconfig's context, or of the pod."""
         self._api = Api(login)
         self._discovery = Discovery(self._api)
         self._versions: dict[Kind, str] = {}
@@ -49,7 +52,7 @@ class KubernetesStore:
         await WatchSet(self._api, self._discovery, kinds, observer).run()
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
-        """Fails with 404 where the kind has no CRD."""
+        """Fails with 404 if the kind's CRD is not installed."""
         namespace = namespace or kind.namespace
 
         async def read(version: str) -> Sequence[Object]:
@@ -57,7 +60,7 @@ class KubernetesStore:
             items = await self.items(path, {"labelSelector": kind.label_selector})
             return [tidy(obj, kind, version) for obj in items]
 
-        return await self._call(kind, "list", _key(kind, namespace, ""), read)
+        return await self._call(kind, "list", key_for(kind, namespace, ""), read)
 
     async def get(self, kind: Kind, key: Key) -> Object | None:
         async def read(version: str) -> Object:
@@ -84,19 +87,18 @@ class KubernetesStore:
     async def apply(
         self, kind: Kind, obj: Object, *, status: bool = False, manager: str = "gslbdns"
     ) -> Object:
-        """A missing object is created whatever the `resourceVersion`. Only a `uid` forbids it.
+        """A missing object is created even with a `resourceVersion`. Only a `uid` prevents that.
 
-        For a custom resource's status the server ignores the `uid`. A write that has reached a
-        namesake still fails with 409, so that the caller plans it again.
+        The server ignores the `uid` in a custom resource's status. A write that reaches a recreated
+        object of the same name still raises 409 here, so that the caller reconciles it again.
         """
         key, subresource = _key_of(kind, obj), "status" if status else ""
         query = {"fieldManager": manager, "force": "true"}
 
         async def write(version: str) -> Object:
             path = f"{_path(kind, version, key)}/{subresource}".rstrip("/")
-            body = _body(kind, version, obj)
-            applied = await self._api.request(ApiRequest("PATCH", path, query, body, APPLY))
-            return tidy(applied, kind, version)
+            request = ApiRequest("PATCH", path, query, _body(kind, version, obj), APPLY)
+            return tidy(await self._api.request(request), kind, version)
 
         result = await self._call(kind, "patch", key, write, subresource)
         if obj["metadata"].get("uid") not in (None, "", result["metadata"]["uid"]):
@@ -104,9 +106,9 @@ class KubernetesStore:
         return result
 
     async def overwrite_status(self, kind: Kind, obj: Object) -> Object:
-        """Replace whole each field of the status in `obj`, with its `uid` as a precondition.
+        """Replace each top-level status field that `obj` has. Its `uid` is a precondition.
 
-        An apply can neither empty a map nor drop the entries that another manager put in it.
+        Server-side apply can neither empty a map nor remove another field manager's entries.
         """
         key, metadata, status = _key_of(kind, obj), obj["metadata"], obj["status"]
         checks = [
@@ -115,25 +117,21 @@ class KubernetesStore:
             if metadata.get(name)
         ]
 
-        async def patch(*operations: Object) -> Object:
-            async def write(version: str) -> Object:
-                path, query = f"{_path(kind, version, key)}/status", {"fieldManager": "gslbdns"}
-                body = [*checks, *operations]
-                patched = await self._api.request(ApiRequest("PATCH", path, query, body, PATCH))
-                return tidy(patched, kind, version)
+        async def write(operations: Sequence[Object], version: str) -> Object:
+            path, query = f"{_path(kind, version, key)}/status", {"fieldManager": "gslbdns"}
+            request = ApiRequest("PATCH", path, query, [*checks, *operations], PATCH)
+            return tidy(await self._api.request(request), kind, version)
 
-            return await self._call(kind, "patch", key, write, "status")
-
-        each = [{"op": "add", "path": f"/status/{f}", "value": v} for f, v in status.items()]
-        first = [
+        by_field = [{"op": "add", "path": f"/status/{f}", "value": v} for f, v in status.items()]
+        whole_status = [
             {"op": "test", "path": "/status", "value": None},
             {"op": "add", "path": "/status", "value": status},
         ]
-        for operations in (each, first):
+        for operations in (by_field, whole_status):
             try:
-                return await patch(*operations)
+                return await self._call(kind, "patch", key, partial(write, operations), "status")
             except ApiError as error:
-                # With no causes, it is the patch that did not fit, and not the result.
+                # A 422 without causes means that the patch did not apply, not a bad result.
                 if error.status != HTTPStatus.UNPROCESSABLE_ENTITY or error.details.get("causes"):
                     raise
         raise _changed(key)
@@ -151,7 +149,7 @@ class KubernetesStore:
                 raise
 
     async def may_serve(self, kind: Kind) -> bool:
-        """A cheap look, which shares the watches' own. Only `list` shows that a kind is absent."""
+        """A cheap check from cached discovery. Only `list` proves that a kind is absent."""
         return await self._discovery.version(kind, POLL_SECONDS) is not None
 
     async def request(self, path: str, query: Mapping[str, str] | None = None) -> Object:
@@ -201,12 +199,11 @@ class KubernetesStore:
                 verbs = "create, patch" if verb == "patch" and not subresource else verb
                 remedy = missing_rule(kind, verbs, key.namespace, subresource)
             elif _is_other_uid(error):
-                status, remedy = HTTPStatus.CONFLICT, "read it again, then retry"
+                status, remedy = HTTPStatus.CONFLICT, _RETRY
             elif not status:
                 problem = f"cannot {verb}: {fault.place}: {fault.problem}"
-            raise ApiError(
-                Fault(place, problem, remedy, fault.code), status, error.details
-            ) from error
+            named = Fault(place, problem, remedy, fault.code)
+            raise ApiError(named, status, error.details) from error
 
     async def _discover(self, kind: Kind) -> str:
         version = await self._discovery.version(kind)
@@ -222,13 +219,9 @@ class KubernetesStore:
         return version
 
 
-def _key(kind: Kind, namespace: str, name: str) -> Key:
-    return Key(kind.group, kind.name, namespace if kind.namespaced else "", name)
-
-
 def _key_of(kind: Kind, obj: Object) -> Key:
     metadata = obj.get("metadata", {})
-    return _key(kind, metadata.get("namespace") or "default", metadata.get("name", ""))
+    return defaulted_key(kind, metadata.get("namespace"), metadata.get("name", ""))
 
 
 def _path(kind: Kind, version: str, key: Key) -> str:
@@ -240,18 +233,16 @@ def _body(kind: Kind, version: str, obj: Object) -> Object:
 
 
 def _changed(key: Key) -> StoreError:
-    return StoreError(
-        Fault(str(key), "it has changed", "read it again, then retry"), HTTPStatus.CONFLICT
-    )
+    return StoreError(Fault(str(key), "it has changed", _RETRY), HTTPStatus.CONFLICT)
 
 
 def _is_gone(error: StoreError) -> bool:
-    """Only a 404 that names the object is about the object, and not about the way to it."""
+    """Whether the object is absent. A 404 that does not name it may be about the path."""
     if isinstance(error, ApiError):
         return error.status == HTTPStatus.NOT_FOUND and bool(error.details.get("name"))
     return isinstance(error, NotInstalledError)
 
 
 def _is_other_uid(error: ApiError) -> bool:
-    """The server calls an apply to a namesake invalid, though a precondition is what failed."""
+    """Whether a `uid` precondition failed, which server-side apply reports as a 422."""
     return any(cause.get("field") == "metadata.uid" for cause in error.details.get("causes", ()))

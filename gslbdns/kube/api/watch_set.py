@@ -1,4 +1,4 @@
-"""Follows many kinds for one observer, and sums up their states."""
+"""Watches several kinds for one observer, and combines their states."""
 
 import asyncio
 from collections.abc import Sequence
@@ -20,26 +20,24 @@ class WatchSet:
         self, api: Api, discovery: Discovery, kinds: Sequence[Kind], observer: Observer
     ) -> None:
         self._observer = observer
-        self._news = asyncio.Event()
-        self._reflectors = {k: Reflector(api, k, partial(self._deliver, k)) for k in kinds}
-        self._followers = [
-            KindWatcher(api, discovery, kind, reflector, self._news.set)
-            for kind, reflector in self._reflectors.items()
-        ]
+        self._wake = asyncio.Event()
+        kinds = list(dict.fromkeys(kinds))
+        self._reflectors = [Reflector(api, kind, partial(self._deliver, kind)) for kind in kinds]
+        self._watchers = [KindWatcher(discovery, each, self._wake.set) for each in self._reflectors]
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            for follower in self._followers:
-                tasks.create_task(follower.run())
+            for watcher in self._watchers:
+                tasks.create_task(watcher.run())
             reported = SourceState()
             while True:
                 if (state := self._state()) != reported:
                     self._observer.source_changed(reported := state)
-                self._news.clear()
-                await next_tick(CHECK_SECONDS, self._news)
+                self._wake.clear()
+                await next_tick(CHECK_SECONDS, self._wake)
 
     def _state(self) -> SourceState:
-        states = [follower.state() for follower in self._followers]
+        states = [watcher.state() for watcher in self._watchers]
         synced = all(state.synced for state in states)
         return SourceState(
             synced=synced,
@@ -50,8 +48,8 @@ class WatchSet:
         )
 
     def _deliver(self, kind: Kind, changes: Sequence[Change]) -> None:
-        """An object that leaves one selection of a kind is not gone while another holds it."""
-        others = [reflector.held for k, reflector in self._reflectors.items() if k is not kind]
-        news = [c for c in changes if c.object or not any(c.key in held for held in others)]
-        if news:
-            self._observer.changed(news)
+        """Drop the deletion of an object that another watch of the same kind still selects."""
+        others = [each.versions for each in self._reflectors if each.kind is not kind]
+        kept = [c for c in changes if c.object or not any(c.key in keys for keys in others)]
+        if kept:
+            self._observer.changed(kept)

@@ -1,6 +1,6 @@
-"""Which files under a directory are manifests, and reading one."""
+"""Lists the manifest files under a directory, and reads them."""
 
-# os.path, since Path's tests raise where permission is denied, and a Path a file slows a rescan.
+# Uses os.path: Path.is_dir raises on a permission error, and a Path for each file slows a rescan.
 # ruff: noqa: PTH112, PTH114
 
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from gslbdns.aio.file_watcher import Stamp, has_writer, open_to_read, stamp_at, stamp_of
 from gslbdns.documents.reader import MAX_FILE_BYTES
-from gslbdns.kube.directory.file import Reading
+from gslbdns.kube.directory.file import FileContent
 from gslbdns.model.fault import Fault
 
 _SUFFIXES = (".yaml", ".yml", ".json")
@@ -20,7 +20,7 @@ _HIDDEN = (".", "#", "~")
 
 
 def is_manifest_name(name: str) -> bool:
-    """Dot-files cover editors' temporary files, and the `..data` of a mounted ConfigMap."""
+    """Skipping dot-files excludes editors' temporary files and a mounted ConfigMap's `..data`."""
     lower = name.lower()
     return lower.endswith(_SUFFIXES) and not (lower.startswith(_HIDDEN) or lower in _NOT_MANIFESTS)
 
@@ -28,21 +28,21 @@ def is_manifest_name(name: str) -> bool:
 @dataclass(slots=True)
 class Listing:
     files: dict[str, Stamp | None] = field(default_factory=dict)
-    """With no stamp where the file cannot be reached."""
+    """Each file's stamp, or None if `stat` fails."""
     folders: set[str] = field(default_factory=set)
     link_folders: set[str] = field(default_factory=set)
-    """Where symlinks lie and lead. A change there may change a file under another name."""
+    """The folders that hold symlinks or their targets. A change there may affect another path."""
     unreadable: dict[str, Fault] = field(default_factory=dict)
-    """Subfolders."""
+    """The subfolders that could not be listed."""
 
 
 def list_manifests(root: str, known_folders: Container[str] = ()) -> Listing:
-    """Raises OSError where `root` itself cannot be listed. Links never make a file count twice."""
+    """Raises OSError if `root` cannot be listed. A file with several paths is listed once."""
     listing = Listing()
     if os.path.islink(root):
         listing.link_folders.add(str(Path(root).parent))
     seen: set[str] = set()
-    # Links come last, so that a file is known by its own name where it has one.
+    # Symlinks are visited last, so that a file is listed under its real path if possible.
     pending, links = [root], list[str]()
     while pending or links:
         path = pending.pop() if pending else links.pop(0)
@@ -77,7 +77,7 @@ def _list_folder(
             continue
         if entry.is_symlink():
             listing.link_folders.add(folder)
-            # A link to an ancestor would take in everything beside the root as well.
+            # A symlink to an ancestor would pull in the root's siblings.
             if not Path(real).is_relative_to(os.path.realpath(entry.path)):
                 links.append(entry.path)
         elif entry.is_dir():
@@ -87,16 +87,16 @@ def _list_folder(
             listing.files[entry.path] = stamp_at(entry.path)
 
 
-def read_file(path: str) -> Reading:
-    """Raises OSError. The data runs just past the size limit, for the parser to refuse."""
+def read_file(path: str) -> FileContent:
+    """Raises OSError. Reads one byte past the size limit, so that the parser rejects the file."""
     with open_to_read(path) as file:
         before = os.fstat(file.fileno())
         if not stat.S_ISREG(before.st_mode):
             raise OSError(0, "not a regular file")
         data = file.read(min(before.st_size, MAX_FILE_BYTES) + 1)
         writer = has_writer(file.fileno())
-        moved = stamp_of(os.fstat(file.fileno())) != stamp_of(before)
-    return Reading(data, stamp_of(before), moved or writer)
+        changed = stamp_of(os.fstat(file.fileno())) != stamp_of(before)
+    return FileContent(data, stamp_of(before), changed or writer)
 
 
 def unreadable(path: str, error: OSError) -> Fault:

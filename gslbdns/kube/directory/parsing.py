@@ -1,4 +1,4 @@
-"""Finds the Kubernetes objects in one file's bytes."""
+"""Parses the Kubernetes objects in one manifest file."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ import msgspec
 from gslbdns.config.section import namespace_mistake
 from gslbdns.documents.document import Document
 from gslbdns.documents.fields import FieldPath, closest, quote
-from gslbdns.documents.reader import Reader
+from gslbdns.documents.reader import DocumentReader
 from gslbdns.documents.typed import MAX_MISTAKES
 from gslbdns.kube.kinds import GSLB_KINDS, KINDS
 from gslbdns.model.fault import Fault, FaultError
@@ -21,13 +21,18 @@ _MANIFEST_KEYS = frozenset({"apiVersion", "kind", "metadata", "spec", "items", "
 _CONFIG_KEYS = frozenset({"cluster", "zones", "source", "listen"})
 
 
-class Found(NamedTuple):
+class ManifestObject(NamedTuple):
     key: Key
     encoded: bytes
-    """JSON, which takes a fifth of the memory of the object."""
+    """The object as JSON, which takes a fifth of the memory of the dictionaries."""
+    file: str
     line: int
     is_json: bool
-    """It was written as JSON, which does not parse when it is cut off."""
+    """Whether the source was JSON, which unlike YAML never parses when truncated."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}"
 
     def object(self) -> Object:
         decoded: Object = msgspec.json.decode(self.encoded)
@@ -35,15 +40,15 @@ class Found(NamedTuple):
 
 
 @dataclass(slots=True)
-class Parsed:
-    objects: list[Found] = field(default_factory=list)
+class ParsedFile:
+    objects: list[ManifestObject] = field(default_factory=list)
     faults: list[Fault] = field(default_factory=list)
     damaged: bool = False
-    """Some fault is about what may be an object, not just about a stray file."""
+    """Whether a fault may have hidden an object, as opposed to being about a non-manifest."""
 
 
 def is_config(value: object) -> bool:
-    """Whether a document looks like our config file, which may lie among the manifests."""
+    """Whether a document looks like a gslbdns config file, which may be among the manifests."""
     return (
         isinstance(value, dict)
         and _MANIFEST_KEYS.isdisjoint(value)
@@ -52,21 +57,21 @@ def is_config(value: object) -> bool:
 
 
 class FileParser:
-    """Parses one file again and again, skipping the documents that are unchanged."""
+    """Parses successive versions of one file, and reuses the results for unchanged documents."""
 
-    __slots__ = ("_cluster_scoped", "_known", "_place")
+    __slots__ = ("_cache", "_cluster_scoped", "_place")
 
     def __init__(self, place: str, cluster_scoped: frozenset[tuple[str, str]]) -> None:
         self._place = place
         self._cluster_scoped = cluster_scoped
-        self._known: dict[int, tuple[Found, ...]] = {}
-        """By the hash of a part's text, the objects in it, with lines counted from its start."""
+        self._cache: dict[int, tuple[ManifestObject, ...]] = {}
+        """The objects in each part, by the hash of its text. Lines are relative to the part."""
 
-    def parse(self, data: bytes) -> Parsed:
-        """Raises FaultError where the file is neither YAML nor JSON."""
-        reader, parsed, known = Reader(self._place), Parsed(), {}
+    def parse(self, data: bytes) -> ParsedFile:
+        """Raises FaultError if the file is neither YAML nor JSON."""
+        reader, parsed, cache = DocumentReader(self._place), ParsedFile(), {}
         for text, line in reader.split(data):
-            found, faults_before = self._known.get(hash(text)), len(parsed.faults)
+            found, faults_before = self._cache.get(hash(text)), len(parsed.faults)
             if found is None:
                 found = tuple(
                     each._replace(line=each.line - line)
@@ -74,15 +79,18 @@ class FileParser:
                     for each in self._objects(document.value, (), document, parsed)
                 )
             if len(parsed.faults) == faults_before:
-                known[hash(text)] = found
-            parsed.objects += (Found(key, value, line + at, json) for key, value, at, json in found)
-        if parsed.objects:  # a rewrite starts with an empty file, and most of it comes back
-            self._known = known
+                cache[hash(text)] = found
+            parsed.objects += (
+                ManifestObject(key, value, file, line + at, json)
+                for key, value, file, at, json in found
+            )
+        if parsed.objects:  # Keep the cache while a rewrite has emptied the file.
+            self._cache = cache
         return parsed
 
     def _objects(
-        self, value: Any, at: FieldPath, document: Document, parsed: Parsed
-    ) -> Iterator[Found]:
+        self, value: Any, at: FieldPath, document: Document, parsed: ParsedFile
+    ) -> Iterator[ManifestObject]:
         if value is None or (not at and is_config(value)):
             return
         if isinstance(value, list) and not at:
@@ -97,14 +105,15 @@ class FileParser:
             parsed.faults.append(Fault(f"{self._place}:{document.line_of(at)}", *mistake))
             if len(parsed.faults) >= MAX_MISTAKES:
                 raise FaultError(parsed.faults)
-        elif not _is_unnamed_by_design(value):
-            key = self._settle_metadata(value)
-            if (mistake := _misdirected(key)) and len(parsed.faults) < MAX_MISTAKES:
+        elif not _needs_no_name(value):
+            key = self._normalize_metadata(value)
+            if (mistake := _misspelling(key)) and len(parsed.faults) < MAX_MISTAKES:
                 parsed.faults.append(Fault(f"{self._place}:{document.line_of(at)}", *mistake))
-            yield Found(key, msgspec.json.encode(value), document.line_of(at), document.is_json)
+            encoded = msgspec.json.encode(value)
+            yield ManifestObject(key, encoded, self._place, document.line_of(at), document.is_json)
 
-    def _settle_metadata(self, obj: Object) -> Key:
-        """Leave the metadata as the API server would deliver it."""
+    def _normalize_metadata(self, obj: Object) -> Key:
+        """Default and stringify the metadata as the API server would, and return the key."""
         metadata = obj["metadata"]
         group, kind = obj["apiVersion"].rpartition("/")[0], obj["kind"]
         metadata["name"] = _text(metadata["name"])
@@ -137,14 +146,14 @@ def _is_list_wrapper(value: Any) -> bool:
 
 
 def _items(wrapper: Object) -> Iterator[Any]:
-    """The items of a typed list, such as the API's own ServiceList, leave out their type."""
+    """A list's items, with the `kind` that a typed list such as ServiceList omits from them."""
     kind = str(wrapper["kind"]).removesuffix("List")
     shared = {"apiVersion": wrapper.get("apiVersion"), "kind": kind} if kind else {}
     for item in wrapper["items"] or ():
         yield shared | item if isinstance(item, dict) else item
 
 
-def _is_unnamed_by_design(obj: Object) -> bool:
+def _needs_no_name(obj: Object) -> bool:
     metadata = obj.get("metadata")
     return obj["apiVersion"].startswith("kustomize.config.k8s.io/") or (
         isinstance(metadata, dict) and "generateName" in metadata and not metadata.get("name")
@@ -159,7 +168,7 @@ def _mistake(value: Any) -> tuple[str, str] | None:
             return f"the object has no {name}", "add it, or move the file out if it is no manifest"
     if value["kind"] == "List":
         return "the List has no list of items", "add `items:`"
-    if _is_unnamed_by_design(value):
+    if _needs_no_name(value):
         return None
     metadata = value.get("metadata")
     if not isinstance(metadata, dict) or metadata.get("name") in (None, ""):
@@ -170,8 +179,8 @@ def _mistake(value: Any) -> tuple[str, str] | None:
     return None
 
 
-def _misdirected(key: Key) -> tuple[str, str] | None:
-    """Catches an object that was meant for gslbdns, and would be passed over in silence."""
+def _misspelling(key: Key) -> tuple[str, str] | None:
+    """Detect a misspelt kind, group or namespace, for which the object would be ignored."""
     if key[:2] in _TYPES:
         return namespace_mistake(key.namespace) if key.namespace else None
     written = unicodedata.normalize("NFKC", key.kind).strip(" .").lower()
@@ -182,9 +191,9 @@ def _misdirected(key: Key) -> tuple[str, str] | None:
         versions = ", ".join(f"{kind.group}/{kind.versions[0]}" for kind in GSLB_KINDS)
         return f"there is no Gslb in {quote(key.group)}", f"use one of {versions}"
     if key.group.endswith(".gslbdns.io"):
-        meant = closest(written, (kind.name for kind in KINDS if kind.group == key.group))
-        if meant:
-            return f"{quote(key.kind)} is not a kind", f"did you mean {meant!r}?"
+        suggestion = closest(written, (kind.name for kind in KINDS if kind.group == key.group))
+        if suggestion:
+            return f"{quote(key.kind)} is not a kind", f"did you mean {suggestion!r}?"
     if key.kind in ("Ingress", "EndpointSlice") and key.group in ("", "extensions"):
         group = next(kind.group for kind in KINDS if kind.name == key.kind)
         return f"{key} is in the wrong API group", f"use apiVersion: {group}/v1"

@@ -10,11 +10,11 @@ import msgspec
 
 from gslbdns.aio.file_watcher import REAL_TIME, RESCAN_SECONDS, FileWatcher, WatchClock
 from gslbdns.kube.directory import writing
-from gslbdns.kube.directory.file import ManifestFile, Reading
-from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
-from gslbdns.kube.directory.tree import Tree
+from gslbdns.kube.directory.file import FileContent, ManifestFile
+from gslbdns.kube.directory.parsing import FileParser, ManifestObject, cluster_scoped
+from gslbdns.kube.directory.tree import ManifestTree
 from gslbdns.kube.kinds import KINDS, is_kind
-from gslbdns.kube.store import Observer, StoreError
+from gslbdns.kube.store import Observer, StoreError, defaulted_key
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
 from gslbdns.model.ticks import until_tick
@@ -23,16 +23,16 @@ T = TypeVar("T")
 _BATCH = 500
 _LOST_RESCAN_SECONDS = 0.25
 _RESCAN_SHARE = 0.003
-"""Of a core, at most, goes to rescans that no event asked for."""
+"""The largest share of a CPU core to spend on periodic rescans."""
 
-_Update = tuple[Key, tuple[str, Found] | None]
+_Update = tuple[Key, ManifestObject | None]
 
 
 def read_directory(
     path: Path, kinds: Sequence[Kind] = KINDS, *, skip: Sequence[Path] = ()
 ) -> tuple[list[Change], list[Fault]]:
-    """Every object of any kind, once. `kinds` says which have no namespace."""
-    tree = Tree(path, kinds, REAL_TIME.now, once=True)
+    """Read every object of any kind, once. `kinds` only says which are cluster-scoped."""
+    tree = ManifestTree(path, kinds, REAL_TIME.now, once=True)
     tree.scan()
     skipped = [folder.resolve() for folder in skip]
     for name in tree.listing.files if skipped else ():
@@ -47,39 +47,39 @@ def read_manifests(
 ) -> tuple[list[Change], list[Fault]]:
     """As `read_directory`, for the bytes of one file."""
     file = ManifestFile(place, FileParser(place, cluster_scoped(kinds)), unknown=False)
-    file.read(Reading(data, (0, 0, 0, 0), writer=None), now=0)
-    return [_change(key, (place, found)) for key, found in file.objects.items()], file.faults
+    file.read(FileContent(data, (0, 0, 0, 0), writer=None), now=0)
+    return [_change(key, found) for key, found in file.objects.items()], file.faults
 
 
 class DirectoryStore:
-    """It has no label selectors and no server-side apply. Only the API's clients use those."""
+    """Supports neither label selectors nor server-side apply, which only API clients need."""
 
     def __init__(self, path: Path, clock: WatchClock = REAL_TIME) -> None:
         self._path = path.absolute()
         self._clock = clock
         self._lock = threading.Lock()
-        self._watched: dict[tuple[str, str], Tree] = {}
+        self._watched: dict[tuple[str, str], ManifestTree] = {}
 
     async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
         now, watcher = self._clock.now, FileWatcher(self._clock)
-        tree, feed = Tree(self._path, kinds, now), _Feed(kinds, observer)
+        tree, publisher = ManifestTree(self._path, kinds, now), _ChangePublisher(kinds, observer)
 
-        def look(touched: set[str] | None) -> tuple[list[_Update], SourceState, float | None]:
+        def refresh(touched: set[str] | None) -> tuple[list[_Update], SourceState, float | None]:
             with self._lock:
                 if touched is None:
                     tree.scan()
-                tree.follow_up(touched or ())
+                tree.handle_events(touched or ())
                 return [(key, tree.find(key)) for key in tree.take_touched()], tree.state, tree.due
 
         touched: set[str] | None = None
         scanned = 0.0
         try:
             while True:
-                updates, state, due = await asyncio.to_thread(look, touched)
+                updates, state, due = await asyncio.to_thread(refresh, touched)
                 if touched is None:
                     scanned = now()
                     self._watched = {(kind.group, kind.name): tree for kind in kinds}
-                await feed.deliver(updates, state)
+                await publisher.deliver(updates, state)
                 if watcher.follow(tree.listing.folders | tree.listing.link_folders):
                     touched = None
                     continue
@@ -94,15 +94,15 @@ class DirectoryStore:
             watcher.close()
 
     async def list(self, kind: Kind, namespace: str = "") -> Sequence[Object]:
-        def objects(tree: Tree) -> Sequence[Object]:
+        def objects(tree: ManifestTree) -> Sequence[Object]:
             within = {kind.namespace, namespace if kind.namespaced else ""} - {""}
             keys = [key for key in sorted(tree) if is_kind(key, kind) and within <= {key.namespace}]
-            return [found[1].object() for found in map(tree.find, keys) if found]
+            return [found.object() for found in map(tree.find, keys) if found]
 
         return await self._with_tree(kind, objects)
 
     async def get(self, kind: Kind, key: Key) -> Object | None:
-        key = writing.key_for(kind, key.namespace, key.name)
+        key = defaulted_key(kind, key.namespace, key.name)
         return await self._with_tree(kind, lambda tree: _change(key, tree.find(key)).object)
 
     async def create(self, kind: Kind, obj: Object) -> Object:
@@ -115,20 +115,20 @@ class DirectoryStore:
         raise StoreError(Fault(str(self._path), problem, remedy), 405)
 
     async def delete(self, kind: Kind, key: Key, *, uid: str = "") -> None:
-        key = writing.key_for(kind, key.namespace, key.name)
+        key = defaulted_key(kind, key.namespace, key.name)
         await self._with_tree(kind, lambda tree: writing.delete(tree, key, uid))
 
     async def close(self) -> None:
-        """Nothing outlives `watch`."""
+        """There is nothing to release: `watch` closes its own file watcher."""
 
-    async def _with_tree(self, kind: Kind, work: Callable[[Tree], T]) -> T:
+    async def _with_tree(self, kind: Kind, work: Callable[[ManifestTree], T]) -> T:
         """Run `work` in a thread, on the watch's tree if it covers `kind`, else on a fresh one."""
 
         def run() -> T:
             with self._lock:
                 tree = self._watched.get((kind.group, kind.name))
                 if tree is None:
-                    tree = Tree(self._path, [kind], self._clock.now, once=True)
+                    tree = ManifestTree(self._path, [kind], self._clock.now, once=True)
                     tree.scan()
                 if tree.lost:
                     raise StoreError(tree.lost)
@@ -137,38 +137,35 @@ class DirectoryStore:
         return await asyncio.to_thread(run)
 
 
-class _Feed:
-    """Tells an observer what differs from what it was told before."""
+class _ChangePublisher:
+    """Delivers to an observer only what differs from the last delivery."""
 
     def __init__(self, kinds: Sequence[Kind], observer: Observer) -> None:
         self._scopes = {(kind.group, kind.name, kind.namespace) for kind in kinds}
         self._observer = observer
-        self._told: dict[Key, bytes] = {}
+        self._delivered: dict[Key, bytes] = {}
         self._state = SourceState()
 
     async def deliver(self, updates: Sequence[_Update], state: SourceState) -> None:
         for start in range(0, len(updates), _BATCH):
             if start:
-                await asyncio.sleep(0)  # heartbeats share this loop
-            batch = (self._news(*update) for update in updates[start : start + _BATCH])
+                await asyncio.sleep(0)  # Yield, so that heartbeats are not delayed.
+            batch = (self._difference(*update) for update in updates[start : start + _BATCH])
             if changes := [change for change in batch if change]:
                 self._observer.changed(changes)
         if state != self._state:
             self._state = state
             self._observer.source_changed(state)
 
-    def _news(self, key: Key, found: tuple[str, Found] | None) -> Change | None:
+    def _difference(self, key: Key, found: ManifestObject | None) -> Change | None:
         if self._scopes.isdisjoint([key[:3], (key.group, key.kind, "")]):
             return None
-        change, told = _change(key, found), self._told.pop(key, None)
+        change, delivered = _change(key, found), self._delivered.pop(key, None)
         if found:
-            self._told[key] = found[1].encoded
-        before = msgspec.json.decode(told) if told else None
+            self._delivered[key] = found.encoded
+        before = msgspec.json.decode(delivered) if delivered else None
         return None if change.object == before else change
 
 
-def _change(key: Key, found: tuple[str, Found] | None) -> Change:
-    if found is None:
-        return Change(key, None)
-    path, entry = found
-    return Change(key, entry.object(), f"{path}:{entry.line}")
+def _change(key: Key, found: ManifestObject | None) -> Change:
+    return Change(key, found.object(), found.place) if found else Change(key, None)

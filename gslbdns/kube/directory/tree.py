@@ -1,6 +1,6 @@
-"""The objects under one directory, kept up to date file by file. It blocks: use a thread."""
+"""Indexes the objects under one directory. It does blocking I/O, so run it in a thread."""
 
-# os.path, since Path's tests raise where permission is denied, and a Path a file slows a rescan.
+# Uses os.path: Path.is_dir raises on a permission error, and a Path for each file slows a rescan.
 # ruff: noqa: PTH112, PTH113, PTH114, PTH119, PTH120
 
 import os
@@ -16,7 +16,7 @@ from gslbdns.kube.directory.listing import (
     read_file,
     unreadable,
 )
-from gslbdns.kube.directory.parsing import FileParser, Found, cluster_scoped
+from gslbdns.kube.directory.parsing import FileParser, ManifestObject, cluster_scoped
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, Kind, SourceState
 
@@ -24,7 +24,7 @@ _CLOCK_TICK_NS = 50_000_000
 """Two writes this close together may leave a file with the same stamp."""
 
 
-class Tree:
+class ManifestTree:
     def __init__(
         self, root: Path, kinds: Sequence[Kind], now: Callable[[], float], *, once: bool = False
     ) -> None:
@@ -36,11 +36,12 @@ class Tree:
         self._once = once
         self._cluster_scoped = cluster_scoped(kinds)
         self._files: dict[str, ManifestFile] = {}
-        self._troubled: dict[str, ManifestFile] = {}
-        """Those with a fault, a pending change or unknown content: an event costs no walk."""
+        self._unsettled: dict[str, ManifestFile] = {}
+        """Files with a fault, a pending change or unknown content: `state` reads only these."""
         self._recent: set[str] = set()
-        self._holders: dict[Key, tuple[ManifestFile, ...]] = {}
-        self._shared: set[Key] = set()
+        """The files that were read within _CLOCK_TICK_NS of a write, so must be read again."""
+        self._key_files: dict[Key, tuple[ManifestFile, ...]] = {}
+        self._duplicated: set[Key] = set()
         self._touched: dict[Key, None] = {}
         self._unknown_folders: set[str] = set()
         self.lost: Fault | None = None
@@ -68,16 +69,15 @@ class Tree:
                 self._files[path].freeze()
             else:
                 self._update(self._files[path], gone=True)
-        unreadable_now = set(listing.unreadable)
-        self._unknown_folders = unreadable_now & (
-            self._unknown_folders if self._synced else unreadable_now
-        )
+        if not self._synced:
+            self._unknown_folders = set(listing.unreadable)
+        self._unknown_folders &= listing.unreadable.keys()
         self._synced = True
 
-    def follow_up(self, touched: Iterable[str]) -> None:
-        """Take in these events, and look again at the files that are due."""
+    def handle_events(self, touched: Iterable[str]) -> None:
+        """Read the files at the `touched` paths, and those whose pending changes are due."""
         now = self._now()
-        due = {path for path, file in self._troubled.items() if file.due and file.due <= now}
+        due = {path for path, file in self._unsettled.items() if file.due and file.due <= now}
         named = {path for path in touched if is_manifest_name(os.path.basename(path))}
         # Only a scan tells a deleted file from a lost directory.
         if (
@@ -102,23 +102,23 @@ class Tree:
         self._update(file)
 
     def forget(self, path: str) -> None:
-        """Drop a file that is known to be gone for good."""
+        """Drop a file's objects at once, without waiting for the file to return."""
         if file := self._files.pop(path, None):
             before, file.objects = file.objects, {}
-            self._troubled.pop(path, None)
+            self._unsettled.pop(path, None)
             self._recent.discard(path)
             self._index(file, before)
 
-    def find(self, key: Key) -> tuple[str, Found] | None:
-        """The object in use, and its file. Among several, the first path wins."""
-        holders = self._holders.get(key)
-        if not holders:
-            return None
-        file = min(holders, key=lambda file: (file.is_leaving(key), file.place))
-        return file.place, file.objects[key]
+    def find(self, key: Key) -> ManifestObject | None:
+        """The object in use. If several files have it, the first in sorted order wins."""
+        if files := self._key_files.get(key):
+            return min(files, key=lambda file: (file.is_being_removed(key), file.place)).objects[
+                key
+            ]
+        return None
 
     def __iter__(self) -> Iterator[Key]:
-        return iter(self._holders)
+        return iter(self._key_files)
 
     def take_touched(self) -> list[Key]:
         touched, self._touched = self._touched, {}
@@ -126,17 +126,17 @@ class Tree:
 
     @property
     def due(self) -> float | None:
-        return min((file.due for file in self._troubled.values() if file.due), default=None)
+        return min((file.due for file in self._unsettled.values() if file.due), default=None)
 
     @property
     def state(self) -> SourceState:
-        troubled = [self._troubled[path] for path in sorted(self._troubled)]
+        unsettled = [self._unsettled[path] for path in sorted(self._unsettled)]
         faults = [self.lost] if self.lost else list(self.listing.unreadable.values())
-        faults += (fault for file in troubled for fault in file.faults)
+        faults += (fault for file in unsettled for fault in file.faults)
         return SourceState(
             synced=self._synced,
             stale=self.lost is not None,
-            partial=bool(self._unknown_folders) or any(file.unknown for file in troubled),
+            partial=bool(self._unknown_folders) or any(file.unknown for file in unsettled),
             faults=(*faults, *self._duplicates()),
         )
 
@@ -163,48 +163,45 @@ class Tree:
         if gone and not file.due:
             self.forget(file.place)
         elif file.faults or file.due or file.unknown:
-            self._troubled[file.place] = file
+            self._unsettled[file.place] = file
         else:
-            self._troubled.pop(file.place, None)
+            self._unsettled.pop(file.place, None)
 
     def _read(self, file: ManifestFile) -> None:
         started = time.time_ns()
         try:
-            reading = read_file(file.place)
+            content = read_file(file.place)
         except OSError as error:
             if isinstance(error, FileNotFoundError) and not os.path.islink(file.place):
                 file.vanished(self._now())
             else:
-                file.broke(unreadable(file.place, error))
+                file.fail(unreadable(file.place, error))
             return
-        if abs(started - reading.stamp[3]) < _CLOCK_TICK_NS:
+        if abs(started - content.stamp[3]) < _CLOCK_TICK_NS:
             self._recent.add(file.place)
-        file.read(reading._replace(writer=None) if self._once else reading, self._now())
+        file.read(content._replace(writer=None) if self._once else content, self._now())
 
-    def _index(self, file: ManifestFile, before: dict[Key, Found]) -> None:
+    def _index(self, file: ManifestFile, before: dict[Key, ManifestObject]) -> None:
         for key in before.keys() - file.objects.keys():
-            self._hold(key, tuple(other for other in self._holders[key] if other is not file))
+            self._set_files(key, tuple(f for f in self._key_files[key] if f is not file))
         for key, found in file.objects.items():
             if key not in before:
-                self._hold(key, (*self._holders.get(key, ()), file))
-            elif found.encoded != before[key].encoded or key in self._shared:
+                self._set_files(key, (*self._key_files.get(key, ()), file))
+            elif found.encoded != before[key].encoded or key in self._duplicated:
                 self._touched[key] = None
 
-    def _hold(self, key: Key, holders: tuple[ManifestFile, ...]) -> None:
+    def _set_files(self, key: Key, files: tuple[ManifestFile, ...]) -> None:
         self._touched[key] = None
-        self._holders[key] = holders
-        if not holders:
-            del self._holders[key]
-        if len(holders) > 1:
-            self._shared.add(key)
+        self._key_files[key] = files
+        if not files:
+            del self._key_files[key]
+        if len(files) > 1:
+            self._duplicated.add(key)
         else:
-            self._shared.discard(key)
+            self._duplicated.discard(key)
 
     def _duplicates(self) -> Iterator[Fault]:
-        for key in sorted(self._shared):
-            staying = [file for file in self._holders[key] if not file.is_leaving(key)]
-            staying.sort(key=lambda file: file.place)
-            for file in staying[1:]:
-                yield duplicate(
-                    file.objects[key], file.place, staying[0].objects[key], staying[0].place
-                )
+        for key in sorted(self._duplicated):
+            copies = [f.objects[key] for f in self._key_files[key] if not f.is_being_removed(key)]
+            copies.sort(key=lambda copy: copy.file)
+            yield from (duplicate(copy, copies[0]) for copy in copies[1:])

@@ -10,9 +10,9 @@ from urllib.parse import quote
 
 import msgspec
 
-from gslbdns.kube.directory.parsing import Found
-from gslbdns.kube.directory.tree import Tree
-from gslbdns.kube.store import StoreError
+from gslbdns.kube.directory.parsing import ManifestObject
+from gslbdns.kube.directory.tree import ManifestTree
+from gslbdns.kube.store import StoreError, defaulted_key
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, Kind, Object
@@ -20,28 +20,23 @@ from gslbdns.model.objects import Key, Kind, Object
 MANAGED_FOLDER = "gslbdns-managed"
 
 
-def key_for(kind: Kind, namespace: str, name: str) -> Key:
-    return Key(kind.group, kind.name, (namespace or "default") if kind.namespaced else "", name)
-
-
-def create(tree: Tree, kind: Kind, obj: Object) -> Object:
-    key, created = _complete(kind, obj)
+def create(tree: ManifestTree, kind: Kind, obj: Object) -> Object:
+    key, created = _with_defaults(kind, obj)
     if _current(tree, key):
-        raise _taken(key)
+        raise _already_exists(key)
     _save(tree, key, created)
     return created
 
 
-def delete(tree: Tree, key: Key, uid: str) -> None:
-    current = _current(tree, key)
-    if current is None:
+def delete(tree: ManifestTree, key: Key, uid: str) -> None:
+    found = _current(tree, key)
+    if found is None:
         return
-    place, found = current
     if uid and uid != found.object()["metadata"].get("uid"):
         raise StoreError(Fault(str(key), f"no longer has the uid {uid}", "read it again"), 409)
     path = _path(tree, key)
-    if place != str(path):
-        problem = f"is in {place}:{found.line}, which gslbdns never alters"
+    if found.file != str(path):
+        problem = f"is in {found.place}, which gslbdns never alters"
         raise StoreError(Fault(str(key), problem, "edit that file"), 403)
     try:
         path.unlink(missing_ok=True)
@@ -50,14 +45,14 @@ def delete(tree: Tree, key: Key, uid: str) -> None:
     tree.forget(str(path))
 
 
-def _complete(kind: Kind, obj: Object) -> tuple[Key, Object]:
-    """With the fields that the API server fills in."""
+def _with_defaults(kind: Kind, obj: Object) -> tuple[Key, Object]:
+    """The object's key, and the object with the fields that the API server would fill in."""
     metadata = _without(obj.get("metadata", {}), "namespace")
     if not metadata.get("name"):
         if not metadata.get("generateName"):
             raise StoreError(Fault(kind.name, "has no metadata.name", "give it one"), 422)
         metadata["name"] = metadata["generateName"] + secrets.token_hex(3)
-    key = key_for(kind, obj["metadata"].get("namespace", ""), metadata["name"])
+    key = defaulted_key(kind, obj["metadata"].get("namespace", ""), metadata["name"])
     if key.namespace:
         metadata["namespace"] = key.namespace
     metadata["uid"], metadata["creationTimestamp"] = str(uuid.uuid4()), timestamp(time.time())
@@ -68,37 +63,37 @@ def _complete(kind: Kind, obj: Object) -> tuple[Key, Object]:
     return key, plain
 
 
-def _current(tree: Tree, key: Key) -> tuple[str, Found] | None:
+def _current(tree: ManifestTree, key: Key) -> ManifestObject | None:
     path = _path(tree, key)
-    if path.exists():  # another process may have written it a moment ago
+    if path.exists():  # Another process may have just written it.
         tree.refresh(str(path))
     else:
         tree.forget(str(path))
     return tree.find(key)
 
 
-def _path(tree: Tree, key: Key) -> Path:
+def _path(tree: ManifestTree, key: Key) -> Path:
     readable = quote("_".join(filter(None, (key.kind.lower(), key.namespace, key.name))), safe="")
     digest = hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:10]
     return Path(tree.root, MANAGED_FOLDER, f"{readable[:180]}_{digest}.json")
 
 
-def _save(tree: Tree, key: Key, obj: Object) -> None:
+def _save(tree: ManifestTree, key: Key, obj: Object) -> None:
     path = _path(tree, key)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         path.parent.mkdir(exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            with temporary.open("xb") as file:
                 file.write(msgspec.json.format(msgspec.json.encode(obj)) + b"\n")
                 file.flush()
                 os.fsync(file.fileno())
-            path.hardlink_to(draft)  # Unlike a rename, it fails if the name is taken.
+            path.hardlink_to(temporary)  # Unlike a rename, it fails if the name is taken.
         finally:
-            draft.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         if isinstance(error, FileExistsError) and path.exists():
-            raise _taken(key) from None
+            raise _already_exists(key) from None
         raise _unwritable(key, path, error) from None
     tree.refresh(str(path))
 
@@ -107,7 +102,7 @@ def _without(mapping: Object, *names: str) -> Object:
     return {name: value for name, value in mapping.items() if name not in names}
 
 
-def _taken(key: Key) -> StoreError:
+def _already_exists(key: Key) -> StoreError:
     return StoreError(Fault(str(key), "already exists", "choose another name"), 409)
 
 

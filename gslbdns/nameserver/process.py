@@ -1,4 +1,4 @@
-"""The feeder's end of one answering process."""
+"""Starts one worker process, and sends it the table's changes."""
 
 import asyncio
 import os
@@ -14,34 +14,26 @@ import msgspec
 from gslbdns.aio.waiting import next_tick, wait_until_set
 from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
-from gslbdns.nameserver.channel import (
-    HEARTBEAT_SECONDS,
-    Commit,
-    Nodes,
-    Report,
-    Settings,
-    Start,
-    frame,
-    read_frame,
-)
+from gslbdns.nameserver.channel import Ack, Commit, Launch, Nodes, Settings, frame, read_frame
 
-_SLICE = 250
-_TURN_SECONDS = 0.02
+_HEARTBEAT_SECONDS = 0.5
+_SLICE_SIZE = 250
+_YIELD_SECONDS = 0.02
 _BUSY_SECONDS = 0.05
-"""The heartbeat while many hosts are asked for, so that no report is large enough to stall."""
+"""The heartbeat interval while many hosts are queried, which keeps each Ack small."""
 _START_SECONDS = 60
-_PATIENCE_SECONDS = 10
+_ACK_SECONDS = 10
 
 
-class Feed:
-    """Changes pile up here while the process is busy, and go out together as one commit."""
+class WorkerProcess:
+    """Changes accumulate here while the worker is busy, and are then sent as one commit."""
 
-    def __init__(self, on_report: Callable[[Report], None]) -> None:
-        self.report: Report | None = None
+    def __init__(self, on_ack: Callable[[Ack], None]) -> None:
+        self.ack: Ack | None = None
         self.applied = -1
-        """The last version that the process is known to serve."""
+        """The latest version of the table that the worker has confirmed."""
         self.pid: int | None = None
-        self._on_report = on_report
+        self._on_ack = on_ack
         self._version = 0
         self._nodes: dict[str, Node | None] = {}
         self._state: TableState | None = None
@@ -61,15 +53,15 @@ class Feed:
         self._settings = settings or self._settings
         self._changed.set()
 
-    async def run(self, start: Callable[[int], Start]) -> str:
-        """Start the process and feed it. Returns why it ended; it never outlives this call."""
+    async def run(self, arguments: Callable[[int], Launch]) -> str:
+        """Run the worker until it ends, and return why. It never outlives this call."""
         ours, theirs = socket.socketpair()
         with ours:
             with theirs:
-                process = _spawn(start(theirs.fileno()))
+                process = _spawn(arguments(theirs.fileno()))
             self.pid = process.pid
             try:
-                await self._converse(ours)
+                await self._exchange(ours)
             except TimeoutError:
                 return "stopped responding"
             except (EOFError, OSError):
@@ -79,26 +71,24 @@ class Feed:
                 process.wait()
         return f"ended with status {process.returncode}"
 
-    async def _converse(self, channel: socket.socket) -> None:
+    async def _exchange(self, channel: socket.socket) -> None:
         reader, writer = await asyncio.open_connection(sock=channel)
         try:
             while True:
                 version = await self._send(writer)
-                data = await _patiently(
-                    reader, _PATIENCE_SECONDS if self.report else _START_SECONDS
-                )
-                self.report = msgspec.msgpack.decode(data, type=Report)
+                timeout = _ACK_SECONDS if self.ack else _START_SECONDS
+                self.ack = await _read_ack(reader, timeout)
                 self.applied = version
-                self._on_report(self.report)
-                if len(self.report.counts.answers) > _SLICE:
+                self._on_ack(self.ack)
+                if len(self.ack.counts.answers) > _SLICE_SIZE:
                     await wait_until_set(self._changed, _BUSY_SECONDS)
                 else:
-                    await next_tick(HEARTBEAT_SECONDS, self._changed)
+                    await next_tick(_HEARTBEAT_SECONDS, self._changed)
         finally:
             writer.transport.abort()
 
     async def _send(self, writer: asyncio.StreamWriter) -> int:
-        """Needs no flow control: at most one commit, so at most the table, is ever in flight."""
+        """Send one commit. No flow control is needed, as only one is ever in flight."""
 
         def send(message: Settings | Nodes | Commit) -> None:
             if writer.is_closing():
@@ -111,35 +101,35 @@ class Feed:
         if settings:
             send(settings)
         items, began = iter(nodes.items()), time.monotonic()
-        for _ in range((len(nodes) - 1) // _SLICE):
-            send(Nodes(encode_changes(islice(items, _SLICE))))
-            # By time, not by slice: in an outage each turn of the loop is long.
-            if time.monotonic() - began > _TURN_SECONDS:
+        for _ in range((len(nodes) - 1) // _SLICE_SIZE):
+            send(Nodes(encode_changes(islice(items, _SLICE_SIZE))))
+            # Yield by time, not after each slice: in an outage each pass of the event loop is slow.
+            if time.monotonic() - began > _YIELD_SECONDS:
                 await asyncio.sleep(0)
                 began = time.monotonic()
         send(Commit(encode_changes(items), state))
         return version
 
 
-def _spawn(start: Start) -> subprocess.Popen[bytes]:
-    """The process imports from where this one does, and not from the working directory."""
+def _spawn(arguments: Launch) -> subprocess.Popen[bytes]:
+    """Start a worker that imports from this process's `sys.path`, not the working directory."""
     return subprocess.Popen(
-        [sys.executable, "-P", "-m", "gslbdns.nameserver", msgspec.json.encode(start).decode()],
+        [sys.executable, "-P", "-m", "gslbdns.nameserver", msgspec.json.encode(arguments).decode()],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
-        pass_fds=(start.channel, *start.sockets),
+        pass_fds=(arguments.channel, *arguments.sockets),
         env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
     )
 
 
-async def _patiently(reader: asyncio.StreamReader, seconds: int) -> bytes:
-    """Waits a second at a time, so that our own freeze is not taken for the other's."""
+async def _read_ack(reader: asyncio.StreamReader, seconds: int) -> Ack:
+    """Counts one-second waits, so a pause of this process is not blamed on the worker."""
     reading = asyncio.ensure_future(read_frame(reader))
     try:
         for _ in range(seconds):
             await asyncio.wait([reading], timeout=1)
             if reading.done():
-                return reading.result()
+                return msgspec.msgpack.decode(reading.result(), type=Ack)
         raise TimeoutError
     finally:
-        reading.cancel()  # If it has failed already, this keeps asyncio from logging that.
+        reading.cancel()  # Also stops asyncio from logging a failure that nobody awaited.

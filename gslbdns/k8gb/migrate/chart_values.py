@@ -1,18 +1,18 @@
-"""Our chart's values while they are being worked out, and what to tell the user about them."""
+"""The gslbdns chart values that a conversion produces, and its notes for the user."""
 
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import yaml
 
-from gslbdns.documents.fields import FieldPath, spell
+from gslbdns.documents.fields import FieldPath, format_path
 
 
 class _Dumper(yaml.SafeDumper):
     def represent_text(self, text: str) -> yaml.ScalarNode:
-        """Helm takes more words for booleans and numbers than PyYAML does: `y`, `1e3`, `0o7`."""
-        doubtful = text.lower() in ("y", "n") or not text[:1].isalpha()
-        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if doubtful else None)
+        """Quote strings that Helm, unlike PyYAML, reads as other types: `y`, `1e3`, `0o7`."""
+        ambiguous = text.lower() in ("y", "n") or not text[:1].isalpha()
+        return self.represent_scalar("tag:yaml.org,2002:str", text, '"' if ambiguous else None)
 
 
 _Dumper.add_representer(str, _Dumper.represent_text)
@@ -20,17 +20,17 @@ _Dumper.add_representer(str, _Dumper.represent_text)
 
 class Note(NamedTuple):
     key: str
-    """Among k8gb's values."""
+    """The key in k8gb's values that the note is about."""
     text: str
 
 
 @dataclass
-class Draft:
+class ChartValues:
     values: dict[str, Any] = field(default_factory=dict)
     notes: list[Note] = field(default_factory=list)
 
     def put(self, key: str, value: object) -> None:
-        """Set a dotted key, unless there is nothing to set."""
+        """Set a dotted key, unless the value is empty."""
         if value not in (None, "", (), [], {}):
             *sections, last = key.split(".")
             section = self.values
@@ -39,7 +39,7 @@ class Draft:
             section[last] = value
 
     def note(self, path: FieldPath, text: str) -> None:
-        self.notes.append(Note(spell(path), text))
+        self.notes.append(Note(format_path(path), text))
 
     def as_yaml(self) -> str:
         return yaml.dump(self.values, Dumper=_Dumper, sort_keys=False)

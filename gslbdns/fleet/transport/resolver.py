@@ -1,15 +1,15 @@
-"""Looks up the names of peers and siblings, as the system does."""
+"""Resolves the host names of peers and siblings with the system's resolver."""
 
 import asyncio
 import socket
 
 from aiohttp.abc import AbstractResolver, ResolveResult
 
-_PATIENCE_SECONDS = 0.25
+_REFRESH_WAIT_SECONDS = 0.25
 
 
-class Names(AbstractResolver):
-    """Remembers each name's addresses, so that links can be made while DNS is down."""
+class CachingResolver(AbstractResolver):
+    """Keeps each name's last addresses, so that links can be opened while DNS is down."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[str, ...]] = {}
@@ -19,7 +19,7 @@ class Names(AbstractResolver):
         return self._known.get(name, ())
 
     def refresh(self, name: str) -> asyncio.Task[None]:
-        """One lookup of a name at a time: each holds a thread, and cannot be called off."""
+        """Start a lookup unless one is running: each holds a thread that cannot be cancelled."""
         if name not in self._lookups:
             self._lookups[name] = asyncio.create_task(self._look_up(name))
         return self._lookups[name]
@@ -27,8 +27,8 @@ class Names(AbstractResolver):
     async def resolve(
         self, host: str, port: int = 0, family: socket.AddressFamily = socket.AF_INET
     ) -> list[ResolveResult]:
-        patience = _PATIENCE_SECONDS if self.known(host) else None
-        await asyncio.wait([self.refresh(host)], timeout=patience)
+        timeout = _REFRESH_WAIT_SECONDS if self.known(host) else None
+        await asyncio.wait([self.refresh(host)], timeout=timeout)
         if not self.known(host):
             raise socket.gaierror(socket.EAI_NONAME, "no address")
         return [
@@ -53,6 +53,6 @@ class Names(AbstractResolver):
             found = await asyncio.get_running_loop().getaddrinfo(name, 0, type=socket.SOCK_STREAM)
             self._known[name] = tuple(dict.fromkeys(str(entry[4][0]) for entry in found))
         except (OSError, UnicodeError):
-            pass  # The old addresses are safe to try: whoever answers must still show the tag.
+            pass  # Stale addresses are safe to dial, because TLS verifies the peer's tag.
         finally:
             self._lookups.pop(name, None)
