@@ -7,8 +7,8 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from gslbdns.cli.commands.compare import command
-from gslbdns.k8gb.compare.differences import Reply, differences
+from gslbdns.cli.main import cli
+from gslbdns.k8gb.compare.differences import SampledReply, differences
 from tests.k8gb.standin import K8gbDns
 from tests.lab.objects import application
 from tests.lab.ports import free_port
@@ -56,7 +56,8 @@ def test_chance_is_no_difference_and_a_difference_is_no_chance(first, second, as
     dice = random.Random(1)
     for _ in range(20):
         samples = [
-            [Reply("NOERROR", draw(dice), 30) for _ in range(400)] for draw in (first, second)
+            [SampledReply("NOERROR", draw(dice), 30) for _ in range(400)]
+            for draw in (first, second)
         ]
         for pair in samples, samples[::-1]:
             assert [aspect for aspect, _, _ in differences(*pair)] == aspects
@@ -77,7 +78,7 @@ def servers(tmp_path_factory):
 def compare(servers, names, *options, text=None):
     hosts = [f"{name}.{ZONE}" for name in names.split()]
     arguments = [*servers, *hosts, "--samples=40", "--timeout=30", *options]
-    return CliRunner().invoke(command, arguments, text, catch_exceptions=False)
+    return CliRunner().invoke(cli, ["compare", *arguments], text, catch_exceptions=False)
 
 
 def test_shuffled_answers_are_the_same(servers):

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from click.testing import CliRunner
 
-from gslbdns.cli.commands.migrate import command
+from gslbdns.cli.main import cli
 from gslbdns.config.reader import parse_config
 from gslbdns.model.fault import FaultError
 from tests.lab.corpus import corpus
@@ -68,7 +68,9 @@ ns1: {enabled: false}
 
 def migrate(*arguments, text=None):
     """What it prints, and its notes by key."""
-    result = CliRunner().invoke(command, [*map(str, arguments)], text, catch_exceptions=False)
+    result = CliRunner().invoke(
+        cli, ["migrate", *map(str, arguments)], text, catch_exceptions=False
+    )
     assert result.exit_code == 0, result.output
     notes = [line.split(": ", 2) for line in result.stderr.splitlines() if line.startswith("note")]
     return result.stdout, {key: text for _, key, text in notes}
@@ -242,7 +244,7 @@ def test_junk_under_any_key_is_a_fault_or_a_note_and_never_a_crash():
     outcomes = set()
     for junk in ("\x1b[2J", [[]], {"a": 7}):
         for values in spoil(yaml.safe_load(CURRENT), junk):
-            result = CliRunner().invoke(command, ["-"], json.dumps(values))
+            result = CliRunner().invoke(cli, ["migrate", "-"], json.dumps(values))
             assert "\x1b" not in result.output
             outcomes.add(type(result.exception))
     assert outcomes == {type(None), FaultError}
@@ -262,4 +264,4 @@ def test_every_mistake_is_told_with_its_line_and_no_values_are_printed(tmp_path)
     "arguments", [[], ["-", "--keep-crds"], ["-", "--dry-run"], ["-", "--moved", "us=:53"]]
 )
 def test_wrong_usage(arguments):
-    assert CliRunner().invoke(command, arguments, OLD).exit_code == 2
+    assert CliRunner().invoke(cli, ["migrate", *arguments], OLD).exit_code == 2
