@@ -1,4 +1,4 @@
-# One cluster of a fleet of two. docs/configuration.md lists every key.
+# One cluster of a fleet of two. docs/reference/configuration.md lists every key.
 cluster: eu
 zones:
   - name: cloud.example.com

@@ -1,4 +1,4 @@
-"""Three empty clusters, a parent zone, and a shell in which to follow docs/install.md."""
+"""Three empty clusters, a parent zone, and a shell in which to follow the guides."""
 
 import os
 import re
@@ -25,8 +25,9 @@ SITE = {"eu": "203.0.113.1", "us": "203.0.113.2", "za": "203.0.113.3"}
 QUICKER = {"minReadySeconds": 0, "shutdownSeconds": 3}
 
 
-def blocks():
-    return re.findall(r"```sh\n(.*?)```", (ROOT / "docs/install.md").read_text(), re.DOTALL)
+def blocks(name):
+    page = (ROOT / f"docs/guides/{name}.md").read_text()
+    return re.findall(r"```sh\n(.*?)```", page, re.DOTALL)
 
 
 class Guide:

@@ -1,4 +1,7 @@
-"""docs/install.md, block by block. Each pod runs with the rendered config, arguments and token."""
+"""The install, cluster and upgrade guides, block by block.
+
+Each pod runs with the rendered config, arguments and token.
+"""
 
 import json
 
@@ -11,7 +14,9 @@ from tests.lab.waiting import wait_for
 
 pytestmark = pytest.mark.timeout(1800)
 
-INSTALL, LINK, SERVE, PRINT, VERIFY, JOIN, ADMIT, USE, DRAIN, STOP, REMOVE, RESTART = blocks()
+INSTALL, LINK, SERVE, PRINT, VERIFY = blocks("install")
+JOIN, ADMIT, USE, DRAIN, STOP, REMOVE = blocks("clusters")
+[RESTART] = blocks("upgrade")
 
 
 def sites(*tags):

@@ -247,7 +247,7 @@ def test_the_kubelet_waits_out_the_drain():
 
 
 def test_the_manual_lists_every_value_and_its_examples_render():
-    manual = (ROOT / "docs/chart.md").read_text()
+    manual = (ROOT / "docs/reference/chart.md").read_text()
     schema = json.loads((CHART / "values.schema.json").read_text())
     listed = set(re.findall(r"`(\w+)[.`]", manual))
     assert schema["properties"].keys() - listed == {"global"}

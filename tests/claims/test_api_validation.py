@@ -44,7 +44,8 @@ def test_a_mistake_is_refused_by_field(admitted, obj, field):
 
 def test_every_sample_and_every_example_in_the_guide_is_right(admitted, tmp_path):
     guide = tmp_path / "guide.yaml"
-    pages = (ROOT / "docs/gslb.md").read_text() + (ROOT / "docs/steering.md").read_text()
+    names = ("guides/failover", "reference/gslb", "reference/health", "reference/steering")
+    pages = "".join((ROOT / f"docs/{name}.md").read_text() for name in names)
     blocks = re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)
     guide.write_text("---\n".join(blocks))
     everything = load_manifests(ROOT / "config/samples") + load_manifests(guide)

@@ -46,8 +46,10 @@ def plane(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tenant(plane):
-    """Has the Role that docs/cli.md gives, in the namespace shop."""
-    text = (ROOT / "docs/cli.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    """Has the Role that docs/reference/cli.md gives, in the namespace shop."""
+    text = (
+        (ROOT / "docs/reference/cli.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    )
     (plane.folder / "role.yaml").write_text(text)
     [role] = load_manifests(plane.folder / "role.yaml")
     target = {"apiGroup": RBAC, "kind": "Role", "name": role["metadata"]["name"]}

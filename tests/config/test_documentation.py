@@ -1,4 +1,4 @@
-"""docs/configuration.md and the sample stay true to the code."""
+"""docs/reference/configuration.md and the sample stay true to the code."""
 
 import re
 from pathlib import Path
@@ -12,7 +12,7 @@ from gslbdns.config.schema import Config
 from gslbdns.documents.typed import convert
 from tests.lab.programs import ROOT
 
-PAGE = (ROOT / "docs/configuration.md").read_text()
+PAGE = (ROOT / "docs/reference/configuration.md").read_text()
 DEFAULTS = dict(re.findall(r"^\| `([\w.\[\]]+)` \|([^|]*)\|", PAGE, re.MULTILINE))
 
 

@@ -210,7 +210,8 @@ def test_a_key_or_server_that_will_not_do_is_explained(refused, fleet, world, tm
 
 
 def test_the_key_needs_only_the_rights_that_the_manual_gives_it(apply, fleet, world):
-    [policy] = re.findall(r"update-policy { (.*) };", (ROOT / "docs/delegation.md").read_text())
+    manual = (ROOT / "docs/guides/delegation.md").read_text()
+    [policy] = re.findall(r"update-policy { (.*) };", manual)
     strict = world.authority(["198.51.100.3"], {"example.com": PARENT_ZONE}, policy)
     for clusters in THREE, None:
         assert apply(*fleet(clusters), "--primary", strict.address).status == 0

@@ -117,7 +117,7 @@ def test_zonemaster_finds_no_fault_of_ours(world, tmp_path, delegate):
 
 
 def test_the_manuals_examples_print_what_it_shows(world, tmp_path, delegation, monkeypatch):
-    manual = (ROOT / "docs/delegation.md").read_text()
+    manual = (ROOT / "docs/guides/delegation.md").read_text()
     examples = re.findall(r"```console\n\$ gslbdns delegation (.*?)\n(.*?)```", manual, re.DOTALL)
     assert len(examples) == 3
     with two_clusters(world, tmp_path) as fleet:

@@ -4,11 +4,11 @@ import pytest
 from click.testing import CliRunner
 
 from gslbdns.cli.main import cli
-from tests.docs.pages import PAGES, blocks
+from tests.docs.pages import PAGES, blocks, name_of
 from tests.lab.programs import ROOT
 
 MANIFESTS = [
-    pytest.param(code, id=f"{page.name}-{number}")
+    pytest.param(code, id=f"{name_of(page)}-{number}")
     for page in PAGES
     for number, code in enumerate(blocks(page, "yaml"))
     if "apiVersion:" in code
@@ -23,7 +23,7 @@ def test_every_manifest_passes_check(manifest):
 
 
 def test_the_example_of_a_test_passes(make_cluster):
-    [code] = blocks(ROOT / "docs/contributing.md", "python")
+    [code] = blocks(ROOT / "docs/contributing/testing.md", "python")
     defined = {}
     exec(code, defined)
     [example] = (value for name, value in defined.items() if name.startswith("test_"))

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
-from tests.docs.pages import MANUAL, PAGES, README, prose
+from tests.docs.pages import INDEX, MANUAL, PAGES, README, name_of, prose
 
 TARGET = re.compile(r"\]\(([^)\s]+)|^\[[^\]]+\]: +(\S+)|(?:src|href)=\"([^\"]+)", re.MULTILINE)
 
@@ -39,14 +39,15 @@ def broken(page):
     ]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_every_link_resolves(page):
     assert broken(page) == []
 
 
-def test_the_readme_lists_every_page():
-    listed = {file for _, file, _ in links(README)}
-    assert [page.name for page in MANUAL if page.resolve() not in listed] == []
+@pytest.mark.parametrize("contents", [README, INDEX], ids=name_of)
+def test_the_contents_list_every_page(contents):
+    listed = {contents.resolve(), *(file for _, file, _ in links(contents))}
+    assert [name_of(page) for page in MANUAL if page.resolve() not in listed] == []
 
 
 def test_a_missing_file_or_heading_is_noticed(tmp_path):

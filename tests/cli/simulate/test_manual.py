@@ -5,7 +5,7 @@ from gslbdns.cli.commands.simulate import command
 from tests.cli.simulate.git import simulate
 from tests.lab.programs import ROOT
 
-PAGE = (ROOT / "docs/simulate.md").read_text()
+PAGE = (ROOT / "docs/guides/simulate.md").read_text()
 
 
 def test_the_examples_print_what_the_page_shows():

@@ -25,7 +25,7 @@ def web(path, *more, **options):
 
 def test_the_documented_examples(eu, us, tmp_path, monkeypatch):
     monkeypatch.setenv("KUBECONFIG", str(kubeconfig(tmp_path, eu=eu, us=us)))
-    page = (ROOT / "docs/top.md").read_text()
+    page = (ROOT / "docs/reference/top.md").read_text()
     examples = re.findall(r"^\$ gslbdns top (.*)\n((?:[^$`].*\n)*)", page, re.MULTILINE)
     assert len(examples) == 3
     for words, shown in examples:
