@@ -14,7 +14,7 @@ import yaml
 
 with atheris.instrument_imports(include=["gslbdns"]):
     from gslbdns.claims.catalog import Catalog
-    from gslbdns.claims.readers import READERS
+    from gslbdns.claims.parsers import CATALOG_PARSERS
     from gslbdns.config.reader import parse_config
     from gslbdns.documents.reader import read_documents
     from gslbdns.kube.directory import read_manifests
@@ -45,7 +45,7 @@ def values(data):
 
 def check_catalog(changes):
     catalog, inventory = Catalog(CONFIG), Inventory()
-    parsed = list(parse_changes(changes, READERS | PARSERS))
+    parsed = list(parse_changes(changes, CATALOG_PARSERS | PARSERS))
     catalog.accept(parsed)
     check_faults(inventory.accept(parsed))
     entries = catalog.flush().entries

@@ -1,1 +1,1 @@
-"""Runs a real fleet under load and faults, and judges every answer. docs/soak.md has the method."""
+"""Judges every answer of a real fleet under load and faults. See docs/contributing/soak.md."""

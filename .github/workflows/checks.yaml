@@ -1,4 +1,5 @@
-# Needs the variable CORPUS_REPOSITORY: the repository that holds GSLBDNS_CORPUS's files.
+# The variable CORPUS_REPOSITORY names the repository that holds GSLBDNS_CORPUS's files.
+# Without it, the tests that read them are skipped.
 name: Checks
 
 on:
@@ -39,4 +40,4 @@ jobs:
           micromamba-binary-path: /usr/local/bin/micromamba
       - run: .ci/run
         env:
-          GSLBDNS_CORPUS: /opt/corpus
+          GSLBDNS_CORPUS: ${{ vars.CORPUS_REPOSITORY && '/opt/corpus' || '' }}

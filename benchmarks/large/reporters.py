@@ -26,7 +26,7 @@ from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfi
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.engine import Engine
 from gslbdns.fleet import protocol
-from gslbdns.fleet.transport.network import Fleet
+from gslbdns.fleet.transport.network import FleetTransport
 from gslbdns.model.entries import Claim, Liveness, Vote
 from gslbdns.model.objects import SourceState
 from gslbdns.runtime.sessions import Sessions
@@ -64,7 +64,7 @@ class Reporter:
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(Fleet(self._engine.view.config, self._sessions.open).run())
+            tasks.create_task(FleetTransport(self._engine.view.config, self._sessions.open).run())
             while True:
                 await self._step()
 

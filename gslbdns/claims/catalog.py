@@ -12,15 +12,15 @@ from typing import NamedTuple
 from gslbdns.claims import notices
 from gslbdns.claims.backends import api_addresses, summarize_slice
 from gslbdns.claims.candidates import GslbCandidates, find_candidates
-from gslbdns.claims.drains import DrainOrder
+from gslbdns.claims.drains import DrainObject
 from gslbdns.claims.glue import GlueSource
 from gslbdns.claims.gslbs import Gslb
 from gslbdns.claims.host_policies import HostPolicies, HostPolicy
 from gslbdns.claims.ingresses.ingress import IngressSummary
 from gslbdns.claims.ingresses.service import API_SERVICE, summarize_service
 from gslbdns.claims.names import NameReconciler
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.claims.quota import QUOTA_FREED, Quota
-from gslbdns.claims.readers import READERS
 from gslbdns.claims.records import RecordSets
 from gslbdns.claims.resources import Resource, Resources, TrackingReader, WorkQueue
 from gslbdns.claims.sites import Hostnames, SiteBuilder
@@ -80,12 +80,12 @@ class Catalog:
 
     def accept(self, changes: Iterable[ParsedChange]) -> None:
         for change in changes:
-            if change.key[:2] in READERS:
+            if change.key[:2] in CATALOG_PARSERS:
                 self._accept(change)
 
     def observe(self, changes: Iterable[Change]) -> None:
         """Parse and accept, for a caller that has no other use for the parsed objects."""
-        self.accept(parse_changes(changes, READERS))
+        self.accept(parse_changes(changes, CATALOG_PARSERS))
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         if self._hostnames.set_addresses(hostname, addresses):
@@ -188,7 +188,7 @@ class Catalog:
                 self._owners.add([key])
             elif isinstance(resource, RecordSets):
                 self._names.queue.add(resource.by_name)
-            elif isinstance(resource, DrainOrder):
+            elif isinstance(resource, DrainObject):
                 self._changed_drains.add(key)
             elif isinstance(resource, HostPolicy):
                 self._rules_changed = True
@@ -212,7 +212,7 @@ class Catalog:
         entries: dict[EntryKey, Entry | None] = {}
         while self._changed_drains:
             key = self._changed_drains.pop()
-            drain = TrackingReader(self._resources).get(key, DrainOrder)
+            drain = TrackingReader(self._resources).get(key, DrainObject)
             old, new = self._drains.pop(key, None), drain and drain.entry(key, self._zone_scope)
             if old and old != new:
                 entries[old.key] = None

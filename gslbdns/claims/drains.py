@@ -35,7 +35,7 @@ class DrainSpec(Value, frozen=True):
             raise BadValueError("lastResort means nothing beside lift", "remove it")
 
 
-class DrainOrder(Resource, frozen=True):
+class DrainObject(Resource, frozen=True):
     spec: DrainSpec
     uid: str
     generation: int
@@ -67,5 +67,5 @@ class DrainOrder(Resource, frozen=True):
         )
 
 
-def parse_drain(raw: RawObject) -> DrainOrder:
-    return DrainOrder(raw.own_spec(DrainSpec), raw.metadata.uid, raw.metadata.generation)
+def parse_drain(raw: RawObject) -> DrainObject:
+    return DrainObject(raw.own_spec(DrainSpec), raw.metadata.uid, raw.metadata.generation)

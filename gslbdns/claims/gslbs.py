@@ -10,8 +10,8 @@ from gslbdns.claims.addresses import Balancer
 from gslbdns.claims.annotations import read_exposed, read_hosts, read_probe_opt_out
 from gslbdns.claims.ingresses.ingress import bindings_of
 from gslbdns.claims.ingresses.interface import HostBinding, host_pattern
-from gslbdns.claims.reading import attempt, salvage
 from gslbdns.claims.resources import Resource
+from gslbdns.claims.salvage import attempt, salvage
 from gslbdns.claims.spec import EmbeddedIngress, GslbSpec, ResourceRef
 from gslbdns.claims.strategy import contradictions, policy_of, salvaged_strategy
 from gslbdns.config.probe import ProbeSpec

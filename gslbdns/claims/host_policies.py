@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from gslbdns.claims.reading import salvage
 from gslbdns.claims.resources import Resource
+from gslbdns.claims.salvage import salvage
 from gslbdns.claims.spec import Host
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError

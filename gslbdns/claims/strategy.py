@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import fields
 
-from gslbdns.claims.reading import salvage
+from gslbdns.claims.salvage import salvage
 from gslbdns.claims.spec import AllDownSpec, Strategy
 from gslbdns.config.probe import ProbeSpec, check_of
 from gslbdns.model.policy import DEFAULT_TTL, Failback, Policy

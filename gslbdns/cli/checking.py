@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gslbdns.claims.catalog import Catalog
-from gslbdns.claims.readers import READERS
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
@@ -171,9 +171,9 @@ def _judge(
     warn: bool = True,
 ) -> None:
     catalog, inventory = Catalog(config), Inventory()
-    for change in parse_changes(changes, READERS | PARSERS):
+    for change in parse_changes(changes, CATALOG_PARSERS | PARSERS):
         # The catalog judges the Services and slices, in its own words.
-        (catalog if change.key[:2] in READERS else inventory).accept([change])
+        (catalog if change.key[:2] in CATALOG_PARSERS else inventory).accept([change])
     entries = catalog.flush().entries
     findings.refuse([*catalog.faults(), *inventory.faults()])
     places = {change.key: change.place for change in changes}

@@ -16,13 +16,17 @@ RECHECK_SECONDS = 3.0
 
 class CrdDiscovery:
     def __init__(
-        self, store: KubernetesStore, namespace: str, complaints: WriteErrors, kinds: Sequence[Kind]
+        self,
+        store: KubernetesStore,
+        namespace: str,
+        write_errors: WriteErrors,
+        kinds: Sequence[Kind],
     ) -> None:
         self.found: set[Kind] = set()
         self._absent: set[Kind] = set()
         self._store = store
         self._namespace = namespace
-        self._complaints = complaints
+        self._complaints = write_errors
         self._kinds = kinds
 
     async def run(self) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from gslbdns.controller.crd_discovery import CrdDiscovery
 from gslbdns.controller.delay import PATIENCE_SECONDS, Delay
 from gslbdns.controller.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER, RESOLVER_INFO
-from gslbdns.controller.planners.gslbs import GslbPlanner, Setting
+from gslbdns.controller.planners.gslbs import GslbPlanner, PlannerSettings
 from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner
 from gslbdns.controller.resolver_info import ResolverInfoWriter
 from gslbdns.controller.writing.writer import Writer
@@ -46,7 +46,7 @@ class Controller(Feature):
         self._gslbs = GslbPlanner(
             writer.planner("gslbs", (INGRESS, GSLB), GSLB_KINDS),
             context.catalog,
-            Setting(config),
+            PlannerSettings(config),
             writer.emit,
         )
         self._installation = InstallationPlanner(
@@ -58,7 +58,7 @@ class Controller(Feature):
             config.namespace,
         )
         crds = (RESOLVER_INFO, RESOLVER, GSLB, DRAIN, HOST_POLICY, DNS_ENDPOINT)
-        self._crd_discovery = CrdDiscovery(store, config.namespace, writer.complaints, crds)
+        self._crd_discovery = CrdDiscovery(store, config.namespace, writer.write_errors, crds)
         self._resolver_info = ResolverInfoWriter(context, writer, self._crd_discovery)
         self._surveyed = self._settled = 0.0
         self._leading = False
@@ -74,9 +74,9 @@ class Controller(Feature):
         self._gslbs.decided(effects.decisions)
         if effects.table is not None:
             self._delay.note_change(now)
-        if not self._writer.fit:
-            self._installation.roster.blind(now)
-            self._gslbs.report_turns(len(effects.decisions) + GSLBS_PER_STEP)
+        if not self._writer.can_write:
+            self._installation.replica_states.restart_timeouts(now)
+            self._gslbs.report_transitions(len(effects.decisions) + GSLBS_PER_STEP)
             return
         if self._writer.leading != self._leading:
             self._leading = not self._leading
@@ -113,4 +113,4 @@ class Controller(Feature):
             if DNS_ENDPOINT in found:
                 installation.plan_delegations(config, status.glue)
         geoip = next((str(f) for f in context.faults() if f.code == "GeoipUnreadable"), "")
-        self._gslbs.configure(Setting(config, installation.declared, geoip, GSLB in found))
+        self._gslbs.configure(PlannerSettings(config, installation.declared, geoip, GSLB in found))

@@ -8,7 +8,7 @@ import time
 from gslbdns.aio.waiting import next_tick
 from gslbdns.controller.crd_discovery import CrdDiscovery
 from gslbdns.controller.kinds import RESOLVER_INFO
-from gslbdns.controller.planners.replicas import gist, info_body, info_name
+from gslbdns.controller.planners.replicas import info_body, info_digest, info_name
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.feature.first_read import in_time
 from gslbdns.feature.interface import Context
@@ -49,9 +49,9 @@ class ResolverInfoWriter:
             due = elapsed >= config.heartbeat_seconds
             if RESOLVER_INFO in self._crd_discovery.found and (due or elapsed >= GAP_SECONDS):
                 body = info_body(self._context.info(), config, self._writer.leading)
-                if due or gist(body) != written:
+                if due or info_digest(body) != written:
                     tried = time.monotonic()
-                    written = gist(body) if await self._write(key, body) else ""
+                    written = info_digest(body) if await self._write(key, body) else ""
 
     async def _write(self, key: Key, body: Object) -> bool:
         metadata = {"name": key.name, "namespace": key.namespace}
@@ -59,7 +59,7 @@ class ResolverInfoWriter:
         try:
             await in_time(key, self._context.store.apply(RESOLVER_INFO, obj))
         except StoreError as error:
-            self._writer.complaints.add_failure(self, key, error)
+            self._writer.write_errors.add_failure(self, key, error)
             return False
-        self._writer.complaints.clear(self)
+        self._writer.write_errors.clear(self)
         return True

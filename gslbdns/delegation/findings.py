@@ -5,7 +5,7 @@ from gslbdns.model.value import Value
 
 class DelegationFinding(Value, frozen=True):
     code: str
-    """A stable identifier for scripts. docs/delegation.md lists them all."""
+    """A stable identifier for scripts. docs/guides/delegation.md lists them all."""
     place: str
     problem: str
     remedy: str
@@ -23,7 +23,7 @@ class AddressStatus(Value, frozen=True):
     tcp: str
 
 
-class Verdict(Value, frozen=True):
+class VerifyResult(Value, frozen=True):
     zone: str
     parent: str | None
     nameservers: tuple[AddressStatus, ...]

@@ -22,7 +22,7 @@ THREADS = 16
 
 
 @dataclass(frozen=True)
-class Vantage:
+class ParentLookup:
     """Finds the parent's servers, and resolves names as a client would."""
 
     resolvers: Sequence[Endpoint] = ()
@@ -82,7 +82,7 @@ class Referral:
 
 
 def ask_parents(
-    clients: Sequence[DnsClient], zone: str, lookup: Vantage
+    clients: Sequence[DnsClient], zone: str, lookup: ParentLookup
 ) -> dict[str, Referral | NoReplyError]:
     def attempt(client: DnsClient) -> Referral | NoReplyError:
         try:
@@ -94,7 +94,7 @@ def ask_parents(
         return dict(zip(map(str, clients), pool.map(attempt, clients), strict=True))
 
 
-def _referral(client: DnsClient, zone: str, lookup: Vantage) -> Referral:
+def _referral(client: DnsClient, zone: str, lookup: ParentLookup) -> Referral:
     parent = client.first_served(lineage(zone)[1:])
     if parent is None:
         raise NoReplyError(f"it serves no zone above {zone}")
@@ -120,7 +120,7 @@ def _referral(client: DnsClient, zone: str, lookup: Vantage) -> Referral:
     return referral
 
 
-def _look_up(name: str, client: DnsClient, parent: str, lookup: Vantage) -> RRsets:
+def _look_up(name: str, client: DnsClient, parent: str, lookup: ParentLookup) -> RRsets:
     """A nameserver's address records, from the parent if it holds them, to bypass caches."""
     if is_within(name, parent):
         replies = [client.ask(name, rdtype) for rdtype in ADDRESS_TYPES]

@@ -13,7 +13,7 @@ from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import canonical_name, is_within
 
 
-class Reply(msgspec.Struct):
+class DelegationList(msgspec.Struct):
     """The response of the system API's `delegation` route."""
 
     items: list[Delegation]
@@ -47,7 +47,7 @@ def from_configs(configs: Mapping[str, Config]) -> list[Delegation]:
     return [_readdressed(delegation, merged) for _, delegation in zones.values()]
 
 
-def from_replica(reply: Reply, place: str) -> list[Delegation]:
+def from_replica(reply: DelegationList, place: str) -> list[Delegation]:
     return [_validated(item, place) for item in reply.items]
 
 

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from gslbdns.delegation.agreement import compare
 from gslbdns.delegation.client import NoReplyError, NoRouteError
-from gslbdns.delegation.findings import AddressStatus, FindingSet, Verdict
+from gslbdns.delegation.findings import AddressStatus, FindingSet, VerifyResult
 from gslbdns.delegation.nameserver_check import NO_ROUTE, OK, NameserverCheck, check_nameserver
 from gslbdns.delegation.records import listed
-from gslbdns.delegation.referrals import THREADS, Referral, Vantage, ask_parents
+from gslbdns.delegation.referrals import THREADS, ParentLookup, Referral, ask_parents
 from gslbdns.model.names import is_within
 
 Expected = Mapping[str, Sequence[str]]
@@ -19,8 +19,8 @@ _FIND = "name its servers with --parent-server, or a resolver that knows it with
 
 
 def verify(
-    zone: str, expected: Expected, lookup: Vantage, hosts: Sequence[str], subnet: str
-) -> Verdict:
+    zone: str, expected: Expected, lookup: ParentLookup, hosts: Sequence[str], subnet: str
+) -> VerifyResult:
     findings = FindingSet()
     referrals = _referrals(zone, lookup, findings)
     for referral in referrals:
@@ -47,7 +47,7 @@ def verify(
     compared = tuple(hosts) if clients else ()
     for host in compared:
         compare(clients, host, subnet, findings)
-    return Verdict(
+    return VerifyResult(
         zone=zone,
         parent=referrals[0].parent if referrals else None,
         nameservers=tuple(AddressStatus(n, a, checks[a].udp, checks[a].tcp) for n, a in servers),
@@ -57,7 +57,7 @@ def verify(
     )
 
 
-def _referrals(zone: str, lookup: Vantage, findings: FindingSet) -> list[Referral]:
+def _referrals(zone: str, lookup: ParentLookup, findings: FindingSet) -> list[Referral]:
     try:
         replies = ask_parents(lookup.find_parent(zone), zone, lookup)
     except NoReplyError as error:

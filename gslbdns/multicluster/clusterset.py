@@ -128,7 +128,7 @@ class ClusterSet:
             service = export and self.inventory.services.get(name)
             if service and service.balancer_hostnames and self.settings.network == "LoadBalancer":
                 self.hostnames[name] = service.balancer_hostnames
-            if self.exchange.hear(cluster, name, export):
+            if self.exchange.set_export(cluster, name, export):
                 entries[ExportKey(*name)] = export
         if changed:
             policies = self.inventory.policies.objects.items()

@@ -55,7 +55,7 @@ class Exchange:
                 found[cluster] = self._unheard[cluster].without_dead(name, found[cluster])
         return found
 
-    def hear(self, cluster: str, name: Name, export: Export | None) -> bool:
+    def set_export(self, cluster: str, name: Name, export: Export | None) -> bool:
         """Store or withdraw one export. Returns whether it has changed."""
         exports = self._exports[cluster]
         before = exports.get(name)
@@ -72,11 +72,11 @@ class Exchange:
             self._unheard[cluster].pending[name] = export
         return True
 
-    def hear_all(self, cluster: str, exports: Mapping[Name, Export]) -> None:
+    def set_all_exports(self, cluster: str, exports: Mapping[Name, Export]) -> None:
         """Store a cluster's first full report, which replaces any exports restored for it."""
         self._known.add(cluster)
         for name in {*self._exports[cluster], *exports}:
-            self.hear(cluster, name, exports.get(name))
+            self.set_export(cluster, name, exports.get(name))
 
     def set_contact(self, cluster: str, contact: Contact, now: float) -> None:
         before, self._contacts[cluster] = self._contacts.get(cluster), contact
@@ -94,7 +94,7 @@ class Exchange:
         self._contacts.pop(cluster, None)
         self._stop_probing(cluster)
 
-    def recall(self, inventory: Inventory) -> None:
+    def restore_exports(self, inventory: Inventory) -> None:
         """Restore the exports of peers that have not reported, from the imports written earlier."""
         for name, imported in inventory.imports.objects.items():
             if not imported.ours:
@@ -102,7 +102,7 @@ class Exchange:
             for cluster in self._contacts.keys() - self._known:
                 if cluster in imported.clusters and name not in self._exports[cluster]:
                     slices = _written_slices(inventory, name, cluster)
-                    self.hear(cluster, name, Export(*name, _OLDEST, imported.traits, slices))
+                    self.set_export(cluster, name, Export(*name, _OLDEST, imported.traits, slices))
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
         """Returns whether `step` should be called at once."""

@@ -88,7 +88,7 @@ class Multicluster(Feature):
         if self._plans:
             for subject, plans in update.plans.items():
                 self._plans.set(subject, plans)
-            self._plans.sweep(state.ready and not partial)
+            self._plans.prune(state.ready and not partial)
         for view, notice in update.notices:
             level = logging.INFO if notice.reason == "Shadowed" else logging.WARNING
             log.log(level, "import %s/%s: %s", view.namespace, view.name, notice.message)

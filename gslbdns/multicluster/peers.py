@@ -42,16 +42,16 @@ class Peers:
         for peer, (contact, known, entries) in clusters.items():
             exchange.set_contact(peer, contact, now)
             if known and not exchange.is_known(peer):
-                exchange.hear_all(peer, _exports(entries))
+                exchange.set_all_exports(peer, _exports(entries))
             elif peer not in followed:
                 for name, export in _exports(entries).items():
-                    exchange.hear(peer, name, export)
+                    exchange.set_export(peer, name, export)
         if not followed.issuperset(peers):
-            exchange.recall(self._inventory)
+            exchange.restore_exports(self._inventory)
         for peer, key in changed:
             if isinstance(key, ExportKey) and peer in clusters:
                 name, entry = Name(key.namespace, key.name), clusters[peer].entries.get(key)
-                exchange.hear(peer, name, entry if isinstance(entry, Export) else None)
+                exchange.set_export(peer, name, entry if isinstance(entry, Export) else None)
         exchange.step(now)
         self._order_probes()
 

@@ -41,7 +41,7 @@ ABSENT = "1"
 
 class Keeper(ABC):
     def __init__(
-        self, context: Context, writer: Writer, complaints: WriteErrors, part: str
+        self, context: Context, writer: Writer, write_errors: WriteErrors, part: str
     ) -> None:
         config = context.config
         self.key = key_for(CONFIG_MAP, config.namespace, _name(part, config.controller.resolver))
@@ -49,7 +49,7 @@ class Keeper(ABC):
         """The first read has neither succeeded nor been refused."""
         self._context = context
         self._writer = writer
-        self._complaints = complaints
+        self._complaints = write_errors
         self._version = ""
         """Of the object as it was last read or written. Empty until then."""
         self._digest: Hashable = None

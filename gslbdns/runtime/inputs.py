@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from msgspec.structs import replace
 
 from gslbdns.claims.catalog import Catalog
-from gslbdns.claims.readers import READERS
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.engine.engine import Engine
 from gslbdns.feature.interface import Feature
 from gslbdns.health.probes.lookups import Lookups
@@ -42,7 +42,7 @@ class Inputs:
         self._features = features
         self._supervisor = supervisor
         self._wake = wake
-        self._parsers = dict(READERS)
+        self._parsers = dict(CATALOG_PARSERS)
         for feature in features.values():
             self._parsers.update(feature.parsers)
         self._zones = engine.view.config.zones

@@ -17,7 +17,7 @@ from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.engine import Engine
-from gslbdns.fleet.transport.network import Fleet
+from gslbdns.fleet.transport.network import FleetTransport
 from gslbdns.health.probes.prober import Prober
 from gslbdns.kube.kinds import KINDS
 from gslbdns.kube.store import Store
@@ -55,7 +55,7 @@ class Replica(WebContext):
         self.catalog = Catalog(config)
         self.engine = Engine(config, secrets.token_hex(8), time.monotonic())
         self.sessions = Sessions(self.engine, self.wake)
-        self.fleet = Fleet(config, self.sessions.open) if config.fleet else None
+        self.fleet = FleetTransport(config, self.sessions.open) if config.fleet else None
         self.prober = Prober(self._probed, config.probes.concurrency)
         self.nameserver = Nameserver(config.listen.dns, config.dns, config.geoip)
         self.saved = SavedState(Path(config.state_directory)) if config.state_directory else None

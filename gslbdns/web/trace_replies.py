@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import msgspec
 from msgspec.structs import replace
 
-from gslbdns.claims.reading import salvage
+from gslbdns.claims.salvage import salvage
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.explanation import Explanation
 from gslbdns.model.fault import BadValueError

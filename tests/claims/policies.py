@@ -174,7 +174,7 @@ WRONG_POLICIES = [
 ]
 
 _TARGET = {"name": "dc", "addresses": ["198.51.100.1"]}
-WRONG_FRONTAGES = [
+WRONG_EXPOSURES = [
     (gslb("app", resourceRef={}, ingress={}), "spec"),
     (gslb("app", resourceRef={"kind": "Ingress"}), "spec.resourceRef"),
     (gslb("app", resourceRef={"name": "app"}), "spec.resourceRef"),

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from gslbdns.kube import kinds
-from tests.claims.policies import RIGHT, WRONG_FRONTAGES, WRONG_OTHERS, WRONG_POLICIES
+from tests.claims.policies import RIGHT, WRONG_EXPOSURES, WRONG_OTHERS, WRONG_POLICIES
 from tests.claims.schemas import crd_of
 from tests.claims.world import ADDRESSES, HOST, World, edited
 from tests.lab.corpus import corpus
@@ -36,7 +36,7 @@ def test_the_schemas_defaults_change_no_policy(admitted, obj, policy):
     assert (world.faults, world.claim().policy) == ("", policy)
 
 
-@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_FRONTAGES + WRONG_OTHERS)
+@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_EXPOSURES + WRONG_OTHERS)
 def test_a_mistake_is_refused_by_field(admitted, obj, field):
     with pytest.raises(ApiError, match=re.escape(field)):
         admitted(obj)

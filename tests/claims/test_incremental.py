@@ -175,7 +175,7 @@ def test_an_unreadable_gslb_has_a_view_that_says_so():
 
 def test_a_fault_in_a_parser_is_contained(monkeypatch):
     world = World(*application("app", HOST, ADDRESSES))
-    monkeypatch.setitem(catalog_module.READERS, ("", "Service"), lambda source: 1 / 0)
+    monkeypatch.setitem(catalog_module.CATALOG_PARSERS, ("", "Service"), lambda source: 1 / 0)
     assert world.apply(service("app")).entries == {}
     assert "ZeroDivisionError" in world.faults
 

@@ -8,7 +8,7 @@ from gslbdns.model.objects import Change
 from gslbdns.model.policy import Policy
 from tests.claims.policies import (
     RIGHT,
-    WRONG_FRONTAGES,
+    WRONG_EXPOSURES,
     WRONG_OTHERS,
     WRONG_POLICIES,
     probe,
@@ -28,7 +28,7 @@ def test_settings_become_a_policy(obj, policy):
     assert (world.faults, world.claim().policy, world.claim().valid) == ("", policy, True)
 
 
-@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_FRONTAGES + WRONG_OTHERS)
+@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_EXPOSURES + WRONG_OTHERS)
 def test_a_mistake_is_named_by_file_and_field(obj, field):
     catalog = Catalog(None)
     catalog.observe([Change(key_of(obj), obj, "app.yaml:3")])
@@ -36,11 +36,11 @@ def test_a_mistake_is_named_by_file_and_field(obj, field):
     assert fault.place.startswith(f"app.yaml:3: {field}")
 
 
-@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_FRONTAGES)
+@pytest.mark.parametrize(("obj", "field"), WRONG_POLICIES + WRONG_EXPOSURES)
 def test_a_mistake_keeps_the_last_good_settings(obj, field):
     world = World(GOOD, *APP)
     before = world.claim()
-    if (obj, field) in WRONG_FRONTAGES:
+    if (obj, field) in WRONG_EXPOSURES:
         obj = edited(obj, "spec.strategy", GOOD["spec"]["strategy"])
     update = world.apply(obj)
     assert (world.claim(), update.gslbs) == (before, {key_of(obj)})

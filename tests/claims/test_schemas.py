@@ -4,7 +4,7 @@ from msgspec import inspect
 from config import gslb_crd, reference
 from gslbdns.claims.drains import DrainSpec
 from gslbdns.claims.host_policies import HostPolicySpec
-from gslbdns.claims.readers import READERS
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.claims.spec import GslbSpec
 from gslbdns.kube import kinds
 from tests.claims.schemas import CRDS, crd_of, fields_of, schema_in
@@ -89,7 +89,7 @@ def test_our_gslb_has_every_field_of_k8gbs(name):
 
 
 def test_every_watched_kind_has_a_parser():
-    assert READERS.keys() == {(kind.group, kind.name) for kind in kinds.KINDS}
+    assert CATALOG_PARSERS.keys() == {(kind.group, kind.name) for kind in kinds.KINDS}
 
 
 def test_foreign_kinds_are_named_as_their_crds_name_them():

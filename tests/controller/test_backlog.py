@@ -81,7 +81,7 @@ def test_a_deleted_object_is_made_again(made):
 )
 def test_another_s_object_is_never_touched(plan):
     bench = Bench(stored({"spec": {}}))
-    bench.plans.sweep()
+    bench.plans.prune()
     assert bench.want(plan) == []
 
 
@@ -99,24 +99,24 @@ def test_a_taken_name_is_reported_until_it_is_free():
 def test_a_copy_of_our_object_is_not_ours(made):
     bench = Bench()
     bench.see(made, key=KEY._replace(name="copy"))
-    bench.plans.sweep()
+    bench.plans.prune()
     assert bench.writes() == []
 
 
 def test_unplanned_objects_go_only_once_pruning_is_on(made):
     bench = Bench(made)
     assert bench.writes() == []
-    bench.plans.sweep()
+    bench.plans.prune()
     [write] = bench.writes()
     assert (write.verb, write.object["metadata"]["uid"]) == ("delete", "u1")
-    bench.plans.sweep(False)
+    bench.plans.prune(False)
     assert bench.writes() == []
 
 
 def test_one_planner_does_not_prune_another_s_objects(made):
     backlog = Backlog()
     backlog.planner("test", [SERVICE], [])
-    backlog.planner("other", [SERVICE], []).sweep()
+    backlog.planner("other", [SERVICE], []).prune()
     backlog.observe([Change(KEY, made)], 0)
     assert not backlog.due
 
@@ -130,7 +130,7 @@ def test_a_release_drops_the_marks_and_never_creates(made):
     release = Release(SERVICE, KEY, {"spec": {"ports": [{"port": 80}]}})
     assert Bench().want(release) == []
     bench = Bench(made)
-    bench.plans.sweep()
+    bench.plans.prune()
     [write] = bench.want(release)
     assert write.verb == "update"
     assert write.object["metadata"].keys() == {"name", "namespace", "uid", "resourceVersion"}

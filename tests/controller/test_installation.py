@@ -6,7 +6,7 @@ import pytest
 from msgspec import inspect
 from msgspec.structs import replace
 
-from gslbdns.claims.readers import READERS
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.config.controller import ControllerConfig, ResolversConfig
 from gslbdns.config.probe import ProbeSpec
 from gslbdns.config.reader import parse_config
@@ -15,7 +15,7 @@ from gslbdns.controller.kinds import RESOLVER
 from gslbdns.controller.plan import Removal
 from gslbdns.controller.planners.external_dns import plan_delegations
 from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner, plan_drain
-from gslbdns.controller.planners.replicas import ReplicaStates, gist, info_body, info_name
+from gslbdns.controller.planners.replicas import ReplicaStates, info_body, info_digest, info_name
 from gslbdns.controller.planners.resolvers import (
     DeclaredResolver,
     ResolverSpec,
@@ -93,7 +93,7 @@ def test_a_fixed_ns_set_gets_glue_only_inside_the_parent():
 
 
 def parsed(key, obj):
-    [change] = parse_changes([Change(key, obj)], READERS | PARSERS)
+    [change] = parse_changes([Change(key, obj)], CATALOG_PARSERS | PARSERS)
     return change
 
 
@@ -180,7 +180,7 @@ def test_two_replicas_on_one_machine_have_their_own_valid_names():
 
 def test_only_a_real_change_is_written_ahead_of_the_heartbeat():
     def gist_of(**fields):
-        return gist(info_body(info_of(**fields), ControllerConfig(), False))
+        return info_digest(info_body(info_of(**fields), ControllerConfig(), False))
 
     assert gist_of(silent=0.4) == gist_of()
     assert gist_of(faults=(Fault("a", "b", "c"),)) != gist_of()
@@ -239,7 +239,7 @@ def test_the_crd_has_the_fields_that_the_code_reads():
 def test_an_api_outage_marks_no_replica_dead():
     replicas = ReplicaStates()
     replicas.accept(parsed(KEY, heartbeat("1")), 0)
-    replicas.blind(100)
+    replicas.restart_timeouts(100)
     assert replicas.removals(120) == []
 
 

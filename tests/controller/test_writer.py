@@ -239,7 +239,7 @@ async def test_a_replica_that_is_unfit_gives_up_the_lease_and_writes_nothing(
 @pytest.mark.parametrize("source", [SourceState(), SourceState(synced=True, stale=True)])
 def test_an_unsynced_or_stale_replica_is_unfit(source):
     context = SimpleNamespace(source=source, engine=ready_engine())
-    assert not Writer(context).fit
+    assert not Writer(context).can_write
 
 
 async def test_a_missing_namespace_is_named_until_it_is_made(cluster, namespace):

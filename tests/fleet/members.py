@@ -10,7 +10,7 @@ import aiohttp
 from gslbdns.config.schema import Config, FleetConfig, ListenConfig, SourceConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.fleet.transport.link import PATH
-from gslbdns.fleet.transport.network import Fleet
+from gslbdns.fleet.transport.network import FleetTransport
 from gslbdns.model.report import ProtocolError, SelfLinkError
 from tests.fleet.certificates import issue, member, mount
 from tests.lab.ports import free_port
@@ -66,7 +66,7 @@ class Member:
         )
 
     async def start(self, **settings):
-        self.fleet = Fleet(self.config(**settings), self.open_session)
+        self.fleet = FleetTransport(self.config(**settings), self.open_session)
         await self.fleet.start()
         self.task = asyncio.create_task(self.fleet.run())
 

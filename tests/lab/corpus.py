@@ -3,14 +3,20 @@
 import os
 from pathlib import Path
 
-from tests.lab.programs import ROOT, missing
+import pytest
 
-CORPUS = Path(os.environ.get("GSLBDNS_CORPUS") or ROOT.parent / "shared" / "corpus")
+from tests.lab.programs import ROOT, missing
+from tests.lab.skips import NO_CORPUS
+
+_NAMED = os.environ.get("GSLBDNS_CORPUS")
+CORPUS = Path(_NAMED or ROOT.parent / "shared" / "corpus")
 
 
 def corpus(*parts: str) -> Path:
-    """A path in the corpus, such as `corpus("k8gb")`."""
+    """A path in the corpus, such as `corpus("k8gb")`. Without the corpus, the test is skipped."""
     __tracebackhide__ = True
-    if not CORPUS.is_dir():
-        missing("the corpus of published manifests is absent; set GSLBDNS_CORPUS to its folder")
-    return CORPUS.joinpath(*parts)
+    if CORPUS.is_dir():
+        return CORPUS.joinpath(*parts)
+    if _NAMED:
+        missing(f"GSLBDNS_CORPUS is {_NAMED}, which is not a folder; correct it, or unset it")
+    pytest.skip(NO_CORPUS, allow_module_level=True)

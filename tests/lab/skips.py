@@ -7,7 +7,9 @@ import pytest
 from tests.lab.programs import in_ci
 
 NO_HISTORY = "the tests with the released version need git, and a clone with its history"
-"""The one skip that passes in CI: no installation can give a source archive its history."""
+NO_CORPUS = "the corpus of published manifests is absent; set GSLBDNS_CORPUS to its folder"
+NOT_INSTALLABLE = {NO_HISTORY, NO_CORPUS}
+"""The only skips that pass in CI, because `.ci/run` cannot install what they lack."""
 
 
 class Skips:
@@ -23,7 +25,7 @@ class Skips:
     pytest_collectreport = pytest_runtest_logreport
 
     def _fails(self) -> bool:
-        return in_ci() and bool(self._reasons.keys() - {NO_HISTORY})
+        return in_ci() and bool(self._reasons.keys() - NOT_INSTALLABLE)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._fails() and session.exitstatus == pytest.ExitCode.OK:

@@ -8,17 +8,18 @@ import pytest
 from tests.lab import ports
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
-from tests.lab.skips import NO_HISTORY
+from tests.lab.skips import NO_CORPUS, NO_HISTORY
 
 PASSES = "def test_passes(): pass\n"
 NEEDS_A_PROGRAM = "from tests.lab.programs import require\ndef test_needs(): require('no-such')\n"
 
 
-def run_pytest(folder, ci, *sources, workers=0):
+def run_pytest(folder, ci, *sources, workers=0, corpus=""):
     for number, source in enumerate((PASSES, *sources)):
         (folder / f"test_{number}.py").write_text(source)
     plugins = "-p", "tests.conftest", "-p", "xdist", "-n", workers
     env = {"CI": ci, "PYTHONPATH": str(ROOT), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    env["GSLBDNS_CORPUS"] = corpus
     return run(sys.executable, "-m", "pytest", *plugins, cwd=folder, env=env, check=False)
 
 
@@ -42,7 +43,22 @@ def test_in_ci_a_skip_of_any_kind_fails_the_run(tmp_path):
         assert f"1 skipped: {reason}" in result.stdout
 
 
-def test_in_ci_only_the_skip_for_want_of_history_passes(tmp_path):
+def test_in_ci_an_absent_corpus_fails_the_run_only_if_it_was_named(tmp_path):
+    needs_corpus = (
+        "from tests.lab import corpus\n"
+        "def test_needs(tmp_path):\n"
+        "    corpus.CORPUS = tmp_path / 'absent'\n"
+        "    corpus.corpus('k8gb')\n"
+    )
+    result = run_pytest(tmp_path, "true", needs_corpus)
+    assert result.returncode == 0, result.stdout
+    assert f"1 skipped: {NO_CORPUS}" in result.stdout
+    result = run_pytest(tmp_path, "true", needs_corpus, corpus="/misspelt")
+    assert result.returncode == pytest.ExitCode.TESTS_FAILED
+    assert "GSLBDNS_CORPUS is /misspelt, which is not a folder" in result.stdout
+
+
+def test_in_ci_the_skip_for_want_of_history_passes_and_excuses_no_other(tmp_path):
     needs_history = (
         "from tests.shipping.released import export\n"
         "def test_needs(tmp_path): export(tmp_path, tmp_path / 'source')\n"

@@ -1,7 +1,7 @@
 import pytest
 from click.testing import CliRunner
 
-from gslbdns.cli.commands.corefile import command
+from gslbdns.cli.main import cli
 from gslbdns.model.fault import FaultError
 from tests.lab.programs import ROOT
 
@@ -11,7 +11,7 @@ PLAIN = SHIPPED.partition("# begin")[0]
 
 def corefile(text, *options, address="10.96.0.53"):
     arguments = ["-", "--address", address, *options]
-    return CliRunner().invoke(command, arguments, input=text, catch_exceptions=False)
+    return CliRunner().invoke(cli, ["corefile", *arguments], input=text, catch_exceptions=False)
 
 
 @pytest.mark.parametrize(

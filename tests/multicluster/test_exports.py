@@ -27,7 +27,7 @@ def importer(*exporters, rig=None):
     rig = rig or Rig(b.namespace(), export=True)
     for each in exporters:
         rig.exchange.set_contact(each.config.cluster, "heard", 0)
-        rig.exchange.hear_all(each.config.cluster, {NAME: each.published[KEY]})
+        rig.exchange.set_all_exports(each.config.cluster, {NAME: each.published[KEY]})
     rig.step()
     return rig
 
@@ -156,7 +156,7 @@ def test_an_unheard_peer_makes_unknown_imports_fail_but_never_a_search_path():
         "NXDOMAIN",
         {"10.1.0.1"},
     )
-    rig.exchange.hear_all("us", {})
+    rig.exchange.set_all_exports("us", {})
     rig.step()
     assert [rig.answer(name) for name in unknown] == ["NXDOMAIN", "NXDOMAIN"]
 
@@ -241,11 +241,11 @@ def test_endpoints_that_hang_hold_up_no_others():
 
 def test_probes_follow_the_exports_of_a_cluster_that_is_not_heard():
     rig = losing(exporter("eu", "10.1.0.1", "10.1.0.2"), "lost")
-    rig.exchange.hear("eu", NAME, exporter("eu", "10.1.0.2", "10.1.0.3").published[KEY])
+    rig.exchange.set_export("eu", NAME, exporter("eu", "10.1.0.2", "10.1.0.3").published[KEY])
     rig.step()
     assert {probe.address for probe in rig.probes} == {"10.1.0.2", "10.1.0.3"}
     assert report(rig, "10.1.0.3") == {"10.1.0.3"}
-    rig.exchange.hear("eu", NAME, None)
+    rig.exchange.set_export("eu", NAME, None)
     rig.step()
     assert (rig.probes, rig.exchange.is_probing) == (set(), False)
 

@@ -32,7 +32,7 @@ other's. The longest series starts from the 376 ms that it gives an unknown one:
 
 # Detection: the seconds from a failure until every running nameserver answers with the standby.
 BY_REPORT = 1.0
-"""As docs/soak.md allows for a change of readiness."""
+"""As soak/script.py allows for a change of readiness."""
 BY_PROBE = 3.0
 """Two failures in a row, at jittered intervals of a second."""
 BY_SILENCE = 4.5

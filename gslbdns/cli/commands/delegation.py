@@ -11,7 +11,7 @@ from gslbdns.cli.options import dns_timeout_option
 from gslbdns.cli.output import print_document, print_table, say
 from gslbdns.cli.values import DNS_SERVER, NAME, SUBNET
 from gslbdns.config.section import Endpoint
-from gslbdns.delegation.findings import Verdict
+from gslbdns.delegation.findings import VerifyResult
 from gslbdns.delegation.formats import FORMATS, render
 from gslbdns.delegation.records import Delegation, require_addresses
 from gslbdns.model.fault import Fault, FaultError
@@ -57,7 +57,7 @@ def with_delegations(function: Callable[..., None]) -> Callable[..., None]:
         if configs:
             known = sources.from_configs({str(path): read_config(path) for path in configs})
         elif server:
-            reply = ReplicaClient(server).get("delegation", sources.Reply)
+            reply = ReplicaClient(server).get("delegation", sources.DelegationList)
             known = sources.from_replica(reply, server)
         elif zones:
             known = [Delegation(zone, 0, {}) for zone in zones]
@@ -127,13 +127,13 @@ def verify(
 
     With --zone alone, it checks what the DNS itself says, and needs no config.
     """
-    from gslbdns.delegation.referrals import Vantage
+    from gslbdns.delegation.referrals import ParentLookup
     from gslbdns.delegation.verify import verify as verify_zone
 
     for host in hosts:
         if not any(is_within(host, delegation.zone) for delegation in delegations):
             raise click.BadParameter(f"{host} is in none of the zones", param_hint="--host")
-    vantage = Vantage(resolvers, parent_servers, timeout)
+    vantage = ParentLookup(resolvers, parent_servers, timeout)
     verdicts = [
         verify_zone(
             d.zone, d.nameservers, vantage, [h for h in hosts if is_within(h, d.zone)], subnet
@@ -205,7 +205,7 @@ def _apply(
         click.echo("Applied. Check it with `gslbdns delegation verify`.")
 
 
-def _print_verdict(verdict: Verdict) -> None:
+def _print_verdict(verdict: VerifyResult) -> None:
     if verdict.nameservers:
         rows = [(r.name, r.address, r.udp, r.tcp) for r in verdict.nameservers]
         print_table(("NAMESERVER", "ADDRESS", "UDP", "TCP"), rows)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from gslbdns.claims.drains import DrainOrder, DrainSpec, parse_drain
+from gslbdns.claims.drains import DrainObject, DrainSpec, parse_drain
 from gslbdns.cli.narration import in_brief
 from gslbdns.cli.output import print_table, say
 from gslbdns.cli.session import Session
@@ -56,7 +56,7 @@ class DrainContext:
         for obj in self.store.list(DRAIN, self.namespace):
             key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
             drain = parse_change(Change(key, obj), parse_drain).value
-            if isinstance(drain, DrainOrder) and drain.has_expired(time.time()):
+            if isinstance(drain, DrainObject) and drain.has_expired(time.time()):
                 yield key, drain.spec
 
     def ledger_shows(self, holds: Callable[[Ledger], bool], timeout: float) -> bool:

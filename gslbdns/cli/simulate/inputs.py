@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from gslbdns.claims import notices
 from gslbdns.claims.catalog import Catalog
-from gslbdns.claims.readers import READERS
+from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.cli.simulate.sources import Objects
 from gslbdns.cli.simulate.workloads import PARSERS, Workloads
 from gslbdns.config.schema import Config
@@ -118,7 +118,7 @@ class InputBuilder:
         catalog.configure(config)
         changes = [Change(key, None) for key in self._objects.keys() - objects.keys()]
         changes += (each for key, each in objects.items() if self._objects.get(key) != each)
-        for change in parse_changes(changes, READERS | PARSERS):
+        for change in parse_changes(changes, CATALOG_PARSERS | PARSERS):
             catalog.accept([change])
             self._workloads.accept(change)
         slices, pods = self._workloads.assume_endpoints(observed)

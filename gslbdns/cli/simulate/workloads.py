@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta, field
 
-from gslbdns.claims.reading import attempt
+from gslbdns.claims.salvage import attempt
 from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE, key_for
 from gslbdns.kube.objects.endpoint_slice import (
     SERVICE_NAME,

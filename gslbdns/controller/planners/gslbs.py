@@ -28,7 +28,7 @@ from gslbdns.model.objects import Key
 MAX_QUEUED_TRANSITIONS = 100_000
 
 
-class Setting(NamedTuple):
+class PlannerSettings(NamedTuple):
     """The inputs that affect every Gslb's plans."""
 
     config: Config
@@ -39,7 +39,11 @@ class Setting(NamedTuple):
 
 class GslbPlanner:
     def __init__(
-        self, plans: Plans, catalog: Catalog, setting: Setting, emit: Callable[[Event], None]
+        self,
+        plans: Plans,
+        catalog: Catalog,
+        setting: PlannerSettings,
+        emit: Callable[[Event], None],
     ) -> None:
         self.demand: set[str] = set()
         """The declared resolvers whose zones have had a Gslb."""
@@ -60,7 +64,7 @@ class GslbPlanner:
     def has_work(self) -> bool:
         return bool(self._dirty or self._transitions or self._plans.changed)
 
-    def configure(self, setting: Setting) -> None:
+    def configure(self, setting: PlannerSettings) -> None:
         if setting != self._setting:
             self._setting = setting
             self.demand.clear()
@@ -102,7 +106,7 @@ class GslbPlanner:
             if before and after and self._has_planned:
                 self._transitions.append((before, after))
 
-    def report_turns(self, limit: int) -> bool:
+    def report_transitions(self, limit: int) -> bool:
         """Emit Events for up to `limit` changed decisions. Returns whether any are left."""
         for _ in range(min(limit, len(self._transitions))):
             before, after = self._transitions.popleft()
@@ -127,7 +131,7 @@ class GslbPlanner:
             del self._dirty[name]
             self._plan_name(*name, decisions)
         # Events come last, because a new Gslb's hosts are known only once it has been planned.
-        return bool(self._dirty) or self.report_turns(limit)
+        return bool(self._dirty) or self.report_transitions(limit)
 
     def _plan_name(self, namespace: str, name: str, decisions: Mapping[str, Decision]) -> None:
         keys = [key_for(kind, namespace, name) for kind in GSLB_KINDS]

@@ -5,7 +5,7 @@ These objects are few, so all of them are planned again each time.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from gslbdns.claims.drains import DrainOrder
+from gslbdns.claims.drains import DrainObject
 from gslbdns.config.schema import Config
 from gslbdns.controller.kinds import DEPLOYMENT, RESOLVER, RESOLVER_INFO
 from gslbdns.controller.plan import Plan, Removal, Status
@@ -30,27 +30,27 @@ PARSERS: dict[GroupKind, Parser] = {
 
 class InstallationPlanner:
     def __init__(self, plans: Plans, namespace: str) -> None:
-        self.roster = ReplicaStates()
+        self.replica_states = ReplicaStates()
         self.declared: tuple[DeclaredResolver, ...] = ()
         """The declared resolvers, with the ready ones first."""
         self.faults: Sequence[Fault] = ()
         self._plans = plans
         self._namespace = namespace
         self._resolvers: dict[str, GslbResolver] = {}
-        self._drains: dict[Key, DrainOrder] = {}
+        self._drains: dict[Key, DrainObject] = {}
         self._delegations: set[Key] = set()
 
     def accept(self, changes: Sequence[ParsedChange], now: float) -> None:
         for change in changes:
             key, value = change.key, change.value
-            if isinstance(value, DrainOrder):
+            if isinstance(value, DrainObject):
                 self._drains[key] = value
             elif is_kind(key, DRAIN) and not change.faults:  # else the last valid one stays
                 self._drains.pop(key, None)
             elif key.namespace != self._namespace:
                 continue
             elif is_kind(key, RESOLVER_INFO):
-                self.roster.accept(change, now)
+                self.replica_states.accept(change, now)
             elif isinstance(value, GslbResolver):
                 self._resolvers[key.name] = value
             elif is_kind(key, RESOLVER):
@@ -84,8 +84,8 @@ class InstallationPlanner:
     ) -> None:
         """`installed`: the kinds whose CRDs exist. `demand`: the resolvers that a Gslb needs."""
         self._plans.take_changed()
-        self._plans.set(RESOLVER_INFO, self.roster.removals(now))
-        alive = self.roster.alive(now)
+        self._plans.set(RESOLVER_INFO, self.replica_states.removals(now))
+        alive = self.replica_states.alive(now)
         name, declared = config.controller.resolver, dict(self._resolvers)
         plans: list[Plan] = [resolvers.plan_installed(config)] if RESOLVER in installed else []
         if name in declared and self._plans.owns(key_for(RESOLVER, self._namespace, name)):
@@ -119,7 +119,7 @@ class InstallationPlanner:
 
 
 def plan_drain(
-    key: Key, drain: DrainOrder, cluster: str, ledger: Mapping[DrainKey, Drain], unix_time: float
+    key: Key, drain: DrainObject, cluster: str, ledger: Mapping[DrainKey, Drain], unix_time: float
 ) -> list[Plan]:
     """A Drain's status. A Drain that lifts others has none, and is deleted when it expires."""
     expired = drain.has_expired(unix_time)

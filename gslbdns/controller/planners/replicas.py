@@ -30,7 +30,7 @@ def info_body(info: Info, config: ControllerConfig, leader: bool) -> Object:
     }
 
 
-def gist(body: Object) -> str:
+def info_digest(body: Object) -> str:
     """A digest of the fields whose change justifies a write before the next heartbeat."""
     peers = [
         {
@@ -80,7 +80,7 @@ class ReplicaStates:
         if isinstance(info := change.value, ResolverInfo):
             self._infos[change.key] = info, since if info == before else now
 
-    def blind(self, now: float) -> None:
+    def restart_timeouts(self, now: float) -> None:
         """Restart every timeout, because no heartbeat can be seen while the API is unreachable."""
         self._watching_since = now
 

@@ -86,7 +86,7 @@ class Plans:
         if slots:
             self._slots[subject] = slots
 
-    def sweep(self, on: bool = True) -> None:
+    def prune(self, on: bool = True) -> None:
         """While on, the objects that this planner created and no longer plans are deleted.
 
         Turn it on only after everything has been planned from a complete source.

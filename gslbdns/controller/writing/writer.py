@@ -19,11 +19,11 @@ class Writer(Feature):
     """Every replica keeps its plans current, so a new leader only has the difference to write."""
 
     def __init__(self, context: Context) -> None:
-        self.complaints = WriteErrors()
+        self.write_errors = WriteErrors()
         self._context = context
         self._backlog = Backlog()
-        self._lease = Lease(context, self.complaints, lambda: self.fit)
-        self._applier = Applier(context, self._backlog, self.complaints, self._term_left)
+        self._lease = Lease(context, self.write_errors, lambda: self.can_write)
+        self._applier = Applier(context, self._backlog, self.write_errors, self._term_left)
 
     def planner(self, name: str, owns: Sequence[Kind] = (), statuses: Sequence[Kind] = ()) -> Plans:
         """Register the kinds that a planner creates, and those whose status it writes.
@@ -38,7 +38,7 @@ class Writer(Feature):
             self._applier.emit(event)
 
     @property
-    def fit(self) -> bool:
+    def can_write(self) -> bool:
         """Whether this replica's objects and decisions are current enough to write from."""
         source, view = self._context.source, self._context.engine.view
         return source.synced and not source.stale and view.source.synced and view.state.ready
@@ -54,7 +54,7 @@ class Writer(Feature):
         self._applier.wake()
 
     def faults(self) -> Sequence[Fault]:
-        return self.complaints.faults()
+        return self.write_errors.faults()
 
     async def run(self) -> None:
         try:
@@ -65,4 +65,4 @@ class Writer(Feature):
             await self._lease.release()
 
     def _term_left(self) -> float:
-        return self._lease.remaining() if self.fit else 0.0
+        return self._lease.remaining() if self.can_write else 0.0

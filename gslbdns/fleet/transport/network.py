@@ -23,7 +23,7 @@ SIBLINGS_SECONDS = 2.0
 _Target = tuple[str, Endpoint]
 
 
-class Fleet:
+class FleetTransport:
     """`cluster` and `listen.fleet` are fixed at the start. `configure` changes the rest."""
 
     def __init__(self, config: Config, open_session: Callable[[str], LinkSession]) -> None:

@@ -27,4 +27,4 @@ _BY_KIND: dict[Kind, Parser] = {
     kinds.INGRESS_ROUTE: traefik.parse_ingress_route,
     kinds.MAPPING: emissary.parse_mapping,
 }
-READERS = {kind.group_kind: parser for kind, parser in _BY_KIND.items()}
+CATALOG_PARSERS = {kind.group_kind: parser for kind, parser in _BY_KIND.items()}
