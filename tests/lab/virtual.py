@@ -7,7 +7,6 @@ from types import SimpleNamespace
 import msgspec
 from msgspec.structs import replace
 
-from gslbdns.cli.simulate.world import World
 from gslbdns.config.schema import Config, FleetConfig, SourceConfig, ZoneConfig
 from gslbdns.engine.snapshot import Snapshot, encode_in_pieces
 from gslbdns.model.entries import Claim, Site
@@ -15,6 +14,7 @@ from gslbdns.model.keys import ClaimKey
 from gslbdns.model.objects import Key, SourceState
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.probe import Outcome
+from tests.lab.world import World
 
 ZONE = "cloud.example.com"
 HOST = f"app.{ZONE}"
@@ -41,7 +41,7 @@ def claim(tag, host=HOST, policy=FAILOVER, *, ready=1, namespace="shop", address
 
 
 def parts_of(engine):
-    """The one way by which a test looks inside an engine, where its view does not show enough."""
+    """The engine's private parts, for the tests to which its view does not show enough."""
     names = "fleet", "mesh", "ledger", "zones"
     return SimpleNamespace(**{name: getattr(engine, f"_{name}") for name in names})
 

@@ -1,1 +1,1 @@
-"""Runs a fleet in virtual time, to see what it would answer."""
+"""`gslbdns simulate`: runs a fleet in virtual time, to predict its answers."""

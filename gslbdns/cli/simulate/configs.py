@@ -1,11 +1,11 @@
-"""A config for every cluster: its own, or one inferred for it."""
+"""Gives every simulated cluster a config: its own file's, or one with assumed settings."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
 from gslbdns.claims.catalog import Catalog
-from gslbdns.cli.simulate.sources import Objects, Source
+from gslbdns.cli.simulate.sources import ClusterSource, Objects, Sources
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.schema import Config, FleetConfig, ProbesConfig, SourceConfig, ZoneConfig
 from gslbdns.controller.kinds import ZONE_DELEGATION
@@ -16,53 +16,51 @@ from gslbdns.model.keys import ClaimKey, RecordsKey
 
 
 def configs_for(
-    sources: Mapping[str, Source], zones: Sequence[str]
+    sources: Sources, zones: Sequence[str]
 ) -> tuple[dict[str, Config], list[str], bool]:
-    """The configs by tag, what was assumed for them, and whether that includes the zones."""
+    """Returns the configs by tag, the assumptions to print, and whether the zones are assumed."""
     own = {tag: source.config for tag, source in sources.items() if source.config}
     if faults := [fault for config in own.values() for fault in _missing_peers(config, sources)]:
         raise FaultError(faults)
     if own and zones:
         raise FaultError(Fault("--zone", "the config files name the zones", "leave it out"))
-    model = next(iter(own.values()), None)
-    probes = ProbesConfig(default=model.probes.default if model else None)
+    template = next(iter(own.values()), None)
+    probes = ProbesConfig(default=template.probes.default if template else None)
     assumed = []
-    if bare := [tag for tag in sources if tag not in own]:
-        rest = (
-            f"the zones{' and probe' * bool(probes.default)} of {model.cluster} and "
-            if model
-            else ""
-        )
+    if unconfigured := [tag for tag in sources if tag not in own]:
+        copied = "the zones and probe" if probes.default else "the zones"
+        rest = f"{copied} of {template.cluster} and " if template else ""
         assumed.append(
-            f"{', '.join(bare)}: no config file; linked to all, with {rest}default settings"
+            f"{', '.join(unconfigured)}: no config file; linked to all, with {rest}default settings"
         )
-    if zones_assumed := not model and not zones:
+    if zones_assumed := not template and not zones:
         zones = _covering_zones(sources)
         assumed.append("no --zone; every host counts as lying in a zone")
     if k8gb := sorted({tag for config in own.values() if config.k8gb for tag in config.k8gb.peers}):
         assumed.append(f"{', '.join(k8gb)}: runs k8gb, and is simulated as if it ran gslbdns")
-    shared = model.zones if model else tuple(map(ZoneConfig, dict.fromkeys(zones)))
+    shared = template.zones if template else tuple(map(ZoneConfig, dict.fromkeys(zones)))
     configs = {}
     for tag, source in sources.items():
         config = own.get(tag) or Config(
             cluster=tag, zones=shared, source=SourceConfig(), probes=probes
         )
         peers = set(config.clusters if tag in own else sources) - {tag}
+        # `lostAfterSeconds` is reset to its default: it affects only when an answer changes.
         fleet = FleetConfig("", dict.fromkeys(sorted(peers), ()))
         config = replace(config, fleet=fleet, k8gb=config.k8gb and K8gbConfig())
         configs[tag] = _with_delegated_zones(config, source)
     return configs, assumed, zones_assumed
 
 
-def _missing_peers(config: Config, sources: Mapping[str, Source]) -> Iterator[Fault]:
+def _missing_peers(config: Config, sources: Sources) -> Iterator[Fault]:
     for peer in config.clusters:
         if peer not in sources:
             problem = f"its config names the peer {peer}, of which nothing is given"
             yield Fault(config.cluster, problem, f"add {peer}'s config file, or {peer}=PATH")
 
 
-def _covering_zones(sources: Mapping[str, Source]) -> list[str]:
-    """Top-level domains, so that no host is taken for a zone's apex."""
+def _covering_zones(sources: Sources) -> list[str]:
+    """The hosts' top-level domains. With longer zone names, a host might be a zone's apex."""
     zones, catalog = set(), Catalog(None)
     last: Objects = {}
     for source in sources.values():
@@ -76,7 +74,7 @@ def _covering_zones(sources: Mapping[str, Source]) -> list[str]:
     return sorted(zones)
 
 
-def _with_delegated_zones(config: Config, source: Source) -> Config:
+def _with_delegated_zones(config: Config, source: ClusterSource) -> Config:
     if not config.controller.zone_delegations or config.controller.declared:
         return config
     zones = {zone.name: zone for zone in config.zones}

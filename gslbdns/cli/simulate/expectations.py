@@ -1,4 +1,4 @@
-"""What a user's file says that the answers must be."""
+"""Reads an `--expect` file, and compares its expectations with the simulated replies."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -6,12 +6,12 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, field
 
-from gslbdns.cli.simulate.replies import Client, Heard
-from gslbdns.cli.simulate.scenario import Scenario
+from gslbdns.cli.simulate.replies import ReplyGroup
+from gslbdns.cli.simulate.scenario import Scenario, SimulatedClient
+from gslbdns.cli.simulate.sources import read_bytes
 from gslbdns.config.section import Address, Name, Tag
-from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
+from gslbdns.documents.reader import read_documents
 from gslbdns.documents.typed import MAX_MISTAKES, convert
-from gslbdns.kube.directory.listing import unreadable
 from gslbdns.model.fault import BadValueError, Fault, FaultError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
@@ -24,11 +24,11 @@ _Host = Annotated[str, Meta(extra={"parse": lambda text: canonical_name(text, wi
 
 class Expectation(Value, frozen=True):
     host: Annotated[tuple[_Host, ...], Meta(min_length=1)]
-    but: tuple[_Host, ...] = field(default=(), name="except")
+    excluded: tuple[_Host, ...] = field(default=(), name="except")
     when: Scenario = Scenario()
     at: tuple[Tag, ...] = ()
-    """The nameservers to ask. Empty is all that are left."""
-    client: Client | None = None
+    """The clusters whose nameservers are asked. Empty means all that are not lost."""
+    client: SimulatedClient | None = None
     sites: tuple[Tag, ...] | None = None
     addresses: tuple[Address, ...] | None = None
     cname: Name | None = None
@@ -41,15 +41,15 @@ class Expectation(Value, frozen=True):
         if lost := sorted(set(self.at) & set(self.when.lose)):
             raise BadValueError(f"{lost[0]} is lost, so it cannot be asked", "take it out of `at`")
 
-    def misses(self, heard: Sequence[Heard]) -> Iterator[str]:
-        if not heard:
+    def misses(self, groups: Sequence[ReplyGroup]) -> Iterator[str]:
+        if not groups:
             yield "no nameserver is left"
-        for each in heard:
+        for each in groups:
             asked = [tag for tag in each.nameservers if tag in self.at or not self.at]
             for name in _CHECKS if asked else ():
                 wanted, got = getattr(self, name), getattr(each.reply, name)
                 wanted = tuple(sorted(set(wanted))) if isinstance(wanted, tuple) else wanted
-                # `sites: []` must not pass for a name that is gone.
+                # `sites: []` must not pass for a name that gets NXDOMAIN or SERVFAIL.
                 status = self.status or ("NOERROR" if name != "healthy" else each.reply.status)
                 if wanted is not None and (wanted != got or status != each.reply.status):
                     found = _text(got) if each.reply.status == "NOERROR" else each.reply.status
@@ -58,22 +58,17 @@ class Expectation(Value, frozen=True):
                     break
 
 
-class Placed(NamedTuple):
+class PlacedExpectation(NamedTuple):
     place: str
     expectation: Expectation
 
 
-def read_expectations(path: Path) -> list[Placed]:
+def read_expectations(path: Path) -> list[PlacedExpectation]:
     """Raises FaultError with every mistake."""
     place = str(path)
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise FaultError(unreadable(place, error)) from None
     found = []
     faults: list[Fault] = []
-    for document in read_documents(data, place):
+    for document in read_documents(read_bytes(place), place):
         is_list = isinstance(document.value, list)
         for index, value in enumerate(document.value if is_list else [document.value]):
             at = (index,) if is_list else ()
@@ -82,7 +77,7 @@ def read_expectations(path: Path) -> list[Placed]:
                 faults.append(Fault(f"{place}:{document.line_of(at)}", problem, remedy))
             try:
                 read = convert(value, Expectation, place, at=at, line_of=document.line_of)
-                found.append(Placed(f"{place}:{document.line_of(at)}", read))
+                found.append(PlacedExpectation(f"{place}:{document.line_of(at)}", read))
             except FaultError as error:
                 faults += error.faults
     if not (found or faults):
@@ -93,7 +88,7 @@ def read_expectations(path: Path) -> list[Placed]:
 
 
 def _has_empty_event(value: object) -> bool:
-    """As a template leaves one whose variable is unset. It would pass as no failure at all."""
+    """A template with an unset variable leaves an empty event, which would simulate nothing."""
     when = value.get("when", {}) if isinstance(value, dict) else {}
     events = when.values() if isinstance(when, dict) else [when]
     return any(each in (None, []) or (isinstance(each, list) and None in each) for each in events)

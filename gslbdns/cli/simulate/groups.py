@@ -1,4 +1,4 @@
-"""Hosts that differ only in names get the same answers, so one can be played for all."""
+"""Groups hosts that differ only in their names, so that one of each group is simulated."""
 
 from collections.abc import Hashable, Mapping
 
@@ -10,20 +10,20 @@ from gslbdns.model.entries import Claim, Drain, StaticRecords
 from gslbdns.model.names import LOCAL_TARGETS
 
 
-def twins_of(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
-    """For each host that need not be played, the one that is."""
-    parts = fleet.parts
-    entries = [entry for part in parts.values() for entry in part.entries.values()]
+def equivalent_hosts(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
+    """Maps each host that can be skipped to the equivalent host that is simulated for it."""
+    clusters, configs = fleet.clusters, [each.config for each in fleet.clusters.values()]
+    entries = [entry for cluster in clusters.values() for entry in cluster.entries.values()]
     claims = [entry for entry in entries if isinstance(entry, Claim)]
     static = [entry for entry in entries if isinstance(entry, StaticRecords)]
-    # Near its limit of probes, a replica does treat like hosts differently.
+    # A replica that reaches `probes.limit` probes only some of a group's hosts.
     most_probes = 2 * sum(len(site.addresses) for claim in claims for site in claim.sites)
-    if any(part.config.probes.limit < most_probes for part in parts.values()):
+    if any(config.probes.limit < most_probes for config in configs):
         return {}
-    # Only a host that is played has a `localtargets-` name, which a wildcard or a CNAME may reach.
+    # A skipped host has no `localtargets-` name, which matters if a wildcard or CNAME reaches it.
     names = [name for claim in claims for name in (claim.host, claim.policy.fallback_cname)]
     names += (name for each in static for r in each.records for name in (each.name, r.data))
-    has_k8gb = any(part.config.k8gb for part in parts.values())
+    has_k8gb = any(config.k8gb for config in configs)
     if has_k8gb and any(name.startswith(("*.", LOCAL_TARGETS)) for name in names):
         return {}
     drains = [entry for entry in entries if isinstance(entry, Drain)]
@@ -31,21 +31,21 @@ def twins_of(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str]:
         *(drain.host for drain in drains),
         *(host for _, host in scenario.drains),
         *(entry.name for entry in static),
-        *(n for p in parts.values() for zone in p.config.zones for n in p.config.nameservers(zone)),
+        *(name for each in configs for zone in each.zones for name in each.nameservers(zone)),
     }
     draining = {drain.namespace for drain in drains}
     first: dict[Hashable, str] = {}
-    twins = {}
+    equivalents = {}
     for host in sorted(fleet.hosts - named):
-        made = {tag: part.claims[host] for tag, part in parts.items() if host in part.claims}
-        zoned = tuple(part.config.zone_of(host) is None for part in parts.values())
-        if (played := first.setdefault((zoned, _nameless(made, draining)), host)) != host:
-            twins[host] = played
-    return twins
+        made = {tag: each.claims[host] for tag, each in clusters.items() if host in each.claims}
+        zoned = tuple(config.zone_of(host) is None for config in configs)
+        if (kept := first.setdefault((zoned, _signature(made, draining)), host)) != host:
+            equivalents[host] = kept
+    return equivalents
 
 
-def _nameless(claims: Mapping[str, Claim], draining: set[str]) -> Hashable:
-    """Of ages only the order counts, and of namespaces only those that hold a Drain."""
+def _signature(claims: Mapping[str, Claim], draining: set[str]) -> Hashable:
+    """The claims without names. Only the order of ages matters, and namespaces with a Drain."""
     ages = sorted({"", *(claim.created for claim in claims.values())})
     return tuple(
         (

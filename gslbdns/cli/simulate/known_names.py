@@ -1,8 +1,8 @@
-"""The hosts, clusters and sites that exist. A slip in a name must never pass as a result."""
+"""Rejects unknown hosts, clusters and sites, so that a typo cannot pass as a result."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from gslbdns.cli.simulate.expectations import EVERY_HOST, Placed
+from gslbdns.cli.simulate.expectations import EVERY_HOST, Expectation, PlacedExpectation
 from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.dns.node_lookup import NodeLookup
@@ -11,22 +11,23 @@ from gslbdns.model.fault import Fault
 from gslbdns.web.names import nearest
 
 
-class Vocabulary:
-    """Before a change or after it."""
+class KnownNames:
+    """The names that exist before or after the proposed change."""
 
     def __init__(self, fleets: Sequence[SimulatedFleet]) -> None:
         self.hosts = {host for each in fleets for host in each.hosts}
-        self.clusters = {tag for each in fleets for tag in each.parts}
-        self.targets = {name for each in fleets for name in each.targets} - self.clusters
+        self.clusters = {tag for each in fleets for tag in each.clusters}
+        inputs = (cluster for each in fleets for cluster in each.clusters.values())
+        self._claims = [claim for cluster in inputs for claim in cluster.claims.values()]
+        self.targets = {t.name for claim in self._claims for t in claim.targets} - self.clusters
         self._sites = self.clusters | self.targets
-        self._fleets = fleets
         self._lookup = NodeLookup.of_names(self.hosts)
 
-    def hosts_of(self, placed: Placed) -> list[str]:
-        """`all` holds the hosts that a change removes too, so that their going is noticed."""
-        named = placed.expectation.host
+    def hosts_of(self, expectation: Expectation) -> list[str]:
+        """`all` includes the hosts that the change removes, so that a removal is a miss."""
+        named = expectation.host
         hosts = {*named, *(self.hosts if EVERY_HOST in named else ())}
-        return sorted(hosts - {EVERY_HOST, *placed.expectation.but})
+        return sorted(hosts - {EVERY_HOST, *expectation.excluded})
 
     def check_hosts(self, place: str, hosts: Iterable[str]) -> Iterator[Fault]:
         for host in hosts:
@@ -35,7 +36,7 @@ class Vocabulary:
                 yield Fault(place, f"no cluster serves the host {host}", remedy)
 
     def check_scenario(self, place: str, scenario: Scenario) -> Iterator[Fault]:
-        ends = (tag for link in scenario.links for tag in link)
+        ends = (tag for link in scenario.cut for tag in link.split(":"))
         yield from _unknown(place, "cluster", [*scenario.isolate, *ends], self.clusters)
         drained = (site for site, _ in scenario.drains)
         yield from _unknown(place, "site", [*scenario.lose, *drained], self._sites)
@@ -45,18 +46,17 @@ class Vocabulary:
                 problem = f"no Gslb names {host} with the site {site}"
                 yield from unknown or [Fault(place, problem, "drain one of the host's own sites")]
 
-    def check_expectation(self, placed: Placed) -> Iterator[Fault]:
+    def check_expectation(self, placed: PlacedExpectation) -> Iterator[Fault]:
         place, wanted = placed
-        yield from self.check_hosts(place, sorted({*wanted.host, *wanted.but} - {EVERY_HOST}))
+        yield from self.check_hosts(place, sorted({*wanted.host, *wanted.excluded} - {EVERY_HOST}))
         yield from self.check_scenario(place, wanted.when)
         yield from _unknown(place, "cluster", wanted.at, self.clusters)
         yield from _unknown(place, "site", wanted.sites or (), self._sites)
-        if not self.hosts_of(placed):
+        if not self.hosts_of(wanted):
             yield Fault(place, "`except` leaves no host", "shorten it")
 
     def _has_site(self, host: str, site: str) -> bool:
-        claims = (part.claims.get(host) for each in self._fleets for part in each.parts.values())
-        return any(each.name == site for claim in claims if claim for each in claim.sites)
+        return any(each.name == site for c in self._claims if c.host == host for each in c.sites)
 
 
 def _unknown(

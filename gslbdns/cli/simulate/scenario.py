@@ -1,12 +1,14 @@
-"""What goes wrong, all at once."""
+"""Describes what to simulate: failures that happen together, and the client that asks."""
 
 from collections.abc import Collection, Iterator
+from ipaddress import ip_address
 from itertools import combinations
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
-from msgspec import Meta
+from msgspec import Meta, convert
 
 from gslbdns.config.section import Tag
+from gslbdns.dns.steering import Whereabouts
 from gslbdns.documents.fields import quote
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name, canonical_tag
@@ -29,7 +31,7 @@ class Scenario(Value, frozen=True):
     lose: tuple[Tag, ...] = ()
     """Clusters or outside targets, with all their addresses."""
     cut: tuple[Annotated[str, Meta(extra={"parse": parse_link})], ...] = ()
-    """`A:B`. Reports stop; probes still pass."""
+    """Links as `A:B`. No reports cross them, but probes still pass."""
     isolate: tuple[Tag, ...] = ()
     """Clusters that neither reports nor probes enter or leave. Clients still reach them."""
     drain: tuple[Annotated[str, Meta(extra={"parse": parse_drain})], ...] = ()
@@ -41,20 +43,44 @@ class Scenario(Value, frozen=True):
         return ", ".join(words) or "normal"
 
     @property
-    def links(self) -> list[list[str]]:
-        return [each.split(":") for each in self.cut]
-
-    @property
     def drains(self) -> list[tuple[str, str]]:
-        """Site and host, which is empty for all."""
+        """Each drain's site and host. An empty host means every host."""
         return [each.partition(":")[::2] for each in self.drain]
+
+    def separates(self, one: str, other: str) -> bool:
+        """Whether the link between these two clusters is down."""
+        tags = sorted([one, other])
+        return ":".join(tags) in self.cut or any(tag in self.lose + self.isolate for tag in tags)
 
 
 KINDS = Scenario.__struct_fields__
 
 
-def each_of(kind: str, clusters: Collection[str], targets: Collection[str]) -> Iterator[Scenario]:
-    """Every single event of one kind."""
+def single_events(
+    kind: str, clusters: Collection[str], targets: Collection[str]
+) -> Iterator[Scenario]:
+    """One scenario for each possible event of this kind."""
     values = [*sorted(clusters), *(sorted(targets) if kind in ("lose", "drain") else ())]
     for value in map(":".join, combinations(values, 2)) if kind == "cut" else values:
         yield Scenario(**{kind: (value,)})
+
+
+class SimulatedClient(NamedTuple):
+    address: str = ""
+    place: Whereabouts | None = None
+
+    @classmethod
+    def from_text(cls, text: str) -> "SimulatedClient":
+        """Parse an address, GeoIP database fields, or both: `192.0.2.9,country=DE`."""
+        address, place = "", {}
+        for item in text.split(","):
+            name, _, value = (each.strip() for each in item.partition("="))
+            if value and name in ("country", "continent", "datacenter"):
+                place[name] = value
+                continue
+            try:
+                address = str(ip_address(item.strip()))
+            except ValueError:
+                remedy = "give an address, country=DE, continent=EU or datacenter=eu"
+                raise BadValueError(f"{quote(item)} describes no client", remedy) from None
+        return cls(address, convert(place, Whereabouts) if place else None)

@@ -3,11 +3,12 @@
 import asyncio
 import sys
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-import msgspec
+from msgspec.structs import replace
 
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config, KubernetesConfig
@@ -29,129 +30,121 @@ Objects = dict[Key, Change]
 
 
 @dataclass
-class Source:
-    """One cluster, or a change to it."""
+class ClusterSource:
+    """The config and objects of one cluster, or of a proposed change to it."""
 
     config: Config | None = None
     objects: Objects | None = None
     observed: bool = False
-    """The objects are what a replica reads, so what they lack is really missing."""
+    """The objects are the ones that a real replica reads, so nothing is assumed for them."""
 
 
-class Given(NamedTuple):
-    """An argument: `PATH`, `TAG=PATH` or `TAG,TAG=PATH`."""
-
-    tags: tuple[str, ...]
-    where: str
-
-    @classmethod
-    def parse(cls, text: str) -> "Given":
-        tags, equals, where = text.partition("=")
-        if not equals or "/" in tags:
-            return cls((), text)
-        try:
-            if not where:
-                raise ValueError("nothing follows the =")
-            return cls(tuple(map(canonical_tag, tags.split(","))), where)
-        except ValueError as error:
-            raise FaultError(Fault(text, str(error), "write it like eu=clusters/eu")) from None
+Sources = dict[str, ClusterSource]
+"""By the cluster's tag."""
 
 
-@dataclass
-class Files:
-    """Reads each path once: standard input cannot be read twice."""
+class SourceReader:
+    """`namespace` replaces the namespace `default` in the objects that are read."""
 
-    namespace: str | None = None
-    """For the objects that would be in `default`."""
-    _read: dict[str, Config | Objects] = field(default_factory=dict)
+    def __init__(self, namespace: str | None) -> None:
+        self._namespace = namespace
+        self._read = cache(_read_path)  # Standard input cannot be read twice.
 
-    def sources(self, arguments: Iterable[str]) -> dict[str, Source]:
-        """Of two paths for one cluster that hold one object, the later counts."""
-        sources: dict[str, Source] = {}
+    def sources(self, arguments: Iterable[str]) -> Sources:
+        """If two of a cluster's paths hold the same object, the later path wins."""
+        sources: Sources = {}
         faults: list[Fault] = []
         for argument in arguments:
             try:
-                self._add(Given.parse(argument), sources)
+                self._add(*_tagged_path(argument), sources)
             except FaultError as error:
                 faults += error.faults
         if faults:
             raise FaultError(dict.fromkeys(faults))
         return sources
 
-    def _add(self, given: Given, sources: dict[str, Source]) -> None:
-        if given.where not in self._read:
-            self._read[given.where] = read_path(given.where)
-        content = self._read[given.where]
+    def _add(self, tags: tuple[str, ...], path: str, sources: Sources) -> None:
+        content = self._read(path)
         if isinstance(content, Config):
-            source = sources.setdefault(content.cluster, Source())
-            if given.tags not in ((), (content.cluster,)) or source.config not in (None, content):
+            source = sources.setdefault(content.cluster, ClusterSource())
+            if tags not in ((), (content.cluster,)) or source.config not in (None, content):
                 problem = f"this is a config for the cluster {quote(content.cluster)}"
-                raise FaultError(Fault(given.where, problem, "give each cluster one of its own"))
+                raise FaultError(Fault(path, problem, "give each cluster one of its own"))
             source.config = content
-        elif not given.tags:
-            remedy = f"say whose manifests these are, as in eu={given.where}"
-            raise FaultError(Fault(given.where, "this is no config file", remedy))
+        elif not tags:
+            remedy = f"say whose manifests these are, as in eu={path}"
+            raise FaultError(Fault(path, "this is no config file", remedy))
         else:
-            objects = {each.key: each for each in map(self._placed, content.values())}
-            for tag in given.tags:
-                source = sources.setdefault(tag, Source())
+            objects = {each.key: each for each in map(self._namespaced, content.values())}
+            for tag in tags:
+                source = sources.setdefault(tag, ClusterSource())
                 source.objects = (source.objects or {}) | objects
 
-    def _placed(self, change: Change) -> Change:
+    def _namespaced(self, change: Change) -> Change:
         key, obj, place = change
-        if not (self.namespace and obj and key.namespace == "default"):
+        if not (self._namespace and obj and key.namespace == "default"):
             return change
-        metadata = obj["metadata"] | {"namespace": self.namespace}
-        return Change(key._replace(namespace=self.namespace), obj | {"metadata": metadata}, place)
+        metadata = obj["metadata"] | {"namespace": self._namespace}
+        return Change(key._replace(namespace=self._namespace), obj | {"metadata": metadata}, place)
 
 
-def read_path(where: str) -> Config | Objects:
+def _tagged_path(text: str) -> tuple[tuple[str, ...], str]:
+    """Parse `PATH`, `TAG=PATH` or `TAG,TAG=PATH`."""
+    tags, equals, path = text.partition("=")
+    if not equals or "/" in tags:
+        return (), text
+    try:
+        if not path:
+            raise ValueError("nothing follows the =")
+        return tuple(map(canonical_tag, tags.split(","))), path
+    except ValueError as error:
+        raise FaultError(Fault(text, str(error), "write it like eu=clusters/eu")) from None
+
+
+def read_bytes(path: str, *, stdin: bool = False) -> bytes:
+    """Reads one byte past the size limit, so that the parser rejects a file that is too large."""
+    try:
+        with nullcontext(sys.stdin.buffer) if stdin else Path(path).open("rb") as file:
+            return file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise FaultError(unreadable(path, error)) from None
+
+
+def _read_path(where: str) -> Config | Objects:
     path = Path(where)
     if where != "-" and path.is_dir():
-        return _directory(path)
-    try:
-        if where == "-":
-            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        else:
-            with path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-    except OSError as error:
-        raise FaultError(unreadable(where, error)) from None
+        return _whole(*read_directory(path, _KINDS))
+    data = read_bytes(where, stdin=where == "-")
     may_be_config = len(data) <= MAX_CONFIG_BYTES and data.count(b"apiVersion") < 2
     if may_be_config and any(is_config(each.value) for each in read_documents(data, where)):
         return parse_config(data, path)
-    # What a failed `helm template` leaves must not pass as a change that alters nothing.
+    # The empty output of a failed `helm template` must not pass as a harmless change.
     if not (objects := _whole(*read_manifests(data, where, _KINDS))):
         raise FaultError(Fault(where, "it holds no object", "check what was to write it"))
     return objects
 
 
-def _directory(path: Path) -> Objects:
-    return _whole(*read_directory(path, _KINDS))
-
-
 def _whole(changes: Sequence[Change], faults: Sequence[Fault]) -> Objects:
-    """A prediction from half of the objects would mislead."""
+    """Raises FaultError for any fault, because a prediction from partial input would mislead."""
     if faults:
         raise FaultError(faults)
     return {change.key: change for change in changes}
 
 
-def with_own_directory(source: Source) -> Source:
-    """Where no manifests were given, those that the config names."""
+def with_own_directory(source: ClusterSource) -> ClusterSource:
+    """If no manifests were given, read them from the config's `source.directory`."""
     if source.objects is None and source.config and source.config.source.directory:
-        return Source(source.config, _directory(Path(source.config.source.directory)), True)
+        objects = _whole(*read_directory(Path(source.config.source.directory), _KINDS))
+        return ClusterSource(source.config, objects, observed=True)
     return source
 
 
-def complete(
-    sources: dict[str, Source], contexts: Iterable[str], kubeconfig: str | None
-) -> dict[str, Source]:
-    """Add the live clusters, and what configs name as their source."""
+def complete_sources(sources: Sources, contexts: Iterable[str], kubeconfig: str | None) -> Sources:
+    """Add the objects of each `--context`, and of each config's own `source`."""
     logins: dict[str, KubernetesConfig] = {}
     for text in contexts:
         tag, context = _tagged_context(text)
-        if tag in logins or sources.get(tag, Source()).objects is not None:
+        if tag in logins or sources.get(tag, ClusterSource()).objects is not None:
             remedy = f"give it one, and lay files over it with --apply {tag}=PATH"
             raise FaultError(Fault(text, f"{tag} has two sources of objects", remedy))
         logins[tag] = KubernetesConfig(kubeconfig, context)
@@ -165,7 +158,7 @@ def complete(
                 raise FaultError(Fault(tag, problem, f"add {tag}=PATH or --context {tag}=NAME"))
             logins[tag] = KubernetesConfig(login.kubeconfig or kubeconfig, login.context)
     for tag, objects in (asyncio.run(_read_live(logins)) if logins else {}).items():
-        found[tag] = replace(sources.get(tag, Source()), objects=objects, observed=True)
+        found[tag] = ClusterSource(sources.get(tag, ClusterSource()).config, objects, observed=True)
     return dict(sorted(found.items()))
 
 
@@ -191,15 +184,11 @@ async def _read_live(logins: dict[str, KubernetesConfig]) -> dict[str, Objects]:
         store = KubernetesStore(logins[tag])
         try:
             for kind in _KINDS:
-                try:
+                with suppress(NotInstalledError):
                     listed = await store.list(kind)
-                except NotInstalledError:
-                    continue
-                objects |= {(key := key_of(obj, kind)): Change(key, obj) for obj in listed}
+                    objects |= {(key := key_of(obj, kind)): Change(key, obj) for obj in listed}
         except StoreError as error:
-            faults.append(
-                msgspec.structs.replace(error.fault, place=f"cluster {tag}: {error.fault.place}")
-            )
+            faults.append(replace(error.fault, place=f"cluster {tag}: {error.fault.place}"))
         finally:
             await store.close()
         return objects

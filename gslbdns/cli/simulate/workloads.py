@@ -1,7 +1,7 @@
-"""The EndpointSlices that a cluster would write for Services that are only in Git."""
+"""Makes up the EndpointSlices that a cluster would write for Services read from manifests."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, NamedTuple
 
 from msgspec import Meta, field
@@ -21,7 +21,7 @@ from gslbdns.model.objects import GroupKind, Key
 from gslbdns.model.value import Value
 
 MAX_PODS = 10_000
-"""Of one workload. More would change no answer but a weight."""
+"""The most pods assumed for one workload. More could change only a weight."""
 
 _Count = Annotated[int, Meta(ge=0)]
 
@@ -64,66 +64,55 @@ class _Workload(NamedTuple):
     pods: int
 
 
-class Assumed(NamedTuple):
-    slices: dict[Key, ParsedChange]
-    pods: dict[Key, int | None]
-    """By Service. None where no workload in the files says how many."""
+def assume_endpoints(
+    objects: Iterable[ParsedChange], observed: Collection[Key]
+) -> tuple[dict[Key, ParsedChange], dict[Key, int | None]]:
+    """Make an EndpointSlice for each Service that has none, unless the Service is `observed`.
 
-
-class Workloads:
-    def __init__(self) -> None:
-        self._selectors: dict[Key, dict[str, str]] = {}
-        self._sliced: dict[Key, tuple[str, str]] = {}
-        """By EndpointSlice, the namespace and name of its Service."""
-        self._workloads: dict[Key, _WorkloadSpec] = {}
-        self._scalers: dict[Key, _ScalerSpec] = {}
-
-    def accept(self, change: ParsedChange) -> None:
+    Also returns each such Service's pod count, which is None if it selects no workload.
+    """
+    selectors: dict[Key, dict[str, str]] = {}
+    specs, min_replicas, sliced = {}, {}, set()
+    for change in objects:
         key = change.key
-        for kept in (self._selectors, self._sliced, self._workloads, self._scalers):
-            kept.pop(key, None)
         if key.kind == ENDPOINT_SLICE.name and change.metadata:
-            self._sliced[key] = key.namespace, change.metadata.label(SERVICE_NAME)
+            sliced.add((key.namespace, change.metadata.label(SERVICE_NAME)))
         match change.without(UNREAD_BY_CLAIMS).value:
             case Service(spec=spec) if spec.type != "ExternalName":
-                self._selectors[key] = attempt(spec.selector, dict[str, str]) or {}
+                selectors[key] = attempt(spec.selector, dict[str, str]) or {}
             case None if key.kind == SERVICE.name and change.faults:
-                self._selectors[key] = {}  # the catalog may keep its last good version
+                selectors[key] = {}  # The catalog may still use the Service's last good version.
             case _WorkloadSpec() as workload:
-                self._workloads[key] = workload
+                specs[key] = workload
             case _ScalerSpec() as scaler:
-                self._scalers[key] = scaler
+                min_replicas[key.namespace, scaler.scale_target_ref] = scaler.min_replicas
+    workloads, slices, counts = _by_label(specs, min_replicas), {}, {}
+    for key, selector in selectors.items():
+        if key in observed or key[2:] in sliced:
+            continue
+        candidates = (workloads.get((key.namespace, *label), ()) for label in selector.items())
+        fewest = min(candidates, key=len, default=())
+        selected = [each for each in fewest if selector.items() <= each.labels.items()]
+        pods = [f"{each.key}/{number}" for each in selected for number in range(each.pods)]
+        counts[key] = len(pods) if selected else None
+        made = _slice(key, pods if selected else [str(key)])
+        slices[made.key] = made
+    return slices, counts
 
-    def assume_endpoints(self, observed: Collection[Key]) -> Assumed:
-        """For each Service that has no slice, unless it is `observed` to have none."""
-        sliced, workloads, assumed = set(self._sliced.values()), self._by_label(), Assumed({}, {})
-        for key, selector in self._selectors.items():
-            if key in observed or key[2:] in sliced:
-                continue
-            candidates = (workloads.get((key.namespace, *label), ()) for label in selector.items())
-            selected = [
-                each
-                for each in min(candidates, key=len, default=())
-                if selector.items() <= each.labels.items()
-            ]
-            pods = [f"{each.key}/{number}" for each in selected for number in range(each.pods)]
-            assumed.pods[key] = len(pods) if selected else None
-            made = _slice(key, pods if selected else [str(key)])
-            assumed.slices[made.key] = made
-        return assumed
 
-    def _by_label(self) -> dict[tuple[str, str, str], list[_Workload]]:
-        scalers = self._scalers.items()
-        least = {(key.namespace, each.scale_target_ref): each.min_replicas for key, each in scalers}
-        found = defaultdict(list)
-        for key, spec in self._workloads.items():
-            floor = least.get((key.namespace, _Target(key.kind, key.name)), 1)
-            # An autoscaler leaves alone a workload that was scaled to zero.
-            pods = 0 if spec.replicas == 0 else min(max(spec.replicas or 1, floor), MAX_PODS)
-            labels = spec.template.metadata.labels
-            for name, value in labels.items():
-                found[key.namespace, name, value].append(_Workload(key, labels, pods))
-        return found
+def _by_label(
+    specs: Mapping[Key, _WorkloadSpec], min_replicas: Mapping[tuple[str, _Target], int]
+) -> dict[tuple[str, str, str], list[_Workload]]:
+    """Index the workloads by namespace and by the name and value of each pod label."""
+    found = defaultdict(list)
+    for key, spec in specs.items():
+        floor = min_replicas.get((key.namespace, _Target(key.kind, key.name)), 1)
+        # A HorizontalPodAutoscaler does not scale up a workload that was scaled to zero.
+        pods = 0 if spec.replicas == 0 else min(max(spec.replicas or 1, floor), MAX_PODS)
+        labels = spec.template.metadata.labels
+        for name, value in labels.items():
+            found[key.namespace, name, value].append(_Workload(key, labels, pods))
+    return found
 
 
 def _slice(service: Key, pods: list[str]) -> ParsedChange:

@@ -50,10 +50,10 @@ def predictions(fleet, words):
     """By scenario, then by nameserver and host."""
     found = {}
     for result in report(" ".join([*(str(r.config_file) for r in fleet), words]))["results"]:
-        for heard in result["answers"]:
-            reply = heard["reply"]
+        for group in result["answers"]:
+            reply = group["reply"]
             answer = set(reply["addresses"]) if reply["status"] == "NOERROR" else reply["status"]
-            for tag in heard["nameservers"]:
+            for tag in group["nameservers"]:
                 found.setdefault(result["scenario"], {})[tag, result["host"]] = answer
     return found
 

@@ -1,4 +1,4 @@
-"""Playing one host for its likes gives what playing them all does."""
+"""Simulating one of each group of equivalent hosts gives the same report as simulating all."""
 
 import random
 
@@ -37,14 +37,14 @@ def test_the_report_is_the_same(monkeypatch, limit):
         write(**{tag: settings, f"{tag}-apps": list(cluster(tag, address, chance))})
     words = "eu.yaml us.yaml eu=eu-apps.yaml us=us-apps.yaml --each lose --each isolate"
     words += f" --drain eu:h7.{ZONE} --cut eu:us"
-    find, spared = run_module.twins_of, []
+    find, skipped = run_module.equivalent_hosts, []
 
     def counted(*arguments):
-        spared.append(len(twins := find(*arguments)))
-        return twins
+        skipped.append(len(equivalents := find(*arguments)))
+        return equivalents
 
-    monkeypatch.setattr(run_module, "twins_of", counted)
+    monkeypatch.setattr(run_module, "equivalent_hosts", counted)
     quick = report(words)
-    monkeypatch.setattr(run_module, "twins_of", lambda *_: {})
+    monkeypatch.setattr(run_module, "equivalent_hosts", lambda *_: {})
     assert quick == report(words)
-    assert (min(spared) > 20) == (limit > 20)
+    assert (min(skipped) > 20) == (limit > 20)
