@@ -1,1 +1,1 @@
-"""The interface of a replica's optional parts, such as the controller."""
+"""The interface of a replica's optional features, such as the controller."""

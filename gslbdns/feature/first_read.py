@@ -12,11 +12,11 @@ from gslbdns.model.objects import Key, Kind, Object
 REQUEST_SECONDS = 10.0
 RETRY_SECONDS = 0.5
 GIVE_UP_SECONDS = 30.0
-"""How long a server that serves the source, and fails on this object, may hold up a start."""
+"""How long to retry while the server serves the other objects, but fails on this one."""
 
 
 async def in_time(key: Key, request: Awaitable[Object | None]) -> Object | None:
-    """Raises StoreError, also where the server does not answer."""
+    """Await a request. A timeout is raised as StoreError, like any other failure."""
     try:
         async with asyncio.timeout(REQUEST_SECONDS):
             return await request
@@ -25,15 +25,16 @@ async def in_time(key: Key, request: Awaitable[Object | None]) -> Object | None:
 
 
 async def first_read(context: Context, kind: Kind, key: Key) -> Object | None:
-    """Waits out an outage. Raises StoreError where the server will not give the object."""
+    """Retries throughout an outage. Raises StoreError if a working server withholds the object."""
     give_up = time.monotonic() + GIVE_UP_SECONDS
     while True:
-        # A server that has just started forbids everything, until it has loaded its RBAC rules.
-        believed = context.source.synced
+        # An API server returns 403 until it has loaded its RBAC rules. So errors count only
+        # once the source has synced.
+        synced = context.source.synced
         try:
             return await in_time(key, context.store.get(kind, key))
         except StoreError as error:
-            if not (believed and error.status):
+            if not (synced and error.status):
                 give_up = time.monotonic() + GIVE_UP_SECONDS
             elif error.status == HTTPStatus.FORBIDDEN or time.monotonic() >= give_up:
                 raise

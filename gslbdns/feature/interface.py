@@ -1,4 +1,4 @@
-"""How an optional part plugs into a replica."""
+"""The interface between a replica and its optional features."""
 
 from collections.abc import Mapping, Sequence
 from typing import Protocol
@@ -35,38 +35,38 @@ class Context(Protocol):
     def faults(self) -> Sequence[Fault]: ...
 
     def add_zones(self, zones: Sequence[ZoneConfig]) -> None:
-        """Serve these beside the config file's, in place of any added before."""
+        """Serve these zones as well as the config file's. Replaces the zones added earlier."""
 
     def wake(self) -> None:
-        """Ask for a step soon, as after giving the engine an input."""
+        """Request a step of the engine, for example after giving it an input."""
 
 
 class Feature:
-    """Each method but `run` is called on the event loop, and must not block it."""
+    """Every method is called on the event loop, and must not block it."""
 
     kinds: Sequence[Kind] = ()
-    """What to watch. Every feature is shown every object that any part watches."""
+    """The kinds to watch. Every feature receives the objects of all watched kinds."""
     parsers: Mapping[GroupKind, Parser] = {}
-    """Beyond the catalog's. A kind has one parser, so parts that share it name the same one."""
+    """Parsers besides the catalog's. Features that share a kind must name the same parser."""
     nameserver: Nameserver | None = None
-    """A listener of its own, which the replica binds, runs and measures."""
+    """The feature's own DNS listener. The replica binds it, runs it and exports its metrics."""
     loading = False
     """While true, the source's objects are held back and the replica's report is unsynced."""
 
     def accept(self, changes: Sequence[ParsedChange]) -> None:
-        """Take note of objects."""
+        """Receives changed objects, parsed."""
 
     def observe(self, changes: Sequence[Change]) -> None:
-        """The same changes unparsed, for the writer, which compares what the API holds."""
+        """Receives the same changes unparsed. The writer compares them with what it plans."""
 
     def prepare(self) -> None:
-        """Runs before each step: publish what `accept` has changed."""
+        """Runs before each step, to publish the results of `accept` to the engine."""
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
-        """Runs after each input, twice a second at least. `gslbs`: the views that changed."""
+        """Runs after each input, and at least twice a second. `gslbs` are those that changed."""
 
     def faults(self) -> Sequence[Fault]:
-        """What is wrong now, for the replica's info."""
+        """The feature's current faults, which the replica's info lists."""
         return ()
 
     def imports(self) -> Sequence[ImportView]:

@@ -1,4 +1,4 @@
-"""Builds the metric families of the collectors that a replica's parts register."""
+"""Builds Prometheus metric families with the `gslbdns_` prefix."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -13,7 +13,7 @@ def gauge(name: str, text: str, value: float) -> Metric:
 
 
 def labelled(name: str, text: str, values: Mapping[_Labels, float], *labels: str) -> Metric:
-    """A counter if `name` ends in `_total`, else a gauge. A key has the values of the labels."""
+    """A counter if `name` ends in `_total`, else a gauge. Each key holds the label values."""
     kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
     family = kind(f"gslbdns_{name}", text, labels=labels)
     for key, value in values.items():

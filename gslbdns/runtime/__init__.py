@@ -1,1 +1,1 @@
-"""Wiring, supervision and saved state: one running replica."""
+"""One running replica: its wiring, main loop, task supervision and shutdown."""

@@ -1,4 +1,4 @@
-"""Which optional parts a config asks for. Each is imported only then."""
+"""Creates the features that a config enables. The others are not even imported."""
 
 from gslbdns.feature.interface import Feature
 from gslbdns.runtime.identity import Identity

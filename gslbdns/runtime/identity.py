@@ -1,4 +1,4 @@
-"""Finds the uid of the Namespace kube-system, which tells this cluster from a clone of it."""
+"""Finds the uid of the Namespace kube-system, which distinguishes this cluster from a clone."""
 
 import asyncio
 import logging
@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Identity(Feature):
-    """The API is asked for the one object. A directory's Namespaces come with its other objects."""
+    """Gets the Namespace from the API. With a directory source, watches Namespaces instead."""
 
     def __init__(self, context: Context) -> None:
         self._context = context
@@ -33,7 +33,7 @@ class Identity(Feature):
     def accept(self, changes: Sequence[ParsedChange]) -> None:
         for change in changes if self.kinds else ():
             if change.key == KUBE_SYSTEM:
-                self._take(change)
+                self._identify(change)
 
     def faults(self) -> Sequence[Fault]:
         return (self._fault,) if self._fault else ()
@@ -45,7 +45,7 @@ class Identity(Feature):
                 await asyncio.sleep(context.config.controller.heartbeat_seconds)
             try:
                 obj = await first_read(context, NAMESPACE, KUBE_SYSTEM)
-                self._take(parse_change(Change(KUBE_SYSTEM, obj), parse_namespace))
+                self._identify(parse_change(Change(KUBE_SYSTEM, obj), parse_namespace))
                 self._fault = None
             except StoreError as error:
                 if (fault := _fault_of(error)) != self._fault:
@@ -54,7 +54,7 @@ class Identity(Feature):
             self.loading = False
             context.wake()
 
-    def _take(self, change: ParsedChange) -> None:
+    def _identify(self, change: ParsedChange) -> None:
         if isinstance(namespace := change.value, Namespace) and namespace.uid:
             self._context.engine.identify(namespace.uid)
 

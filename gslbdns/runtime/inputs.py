@@ -12,7 +12,6 @@ from gslbdns.feature.interface import Feature
 from gslbdns.health.probes.lookups import Lookups
 from gslbdns.kube.kinds import ENDPOINT_SLICE
 from gslbdns.kube.objects.parsing import parse_changes
-from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, SourceState
 from gslbdns.runtime.supervisor import Supervisor
 
@@ -22,7 +21,7 @@ log = logging.getLogger(__name__)
 
 
 class Inputs:
-    """The store's observer. `wake` asks for a `flush`."""
+    """The store's observer. It calls `wake` when it needs a `flush`."""
 
     def __init__(
         self,
@@ -36,7 +35,7 @@ class Inputs:
         self.lookups = Lookups(engine.view.config.resolvers, self._resolved)
         self.busy = False
         self.urgent = False
-        """Something has changed that cannot wait for the next heartbeat. The caller clears it."""
+        """The engine must step before the next heartbeat is due. The caller clears this flag."""
         self._catalog = catalog
         self._engine = engine
         self._features = features
@@ -46,7 +45,6 @@ class Inputs:
         for feature in features.values():
             self._parsers.update(feature.parsers)
         self._zones = engine.view.config.zones
-        self._logged: set[Fault] = set()
 
     def changed(self, changes: Sequence[Change]) -> None:
         parsed = list(parse_changes(changes, self._parsers))
@@ -68,7 +66,7 @@ class Inputs:
         self._wake()
 
     def flush(self) -> frozenset[Key]:
-        """Publish what has changed. Returns the Gslbs whose views have."""
+        """Publish the catalog's changes to the engine. Returns the Gslbs whose views changed."""
         for name, feature in self._features.items():
             with self._supervisor.contained(name):
                 feature.prepare()
@@ -83,9 +81,10 @@ class Inputs:
         engine.keep_drains(self._catalog.unreadable_drains)
         engine.guard_api(self._catalog.api_addresses)
         self.lookups.want(self._catalog.hostnames)
-        # A synced report withdraws whatever it lacks, so it must lack nothing yet to come.
+        # A synced report withdraws every entry that it lacks, so no entry may still be pending.
         synced = before.synced or (not update.busy and self.lookups.settled)
-        # Nor is it whole or current before the catalog has caught up, as with a new zone.
+        # While the catalog catches up, a stale or partial report stays so. A change of zones
+        # makes the report partial too, until the catalog has reread the Gslbs.
         lacking = before.partial or engine.view.config.zones != self._zones
         self._zones = engine.view.config.zones
         stale = source.stale or (self.busy and before.stale)
@@ -93,12 +92,6 @@ class Inputs:
         engine.set_source(replace(source, synced=synced, stale=stale, partial=partial))
         self.urgent |= engine.view.source != before
         return update.gslbs
-
-    def log_new(self, faults: Sequence[Fault]) -> None:
-        for fault in faults:
-            if fault not in self._logged:
-                log.error("%s", fault)
-        self._logged = set(faults)
 
     def _resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         self._catalog.resolved(hostname, addresses)

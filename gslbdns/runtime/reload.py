@@ -1,4 +1,4 @@
-"""Follows the config file. A bad one leaves the last good config in force."""
+"""Watches and reloads the config file. An invalid file leaves the last good config in force."""
 
 import logging
 from collections.abc import Callable, Sequence
@@ -14,10 +14,10 @@ from gslbdns.model.fault import Fault, FaultError
 
 log = logging.getLogger(__name__)
 
-# Each of these decides which parts exist, or what they are bound to.
+# These settings decide which components exist or what they bind, so a change needs a restart.
 _FIXED = ("cluster", "source", "listen", "namespace", "state_directory", "shadow", "controller")
-_OPTIONAL_PARTS = ("multicluster", "k8gb")
-"""Their settings may change, but neither may be added or removed."""
+_OPTIONAL = ("multicluster", "k8gb")
+"""These sections may be edited, but adding or removing one needs a restart."""
 
 
 class Reloader:
@@ -28,8 +28,8 @@ class Reloader:
         self._apply = apply
 
     async def run(self) -> None:
-        async with aclosing(watch_files(lambda: [str(self._path)])) as looks:
-            async for changed in looks:
+        async with aclosing(watch_files(lambda: [str(self._path)])) as checks:
+            async for changed in checks:
                 if changed:
                     self.reload()
 
@@ -50,11 +50,9 @@ class Reloader:
     def _reloadable(self, new: Config) -> tuple[Config, list[Fault]]:
         old = self._config
         fixed = [name for name in _FIXED if getattr(old, name) != getattr(new, name)]
-        fixed += (
-            n for n in _OPTIONAL_PARTS if (getattr(old, n) is None) != (getattr(new, n) is None)
-        )
+        fixed += (n for n in _OPTIONAL if (getattr(old, n) is None) != (getattr(new, n) is None))
         if "cluster" in fixed:
-            # The peers were read for another tag, so nothing of this file fits.
+            # The list of peers depends on the tag, so the whole file is rejected.
             raise FaultError(self._needs_restart("cluster"))
         if old.fleet is None and new.fleet is not None:
             fixed.append("fleet")

@@ -1,4 +1,4 @@
-"""One replica's parts, and the loop that moves changes from each to the next."""
+"""Wires a replica's components together, and runs the loop that steps the engine."""
 
 import asyncio
 import logging
@@ -36,7 +36,7 @@ from gslbdns.runtime.reload import Reloader
 from gslbdns.runtime.sessions import Sessions
 from gslbdns.runtime.supervisor import Supervisor
 from gslbdns.web.context import WebContext
-from gslbdns.web.journal import Journal
+from gslbdns.web.decision_log import DecisionLog
 
 MAX_FAULTS_SHOWN = 100
 
@@ -50,7 +50,7 @@ class Replica(WebContext):
         self.store = store
         self.registry = CollectorRegistry()
         self.supervisor = Supervisor()
-        self.journal = Journal()
+        self.decision_log = DecisionLog()
         self.log_lines = logs.recent
         self.catalog = Catalog(config)
         self.engine = Engine(config, secrets.token_hex(8), time.monotonic())
@@ -65,6 +65,7 @@ class Replica(WebContext):
         self._started = timestamp(time.time())
         self._woken = asyncio.Event()
         self._extra_zones: Sequence[ZoneConfig] = ()
+        self._logged_faults: set[Fault] = set()
         self._faults_logged_at = 0.0
         self._due = 0.0
         """When the engine needs its next step."""
@@ -76,7 +77,7 @@ class Replica(WebContext):
             *(f.nameserver for f in features.values() if f.nameserver),
         ]
 
-    # The context of features and of the HTTP listener.
+    # The `WebContext` interface, for features and the HTTP listener.
 
     @property
     def source(self) -> SourceState:
@@ -93,7 +94,8 @@ class Replica(WebContext):
 
     @property
     def ready(self) -> bool:
-        # A feature's listener opens once the source is synced. Saved state must not wait for it.
+        # A feature's listener opens only once the source is synced. A replica that answers from
+        # saved state must be ready without it.
         needed = self.nameservers if self.source.synced else [self.nameserver]
         return self.answering and all(nameserver.serving for nameserver in needed)
 
@@ -128,7 +130,7 @@ class Replica(WebContext):
             faults=tuple(replace(fault, code="") for fault in self.faults()[:MAX_FAULTS_SHOWN]),
         )
 
-    # The loop.
+    # The main loop.
 
     async def drive(self) -> None:
         loop = asyncio.get_running_loop()
@@ -137,7 +139,7 @@ class Replica(WebContext):
             if self._step():
                 await asyncio.sleep(0)
             else:
-                # The loop's timers have whole milliseconds, and one that rang early would be idle.
+                # uvloop rounds timers to milliseconds. The margin keeps this one from firing early.
                 timer = loop.call_later(self._due - time.monotonic() + 0.002, self.wake)
                 await self._woken.wait()
                 timer.cancel()
@@ -150,17 +152,21 @@ class Replica(WebContext):
             self.inputs.urgent = False
             effects = self.engine.step(time.monotonic(), time.time())
             self._due = 0.0 if effects.busy else effects.due
-            self._carry_out(effects, was_ready)
+            self._apply_effects(effects, was_ready)
         for name, feature in self.features.items():
             with self.supervisor.contained(name):
                 feature.react(effects, gslbs)
         if time.monotonic() - self._faults_logged_at > 1:
             self._faults_logged_at = time.monotonic()
-            self.inputs.log_new([*self._duplicates(), *self.source.faults, *self.catalog.faults()])
+            faults = [*self._duplicates(), *self.source.faults, *self.catalog.faults()]
+            for fault in faults:
+                if fault not in self._logged_faults:
+                    log.error("%s", fault)
+            self._logged_faults = set(faults)
         deciding = effects.busy or self.inputs.busy
-        return self.journal.write(hurried=deciding) or deciding
+        return self.decision_log.write(busy=deciding) or deciding
 
-    def _carry_out(self, effects: Effects, was_ready: bool) -> None:
+    def _apply_effects(self, effects: Effects, was_ready: bool) -> None:
         if effects.table is not None:
             self.nameserver.update(effects.table)
         self.sessions.nudge()
@@ -175,8 +181,8 @@ class Replica(WebContext):
             contact = self.engine.view.cluster(tag).contact
             level = logging.INFO if contact == "heard" else logging.WARNING
             log.log(level, "the cluster %s is %s", tag, contact, extra={"fields": {"peer": tag}})
-        self.journal.record(effects, ready=was_ready)
-        # Before the replica is ready, the file may know more than it does.
+        self.decision_log.record(effects, ready=was_ready)
+        # Until the replica is ready, saving could overwrite a more complete state file.
         if self.saved and self.engine.view.state.ready and (effects.lasting or effects.table):
             self.saved.note_change()
 

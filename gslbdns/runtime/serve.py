@@ -1,4 +1,4 @@
-"""Starts a replica, and drains it on SIGTERM."""
+"""Starts a replica's tasks, and shuts it down gracefully on SIGTERM."""
 
 import asyncio
 import gc
@@ -13,14 +13,15 @@ import uvloop
 from prometheus_client import ProcessCollector
 
 from gslbdns import __version__
+from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.config.reader import read_config
 from gslbdns.config.schema import Config, SourceConfig
 from gslbdns.kube.store import Store
 from gslbdns.nameserver.metrics import NameserverCollector
 from gslbdns.runtime.logs import configure_logs
+from gslbdns.runtime.metrics import ReplicaCollector
 from gslbdns.runtime.replica import Replica
 from gslbdns.runtime.supervisor import log_loop_error
-from gslbdns.web.replica_metrics import ReplicaCollector
 from gslbdns.web.server import listening
 
 COLLECT_SECONDS = 10.0
@@ -30,10 +31,10 @@ log = logging.getLogger(__name__)
 
 
 def serve(path: Path) -> int:
-    """Returns the exit status. Raises FaultError where the replica cannot start."""
+    """Returns the exit status. Raises FaultError if the replica cannot start."""
     config = read_config(path)
     configure_logs(config.log)
-    # Little here is cyclic, and a full collection walks every report.
+    # Collect rarely: there are few reference cycles, and a full collection walks every report.
     gc.set_threshold(20_000, 20, 100)
     return uvloop.run(_serve(path, config))
 
@@ -68,9 +69,11 @@ async def _serve(path: Path, config: Config) -> int:
                 ", ".join(map(str, config.listen.dns)),
                 config.listen.http,
             )
-            await _either(stop, supervisor.failed)
+            waits = [asyncio.create_task(event.wait()) for event in (stop, supervisor.failed)]
+            await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+            await cancel_and_wait(waits)
             if not supervisor.failed.is_set():
-                await _drain(replica)
+                await _shut_down(replica)
     finally:
         await supervisor.stop()
         await replica.store.close()
@@ -83,14 +86,7 @@ async def _start(replica: Replica) -> None:
         nameserver.bind()
     replica.registry.register(NameserverCollector(nameservers))
     ProcessCollector(registry=replica.registry)
-    replica.registry.register(
-        ReplicaCollector(
-            replica,
-            supervisor.failures,
-            lambda: not replica.reloader.faults,
-            lambda: replica.fleet.certificate_expiry if replica.fleet else None,
-        )
-    )
+    replica.registry.register(ReplicaCollector(replica))
     if replica.fleet is not None:
         await replica.fleet.start()
         supervisor.vital("fleet", replica.fleet.run)
@@ -106,13 +102,13 @@ async def _start(replica: Replica) -> None:
     supervisor.restarting("lookups", replica.inputs.lookups.run)
     supervisor.restarting("reload", replica.reloader.run)
     supervisor.restarting("collecting", _collect_garbage)
-    supervisor.restarting("announce", partial(_announce, replica))
+    supervisor.restarting("announce", partial(_mark_ready, replica))
     for name, feature in replica.features.items():
         supervisor.restarting(name, feature.run)
 
 
-async def _announce(replica: Replica) -> None:
-    """Pass `/readyz` only once the answering processes can do what it promises."""
+async def _mark_ready(replica: Replica) -> None:
+    """Pass `/readyz` only once the answering processes have received the ready table."""
     while not replica.engine.view.state.ready:  # noqa: ASYNC110
         await asyncio.sleep(0.02)
     await replica.nameserver.flushed()
@@ -121,33 +117,26 @@ async def _announce(replica: Replica) -> None:
 
 
 async def _collect_garbage() -> None:
-    """Closed links and failed dials leave cycles, too few to reach the raised thresholds."""
-    for turn in count(1):
+    """Closed links and failed dials leave reference cycles, too few to trigger a collection."""
+    for number in count(1):
         await asyncio.sleep(COLLECT_SECONDS)
-        gc.collect(1 if turn % FULL_COLLECTION_EVERY else 2)
+        gc.collect(1 if number % FULL_COLLECTION_EVERY else 2)
 
 
-async def _drain(replica: Replica) -> None:
+async def _shut_down(replica: Replica) -> None:
     """Fail `/readyz`, and go on answering until the Service has stopped sending queries."""
     log.info("draining for %g s", replica.config.shutdown_seconds)
     await replica.supervisor.stop("announce")
     replica.answering = False
     replica.engine.leave()
     replica.wake()
-    await asyncio.gather(_hand_over(replica), asyncio.sleep(replica.config.shutdown_seconds))
+    await asyncio.gather(_step_down(replica), asyncio.sleep(replica.config.shutdown_seconds))
     if replica.saved is not None and replica.engine.view.state.ready:
         await replica.supervisor.stop("saving")
         await replica.saved.save(replica.engine.view.snapshot())
 
 
-async def _hand_over(replica: Replica) -> None:
-    """Write out the memory, then release the Lease, so that another replica writes meanwhile."""
+async def _step_down(replica: Replica) -> None:
+    """Flush the persisted state, then release the Lease so that another replica can lead."""
     await replica.supervisor.stop("memory")
     await replica.supervisor.stop("writer")
-
-
-async def _either(*events: asyncio.Event) -> None:
-    waits = [asyncio.create_task(event.wait()) for event in events]
-    await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
-    for wait in waits:
-        wait.cancel()

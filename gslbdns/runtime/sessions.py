@@ -1,4 +1,4 @@
-"""Joins the engine's links to the fleet's connections."""
+"""Adapts the engine's links, which do no I/O, to the fleet transport's `LinkSession`."""
 
 import asyncio
 import time
@@ -18,9 +18,9 @@ class Sessions:
         return Session(self, cluster)
 
     def nudge(self) -> None:
-        """Rouse the senders that now have something to say."""
+        """Wake the sender of each link that has a frame to send."""
         for session in self.all:
-            session.nudge()
+            session.wake_sender()
 
 
 class Session:
@@ -35,11 +35,11 @@ class Session:
         if self.link.receive(frame, time.monotonic()):
             owner.wake()
         (owner.relaying.add if self.link.relays else owner.relaying.discard)(self)
-        # A frame can give something to say only to its own link, and to those that relay.
+        # A received frame can cause new frames only on its own link and on links that relay.
         for session in (self, *owner.relaying):
-            session.nudge()
+            session.wake_sender()
 
-    def nudge(self) -> None:
+    def wake_sender(self) -> None:
         if not self.sendable.is_set() and self.link.has_frame:
             self.sendable.set()
 

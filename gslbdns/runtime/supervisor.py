@@ -18,8 +18,8 @@ log = logging.getLogger(__name__)
 
 
 def log_loop_error(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """If a TLS connection is cancelled as its handshake ends, uvloop closes the socket, writes to
-    it, and reports that as a bug. Links and probes are cancelled all the time.
+    """Logs the event loop's errors, except one that cancelled links and probes often cause: if a
+    TLS connection is cancelled as its handshake ends, uvloop closes the socket and writes to it.
 
     That error has no type or code of its own, so its text is matched. Only logging depends on it.
     """
@@ -33,11 +33,11 @@ class Supervisor:
     def __init__(self) -> None:
         self.failures: Counter[str] = Counter()
         self.failed = asyncio.Event()
-        """A vital task has ended, and the process must."""
+        """Set when a vital task has ended, so that the process must exit."""
         self._tasks: dict[str, asyncio.Task[None]] = {}
 
     def vital(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
-        """For work without which the answers would go wrong."""
+        """Start a task without which the answers would be wrong. If it ends, the replica stops."""
         self._tasks[name] = asyncio.create_task(self._run_once(name, job), name=name)
 
     def restarting(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
@@ -46,7 +46,7 @@ class Supervisor:
 
     @contextmanager
     def contained(self, name: str) -> Iterator[None]:
-        """A bug in an optional part is logged and counted, and the answers go on."""
+        """Count and swallow an exception. It is logged the 1st, 2nd, 4th, 8th time, and so on."""
         try:
             yield
         except Exception:
@@ -54,12 +54,10 @@ class Supervisor:
             if self.failures[name].bit_count() == 1:
                 log.exception("%r has failed (%d so far)", name, self.failures[name])
 
-    async def stop(self, *names: str, timeout: float = 5.0) -> None:
-        """Cancel these tasks, or all, and wait for them."""
-        tasks = [
-            self._tasks.pop(name) for name in names or list(self._tasks) if name in self._tasks
-        ]
-        await cancel_and_wait(tasks, timeout)
+    async def stop(self, *names: str) -> None:
+        """Cancel the named tasks, or all if none is named, and wait for them."""
+        tasks = [self._tasks.pop(name) for name in list(self._tasks) if not names or name in names]
+        await cancel_and_wait(tasks, timeout=5.0)
 
     async def _run_once(self, name: str, job: Callable[[], Awaitable[None]]) -> None:
         try:

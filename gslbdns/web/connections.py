@@ -1,5 +1,4 @@
-"""Bounds the HTTP listener's connections. aiohttp counts none, and waits for ever on a client
-that does not read."""
+"""Limits the HTTP listener's connections, as aiohttp has no limit and no write timeout."""
 
 import asyncio
 from collections.abc import Callable, Iterator
@@ -13,7 +12,7 @@ from gslbdns.feature.metrics import labelled
 
 MAX_CONNECTIONS = 256
 MAX_STALLED = 16
-"""Connections with a response that waits to be read. Each may hold megabytes."""
+"""The most connections whose client is not reading its response. Each may buffer megabytes."""
 IDLE_SECONDS = 60.0
 
 _REFUSAL = (
@@ -34,13 +33,9 @@ class Connections(Collector):
         text = "HTTP connections that the server ended."
         yield labelled("http_closed_total", text, self.closed, "reason")
 
-    def abort(self) -> None:
-        for connection in self.open:
-            connection.transport.abort()
-
 
 class Connection(asyncio.Protocol):
-    """Stands between a transport and aiohttp's protocol."""
+    """Wraps aiohttp's protocol, to enforce the limits and the idle timeout."""
 
     transport: asyncio.Transport
 
@@ -48,19 +43,19 @@ class Connection(asyncio.Protocol):
         self._connections = connections
         self._http = http()
         self._deadline: asyncio.TimerHandle | None = None
-        self._asked = False
+        self._has_requested = False
         self.source = ""
 
     def requested(self) -> None:
-        """Only a whole request counts as activity, so a trickle of bytes holds nothing open."""
-        self._asked = True
-        self._renew()
+        """Only a complete request resets the idle timeout, so a slow sender still times out."""
+        self._has_requested = True
+        self._note_activity()
 
     def end(self, reason: str) -> None:
         self._connections.closed[reason] += 1
         self._forget()
-        # After a request, the refusal could land in the middle of a response.
-        if reason == "evicted" and not self._asked and not self.transport.is_closing():
+        # After a request, the 503 is not sent: it could land in the middle of a response.
+        if reason == "evicted" and not self._has_requested and not self.transport.is_closing():
             self.transport.write(_REFUSAL)
             self.transport.close()
         else:
@@ -69,7 +64,7 @@ class Connection(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
         self.source = (transport.get_extra_info("peername") or ("",))[0]
-        self._renew()
+        self._note_activity()
         self._http.connection_made(transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -88,7 +83,7 @@ class Connection(asyncio.Protocol):
         self._connections.stalled.discard(self)
         self._http.resume_writing()
 
-    def _renew(self) -> None:
+    def _note_activity(self) -> None:
         if self._deadline is not None:
             self._deadline.cancel()
         self._deadline = asyncio.get_running_loop().call_later(IDLE_SECONDS, self.end, "idle")

@@ -1,4 +1,4 @@
-"""What the HTTP listener and Traces need of a replica, beyond what every feature has."""
+"""The replica as the HTTP listener and Traces see it: a feature's `Context`, and more."""
 
 from collections.abc import Sequence
 from typing import Protocol
@@ -7,18 +7,18 @@ from gslbdns.feature.interface import Context
 from gslbdns.model.imports import ImportView
 from gslbdns.model.objects import Kind
 from gslbdns.nameserver.pool import Nameserver
-from gslbdns.web.journal import Journal
+from gslbdns.web.decision_log import DecisionLog
 
 
 class WebContext(Context, Protocol):
     name: str
-    journal: Journal
+    decision_log: DecisionLog
     log_lines: Sequence[str]
     kinds: Sequence[Kind]
-    """All that are watched."""
+    """Every kind that the replica watches."""
     nameserver: Nameserver
     nameservers: list[Nameserver]
-    """The public one, and those of the features."""
+    """The public nameserver, and those of the features."""
 
     @property
     def ready(self) -> bool: ...

@@ -1,4 +1,4 @@
-"""What this replica answers for any name, and why. The response code is the nameserver's."""
+"""Explains this replica's answer for a name. The response code comes from the DNS lookup."""
 
 from collections.abc import Collection, Iterator
 from ipaddress import ip_address
@@ -21,7 +21,7 @@ from gslbdns.web.names import nearest
 
 
 def explain_name(replica: WebContext, name: str, client: str = "", tenant: str = "") -> Explanation:
-    """A `tenant` namespace learns only of its own hosts. Raises ValueError on bad input."""
+    """A `tenant` namespace is told only about its own hosts. Raises ValueError on bad input."""
     view = replica.engine.view
     name = canonical_name(name, wildcard=True)
     client = client and str(ip_address(client))
@@ -54,7 +54,7 @@ def _host(replica: WebContext, name: str, decision: Decision, client: str) -> Ex
         found,
         answer=replace(found.answer, records=view.nodes[host].records),
         agreement=tuple(view.agreement(host)),
-        changes=replica.journal.history(host),
+        changes=replica.decision_log.history(host),
     )
 
 
@@ -84,7 +84,7 @@ def _unknown(
 ) -> Explanation:
     view, zone = replica.engine.view, replica.config.zone_of(name)
     if tenant:
-        # The same whether or not another namespace has it.
+        # The reply must not reveal whether another namespace has the host.
         rcode, summary = "REFUSED", f"{name} is no host of the namespace {tenant}."
     else:
         hosts, summary = hosts or view.nodes, f"{name} gets {_no_match(view, rcode)}."
@@ -105,7 +105,7 @@ def _no_match(view: EngineView, rcode: Rcode) -> str:
 
 
 def _refusals(replica: WebContext, name: str, tenant: str) -> Iterator[str]:
-    """A Gslb here may ask for the name, and not get it."""
+    """The notices of this cluster's Gslbs that name the host, but were refused it."""
     for gslb in replica.catalog.views():
         if tenant in ("", gslb.key.namespace) and any(host.host == name for host in gslb.hosts):
             yield from (f"{gslb.key}: {notice.message}." for notice in gslb.notices)
@@ -127,7 +127,7 @@ def _unready(view: EngineView, found: Explanation) -> Explanation:
 
 
 def _unanswerable(view: EngineView, found: Explanation, rcode: Rcode) -> Explanation:
-    """For a name that has an answer, which the nameserver cannot give as it stands."""
+    """Explain a name that has records, but for which the lookup returns an error code."""
     answer, cname = ShownAnswer(rcode, records=found.answer.records), found.answer.cname
     if rcode == "NXDOMAIN":
         answer = replace(found.answer, rcode=rcode)

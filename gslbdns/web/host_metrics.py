@@ -1,7 +1,7 @@
-"""The text of a scrape, a slice at a time, so that heartbeats go out meanwhile.
+"""Renders `/metrics` in slices, so that the event loop can send heartbeats between them.
 
-prometheus-client takes about 10 µs for a sample, and 10,000 hosts in ten clusters have a third of
-a million. So the series of each host take only their numbers from it, and are joined here.
+prometheus-client takes about 10 µs for a sample, and 10,000 hosts in ten clusters have over
+300,000 samples. So the per-host series are formatted here, and only the rest by the library.
 """
 
 import zlib
@@ -19,13 +19,13 @@ from gslbdns.web.context import WebContext
 HOSTS_PER_SLICE = 250
 
 _Samples = Callable[[Decision], list[str]]
-"""Of each of a host's lines, the part that follows the `host` label."""
+"""Returns the text that follows the `host` label, for each of a host's samples."""
 
 _number: Callable[[float], str] = floatToGoString
 
 
 def render_metrics(replica: WebContext) -> Iterator[bytes]:
-    view, failovers = replica.engine.view, replica.journal.failovers
+    view, failovers = replica.engine.view, replica.decision_log.failovers
     family = partial(_family, list(view.decisions.values()))
     yield generate_latest(replica.registry)
     if replica.config.metrics.site_series:

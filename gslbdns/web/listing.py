@@ -1,4 +1,4 @@
-"""The hosts, drains and holds that a replica knows. A `tenant` namespace sees only its own."""
+"""Lists a replica's hosts, drains, holds and imports. A `tenant` namespace sees only its own."""
 
 import asyncio
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -20,7 +20,7 @@ def tenant_of(replica: WebContext, namespace: str) -> str:
 
 
 def decisions_of(view: EngineView, tenant: str) -> Mapping[str, Decision]:
-    """The namespace has the Gslb that counts, or the one that runs the host in this cluster."""
+    """A tenant sees a host if its namespace has the winning Gslb, or this cluster's Gslb."""
     if not tenant:
         return view.decisions
     claims = (e for e in view.cluster(view.config.cluster).entries.values() if isinstance(e, Claim))
@@ -30,7 +30,7 @@ def decisions_of(view: EngineView, tenant: str) -> Mapping[str, Decision]:
 
 
 async def batches(view: EngineView, tenant: str) -> AsyncIterator[Sequence[Decision]]:
-    """One moment's decisions in order of host, letting the loop run between batches."""
+    """Yields a snapshot of the decisions, sorted by host. The event loop runs between batches."""
     decisions = decisions_of(view, tenant)
     ordered = [decisions[host] for host in sorted(decisions)]
     for start in range(0, len(ordered), BATCH):

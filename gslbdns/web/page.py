@@ -1,4 +1,4 @@
-"""The status page: fixed files, whose scripts read the system API."""
+"""Serves the status page: static files whose scripts poll the system API."""
 
 from functools import partial
 from importlib.resources import files

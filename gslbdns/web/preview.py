@@ -1,4 +1,4 @@
-"""What a drain would move, by the code that would move it."""
+"""Predicts which answers a drain would change, by running the real steering chain."""
 
 from gslbdns.model.decision import Decision, Mode
 from gslbdns.model.entries import Drain
@@ -22,7 +22,7 @@ async def preview(
     *,
     last_resort: bool = False,
 ) -> Preview:
-    """Of a Drain in `namespace` of this cluster. Raises ValueError on bad input."""
+    """Preview a Drain created in `namespace` of this cluster. Raises ValueError on bad input."""
     config, view = replica.config, replica.engine.view
     namespace = namespace or config.namespace
     host = host and canonical_name(host, wildcard=True)
@@ -30,7 +30,7 @@ async def preview(
     drain = Drain(
         config.cluster, namespace, "", canonical_tag(site), host, operator, last_resort=last_resort
     )
-    foreign = set(config.clusters).difference(config.peers, [config.cluster])
+    k8gb_peers = set(config.clusters).difference(config.peers, [config.cluster])
     sites: set[str] = set()
     lagging: set[str] = set()
     moves: list[Move] = []
@@ -68,8 +68,8 @@ async def preview(
         stranded=sum(move.last for move in moves),
         moves=tuple(moves[:MAX_MOVES]),
         ttl=ttl,
-        lagging=tuple(sorted(lagging - foreign)),
-        foreign=tuple(sorted(foreign)),
+        lagging=tuple(sorted(lagging - k8gb_peers)),
+        foreign=tuple(sorted(k8gb_peers)),
         settled=settled,
     )
 
@@ -81,9 +81,9 @@ def _move(before: Decision, drain: Drain) -> Move | None:
     if after.answer == before.answer:
         return None
     # A host that fails open has no healthy site to lose, but may lose its last answer.
-    last = _standing(after.mode) < _standing(before.mode)
+    last = _availability(after.mode) < _availability(before.mode)
     return Move(before.host, show_answer(before.answer), show_answer(after.answer), last)
 
 
-def _standing(mode: Mode) -> int:
+def _availability(mode: Mode) -> int:
     return {"Normal": 2, "Standby": 2, "LastResort": 2, "FailOpen": 1}.get(mode, 0)

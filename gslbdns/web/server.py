@@ -1,4 +1,4 @@
-"""The listener and its routes."""
+"""Starts the HTTP listener, and serves `/healthz`, `/readyz` and `/metrics`."""
 
 import asyncio
 import logging
@@ -18,24 +18,25 @@ from gslbdns.web.context import WebContext
 from gslbdns.web.host_metrics import render_metrics
 from gslbdns.web.page import page_routes
 from gslbdns.web.system import system_routes
-from gslbdns.web.turns import Turns
 
 METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8"
-_CLIENTS_FAULTS = (HttpProcessingError, web.RequestPayloadError, ConnectionError)
+MAX_API_REQUESTS = 64
+"""System API requests that are running or queued. Further ones get a 503."""
+_CLIENT_ERRORS = (HttpProcessingError, web.RequestPayloadError, ConnectionError)
 
 log = logging.getLogger(__name__)
 # aiohttp would log a traceback for each malformed request, and each client that hangs up.
-log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_info[1], _CLIENTS_FAULTS)))
+log.addFilter(lambda line: not (line.exc_info and isinstance(line.exc_info[1], _CLIENT_ERRORS)))
 
 
 @asynccontextmanager
 async def listening(replica: WebContext) -> AsyncIterator[None]:
-    app = web.Application(middlewares=[_limited(Turns(2))])
+    app = web.Application(middlewares=[_limiter()])
     app.add_routes(
         [
             web.get("/healthz", _healthz),
             web.get("/readyz", partial(_readyz, replica)),
-            web.get("/metrics", partial(_metrics, replica, Turns(1))),
+            web.get("/metrics", partial(_metrics, replica, asyncio.Lock())),
             *page_routes(),
             *system_routes(replica),
         ]
@@ -65,10 +66,14 @@ async def listening(replica: WebContext) -> AsyncIterator[None]:
     finally:
         server.close()
         await runner.cleanup()
-        connections.abort()
+        for connection in connections.open:
+            connection.transport.abort()
 
 
-def _limited(api: Turns) -> Middleware:
+def _limiter() -> Middleware:
+    """Keeps API requests from filling the event loop, which also serves heartbeats and probes."""
+    admitted, running = asyncio.Semaphore(MAX_API_REQUESTS), asyncio.Semaphore(2)
+
     @web.middleware
     async def limited(request: web.Request, handler: Handler) -> web.StreamResponse:
         if request.transport is not None and not request.transport.is_closing():
@@ -77,9 +82,12 @@ def _limited(api: Turns) -> Middleware:
             connection.requested()
         if not request.path.startswith("/apis/"):
             return await handler(request)
-        with api.admitted():
-            async with api.turn():
-                return await handler(request)
+        if admitted.locked():
+            text = f"{MAX_API_REQUESTS} requests are in progress; try again\n"
+            raise web.HTTPServiceUnavailable(headers={"Retry-After": "1"}, text=text)
+        async with admitted, running:
+            await asyncio.sleep(0)  # Otherwise a handler that never awaits would never queue.
+            return await handler(request)
 
     return limited
 
@@ -94,15 +102,18 @@ async def _readyz(replica: WebContext, request: web.Request) -> web.Response:
     return web.Response(status=503, text="starting or shutting down\n")
 
 
-async def _metrics(replica: WebContext, turns: Turns, request: web.Request) -> web.StreamResponse:
-    """Never refused: scrapes take turns, a slice each, so one that is not read delays no other."""
+async def _metrics(
+    replica: WebContext, lock: asyncio.Lock, request: web.Request
+) -> web.StreamResponse:
+    """The lock is released before each write, so that a stalled scrape blocks no other."""
     response = web.StreamResponse(headers={"Content-Type": METRICS_TYPE, "Vary": "Accept-Encoding"})
     parts = render_metrics(replica)
     if gzip_accepted(request.headers.get("Accept-Encoding", "")):
         response.headers["Content-Encoding"], parts = "gzip", _gzipped(parts)
     await response.prepare(request)
     while request.method != "HEAD":
-        async with turns.turn():
+        async with lock:
+            await asyncio.sleep(0)  # The event loop runs between any two slices.
             part = next(parts, None)
         if part is None:
             break
@@ -111,7 +122,7 @@ async def _metrics(replica: WebContext, turns: Turns, request: web.Request) -> w
 
 
 def _gzipped(parts: Iterator[bytes]) -> Iterator[bytes]:
-    """aiohttp's own compression has no choice of level, and would run outside a scrape's turn."""
+    """aiohttp's own compression has a fixed level, and would run outside the scrapes' lock."""
     compressor = zlib.compressobj(zlib.Z_BEST_SPEED, wbits=16 + zlib.MAX_WBITS)
     yield from map(compressor.compress, parts)
     yield compressor.flush()

@@ -1,4 +1,4 @@
-"""What a Trace asks, and a replica's reply."""
+"""Parses a Trace's spec, and builds this replica's reply to it."""
 
 from collections.abc import Callable, Iterable
 
@@ -18,14 +18,14 @@ from gslbdns.web.preview import preview
 
 PAGE_BYTES = 96 << 10
 MAX_RESULT_BYTES = 256 << 10
-"""Every replica's reply has to fit in one object, and etcd takes 1.5 MiB."""
+"""All replicas' replies must fit in one object, which etcd limits to 1.5 MiB."""
 
 
 class TraceRequest(Value, frozen=True):
     uid: str
     spec: TraceSpec
     mistake: str = ""
-    """Why this release cannot read the spec, of which `spec` then has the readable fields."""
+    """Why this release cannot parse the spec. If set, `spec` has only the readable fields."""
 
 
 def parse_trace(raw: RawObject) -> TraceRequest:
@@ -49,7 +49,7 @@ async def reply_to(replica: WebContext, request: TraceRequest, namespace: str) -
     try:
         if request.mistake:
             raise ValueError(request.mistake)
-        found, following = await _answer(replica, request.spec, namespace)
+        found, next_page = await _answer(replica, request.spec, namespace)
         encoded = msgspec.json.encode(found)
         if len(encoded) > MAX_RESULT_BYTES:
             raise BadValueError("the result is over 256 KiB", "ask a replica itself, with --server")
@@ -57,7 +57,7 @@ async def reply_to(replica: WebContext, request: TraceRequest, namespace: str) -
         message = str(BadValueError.of(error))
         return replace(reply, summary=message, error=message)
     summary = found.summary if isinstance(found, Explanation) else ""
-    return replace(reply, summary=summary, result=msgspec.json.decode(encoded), next=following)
+    return replace(reply, summary=summary, result=msgspec.json.decode(encoded), next=next_page)
 
 
 async def _answer(replica: WebContext, spec: TraceSpec, namespace: str) -> tuple[object, str]:

@@ -1,4 +1,4 @@
-"""What a replica says of its source while the catalog is behind with it."""
+"""The source state that a replica reports while its catalog is catching up."""
 
 from msgspec.structs import replace
 

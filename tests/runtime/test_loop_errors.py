@@ -12,8 +12,8 @@ from tests.fleet.certificates import issue, member, mount
 from tests.fleet.members import client_context
 
 
-async def give_up_a_handshake(context, turns):
-    """The server replies within each turn of the loop, as it seems to on a busy machine."""
+async def give_up_a_handshake(context, iterations):
+    """The server replies within each iteration of the loop, as it seems to on a busy machine."""
     loop, (here, there) = asyncio.get_running_loop(), socket.socketpair()
     there.setblocking(False)
     with context.wrap_socket(there, server_side=True, do_handshake_on_connect=False) as server:
@@ -22,7 +22,7 @@ async def give_up_a_handshake(context, turns):
                 asyncio.Protocol, sock=here, ssl=client_context(), server_hostname="us"
             )
         )
-        for _ in range(turns):
+        for _ in range(iterations):
             await asyncio.sleep(0)
             with suppress(ssl.SSLWantReadError):
                 server.do_handshake()
@@ -38,8 +38,8 @@ def test_a_handshake_that_is_given_up_as_it_ends_is_not_logged_as_a_bug(tmp_path
 
     async def main():
         asyncio.get_running_loop().set_exception_handler(log_loop_error)
-        for turns in range(1, 8):
-            await give_up_a_handshake(context, turns)
+        for iterations in range(1, 8):
+            await give_up_a_handshake(context, iterations)
         asyncio.get_running_loop().call_soon(lambda: 1 / 0)
         await asyncio.sleep(0)
 

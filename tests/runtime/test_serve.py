@@ -35,7 +35,7 @@ def test_a_zone_is_added_and_removed_with_no_restart(replica):
 
 
 @pytest.mark.parametrize(
-    ("edit", "complaint"),
+    ("edit", "message"),
     [
         (lambda text: text.replace("zones:", "zonez:"), "zonez"),
         (lambda text: text + "log: [", "gslbdns.yaml"),
@@ -43,9 +43,9 @@ def test_a_zone_is_added_and_removed_with_no_restart(replica):
         (lambda text: text + "namespace: other\n", "restart to apply"),
     ],
 )
-def test_a_bad_reload_is_named_and_keeps_the_last_good_config(replica, edit, complaint):
+def test_a_bad_reload_is_named_and_keeps_the_last_good_config(replica, edit, message):
     replica.config_file.write_text(edit(replica.config_file.read_text()))
-    replica.wait_until(lambda: complaint in faults(replica))
+    replica.wait_until(lambda: message in faults(replica))
     assert replica.metric("gslbdns_config_current") == 0
     assert replica.answer(HOST) == {ADDRESS}
     replica.configure()

@@ -1,4 +1,4 @@
-"""The HTTP listener under crowds of idle, slow and confused clients."""
+"""The HTTP listener with many idle, slow or malformed connections."""
 
 import asyncio
 import socket
@@ -14,7 +14,7 @@ from gslbdns.config.schema import MetricsConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.model.fault import FaultError
 from gslbdns.model.info import SYSTEM_API
-from gslbdns.web import connections, system, turns
+from gslbdns.web import connections, server, system
 from gslbdns.web.server import listening
 from tests.lab.ports import free_port
 from tests.lab.waiting import async_wait_for
@@ -34,7 +34,7 @@ class Listener:
             ),
             nameservers=[],
             engine=SimpleNamespace(view=SimpleNamespace(decisions={})),
-            journal=SimpleNamespace(failovers={}, recent=[]),
+            decision_log=SimpleNamespace(failovers={}, recent=[]),
         )
 
     async def connect(self, data=b"", source="127.0.0.1"):
@@ -138,14 +138,14 @@ def test_past_its_queue_the_api_refuses_while_readiness_and_metrics_answer(monke
     async def check():
         gate = asyncio.Event()
 
-        async def slow_changes(view, request):
+        async def slow_document(build, request):
             await gate.wait()
-            return await changes(view, request)
+            return await document(build, request)
 
-        changes = system._changes
-        monkeypatch.setattr(system, "_changes", slow_changes)
+        document = system._document
+        monkeypatch.setattr(system, "_document", slow_document)
         async with listener() as served:
-            asked = range(turns.MAX_WAITING + 1)
+            asked = range(server.MAX_API_REQUESTS + 1)
             replies = [asyncio.create_task(served.get(f"{SYSTEM_API}/changes")) for _ in asked]
             (first,), rest = await asyncio.wait(replies, return_when=asyncio.FIRST_COMPLETED)
             assert b" 503 " in first.result() and b"Retry-After: 1" in first.result()

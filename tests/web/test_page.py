@@ -51,7 +51,7 @@ def page(browser, fleet):
         page.on("request", lambda request: urls.append(request.url))
         policy = page.goto(fleet["eu"].url).headers["content-security-policy"]
         assert "default-src 'none'" in policy and "unsafe" not in policy
-        expect(page.locator("#verdict")).to_have_text("1,000 hosts are answered normally.")
+        expect(page.locator("#summary")).to_have_text("1,000 hosts are answered normally.")
         yield page
     assert errors == []
     assert all(url.startswith(fleet["eu"].url + "/") for url in urls)
@@ -66,7 +66,7 @@ def test_a_failover_rises_to_the_top_in_words_and_the_chart_follows(page, fleet)
     focused.focus()
     fleet["eu"].write("shop", *shop("127.0.1.1", ready=0))
     try:
-        expect(page.locator("#verdict")).to_contain_text(f"{SHOP} has failed over to the site us.")
+        expect(page.locator("#summary")).to_contain_text(f"{SHOP} has failed over to the site us.")
         cells = ["On standby127.0.1.2", "Not ready0 ready", "Serving1 ready"]
         expect(rows.first.locator("td")).to_have_text(cells)
         expect(page.locator("#changes")).to_contain_text(f"{SHOP} answers us (eu NotReady)")
@@ -81,7 +81,7 @@ def test_a_last_resort_is_named(page, fleet):
     drain = objects.drain("d", site="eu", host=f"h7.{ZONE}", lastResort=True)
     fleet["eu"].write("resort", drain)
     try:
-        expect(page.locator("#verdict")).to_contain_text("has only a site of last resort left")
+        expect(page.locator("#summary")).to_contain_text("has only a site of last resort left")
         expect(page.locator("#hosts tbody tr").first).to_contain_text("Last resort")
         expect(page.locator("#overrides")).to_contain_text("but stays a last resort")
         page.locator("#overrides a").click()
@@ -150,7 +150,7 @@ def test_text_has_the_contrast_that_wcag_asks(page, scheme):
 def test_it_says_when_a_peer_is_lost_and_when_its_own_replica_stops(page, fleet):
     outage = page.locator("#outage")
     fleet["us"].kill()
-    expect(page.locator("#verdict")).to_contain_text("Nothing is heard from the cluster us.")
+    expect(page.locator("#summary")).to_contain_text("Nothing is heard from the cluster us.")
     with fleet["eu"].frozen():
         expect(outage).to_contain_text("This replica is not answering: no reply in 5 s.")
         expect(outage).to_contain_text("may no longer be true")

@@ -15,7 +15,7 @@ export const get = async (path, options) => (await request(path, options)).json(
 
 let hosts = null;
 
-/** Returns the same object for as long as no decision changes. */
+/** Returns the same object until a decision changes, so callers can skip redrawing. */
 export async function getHosts() {
   const headers = hosts ? { "If-None-Match": `"${hosts.revision}"` } : {};
   const response = await request("hosts", { accept: [304], headers });
@@ -24,7 +24,7 @@ export async function getHosts() {
 }
 
 export function explain(host, client) {
-  // A browser would take these for steps in the path.
+  // A browser would resolve "." and ".." as path segments.
   if (/^\.\.?$/.test(host)) return { error: `${host} is not a host name` };
   const path = `hosts/${encodeURIComponent(host.slice(0, 300))}`;
   return get(`${path}?${new URLSearchParams({ client: client.slice(0, 100) })}`, { accept: [400, 404] });

@@ -1,11 +1,11 @@
-// Answers a second: one strip for each site, all on one scale, so that no legend is needed.
+// Charts the answers per second. Each site has its own strip, and all strips share one scale.
 
 import { el, show } from "./dom.js";
-import { count, number } from "./words.js";
+import { count, number } from "./format.js";
 
 const SECONDS = 60;
-const SMOOTHING = 2.5; // Counters come from the answering processes in batches.
-const MOST_SITES = 12;
+const SMOOTHING = 2.5; // Seconds to average over, as the answering processes report counts in batches.
+const MAX_SITES = 12;
 
 let samples = [];
 let boot = "";
@@ -16,19 +16,19 @@ export function showChart(answers, info, clusters) {
   samples = samples.filter(({ time }) => time < now && time > now - SECONDS - 2 * SMOOTHING);
   samples.push({ time: now, sites: new Map(Object.entries(answers.sites)) });
   const sites = [...new Set([...clusters, ...Object.keys(answers.sites).sort()])];
-  const series = sites.slice(0, MOST_SITES).map((site) => [site, rates(site)]);
+  const series = sites.slice(0, MAX_SITES).map((site) => [site, rates(site)]);
   const top = Math.max(1, ...series.flatMap(([, steps]) => steps.map((step) => step.rate)));
   show(
     "chart",
     series.map(([site, steps]) => strip(site, steps, top, now)),
-    sites.length > MOST_SITES && el("p.quiet", `and ${count(sites.length - MOST_SITES, "more site")}`),
+    sites.length > MAX_SITES && el("p.quiet", `and ${count(sites.length - MAX_SITES, "more site")}`),
   );
 }
 
 function rates(site) {
   return samples.slice(1).map((sample, index) => {
     const from = samples.findLast(({ time }) => time <= sample.time - SMOOTHING) ?? samples[0];
-    // A host's counts go with it, so a total can fall.
+    // A site's total falls when a host is removed.
     const answers = Math.max((sample.sites.get(site) ?? 0) - (from.sites.get(site) ?? 0), 0);
     return { start: samples[index].time, end: sample.time, rate: answers / (sample.time - from.time) };
   });

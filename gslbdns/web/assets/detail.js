@@ -1,16 +1,16 @@
-// One name's answer and its reasons, in a dialog. The address holds the name, so it can be shared.
+// The dialog that explains one name's answer. The name is in the URL, so the link can be shared.
 
 import { explain } from "./api.js";
 import { byId, el, focusLink, show } from "./dom.js";
 import { change, drain, hold } from "./panels.js";
-import { badge, hostHref, hostLink, modeOf, rows, stateOf } from "./words.js";
+import { badge, hostHref, hostLink, modeOf, rows, stateOf } from "./format.js";
 
 const dialog = byId("detail");
 let host = "";
 let client = "";
 
-/** Opens or closes the dialog, as the address says. */
-export function followAddress() {
+/** Opens the dialog if the URL's hash names a host, and closes it otherwise. */
+export function syncDialogWithUrl() {
   const before = host;
   host = new URLSearchParams(location.hash.slice(1)).get("host") ?? "";
   client = byId("client").value = "";
@@ -20,16 +20,16 @@ export function followAddress() {
     if (!dialog.open) dialog.showModal();
   } else {
     dialog.close();
-    // The link that opened it may have been redrawn meanwhile.
+    // The browser cannot restore focus if the link that opened the dialog has been redrawn.
     const lost = document.activeElement === document.body || dialog.contains(document.activeElement);
     if (before && lost) focusLink(byId("hosts"), hostHref(before));
   }
 }
 
-export function leaveAddress() {
+export function clearUrlHash() {
   if (!host || dialog.open) return;
   history.pushState(null, "", location.pathname + location.search);
-  followAddress();
+  syncDialogWithUrl();
 }
 
 export function chooseClient() {
@@ -41,7 +41,7 @@ export async function showDetail() {
   if (!host) return;
   const found = await explain(...asked);
   if (asked[0] !== host || asked[1] !== client) return;
-  show("explanation", found.error ? el("div.verdict.warn", badge(["warn", found.error])) : describe(found));
+  show("explanation", found.error ? el("div.summary.warn", badge(["warn", found.error])) : describe(found));
 }
 
 function describe(found) {
@@ -49,7 +49,7 @@ function describe(found) {
   const tone = answer.rcode !== "NOERROR" ? "bad" : found.mode ? modeOf(found)[0] : "idle";
   const facts = [answer.rcode, answer.ttl > 0 && `TTL ${answer.ttl} s`, found.client && `for ${found.client}`];
   return [
-    el(`div.verdict.${tone}`, badge([tone, found.summary]), el("ul", el("li", el("small", facts.filter(Boolean).join(" · "))))),
+    el(`div.summary.${tone}`, badge([tone, found.summary]), el("ul", el("li", el("small", facts.filter(Boolean).join(" · "))))),
     part("Why", found.reasons, sentences),
     part("Notices", found.notices.map((notice) => notice.message), sentences),
     part("Sites", found.sites, list(site)),

@@ -1,4 +1,4 @@
-// Builds and updates elements. A string only ever becomes a text node.
+// Builds and updates elements. A string always becomes a text node, and is never parsed as markup.
 
 export const byId = (id) => document.getElementById(id);
 
@@ -18,11 +18,11 @@ export function el(selector, ...children) {
   return node;
 }
 
-/** Gives an element these children, but keeps what is unchanged, so selection and focus survive. */
+/** Replaces an element's children, but reuses unchanged nodes so that selection and focus survive. */
 export function show(id, ...children) {
   const target = byId(id);
   const link = target.contains(document.activeElement) && document.activeElement.getAttribute("href");
-  morph(target, el("div", children));
+  patchChildren(target, el("div", children));
   if (link && !target.contains(document.activeElement)) focusLink(target, link);
 }
 
@@ -30,13 +30,13 @@ export function focusLink(within, href) {
   within.querySelector(`a[href="${CSS.escape(href)}"]`)?.focus({ preventScroll: true });
 }
 
-function morph(target, model) {
+function patchChildren(target, model) {
   const wanted = [...model.childNodes];
   while (target.childNodes.length > wanted.length) target.lastChild.remove();
   wanted.forEach((node, index) => {
     const old = target.childNodes[index];
     if (!old) target.append(node);
-    else if (old.cloneNode().isEqualNode(node.cloneNode())) morph(old, node);
+    else if (old.cloneNode().isEqualNode(node.cloneNode())) patchChildren(old, node);
     else old.replaceWith(node);
   });
 }

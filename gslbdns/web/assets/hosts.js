@@ -1,7 +1,7 @@
-// The table of hosts against sites. Only one page of it is ever in the document.
+// The table with a row for each host and a column for each site. Only the current page is rendered.
 
 import { byId, el, show } from "./dom.js";
-import { badge, count, few, hostLink, modeOf, number, stateOf } from "./words.js";
+import { abridge, badge, count, hostLink, modeOf, number, stateOf } from "./format.js";
 
 const PAGE = 25;
 const URGENCY = { bad: 2, warn: 1 };
@@ -20,14 +20,14 @@ export function showHosts(hosts, tags) {
   render();
 }
 
-/** The host that Enter in the search box stands for: the one named, or else the first found. */
+/** The host to explain on Enter in the search box: the exact match, or else the first match. */
 export function chosenHost() {
   const typed = byId("search").value.trim().toLowerCase();
   const found = matches();
   return (found.find((host) => host.host === typed) ?? found[0])?.host ?? typed;
 }
 
-export function turnPage(step) {
+export function changePage(step) {
   page = step ? page + step : 0;
   render();
 }
@@ -59,7 +59,7 @@ function render() {
   show("hosts", el("thead", el("tr", head)), el("tbody", shown.map((host) => row(host, sites))));
   show("count", caption(found.length, shown.length));
   byId("pages").hidden = last === 0;
-  // A disabled button would drop the keyboard's focus.
+  // `aria-disabled` is used because a `disabled` button loses the keyboard focus.
   byId("previous").ariaDisabled = page === 0;
   byId("next").ariaDisabled = page === last;
 }
@@ -76,7 +76,7 @@ function row(host, sites) {
   return el(
     "tr",
     el("th", { scope: "row" }, hostLink(host.host), el("small", about)),
-    el("td", badge(modeOf(host)), el("small", host.cname || few(host.addresses, 1))),
+    el("td", badge(modeOf(host)), el("small", host.cname || abridge(host.addresses, 1))),
     sites.map((name) => cell(host.sites.find((site) => site.name === name))),
   );
 }

@@ -1,17 +1,17 @@
-// Polls the replica, and never lets old data pass for current.
+// Polls the replica, and marks the page as outdated while the replica does not reply.
 
 import { get, getHosts } from "./api.js";
 import { showChart } from "./chart.js";
-import { chooseClient, followAddress, leaveAddress, showDetail } from "./detail.js";
+import { chooseClient, syncDialogWithUrl, clearUrlHash, showDetail } from "./detail.js";
 import { byId, el, show } from "./dom.js";
-import { chosenHost, showHosts, turnPage } from "./hosts.js";
+import { chosenHost, showHosts, changePage } from "./hosts.js";
 import { showPanels } from "./panels.js";
-import { showVerdict } from "./verdict.js";
-import { clock, few, hostHref } from "./words.js";
+import { showSummary } from "./summary.js";
+import { abridge, formatTime, hostHref } from "./format.js";
 
 const INTERVAL = 1000;
 const HIDDEN_INTERVAL = 10_000;
-const PATIENCE = 5000;
+const REPLY_TIMEOUT = 5000;
 
 let updated = null;
 let wake = () => {};
@@ -21,9 +21,9 @@ async function refresh() {
     get("info"), getHosts(), get("drains"), get("changes"), get("imports"), get("answers"), showDetail(),
   ]);
   const clusters = [info.cluster, ...info.peers.map((peer) => peer.cluster)].sort();
-  const about = [few(info.zones, 2), info.replica, info.version].filter(Boolean).join(" · ");
+  const about = [abridge(info.zones, 2), info.replica, info.version].filter(Boolean).join(" · ");
   show("identity", "Seen from ", el("b", info.cluster), el("span.quiet", ` · ${about}`));
-  showVerdict(info, hosts.items, ledger);
+  showSummary(info, hosts.items, ledger);
   showHosts(hosts.items, clusters);
   showChart(answers, info, clusters);
   showPanels(info, ledger, changes.items, imports.items);
@@ -33,31 +33,31 @@ async function refresh() {
 }
 
 function showOutage(cause) {
-  document.body.classList.toggle("frozen", Boolean(cause));
-  const shown = updated ? `What you see is from ${clock(updated)} UTC, and may no longer be true.` : "";
+  document.body.classList.toggle("outdated", Boolean(cause));
+  const shown = updated ? `What you see is from ${formatTime(updated)} UTC, and may no longer be true.` : "";
   for (const id of ["outage", "detail-outage"]) {
     const advice = "Still trying. Another replica's page may work.";
     show(id, cause && [el("strong", `This replica is not answering: ${cause}.`), ` ${shown} ${advice}`]);
   }
-  show("updated", cause ? "Not live" : `Live · ${clock(updated)} UTC`);
+  show("updated", cause ? "Not live" : `Live · ${formatTime(updated)} UTC`);
   if (cause) document.title = "Not answering · gslbdns";
 }
 
-const SILENCE = `no reply in ${PATIENCE / 1000} s`;
-const CAUSES = { TimeoutError: SILENCE, TypeError: "the connection failed", SyntaxError: "its reply is not JSON" };
+const NO_REPLY = `no reply in ${REPLY_TIMEOUT / 1000} s`;
+const CAUSES = { TimeoutError: NO_REPLY, TypeError: "the connection failed", SyntaxError: "its reply is not JSON" };
 
 async function poll() {
   for (;;) {
     const began = performance.now();
-    const watchdog = setTimeout(showOutage, PATIENCE, SILENCE);
+    const watchdog = setTimeout(showOutage, REPLY_TIMEOUT, NO_REPLY);
     try {
       await refresh();
     } catch (error) {
       showOutage(CAUSES[error.name] ?? error.message);
     }
     clearTimeout(watchdog);
-    // A replica that is slow to reply is asked less often.
-    const rest = Math.min(Math.max(INTERVAL, 3 * (performance.now() - began)), PATIENCE);
+    // A replica that is slow to reply is polled less often.
+    const rest = Math.min(Math.max(INTERVAL, 3 * (performance.now() - began)), REPLY_TIMEOUT);
     await new Promise((resolve) => {
       wake = resolve;
       setTimeout(resolve, document.hidden ? HIDDEN_INTERVAL : rest);
@@ -72,7 +72,7 @@ function onSubmit(id, act) {
   });
 }
 
-// A failure here is the next poll's to report.
+// If the request fails, poll at once, because the poll reports outages.
 const refreshDetail = () => showDetail().catch(() => wake());
 
 onSubmit("find", () => {
@@ -83,7 +83,7 @@ onSubmit("ask", () => {
   refreshDetail();
 });
 addEventListener("hashchange", () => {
-  followAddress();
+  syncDialogWithUrl();
   refreshDetail();
 });
 addEventListener("keydown", (event) => {
@@ -92,11 +92,11 @@ addEventListener("keydown", (event) => {
   byId("search").focus();
 });
 document.addEventListener("visibilitychange", () => document.hidden || wake());
-byId("search").addEventListener("input", () => turnPage(0));
-byId("previous").addEventListener("click", () => turnPage(-1));
-byId("next").addEventListener("click", () => turnPage(1));
+byId("search").addEventListener("input", () => changePage(0));
+byId("previous").addEventListener("click", () => changePage(-1));
+byId("next").addEventListener("click", () => changePage(1));
 byId("close").addEventListener("click", () => byId("detail").close());
-byId("detail").addEventListener("close", leaveAddress);
+byId("detail").addEventListener("close", clearUrlHash);
 
-followAddress();
+syncDialogWithUrl();
 poll();

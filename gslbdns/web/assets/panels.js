@@ -1,7 +1,7 @@
 // The lists beside the hosts: clusters, drains and holds, faults, changes and imports.
 
 import { byId, el, show } from "./dom.js";
-import { badge, clock, count, few, hostLink, number, rows } from "./words.js";
+import { abridge, badge, count, formatTime, hostLink, number, rows } from "./format.js";
 
 const CONTACTS = {
   heard: ["good", "Heard"],
@@ -13,25 +13,25 @@ const CONTACTS = {
 export function showPanels(info, ledger, changes, imports) {
   const own = info.ready ? ["good", "Ready"] : ["bad", "Not ready"];
   const here = cluster(info.cluster, own, ["This cluster", info.stale && "source not followed"]);
-  show("peers", rows([here, ...info.peers.map(peer)], 100, (each) => each));
+  show("peers", rows([here, ...info.peers.map(peer)], 100));
   const overrides = [...ledger.drains.map(drain), ...ledger.holds.map(hold)];
-  showIfAny("overrides", overrides, () => rows(overrides, 10, (each) => each));
+  showIfAny("overrides", overrides, () => rows(overrides, 10));
   showIfAny("faults", info.faults, () => rows(info.faults, 10, fault));
   showIfAny("imports", imports, () => importTable(imports));
   const recent = rows(changes.slice(0, 8), 8, (each) => change(each, hostLink(each.host)));
-  show("changes", changes.length ? recent : el("p.quiet", `None since this replica started, at ${clock(info.started)}.`));
+  show("changes", changes.length ? recent : el("p.quiet", `None since this replica started, at ${formatTime(info.started)}.`));
 }
 
 export const change = (each, subject) =>
-  el("div.change", el("time", clock(each.time)), el("span", subject, " ", each.summary));
+  el("div.change", el("time", formatTime(each.time)), el("span", subject, " ", each.summary));
 
 export function drain(each) {
-  const until = each.expires ? `until ${clock(each.expires)} UTC` : "with no expiry";
+  const until = each.expires ? `until ${formatTime(each.expires)} UTC` : "with no expiry";
   return [
     el("b", each.site), " is drained for ", each.host ? hostLink(each.host) : scope(each),
     each.lastResort && ", but stays a last resort",
     each.reason && el("p", each.reason),
-    el("small", `${each.namespace}/${each.name} in ${each.cluster}, since ${clock(each.since)}, ${until}`),
+    el("small", `${each.namespace}/${each.name} in ${each.cluster}, since ${formatTime(each.since)}, ${until}`),
   ];
 }
 
@@ -60,7 +60,7 @@ function peer(each) {
   const heard = each.contact === "heard";
   const silence = Math.round(Math.min(...replicas.map((replica) => replica.silentSeconds)));
   const polled = replicas.length > 0 && replicas.every((replica) => replica.boot === "k8gb");
-  const link = each.linked ? "Direct link" : heard && relays.length ? `Relayed by ${few(relays, 3)}` : "No link";
+  const link = each.linked ? "Direct link" : heard && relays.length ? `Relayed by ${abridge(relays, 3)}` : "No link";
   const facts = [
     polled ? "Runs k8gb, and is asked over DNS" : link,
     heard && !polled && count(live.length, "replica"),
@@ -84,7 +84,7 @@ function importTable(imports) {
     el(
       "tr",
       el("th", { scope: "row" }, `${each.namespace}/${each.name}`, each.notices.map((n) => el("small", n.message))),
-      el("td", few(each.clusters, 4)),
+      el("td", abridge(each.clusters, 4)),
       el("td", badge([each.readyEndpoints ? "good" : "bad", `${number(each.readyEndpoints)} ready`])),
       el("td", each.mode),
     ),

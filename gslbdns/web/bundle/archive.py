@@ -1,15 +1,14 @@
-"""Gathers a replica's state into one archive. The slow part runs off the event loop."""
+"""Packs a replica's state into a tar archive. Encoding and compression run in threads."""
 
 import asyncio
 import io
 import tarfile
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 import msgspec
 
 from gslbdns.kube.store import StoreError
-from gslbdns.model.objects import Kind, Object
 from gslbdns.web.bundle.redaction import clean_object, clean_text, clean_value
 from gslbdns.web.context import WebContext
 from gslbdns.web.host_metrics import render_metrics
@@ -21,7 +20,12 @@ LIST_SECONDS = 30.0
 async def support_bundle(replica: WebContext) -> bytes:
     files = await _state(replica)
     missing: list[str] = []
-    for kind in _kinds(replica):
+    # The watched ConfigMaps are left out: they hold the configs of declared resolvers.
+    seen = {("", "ConfigMap")}
+    for kind in replica.kinds:
+        if kind.group_kind in seen:
+            continue
+        seen.add(kind.group_kind)
         try:
             async with asyncio.timeout(LIST_SECONDS):
                 objects = await replica.store.list(kind)
@@ -35,7 +39,8 @@ async def support_bundle(replica: WebContext) -> bytes:
         else:
             if objects:
                 name = f"{kind.plural}.{kind.group}".rstrip(".")
-                files[f"objects/{name}.json"] = await asyncio.to_thread(_objects, objects)
+                cleaned = map(clean_object, objects)
+                files[f"objects/{name}.json"] = await asyncio.to_thread(_array, cleaned)
     if missing:
         files["missing.txt"] = _lines(missing)
     return await asyncio.to_thread(_pack, f"gslbdns-{replica.config.cluster}", files)
@@ -43,13 +48,14 @@ async def support_bundle(replica: WebContext) -> bytes:
 
 async def _state(replica: WebContext) -> dict[str, bytes]:
     view, info = replica.engine.view, replica.info()
-    # Frozen values, taken in one moment. Decoded entries only: a relayed one may hold anything.
+    # These frozen values are collected without awaiting, so that they are consistent. Entries
+    # that this release only relays are left out, because their secrets cannot be redacted.
     documents = {"config": replica.config, "info": info, "drains": ledger(view)}
     lists: dict[str, Sequence[object]] = {
         "decisions": list(view.decisions.values()),
         "peers": info.peers,
         "imports": list(replica.imports()),
-        "changes": list(replica.journal.recent),
+        "changes": list(replica.decision_log.recent),
         **{
             f"reports/{tag}": list(view.cluster(tag).entries.values())
             for tag in replica.config.clusters
@@ -71,15 +77,6 @@ async def _state(replica: WebContext) -> dict[str, bytes]:
     return await asyncio.to_thread(render)
 
 
-def _kinds(replica: WebContext) -> Iterator[Kind]:
-    """Each that is watched, once. A ConfigMap is a declared resolver's config."""
-    seen = {("", "ConfigMap")}
-    for kind in replica.kinds:
-        if kind.group_kind not in seen:
-            seen.add(kind.group_kind)
-            yield kind
-
-
 def _plain(value: object) -> object:
     return clean_value(msgspec.to_builtins(value))
 
@@ -89,12 +86,8 @@ def _pretty(value: object) -> bytes:
 
 
 def _array(items: Iterable[object]) -> bytes:
-    """An item on each line, for grep."""
+    """A JSON array with one item on each line, for grep."""
     return b"[\n%b\n]\n" % b",\n".join(map(msgspec.json.encode, items))
-
-
-def _objects(objects: Sequence[Object]) -> bytes:
-    return _array(map(clean_object, objects))
 
 
 def _lines(lines: Iterable[str]) -> bytes:

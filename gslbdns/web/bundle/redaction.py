@@ -1,7 +1,7 @@
-"""Takes secrets out of what goes into a support bundle.
+"""Redacts secrets from a support bundle.
 
-Anyone may put a token anywhere in an object, so there a text stays only in a field that is known
-to be harmless. Our own values have fixed fields, and lose those that may hold a secret.
+A Kubernetes object may hold a token in any field, so only the strings in allow-listed fields are
+kept. The model's values have known fields, so only the fields that may hold a secret are redacted.
 """
 
 import re
@@ -51,7 +51,7 @@ def clean_text(text: str) -> str:
 
 
 def clean_value(value: Any, field: str = "") -> Any:
-    """One of our own values, as plain data."""
+    """Redact a model value that has been converted to dictionaries and lists."""
     if value and field in ("headers", "body", "bodyContains", "caBundle", "annotations"):
         return REDACTED
     if isinstance(value, dict):
@@ -78,7 +78,7 @@ def _clean_part(value: Any, field: str, depth: int, *, trusted: bool) -> Any:
     if not isinstance(value, dict):
         return value
     if field == "probe":
-        # A header that is indented wrongly looks like a field.
+        # Drop unknown keys: a wrongly indented header looks like a field of the probe.
         value = {key: each for key, each in value.items() if key in _PROBE_FIELDS}
     trusted = trusted or field in _HARMLESS_MAPS
     return {

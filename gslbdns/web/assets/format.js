@@ -1,4 +1,4 @@
-// How states, counts and times are written.
+// Formats states, counts and times.
 
 import { el } from "./dom.js";
 
@@ -11,7 +11,7 @@ const MODES = {
   Empty: ["bad", "Empty answer"],
   ServFail: ["bad", "SERVFAIL"],
 };
-// A site's role or, where that is Down, its health.
+// The tone and label for a site's role or, if the role is Down, for its health.
 const SITES = {
   Serving: ["good", "Serving"],
   FailedOpen: ["warn", "Failed open"],
@@ -43,13 +43,13 @@ export const number = (n) => n.toLocaleString("en");
 
 export const count = (n, one, many = `${one}s`) => `${number(n)} ${n === 1 ? one : many}`;
 
-export function few(items, most) {
+export function abridge(items, most) {
   const rest = items.length - most;
   return items.slice(0, most).join(", ") + (rest > 0 ? ` and ${number(rest)} more` : "");
 }
 
-/** In UTC, as the logs are. The date is given unless it is today's. */
-export function clock(moment) {
+/** Formats a time in UTC, like the logs. Today's date is left out. */
+export function formatTime(moment) {
   const text = new Date(moment).toISOString();
   const today = text.slice(0, 10) === new Date().toISOString().slice(0, 10);
   return text.slice(today ? 11 : 0, 19).replace("T", " ");
@@ -59,8 +59,8 @@ export const hostHref = (host) => `#${new URLSearchParams({ host })}`;
 
 export const hostLink = (host) => el("a", { href: hostHref(host) }, host);
 
-/** A list of at most `most` items, which says how many it leaves out. */
-export function rows(items, most, render) {
+/** Lists the first `most` items, followed by a count of the rest. */
+export function rows(items, most, render = (item) => item) {
   const rest = items.length - most;
   return el(
     "ul.rows",

@@ -1,4 +1,4 @@
-"""Logs, counts and remembers each change of a decision."""
+"""Logs each change of a host's decision, and keeps recent changes and failover counts."""
 
 import logging
 import time
@@ -10,20 +10,20 @@ from gslbdns.model.explanation import ShownChange, timestamp
 
 KEPT_FOR_EACH_HOST = 10
 PER_STEP = 100
-"""Besides as many as the step has added, so that a backlog shrinks."""
+"""Changes logged in one step. A busy step also logs as many as it queued, to shrink a backlog."""
 MAX_DELAY = 3.0
-"""Seconds for which the log may wait while thousands of answers are being changed."""
+"""Seconds for which logging may be put off while the engine is busy."""
 
 log = logging.getLogger(__name__)
 
 
-class Journal:
+class DecisionLog:
     def __init__(self) -> None:
         self.failovers: Counter[str] = Counter()
         """By host: how often a site has left the answer."""
         self.recent: deque[ShownChange] = deque(maxlen=200)
         self.revision = 0
-        """Advances whenever any decision, or the evidence shown beside one, may differ."""
+        """Increases whenever a decision or its evidence may have changed. Used as an ETag."""
         self._added = 0
         self._by_host: dict[str, tuple[ShownChange, ...]] = {}
         self._unwritten: deque[tuple[float, str, Decision | None, Decision | None]] = deque()
@@ -32,17 +32,17 @@ class Journal:
         return self._by_host.get(host, ())
 
     def record(self, effects: Effects, *, ready: bool) -> None:
-        """What changes before the replica is ready has never been answered, and is not news."""
+        """Queue a step's changes. Those before the replica is ready were never served."""
         self.revision += bool(effects.decisions or effects.entries or effects.staleness)
         self._added = len(effects.decisions)
         if ready and effects.decisions:
             when = time.monotonic(), timestamp(time.time())
             self._unwritten += ((*when, *change) for change in effects.decisions)
 
-    def write(self, *, hurried: bool) -> bool:
-        """`hurried`: answers are waiting, and they come first. Returns whether more is left."""
-        due = time.monotonic() - (MAX_DELAY if hurried else 0)
-        for _ in range(PER_STEP + self._added * hurried):
+    def write(self, *, busy: bool) -> bool:
+        """Log queued changes, only overdue ones if `busy`. Returns whether any are left."""
+        due = time.monotonic() - (MAX_DELAY if busy else 0)
+        for _ in range(PER_STEP + self._added * busy):
             if not self._unwritten or self._unwritten[0][0] > due:
                 break
             self._write(*self._unwritten.popleft()[1:])
@@ -50,7 +50,7 @@ class Journal:
 
     def _write(self, when: str, before: Decision | None, after: Decision | None) -> None:
         decision = after or before
-        if decision is None or (before and after and _gist(before) == _gist(after)):
+        if decision is None or (before and after and _significant(before) == _significant(after)):
             return
         host = decision.host
         was, now = before.serving if before else (), after.serving if after else ()
@@ -69,8 +69,8 @@ class Journal:
         log.log(level, "%s %s", host, change.summary, extra={"fields": fields})
 
 
-def _gist(decision: Decision) -> object:
-    """Endpoint counts, and the weights that follow them, change too often to be logged."""
+def _significant(decision: Decision) -> object:
+    """Leaves out endpoint counts and the weights derived from them, which change too often."""
     return (
         decision.mode,
         decision.answer.cname,

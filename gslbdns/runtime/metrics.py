@@ -1,24 +1,21 @@
-"""The replica's own metrics, read at scrape time. Those of each host are in `host_metrics`."""
+"""The replica's own metrics, read at scrape time. Per-host series are in `web.host_metrics`."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import get_args
 
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from gslbdns.feature.interface import Context
 from gslbdns.feature.metrics import gauge, labelled
 from gslbdns.model.info import PeerInfo
 from gslbdns.model.report import Contact
+from gslbdns.runtime.replica import Replica
 
 
 @dataclass(eq=False)
 class ReplicaCollector(Collector):
-    replica: Context
-    task_failures: Mapping[str, int]
-    config_is_current: Callable[[], bool]
-    certificate_expiry: Callable[[], float | None]
+    replica: Replica
 
     def collect(self) -> Iterator[Metric]:
         replica, view = self.replica, self.replica.engine.view
@@ -32,14 +29,14 @@ class ReplicaCollector(Collector):
         yield gauge("source_stale_seconds", "How long it could not be followed.", status.stale_for)
         yield gauge("saved_state_in_use", "1 while answers rest on it.", info.saved_state)
         yield gauge("faults", "Things wrong now; `get info` lists them.", len(replica.faults()))
-        yield gauge("config_current", "1 if the file is in force.", self.config_is_current())
+        yield gauge("config_current", "1 if the file is in force.", not replica.reloader.faults)
         yield gauge("hosts", "Hosts with a decision.", info.hosts)
         yield gauge("probes", "Probes that this replica runs.", status.probes)
-        if expiry := self.certificate_expiry():
+        if replica.fleet and (expiry := replica.fleet.certificate_expiry):
             text = "When the fleet certificate, or its CA, expires."
             yield gauge("certificate_expiry_timestamp_seconds", text, expiry)
         text = "Errors that a task has survived."
-        yield labelled("task_failures_total", text, self.task_failures, "task")
+        yield labelled("task_failures_total", text, replica.supervisor.failures, "task")
         yield from _peers(info.peers)
 
         disagreeing = dict.fromkeys(replica.config.clusters, 0)

@@ -3,7 +3,7 @@ from gslbdns.web.trace_replies import parse_trace
 from tests.lab.objects import key_of, resource
 
 
-def test_a_question_of_a_later_release_still_says_who_replies_and_for_how_long():
+def test_a_trace_from_a_later_release_keeps_its_boot_and_ttl():
     spec = {"ask": "Later", "boot": "b1", "ttlSeconds": 5}
     obj = resource("ops.gslbdns.io/v1alpha1", "Trace", "t", metadata={"uid": "u"}, spec=spec)
     request = parse_trace(RawObject(key_of(obj), obj, ""))
