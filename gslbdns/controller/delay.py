@@ -1,17 +1,17 @@
-"""Holds back work that would compete with a change on its way to the nameservers."""
+"""Debounces background work, so that it does not slow down a change of answers."""
 
 import asyncio
 import math
 from collections.abc import Callable
 
 QUIET_SECONDS = 0.2
-PATIENCE_SECONDS = 2.0
+MAX_DELAY_SECONDS = 2.0
 
 
 class Delay:
-    """Work may start once it and the last change are both QUIET_SECONDS old.
+    """Work may start once it has waited QUIET_SECONDS, and nothing has changed for as long.
 
-    Changes that never stop hold it back for PATIENCE_SECONDS at most.
+    Continuous changes delay the work by MAX_DELAY_SECONDS at most.
     """
 
     def __init__(self, wake: Callable[[], None]) -> None:
@@ -27,18 +27,18 @@ class Delay:
         return now - self._changed >= QUIET_SECONDS
 
     def is_over(self, now: float) -> bool:
-        """Ask while there is work. After a no, `wake` is called when it is time to ask again."""
+        """Call only while there is work. After a False, `wake` says when to call again."""
         if self._waiting_since is None:
             self._waiting_since = now
         since = self._waiting_since
-        due = min(max(self._changed, since) + QUIET_SECONDS, since + PATIENCE_SECONDS)
+        due = min(max(self._changed, since) + QUIET_SECONDS, since + MAX_DELAY_SECONDS)
         if now < due and self._timer is None:
-            self._timer = asyncio.get_running_loop().call_later(due - now, self._ring)
+            self._timer = asyncio.get_running_loop().call_later(due - now, self._on_timer)
         return now >= due
 
     def done(self) -> None:
         self._waiting_since = None
 
-    def _ring(self) -> None:
+    def _on_timer(self) -> None:
         self._timer = None
         self._wake()

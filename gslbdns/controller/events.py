@@ -1,4 +1,4 @@
-"""Kubernetes Events: their form, and the turns of a decision that deserve one."""
+"""Decides which notices and changes of a decision get a Kubernetes Event, and builds it."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,50 +9,50 @@ from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key, Kind, Object
 
 MAX_NOTICES = 10
-"""Events about one object's state."""
+"""The most notices of one object that get an Event."""
 
 
 class Reporter:
-    """Emits an Event when something begins, and none while it lasts."""
+    """Emits one Event when a notice or an outage begins, and no more while it lasts."""
 
     def __init__(self, emit: Callable[[Event], None]) -> None:
         self._emit = emit
-        self._told: dict[Key, tuple[int, ...]] = {}
+        self._emitted: dict[Key, tuple[int, ...]] = {}
         self._down: dict[Key, set[str]] = {}
 
     def noticed(self, kind: Kind, key: Key, uid: str, notices: Sequence[Notice]) -> None:
         """`uid` is empty once the object is gone."""
         if not uid:
             self._down.pop(key, None)
-        told = self._told.pop(key, ())
+        emitted = self._emitted.pop(key, ())
         current = {hash((uid, notice)): notice for notice in notices[:MAX_NOTICES]}
-        for mark, notice in current.items():
-            if mark not in told:
+        for hashed, notice in current.items():
+            if hashed not in emitted:
                 self._emit(Event(kind, key, uid, notice.reason, notice.message, standing=True))
         if current:
-            self._told[key] = tuple(current)
+            self._emitted[key] = tuple(current)
 
     def turned(self, kind: Kind, key: Key, uid: str, before: Decision, after: Decision) -> None:
-        if (turn := turn_of(before, after)) is None:
+        if (change := turn_of(before, after)) is None:
             return
-        if turn.reason == "AllSitesDown":
+        if change.reason == "AllSitesDown":
             self._down.setdefault(key, set()).add(after.host)
-        elif turn.reason == "Recovered":
+        elif change.reason == "Recovered":
             if after.host not in self._down.get(key, ()):
                 return  # A new host that comes up has not recovered from anything.
             self._down[key].remove(after.host)
-        warning = turn.reason in ("AllSitesDown", "FailedOver")
-        self._emit(Event(kind, key, uid, turn.reason, turn.message, warning))
+        warning = change.reason in ("AllSitesDown", "FailedOver")
+        self._emit(Event(kind, key, uid, change.reason, change.message, warning))
 
     def forget(self) -> list[Key]:
-        """Returns the objects whose notices will be told again."""
-        keys = list(self._told)
-        self._told.clear()
+        """Let every notice be emitted again. Returns the objects that have notices."""
+        keys = list(self._emitted)
+        self._emitted.clear()
         return keys
 
 
 def event_object(event: Event, now: str, nonce: int) -> Object:
-    """A standing Event's name follows from its text, so a new leader can see that it exists."""
+    """A `standing` Event is named by a digest of its text, so a new leader does not repeat it."""
     key = event.key
     suffix = digest([event.uid, event.reason, event.message, event.standing or nonce])
     return {
@@ -76,7 +76,7 @@ def event_object(event: Event, now: str, nonce: int) -> Object:
 
 
 def turn_of(before: Decision, after: Decision) -> Notice | None:
-    """What a change of decision means to the host's owner, if it is worth telling."""
+    """The Event's reason and message for a changed decision, or None if it needs no Event."""
     was, now = ", ".join(before.serving), ", ".join(after.serving)
     if before.is_up != after.is_up:
         if after.is_up:
@@ -90,7 +90,7 @@ def turn_of(before: Decision, after: Decision) -> Notice | None:
 
 
 def why_not(decision: Decision) -> str:
-    """Why sites are out of use, in the words of `gslbdns explain`."""
+    """Why each unused site is left out, in the terms that `gslbdns explain` uses."""
     out = (site for site in decision.sites if site.role not in ("Serving", "Standby"))
     causes = ", ".join(f"{site.name} is {site.status}" for site in out)
     return causes or "no cluster reports a preferred site"

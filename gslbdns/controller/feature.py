@@ -1,4 +1,4 @@
-"""Feeds the planners from a running replica."""
+"""The controller feature: gives the planners the replica's objects and decisions."""
 
 import asyncio
 import time
@@ -6,31 +6,23 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gslbdns.controller.crd_discovery import CrdDiscovery
-from gslbdns.controller.delay import PATIENCE_SECONDS, Delay
+from gslbdns.controller.crd_discovery import discover_crds
+from gslbdns.controller.delay import MAX_DELAY_SECONDS, Delay
 from gslbdns.controller.kinds import CONFIG_MAP, DEPLOYMENT, RESOLVER, RESOLVER_INFO
 from gslbdns.controller.planners.gslbs import GslbPlanner, PlannerSettings
 from gslbdns.controller.planners.installation import PARSERS, InstallationPlanner
-from gslbdns.controller.resolver_info import ResolverInfoWriter
+from gslbdns.controller.resolver_info import publish_resolver_info
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.kube.api.store import KubernetesStore
-from gslbdns.kube.kinds import (
-    DNS_ENDPOINT,
-    DRAIN,
-    GSLB,
-    GSLB_KINDS,
-    HOST_POLICY,
-    INGRESS,
-    SERVICE,
-)
+from gslbdns.kube.kinds import DNS_ENDPOINT, DRAIN, GSLB, GSLB_KINDS, INGRESS, SERVICE
 from gslbdns.kube.objects.parsing import ParsedChange
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Key
+from gslbdns.model.objects import Key, Kind
 
 GSLBS_PER_STEP = 25
-SURVEY_SECONDS = 1.0
+RECONCILE_SECONDS = 1.0
 
 
 class Controller(Feature):
@@ -40,6 +32,7 @@ class Controller(Feature):
         config, settings = context.config, context.config.controller
         self._context = context
         self._writer = writer
+        self._store = store
         workloads = (DEPLOYMENT, CONFIG_MAP) if settings.resolvers else ()
         own = () if settings.declared else (RESOLVER, RESOLVER_INFO, *workloads)
         self.kinds = [replace(kind, namespace=config.namespace) for kind in own]
@@ -57,10 +50,9 @@ class Controller(Feature):
             ),
             config.namespace,
         )
-        crds = (RESOLVER_INFO, RESOLVER, GSLB, DRAIN, HOST_POLICY, DNS_ENDPOINT)
-        self._crd_discovery = CrdDiscovery(store, config.namespace, writer.write_errors, crds)
-        self._resolver_info = ResolverInfoWriter(context, writer, self._crd_discovery)
-        self._surveyed = self._settled = 0.0
+        self._crds: set[Kind] = set()
+        """The kinds whose CRDs have been found installed."""
+        self._reconciled_at = self._engine_idle_at = 0.0
         self._leading = False
         self._delay = Delay(context.wake)
 
@@ -82,13 +74,13 @@ class Controller(Feature):
             self._leading = not self._leading
             self._gslbs.report_again()
         if not effects.busy:
-            self._settled = now
-        elif now - self._settled < PATIENCE_SECONDS:
-            return  # A busy engine's decisions may lag behind the views.
-        interval = SURVEY_SECONDS if self._delay.is_quiet(now) else PATIENCE_SECONDS
-        if now - self._surveyed >= interval:
-            self._surveyed = now
-            self._survey(now)
+            self._engine_idle_at = now
+        elif now - self._engine_idle_at < MAX_DELAY_SECONDS:
+            return  # A busy engine's decisions may lag behind the catalog's Gslbs.
+        interval = RECONCILE_SECONDS if self._delay.is_quiet(now) else MAX_DELAY_SECONDS
+        if now - self._reconciled_at >= interval:
+            self._reconciled_at = now
+            self._reconcile_installation(now)
         if self._gslbs.has_work and self._delay.is_over(now):
             if self._gslbs.plan(context.engine.view.decisions, GSLBS_PER_STEP):
                 asyncio.get_running_loop().call_soon(context.wake)
@@ -99,18 +91,19 @@ class Controller(Feature):
         return self._installation.faults
 
     async def run(self) -> None:
+        namespace, writer, crds = self._context.config.namespace, self._writer, self._crds
         async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self._crd_discovery.run())
-            tasks.create_task(self._resolver_info.run())
+            tasks.create_task(discover_crds(self._store, namespace, writer.write_errors, crds))
+            tasks.create_task(publish_resolver_info(self._context, writer, crds))
 
-    def _survey(self, now: float) -> None:
+    def _reconcile_installation(self, now: float) -> None:
         context, installation = self._context, self._installation
-        config, view, found = context.config, context.engine.view, self._crd_discovery.found
+        config, view, crds = context.config, context.engine.view, self._crds
         if not config.controller.declared:
-            installation.plan_resolvers(config, found, self._gslbs.demand, now)
+            installation.plan_resolvers(config, crds, self._gslbs.demand, now)
             status = view.status()
             installation.plan_drains(config.cluster, view.drains, status.unix_time)
-            if DNS_ENDPOINT in found:
+            if DNS_ENDPOINT in crds:
                 installation.plan_delegations(config, status.glue)
         geoip = next((str(f) for f in context.faults() if f.code == "GeoipUnreadable"), "")
-        self._gslbs.configure(PlannerSettings(config, installation.declared, geoip, GSLB in found))
+        self._gslbs.configure(PlannerSettings(config, installation.declared, geoip, GSLB in crds))

@@ -4,7 +4,6 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from gslbdns.controller.writing.backlog import Plans
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
@@ -38,7 +37,10 @@ class Multicluster(Feature):
     def __init__(self, context: Context, writer: Writer | None) -> None:
         self._context = context
         self._config = config = context.config
-        self._plans = _planner(writer) if writer else None
+        # The planner owns its kinds whatever the settings, to delete what earlier ones created.
+        owns = (SERVICE, ENDPOINT_SLICE, SERVICE_IMPORT)
+        statuses = (SERVICE_IMPORT, SERVICE_EXPORT, IMPORT_POLICY)
+        self._plans = writer.planner(PLANNER, owns, statuses) if writer else None
         problem = self._plans.problem if self._plans else None
         self._services = ClusterSet(config, may_probe=self._may_probe, problem=problem)
         self._peers = Peers(self._services, context.wake)
@@ -74,10 +76,10 @@ class Multicluster(Feature):
         if not source.synced:
             return
         exporting = self._services.settings.export
-        self._peers.follow(engine, effects.entries, self._config.peers if exporting else ())
+        self._peers.sync(engine, effects.entries, self._config.peers if exporting else ())
         if self._plans:
             self._services.reconsider(self._plans.take_changed())
-        # A kind that cannot be read looks empty, which must not have any import deleted.
+        # A kind that cannot be read looks empty, and that must not cause an import's deletion.
         partial = source.partial or not source.unreadable.isdisjoint(self.kinds)
         update = self._services.flush(NAMES_PER_STEP, partial=partial)
         settled = not update.busy and (engine.state.ready or not exporting)
@@ -105,7 +107,7 @@ class Multicluster(Feature):
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._peers.prober.run())
-            tasks.create_task(self._peers.keep_stepping())
+            tasks.create_task(self._peers.wake_while_probing())
             tasks.create_task(self._lookups.run())
             tasks.create_task(check_overrides(self._context, self._services))
 
@@ -115,12 +117,3 @@ class Multicluster(Feature):
     def _resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         self._services.resolved(hostname, addresses)
         self._context.wake()
-
-
-def _planner(writer: Writer) -> Plans:
-    """It owns its kinds whatever the switches say, so as to remove what one has left behind."""
-    return writer.planner(
-        PLANNER,
-        owns=(SERVICE, ENDPOINT_SLICE, SERVICE_IMPORT),
-        statuses=(SERVICE_IMPORT, SERVICE_EXPORT, IMPORT_POLICY),
-    )

@@ -1,4 +1,4 @@
-"""Metrics of imports and exports. The listener's own come from the nameserver's collector."""
+"""Metrics of imports and exports. `nameserver.metrics` has those of the DNS listener."""
 
 from collections import Counter
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Passes the peers' exports from the engine to the cluster set, and probes the silent ones'."""
+"""Passes peers' exports from the engine to the ClusterSet, and probes silent peers' endpoints."""
 
 import asyncio
 import time
@@ -25,37 +25,37 @@ class Peers:
         self._wake = wake
         self._probing = asyncio.Event()
 
-    async def keep_stepping(self) -> None:
-        """Tries fall due more often than an idle replica steps."""
+    async def wake_while_probing(self) -> None:
+        """Liveness probes fall due more often than an idle replica steps."""
         while await self._probing.wait():
             await asyncio.sleep(_STEP_SECONDS)
             self._wake()
 
-    def follow(
+    def sync(
         self, view: EngineView, changed: Collection[tuple[str, EntryKey]], peers: Collection[str]
     ) -> None:
         """`changed` has the cluster and key of each entry that the last step changed."""
-        exchange, followed, now = self._exchange, self._exchange.peers, time.monotonic()
-        for peer in followed.difference(peers):
+        exchange, previous, now = self._exchange, self._exchange.peers, time.monotonic()
+        for peer in previous.difference(peers):
             exchange.forget(peer)
         clusters = {peer: view.cluster(peer) for peer in peers}
         for peer, (contact, known, entries) in clusters.items():
             exchange.set_contact(peer, contact, now)
             if known and not exchange.is_known(peer):
                 exchange.set_all_exports(peer, _exports(entries))
-            elif peer not in followed:
+            elif peer not in previous:
                 for name, export in _exports(entries).items():
                     exchange.set_export(peer, name, export)
-        if not followed.issuperset(peers):
+        if not previous.issuperset(peers):
             exchange.restore_exports(self._inventory)
         for peer, key in changed:
             if isinstance(key, ExportKey) and peer in clusters:
                 name, entry = Name(key.namespace, key.name), clusters[peer].entries.get(key)
                 exchange.set_export(peer, name, entry if isinstance(entry, Export) else None)
         exchange.step(now)
-        self._order_probes()
+        self._update_prober()
 
-    def _order_probes(self) -> None:
+    def _update_prober(self) -> None:
         started, stopped = self._exchange.orders.take()
         for probe in stopped:
             self.prober.stop(probe)
@@ -69,7 +69,7 @@ class Peers:
     def _probed(self, probe: Probe, outcome: Outcome) -> None:
         if self._exchange.record(probe, outcome, time.monotonic()):
             self._wake()
-        self._order_probes()
+        self._update_prober()
 
 
 def _exports(entries: Mapping[EntryKey, Entry]) -> dict[Name, Export]:
