@@ -1,1 +1,1 @@
-"""The pure middle. From outside, only `engine`, `effects`, `view` and `snapshot` are imported."""
+"""Decides every answer, with no I/O. Its interface is `engine`, `effects`, `view`, `snapshot`."""

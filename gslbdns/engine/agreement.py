@@ -1,4 +1,4 @@
-"""A digest of every answer, small enough for a heartbeat, by which nameservers compare notes."""
+"""A digest of a replica's answers. Heartbeats carry it, so that replicas can compare answers."""
 
 import zlib
 from functools import lru_cache
@@ -8,40 +8,40 @@ from gslbdns.fleet.codec import encode
 from gslbdns.model.answer import Answer
 
 BUCKETS = 32
-WIDTH = 3
+BUCKET_BYTES = 3
 
 
-class Digest:
-    """Hosts fall into buckets, so that a difference elsewhere seldom casts doubt on a host."""
+class AnswersDigest:
+    """Hosts are hashed into buckets, so that one differing host implicates few of the others."""
 
     def __init__(self) -> None:
         self._value = 0
 
     def __bytes__(self) -> bytes:
-        return self._value.to_bytes(BUCKETS * WIDTH, "little")
+        return self._value.to_bytes(BUCKETS * BUCKET_BYTES, "little")
 
     def replace(self, host: str, old: Answer | None, new: Answer | None) -> None:
         if old == new:
             return
-        opening = b"[%b," % encode(host)
+        prefix = b"[%b," % encode(host)
         for answer in filter(None, (old, new)):
-            hashed = blake2b(opening + _closing(answer), digest_size=WIDTH).digest()
+            hashed = blake2b(prefix + _json_suffix(answer), digest_size=BUCKET_BYTES).digest()
             self._value ^= int.from_bytes(hashed) << 8 * _offset(host)
 
 
 @lru_cache(maxsize=1024)
-def _closing(answer: Answer) -> bytes:
-    """What is hashed is the JSON of `[host, answer]`, and many hosts have one answer."""
+def _json_suffix(answer: Answer) -> bytes:
+    """The end of the hashed JSON, `[host, answer]`. Cached, because many hosts share an answer."""
     return encode(answer) + b"]"
 
 
 def agree(ours: bytes, theirs: bytes, host: str | None) -> bool | None:
-    """About one host, or about all. None where either replica gives no answers yet."""
+    """Whether two digests match for `host`, or for all hosts. None if a replica is not ready."""
     if not ours or len(ours) != len(theirs):
         return None
-    part = slice(None) if host is None else slice(_offset(host), _offset(host) + WIDTH)
+    part = slice(None) if host is None else slice(_offset(host), _offset(host) + BUCKET_BYTES)
     return ours[part] == theirs[part]
 
 
 def _offset(host: str) -> int:
-    return zlib.crc32(host.encode()) % BUCKETS * WIDTH
+    return zlib.crc32(host.encode()) % BUCKETS * BUCKET_BYTES

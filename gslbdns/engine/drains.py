@@ -1,33 +1,35 @@
-"""Carries this cluster's Drain objects into the ledger, and says which drains are in force."""
+"""Reconciles this cluster's Drain objects with the ledger, and tracks the drains in force.
+
+Each version of a drain is stamped with the installation that wrote it and with the incumbent of
+its tag (see `fleet.incumbents`). If the two differ, a clone may have written the version.
+"""
 
 from collections.abc import Collection, Sequence
 
 from msgspec.structs import replace
 
-from gslbdns.engine.ledger import Ledger
+from gslbdns.engine.ledger import FleetLedger
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain, Hold, Lift
 from gslbdns.model.keys import DrainKey, EntryKey, parse_key
 from gslbdns.policy.claims import by_seniority
 
-RECHECK = 5.0
-"""Objects are compared with the ledger when they change, and otherwise only this often: a
-sibling that has seen a deletion first must not be contradicted at once."""
+RESYNC = 5.0
+"""Unchanged objects are reconciled only this often, so that a replica whose watch lags does not
+at once revert a deletion that its sibling has seen."""
 MAX_ENDED_UIDS = 8
 
 
 class Drains:
-    def __init__(self, fleet: Fleet, ledger: Ledger) -> None:
+    def __init__(self, fleet: Fleet, ledger: FleetLedger) -> None:
         self.unreadable: Collection[DrainKey] = ()
-        """The keys of Drain objects that exist, but are invalid. Their drains stand."""
+        """The Drain objects that exist but are invalid. Their drains are left as they are."""
         self._fleet = fleet
         self._ledger = ledger
         self._objects: dict[EntryKey, Drain] = {}
         self._lifts: dict[EntryKey, Lift] = {}
-        self._names = "", ""
-        """This installation and the incumbent, when the ledger's drains were last given both."""
-        self._unsigned: set[DrainKey] = set()
-        """The keys of the drains that this replica began before it knew its installation."""
+        self._last_stamp = "", ""
+        self._unstamped: set[DrainKey] = set()
         self._due = fleet.now
         self._revision = -1
         self._active: set[Drain] = set()
@@ -35,13 +37,12 @@ class Drains:
         self._by_host: dict[str, list[Drain]] = {}
 
     def on(self, host: str) -> Sequence[Drain]:
-        """Those in force that name the host, or no host."""
+        """The drains in force that name this host, or name no host."""
         general, own = self._by_host.get("", ()), self._by_host.get(host)
         return sorted((*general, *own), key=lambda drain: drain.key) if own else general
 
     @property
-    def is_behind(self) -> bool:
-        """A drain has changed in the ledger since the last step."""
+    def is_behind_ledger(self) -> bool:
         return self._revision != self._ledger.drains_revision
 
     def observe(self, key: EntryKey, entry: Drain | Lift | None) -> None:
@@ -49,32 +50,33 @@ class Drains:
         self._lifts.pop(key, None)
         if isinstance(entry, Drain):
             self._objects[key] = entry
-            self._ledger.note_objects([entry.key])
+            self._ledger.track_objects(added={entry.key})
         elif entry is not None:
             self._lifts[key] = entry
-        self.recheck()
+        self.resync_soon()
 
-    def recheck(self) -> None:
+    def resync_soon(self) -> None:
         self._due = self._fleet.now
 
-    def step(self, *, trusted: bool, whole: bool) -> set[Drain]:
-        """`trusted`: the objects are current. `whole`: a missing one is really gone.
-
-        Returns the drains that have come into force or gone out of it.
-        """
-        self._sign_late()
-        if trusted and self._fleet.now >= self._due:
-            self._due = self._fleet.now + RECHECK
-            self._undo_a_clones_drains()
+    def step(self, *, synced: bool) -> set[Drain]:
+        """Returns the drains that have come into force or gone out of force."""
+        self._complete_stamps()
+        fleet = self._fleet
+        may_reconcile = synced and not (fleet.source.stale or fleet.catching_up or fleet.is_clone)
+        if may_reconcile and fleet.now >= self._due:
+            self._due = fleet.now + RESYNC
+            self._undo_clone_changes()
             for wanted in self._objects.values():
                 self._begin_if_new(wanted)
             self._apply_lifts()
-            if whole:
+            if not fleet.source.partial:
                 self._end_deleted()
-        self._follow_ledger()
+        if self.is_behind_ledger:
+            self._revision = self._ledger.drains_revision
+            self._active = {d for d in self._ledger.drains.values() if d.state == "active"}
         expired = {drain for drain in self._active if self._has_expired(drain)}
-        for drain in filter(self._may_end_for_all, expired):
-            self._ledger.move(drain, "lifted")
+        for drain in filter(self._may_publish_expiry, expired):
+            self._ledger.set_state(drain, "lifted")
         in_force = self._active - expired
         changed = in_force ^ self._in_force
         if changed:
@@ -83,17 +85,12 @@ class Drains:
                 self._by_host.setdefault(drain.host, []).append(drain)
         return changed
 
-    def _follow_ledger(self) -> None:
-        if self.is_behind:
-            self._revision = self._ledger.drains_revision
-            self._active = {d for d in self._ledger.drains.values() if d.state == "active"}
-
     def _begin_if_new(self, wanted: Drain) -> None:
         known = self._ledger.drains.get(wanted.key)
         if known is None:
             self._begin(wanted)
         elif _has_ended(wanted, known):
-            return  # A lagging sibling still sees it, or a backup has brought it back.
+            return  # The object was deleted, but the watch lags or a backup has restored it.
         elif known.state != "deleted" and _spec(known) == wanted:
             return
         elif known.state != "deleted" and replace(_spec(known), last_resort=True) == wanted:
@@ -106,16 +103,16 @@ class Drains:
     def _begin(self, drain: Drain) -> None:
         self._ledger.begin(self._next_version(drain))
         if not self._fleet.installation:
-            self._unsigned.add(drain.key)
+            self._unstamped.add(drain.key)
 
     def _next_version(self, drain: Drain) -> Drain:
-        """An unsigned version, such as one by 0.1, is taken to be the incumbent's."""
-        signed, known = self._signed(drain), self._ledger.drains.get(drain.key)
-        if known and not known.installation and signed.installation != signed.incumbent:
-            return replace(signed, displaced=replace(known, displaced=None))
-        return signed
+        stamped, known = self._stamped(drain), self._ledger.drains.get(drain.key)
+        # An unstamped version, as version 0.1 writes them, is assumed to be the incumbent's.
+        if known and not known.installation and stamped.installation != stamped.incumbent:
+            return replace(stamped, displaced=replace(known, displaced=None))
+        return stamped
 
-    def _signed(self, drain: Drain) -> Drain:
+    def _stamped(self, drain: Drain) -> Drain:
         ours = self._fleet.installation
         return replace(drain, installation=ours, incumbent=ours and self._incumbent)
 
@@ -126,19 +123,19 @@ class Drains:
     def _own_drains(self) -> list[Drain]:
         return [d for d in self._ledger.drains.values() if d.cluster == self._fleet.tag]
 
-    def _sign_late(self) -> None:
-        """Completes the versions written before this replica knew its uid or its peers' note."""
-        names = ours, _ = self._fleet.installation, self._incumbent
-        if ours and (self.is_behind or names != self._names):
+    def _complete_stamps(self) -> None:
+        """Stamp the versions written before this replica knew its installation or the incumbent."""
+        stamp = ours, _ = self._fleet.installation, self._incumbent
+        if ours and (self.is_behind_ledger or stamp != self._last_stamp):
             for drain in self._own_drains():
-                is_ours = drain.installation == ours or drain.key in self._unsigned
+                is_ours = drain.installation == ours or drain.key in self._unstamped
                 if is_ours and not drain.incumbent:
-                    self._ledger.merge([self._signed(drain)])
-            self._names, self._unsigned = names, set()
+                    self._ledger.merge([self._stamped(drain)])
+            self._last_stamp, self._unstamped = stamp, set()
 
-    def _undo_a_clones_drains(self) -> None:
-        """While the incumbent is unheard, nobody can tell a clone from a rebuilt cluster, so its
-        Drain objects count. The incumbent that returns restores what they displaced."""
+    def _undo_clone_changes(self) -> None:
+        """While the incumbent is lost, a clone looks like a rebuilt cluster, so its Drain objects
+        count. When the incumbent returns, it restores the versions that they displaced."""
         ours = self._fleet.installation
         for drain in self._own_drains() if ours and ours == self._incumbent else ():
             if drain.incumbent == ours != drain.installation:
@@ -149,14 +146,14 @@ class Drains:
         for key in sorted(gone):
             known = self._ledger.drains.get(key)
             if known is not None and known.state != "deleted":
-                self._ledger.move(self._next_version(known), "deleted")
-        self._ledger.forget_objects(gone)
+                self._ledger.set_state(self._next_version(known), "deleted")
+        self._ledger.track_objects(removed=gone)
 
-    def _may_end_for_all(self, drain: Drain) -> bool:
-        """A replica whose clock no peer has borne out only leaves an expired drain out of its own
-        answers. Peers of version 0.1 tell no time, and leave the expiry to the drain's maker."""
+    def _may_publish_expiry(self, drain: Drain) -> bool:
+        """With an unsynchronised clock, a replica drops an expired drain only from its own answers.
+        Version 0.1 peers send no clock, so among them the drain's own cluster must end it."""
         left_to_us = drain.cluster == self._fleet.tag and self._fleet.heard_peers()
-        return self._ledger.clock.agreed or bool(left_to_us)
+        return self._ledger.clock.is_synchronised or bool(left_to_us)
 
     def _apply_lifts(self) -> None:
         for lift in self._lifts.values():
@@ -173,7 +170,7 @@ class Drains:
     def _lift(self, entry: Drain | Hold) -> None:
         if isinstance(entry, Drain) and entry.displaced and entry.displaced.state == "active":
             entry = replace(entry, displaced=replace(entry.displaced, state="lifted"))
-        self._ledger.move(entry, "lifted" if isinstance(entry, Drain) else "released")
+        self._ledger.set_state(entry, "lifted" if isinstance(entry, Drain) else "released")
 
     def _may_lift(self, lift: Lift, entry: Drain | Hold) -> bool:
         if lift.operator:
@@ -188,12 +185,12 @@ class Drains:
 
 
 def _spec(drain: Drain) -> Drain:
-    """As its object gave it."""
-    unsigned = replace(drain, installation="", incumbent="", displaced=None)
-    return replace(unsigned, epoch=0, state="active", changed=0.0, ended_uids=())
+    """The drain as its object gave it, without the fields that the engine sets."""
+    unstamped = replace(drain, installation="", incumbent="", displaced=None)
+    return replace(unstamped, epoch=0, state="active", changed=0.0, ended_uids=())
 
 
 def _has_ended(wanted: Drain, known: Drain) -> bool:
-    """An object that is made again has a new uid, so one with an ended uid is the same object."""
+    """Whether this very object was deleted or replaced. A recreated object has a new uid."""
     deleted = (known.uid,) if known.state == "deleted" else ()
     return bool(wanted.uid) and wanted.uid in (*known.ended_uids, *deleted)

@@ -1,4 +1,4 @@
-"""What one step of the engine asks of the world."""
+"""The results of one step of the engine, which its caller must act on."""
 
 from dataclasses import dataclass, field
 
@@ -16,18 +16,17 @@ class Effects:
     start: list[Probe] = field(default_factory=list)
     stop: list[Probe] = field(default_factory=list)
     entries: set[tuple[str, EntryKey]] = field(default_factory=set)
-    """Cluster and key of every changed entry."""
+    """The cluster and key of every changed entry."""
     contacts: set[str] = field(default_factory=set)
-    """Clusters whose `Contact` has changed."""
+    """The clusters whose `Contact` has changed."""
     staleness: set[str] = field(default_factory=set)
-    """Clusters whose readiness has ceased to be current, or is so again."""
+    """The clusters whose readiness has become stale, or current again."""
     ledger_changed: bool = False
-    """Something has changed that `EngineView.ledger_snapshot` holds."""
     lasting: bool = False
-    """Something worth storing has changed, and not just a count of endpoints or a vote."""
+    """A change is worth persisting. Endpoint counts and votes alone are not."""
     failures: dict[str, Exception] = field(default_factory=dict)
-    """Names that could not be decided, through a bug. Each keeps its last answer."""
+    """The names that a bug kept from being decided. Each keeps its last answer."""
     busy: bool = False
     """Work is left over, so the next step should come at once."""
     due: float = 0.0
-    """Otherwise, when it must come if no input does."""
+    """When the next step must come, if the engine is not busy and gets no input."""

@@ -1,4 +1,4 @@
-"""The engine's inputs, and the step that recomputes only the hosts that they touch."""
+"""The engine's inputs, and the step that recomputes only the hosts that they affect."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Final, Protocol
@@ -6,26 +6,25 @@ from typing import Final, Protocol
 from msgspec import Raw
 
 from gslbdns.config.schema import Config
-from gslbdns.engine.agenda import Agenda
 from gslbdns.engine.decisions import Decisions
 from gslbdns.engine.drains import Drains
 from gslbdns.engine.effects import Effects
 from gslbdns.engine.holds import Holds
-from gslbdns.engine.hosts import differ_only_in_counts
 from gslbdns.engine.last_known import LastKnown
-from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.snapshot import Kept, Snapshot
+from gslbdns.engine.ledger import FleetLedger
+from gslbdns.engine.persisted import PersistedState
+from gslbdns.engine.snapshot import PersistedEntry, Snapshot
 from gslbdns.engine.startup import Startup
-from gslbdns.engine.stored import Stored
 from gslbdns.engine.view import EngineView
+from gslbdns.engine.work_queue import WorkQueue
 from gslbdns.engine.zones import Zones
 from gslbdns.fleet.cluster import VOTE_KEYS
 from gslbdns.fleet.duplicates import Duplicates
 from gslbdns.fleet.mesh import Mesh
-from gslbdns.fleet.state import Fleet, News
+from gslbdns.fleet.state import Fleet, FleetChanges
 from gslbdns.health.voter import Voter
 from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate
-from gslbdns.model.entries import Claim, Drain, Glue, Hold, Incumbent, Lift
+from gslbdns.model.entries import Drain, Glue, Hold, Incumbent, Lift
 from gslbdns.model.keys import (
     GLUE,
     ClaimKey,
@@ -42,17 +41,16 @@ from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
 
 WORK_PER_STEP = 2000
-"""Keeps a step to tens of milliseconds, as heartbeats wait for it. The unit is a host that takes
-over the decision of one like it."""
+"""Limits a step to tens of milliseconds, because heartbeats wait for it. A host costs 1 if its
+steering is cached, and HEAVY_WORK if not, or if its entries are read or its holds reviewed."""
 HEAVY_WORK = 10
-"""Of reading a host's entries, deciding one that is like no other, or reviewing its holds."""
 TICK = 0.1
 """The longest time between steps while the replica starts, or liveness probes run."""
-_TIDY_EVERY = 3600
+_PRUNE_EVERY = 3600
 
 
 class LinkEnd(Protocol):
-    """This replica's end of a link, whose frames the caller carries."""
+    """This replica's end of a fleet link. The caller sends and receives its frames."""
 
     @property
     def has_frame(self) -> bool: ...
@@ -69,56 +67,48 @@ class LinkEnd(Protocol):
 class Engine:
     """Each public method is an input. `step` returns effects, and all else is read from `view`.
 
-    Call `step` after any input, and otherwise when the last step's effects say. `now` is any
-    monotonic clock in seconds, and `wall` is Unix time.
+    Call `step` after an input, and otherwise at `Effects.due`. An input that returns False can
+    wait until then. `now` is any monotonic clock in seconds, and `wall` is Unix time.
     """
 
     def __init__(self, config: Config, boot: str, now: float) -> None:
         self._fleet = fleet = Fleet(config, boot, now)
-        self._mesh = Mesh(fleet)
-        self._ledger = Ledger(fleet)
-        self._voter = Voter(fleet)
-        self._duplicates = Duplicates(fleet)
-        self._zones = Zones(fleet)
-        self._drains = Drains(fleet, self._ledger)
-        self._holds = Holds(fleet, self._ledger)
-        self._decisions = Decisions(fleet, self._voter, self._drains, self._holds)
-        self._stored = Stored(fleet)
-        self._startup = Startup(fleet, self._mesh, self._stored, self._decisions.by_host)
-        self._last_known = LastKnown(fleet, self._ledger.clock, self._stored)
-        self._tidied = now
+        self._mesh = mesh = Mesh(fleet)
+        self._ledger = ledger = FleetLedger(fleet)
+        self._voter = voter = Voter(fleet)
+        self._duplicates = duplicates = Duplicates(fleet)
+        self._zones = zones = Zones(fleet)
+        self._drains = Drains(fleet, ledger)
+        self._holds = Holds(fleet, ledger)
+        self._decisions = decisions = Decisions(fleet, voter, self._drains, self._holds)
+        self._persisted = PersistedState(fleet)
+        self._startup = Startup(fleet, mesh, self._persisted)
+        self._last_known = LastKnown(fleet, ledger.clock, self._persisted)
+        self._pruned_at = now
         self._heartbeats = -1
         self._ledger_revision = 0
-        self._dirty = Agenda()
+        self._queue = WorkQueue()
         self._source_glue: Entry | None = None
-        self.view: Final = EngineView(
-            fleet,
-            self._mesh,
-            self._ledger,
-            self._voter,
-            self._duplicates,
-            self._decisions,
-            self._zones,
-        )
+        self.view: Final = EngineView(fleet, mesh, ledger, voter, duplicates, decisions, zones)
         self.configure(config)
 
     def configure(self, config: Config) -> None:
         self._fleet.configure(config)
         self._voter.configure(config.probes)
-        self._zones.configure(config)
-        self._decisions.judge.forget()
+        self._zones.configure()
+        self._decisions.cache.invalidate()
         self._glue_changed = True
         self._publish_glue()
-        self._dirty.reread(self._zones.table)
+        self._queue.add_to_reread(self._zones.table)
         for cluster in self._fleet.clusters.values():
-            self._dirty.reread(_names(cluster.entries))
+            self._queue.add_to_reread(_affected_names(cluster.entries))
 
     def set_source(self, source: SourceState) -> None:
-        """It may be `synced` only once every entry of the source has been published."""
+        """`source.synced` may be true only once all of the source's entries are published."""
         self._fleet.source = source
 
     def identify(self, installation: str) -> None:
-        """Give what tells this cluster from a clone that has its tag."""
+        """Set the identity that distinguishes this cluster from a clone with the same tag."""
         self._fleet.installation = installation
 
     def leave(self) -> None:
@@ -126,7 +116,7 @@ class Engine:
         self._fleet.leaving = True
 
     def publish(self, entries: Mapping[EntryKey, Entry | None]) -> bool:
-        """This cluster's entries have changed. Returns whether to step at once."""
+        """Change this cluster's entries; None deletes one. Returns whether to step at once."""
         can_wait = 0
         for key, entry in entries.items():
             if isinstance(key, DrainKey | LiftKey):
@@ -134,18 +124,18 @@ class Engine:
             elif key == GLUE:
                 self._source_glue = entry
                 self._publish_glue()
-            elif not self._last_known.takes(key, entry):
-                urgent = self._bears_on_answers(key, entry)
+            elif not self._last_known.intercept(key, entry):
+                urgent = not self._decisions.is_unaffected(self._fleet.own_entry(key), entry)
                 self._fleet.publish(key, entry, urgent=urgent)
                 can_wait += not urgent
         return can_wait < len(entries)
 
     def keep_drains(self, unreadable: Collection[DrainKey]) -> None:
-        """Name the keys of the Drain objects that cannot be read, and so have no entry."""
+        """Set the Drain objects that have no entry because they are invalid, not deleted."""
         self._drains.unreadable = unreadable
 
     def guard_api(self, addresses: Collection[str]) -> None:
-        """Name the addresses of this cluster's own API, which are not to be probed."""
+        """Set the addresses of this cluster's API server, which must never be probed."""
         self._voter.guard_api(frozenset(addresses))
 
     def open_link(self, cluster: str) -> LinkEnd:
@@ -155,64 +145,63 @@ class Engine:
         self._mesh.close(link)
 
     def polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None], now: float) -> bool:
-        """A cluster that runs k8gb has answered. Returns whether to step at once."""
-        self._fleet.tell_time(now)
-        return self._fleet.take_polled(cluster, entries)
+        """Record a reply from a cluster that runs k8gb."""
+        self._fleet.advance_time(now)
+        return self._fleet.apply_polled(cluster, entries)
 
     def probed(self, probe: Probe, outcome: Outcome, now: float) -> bool:
-        """Returns whether to step at once."""
-        self._fleet.tell_time(now)
+        self._fleet.advance_time(now)
         return self._voter.record(probe, outcome)
 
     def restore(self, saved: Snapshot[Raw], wall: float) -> None:
-        """Take in saved state. Its reports wait to see whether live ones turn up."""
+        """Load the state file. A cluster's entries are used only if no live report arrives."""
         self._fleet.wall = wall
-        self._stored.saved = dict(saved.clusters)
-        self.recall_ledger(saved.ledger, saved.drain_objects, saved.incumbents)
+        self._persisted.file = dict(saved.clusters)
+        self.restore_ledger(saved.ledger, saved.drain_objects, saved.incumbents)
 
-    def recall_ledger(
+    def restore_ledger(
         self,
         entries: Iterable[Drain | Hold] = (),
         drain_objects: Iterable[str] = (),
         incumbents: Iterable[Incumbent] = (),
     ) -> None:
-        """Stored ones count at once, as they merge safely with whatever peers know."""
+        """A persisted ledger takes effect at once, because it merges safely with peers' ledgers."""
         self._ledger.merge(entries)
         keys = map(parse_key, drain_objects)
-        self._ledger.note_objects(key for key in keys if isinstance(key, DrainKey))
-        self._fleet.note_incumbents(incumbents)
-        self._drains.recheck()
+        self._ledger.track_objects(added={key for key in keys if isinstance(key, DrainKey)})
+        self._fleet.merge_incumbents(incumbents)
+        self._drains.resync_soon()
 
-    def recall_hosts(self, clusters: Mapping[str, Callable[[], Iterable[Kept]]]) -> None:
-        """A cluster's entries are loaded only where no live report or saved state turns up."""
-        self._stored.remembered = {**self._stored.remembered, **clusters}
+    def restore_hosts(self, loaders: Mapping[str, Callable[[], Iterable[PersistedEntry]]]) -> None:
+        """Add the ConfigMap's clusters. One is loaded only if it has no live or saved report."""
+        self._persisted.config_map.update(loaders)
 
     def step(self, now: float, wall: float) -> Effects:
         fleet, zones, effects = self._fleet, self._zones, Effects()
-        fleet.tell_time(now)
+        fleet.advance_time(now)
         fleet.wall = wall
-        informed = self._informed
-        self._startup.tend_stored()
+        knew_all_claims = self._knows_all_claims
+        self._persisted.step(self._startup.arriving())
         synced = self._fill_gaps()
         self._voter.publish()
-        self._absorb(fleet.refresh(synced=synced), effects)
-        self._tend_ledger(synced, effects)
+        self._enqueue(fleet.refresh(synced=synced), effects)
+        self._reconcile_ledger(synced, effects)
 
-        # Each report that is on its way would have every host decided once more.
+        # Deciding waits for arriving reports, because each would have every host decided again.
         waiting = bool(self._startup.arriving())
-        nodes = {} if waiting else self._decide_some(effects)
+        nodes = {} if waiting else self._work_on_queue(effects)
         if self._glue_changed:
             self._glue_changed = False
             nodes.update(zones.nameserver_nodes())
         effects.table = self._update_table(nodes, waiting)
         fleet.answers = bytes(self._decisions.digest) if zones.state.ready else b""
-        if self._informed and not informed:
-            self._dirty.sweep(sorted(self._ledger.holds))
+        if self._knows_all_claims and not knew_all_claims:
+            self._queue.add_bulk(sorted(self._ledger.holds_by_host))
 
-        # The votes and holds that this step has made go out with it.
+        # The votes and holds that this step has produced are sent without waiting for the next.
         self._voter.publish()
-        if fleet.has_unpublished:
-            self._absorb(fleet.refresh(synced=synced), effects)
+        if fleet.has_urgent_changes:
+            self._enqueue(fleet.refresh(synced=synced), effects)
         self._mesh.route()
         self._voter.step()
         effects.start, effects.stop = self._voter.orders.take()
@@ -220,7 +209,7 @@ class Engine:
         effects.lasting |= bool(effects.decisions) or effects.ledger_changed
         self._ledger_revision = self._ledger.revision
         effects.busy = not waiting and (
-            bool(self._dirty or self._holds.unreviewed) or self._drains.is_behind
+            bool(self._queue or self._holds.unreviewed) or self._drains.is_behind_ledger
         )
         effects.due = fleet.next_refresh()
         if self._voter.is_surveying or not (zones.state.ready and synced):
@@ -228,148 +217,129 @@ class Engine:
         return effects
 
     @property
-    def _informed(self) -> bool:
+    def _knows_all_claims(self) -> bool:
         return self._zones.state.complete and self._zones.state.ready
 
-    # This cluster's report, and the ledger.
-
-    def _bears_on_answers(self, key: EntryKey, entry: Entry | None) -> bool:
-        last = self._fleet.own_entry(key)
-        return not (
-            isinstance(entry, Claim)
-            and isinstance(last, Claim)
-            and self._decisions.ignores_counts(entry.host)
-            and differ_only_in_counts(last, entry)
-        )
-
     def _fill_gaps(self) -> bool:
-        """Returns whether this replica's report is synced. A report that turns synced replaces
-        its predecessor, so one with gaps first waits for what that can fill in."""
-        synced, partial = self._fleet.source.synced, self._fleet.source.partial
-        if not synced or (
-            self._startup.expects_predecessor() and self._last_known.needs_history(partial=partial)
+        """Returns whether this replica's report is synced. A synced report replaces the previous
+        replica's, so a report with gaps stays unsynced until it can fill them from that one."""
+        if not self._fleet.source.synced or (
+            self._startup.expects_predecessor() and self._last_known.needs_history()
         ):
             return False
-        self._last_known.step(partial=partial)
+        self._last_known.step()
         return True
 
     def _publish_glue(self) -> None:
         addresses = self._fleet.config.nameserver.addresses
         self._fleet.publish(GLUE, Glue(addresses) if addresses else self._source_glue)
 
-    def _tend_ledger(self, synced: bool, effects: Effects) -> None:
-        fleet, source = self._fleet, self._fleet.source
+    def _reconcile_ledger(self, synced: bool, effects: Effects) -> None:
+        fleet = self._fleet
         if effects.contacts or fleet.heartbeats != self._heartbeats:
             self._heartbeats = fleet.heartbeats
             self._ledger.clock.synchronise()
             self._duplicates.step()
             if self._zones.state.ready and fleet.majority_since is not None and not fleet.is_clone:
                 peers = {tag: fleet.clusters[tag] for tag in fleet.peers}
-                fleet.note_incumbents(fleet.incumbents.nominate(peers, fleet.now))
-        if fleet.now - self._tidied >= _TIDY_EVERY:
-            self._tidied = fleet.now
-            self._ledger.forget_old()
-        trusted = synced and not (source.stale or fleet.catching_up or fleet.is_clone)
-        for drain in self._drains.step(trusted=trusted, whole=not source.partial):
+                fleet.merge_incumbents(fleet.incumbents.nominate(peers, fleet.now))
+        if fleet.now - self._pruned_at >= _PRUNE_EVERY:
+            self._pruned_at = fleet.now
+            self._ledger.prune()
+        for drain in self._drains.step(synced=synced):
             if drain.host:
-                self._dirty.add([drain.host])
+                self._queue.add([drain.host])
             else:
-                self._touch_all()
-        self._dirty.add(self._ledger.take_changed_holds())
-        self._dirty.sweep(self._holds.take_due())
+                self._enqueue_all_hosts()
+        self._queue.add(self._ledger.take_hosts_with_changed_holds())
+        self._queue.add_bulk(self._holds.take_due())
 
-    # What a change touches.
-
-    def _absorb(self, news: News, effects: Effects) -> None:
-        effects.entries |= news.entries
-        effects.contacts |= news.contacts
-        effects.staleness |= news.staleness
-        keys = {key for _, key in news.entries}
+    def _enqueue(self, changes: FleetChanges, effects: Effects) -> None:
+        queue = self._queue
+        effects.entries |= changes.entries
+        effects.contacts |= changes.contacts
+        effects.staleness |= changes.staleness
+        keys = {key for _, key in changes.entries}
         self._glue_changed |= GLUE in keys
         effects.lasting |= any(not isinstance(key, (ClaimKey, *VOTE_KEYS)) for key in keys)
-        self._dirty.reread(sorted(_names(keys)))
-        self._dirty.add(sorted(key.host for key in keys if isinstance(key, ClaimKey)))
-        addresses = [key for key in keys if isinstance(key, LivenessKey)]
-        for key in addresses:
-            self._decisions.judge.address_ballots.update(key)
-        if news.contacts or news.staleness or addresses:
-            self._decisions.judge.forget()
-            self._touch_all()
-            self._dirty.sweep(self._zones.static_names)
-        if news.isolation:  # Our own doubtful votes count only while we are alone.
-            self._voter.publish()  # What stands in for them must be there when hosts are decided.
-            self._dirty.reread(k.host for k in self._fleet.own.entries if isinstance(k, VotesKey))
-        if news.contacts:
-            self._dirty.sweep(sorted(self._ledger.holds))
-            self._drains.recheck()
-        self._ledger.merge(news.shared)
-        self._dirty.add(self._ledger.take_changed_holds())
+        queue.add_to_reread(sorted(_affected_names(keys)))
+        queue.add(sorted(key.host for key in keys if isinstance(key, ClaimKey)))
+        liveness_votes = [key for key in keys if isinstance(key, LivenessKey)]
+        if changes.contacts or changes.staleness or liveness_votes:
+            self._decisions.cache.invalidate(liveness_votes)
+            self._enqueue_all_hosts()
+            queue.add_bulk(self._zones.static_names)
+        if changes.isolation:
+            # This cluster's doubtful votes count only while it is isolated. The votes that replace
+            # them must be published before their hosts are decided again.
+            self._voter.publish()
+            queue.add_to_reread(k.host for k in self._fleet.own.entries if isinstance(k, VotesKey))
+        if changes.contacts:
+            queue.add_bulk(sorted(self._ledger.holds_by_host))
+            self._drains.resync_soon()
+        self._ledger.merge(changes.ledger)
+        queue.add(self._ledger.take_hosts_with_changed_holds())
 
-    def _touch_all(self) -> None:
-        # A new replica must have been through these too before it answers.
-        (self._dirty.add if self._startup.is_starting else self._dirty.sweep)(
-            self._decisions.by_host
-        )
+    def _enqueue_all_hosts(self) -> None:
+        # A starting replica may become ready with bulk work left, but must not skip these hosts.
+        add = self._queue.add if self._startup.is_starting else self._queue.add_bulk
+        add(self._decisions.by_host)
 
-    def _decide_some(self, effects: Effects) -> dict[str, Node | None]:
-        """Holds are reviewed once no answer is waiting."""
+    def _work_on_queue(self, effects: Effects) -> dict[str, Node | None]:
+        """A host's holds are reviewed when the queue is empty, or before it is decided again."""
         nodes: dict[str, Node | None] = {}
-        judge, holds, work = self._decisions.judge, self._holds, 0
-        while (self._dirty or holds.unreviewed) and work < WORK_PER_STEP:
-            name, unread = (
-                self._dirty.take() if self._dirty else (next(iter(holds.unreviewed)), None)
-            )
-            computed, reviews = judge.computed, name in holds.unreviewed
+        queue, cache, holds, work = self._queue, self._decisions.cache, self._holds, 0
+        while (queue or holds.unreviewed) and work < WORK_PER_STEP:
+            name, reread = queue.pop() if queue else (next(iter(holds.unreviewed)), None)
+            misses, reviews = cache.misses, name in holds.unreviewed
             try:
                 if reviews:
-                    complete = self._zones.serves(name) and self._informed
+                    complete = self._zones.serves(name) and self._knows_all_claims
                     holds.review(name, self._decisions.by_host.get(name), complete=complete)
-                if unread is not None:
-                    nodes.update(self._decide(name, unread, effects))
+                if reread is not None:
+                    nodes.update(self._decide(name, reread, effects))
             except Exception as error:
-                # Every replica holds the same reports, so a crash here would end them all.
+                # Every replica holds the same reports, so a crash here would stop them all.
                 effects.failures[name] = error
                 nodes[name] = self._zones.table.get(name, UNKNOWN_NODE)
-            work += HEAVY_WORK if unread or reviews or judge.computed != computed else 1
+            work += HEAVY_WORK if reread or reviews or cache.misses != misses else 1
         return nodes
 
     def _decide(
-        self, name: str, unread: bool, effects: Effects
+        self, name: str, reread: bool, effects: Effects
     ) -> Iterable[tuple[str, Node | None]]:
-        if unread:
+        if reread:
             self._decisions.read(name, served=self._zones.serves(name), effects=effects)
             self._zones.read_static(name)
         decision = self._decisions.decide(name, effects)
-        self._holds.note(name, decision)
+        self._holds.note_decision(name, decision)
         if not self._zones.state.ready:
-            self._startup.note(name, decision)
-        return self._zones.nodes(name, decision, self._decisions.judge.absent)
-
-    # The table.
+            self._startup.note_decision(name, decision)
+        return self._zones.nodes(name, decision, self._decisions.cache.absent)
 
     def _update_table(self, nodes: dict[str, Node | None], waiting: bool) -> TableUpdate | None:
         zones, table, last = self._zones, self._zones.table, self._zones.state
+        hosts = self._decisions.by_host
         nodes = {name: node for name, node in nodes.items() if table.get(name) != node}
         for name, node in nodes.items():
             if self._fleet.config.k8gb and name.startswith("*.") and not (node and name in table):
-                # The wildcard covers the hosts' `localtargets-` names, or did.
-                self._dirty.sweep(self._decisions.by_host)
+                # A wildcard that comes or goes changes which `localtargets-` names need a node.
+                self._queue.add_bulk(hosts)
             if node is None:
                 del table[name]
             else:
                 table[name] = node
-        # Neither flag is raised, nor a zone added, while names are still on their way in.
+        # While names are queued, the table neither becomes complete nor stays so with a new zone.
         known = all(cluster.known for cluster in self._fleet.clusters.values())
-        complete = known and (not self._dirty or (last.complete and zones.zones == last.zones))
-        ready = last.ready or (not waiting and self._startup.may_answer(self._dirty))
+        complete = known and (not self._queue or (last.complete and zones.zones == last.zones))
+        ready = last.ready or (not waiting and self._startup.may_answer(self._queue, hosts))
         zones.state = TableState(zones.zones, ready, complete)
         if zones.state == last:
             return TableUpdate(nodes) if nodes else None
         return TableUpdate(nodes, zones.state)
 
 
-def _names(keys: Iterable[EntryKey]) -> Iterator[str]:
-    """The names that these entries bear on."""
+def _affected_names(keys: Iterable[EntryKey]) -> Iterator[str]:
     for key in keys:
         if isinstance(key, (ClaimKey, VotesKey)):
             yield key.host

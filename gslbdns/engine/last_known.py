@@ -1,8 +1,8 @@
-"""Fills the gaps in this cluster's claims with what was last known, and publishes the result.
+"""Fills the gaps in this cluster's claims with the last known values, and publishes the result.
 
-A blank status, a name that cannot be looked up and a file that cannot be read are missing
-evidence, not signs of failure. The cluster itself fills them in, so that every nameserver gives
-the same answer, whatever it has seen before.
+A blank Ingress status, a name that does not resolve and an unreadable file are missing evidence,
+not failures. The claim's own cluster fills them in, so that every nameserver gives the same
+answer, whatever it has seen before.
 """
 
 import math
@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.engine.clock import Clock
-from gslbdns.engine.stored import REMEMBERED, Entries, Stored
-from gslbdns.fleet.report import Report
+from gslbdns.engine.clock import FleetClock
+from gslbdns.engine.persisted import FROM_CONFIG_MAP, EntriesAndAge, PersistedState
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Claim, Site
 from gslbdns.model.keys import EntryKey
@@ -21,103 +20,99 @@ from gslbdns.model.report import Entry
 BLANK_KEEPS = 300.0
 """How long a site keeps its addresses while its ingress's status has none."""
 MOVED_KEEPS = 45.0
-"""And while the load balancer that it has moved to has a name with no address."""
+"""How long a site keeps its addresses after moving to a load balancer that does not resolve."""
 
 
-class _Last(NamedTuple):
+class _LastClaim(NamedTuple):
     claim: Claim
     site: Site
     age: float
-    """Seconds since it was last known to be true."""
+    """Seconds since the claim was last known to be true."""
     deadline: float | None
     """`site.kept_until`, on this replica's monotonic clock."""
     is_own: bool
-    """This replica reported it."""
+    """This replica reported the claim, not a sibling or an earlier replica."""
 
 
 class LastKnown:
-    def __init__(self, fleet: Fleet, clock: Clock, stored: Stored) -> None:
+    def __init__(self, fleet: Fleet, clock: FleetClock, persisted: PersistedState) -> None:
         self._fleet = fleet
         self._clock = clock
-        self._stored = stored
-        self._claims: dict[EntryKey, Claim] = {}
-        """Those with a gap, as the objects give them."""
+        self._persisted = persisted
+        self._with_gaps: dict[EntryKey, Claim] = {}
         self._due: set[EntryKey] = set()
         self._partial = False
         self._deadlines: dict[EntryKey, float] = {}
-        """When kept addresses are given up. Monotonic, so that no clock's error moves it."""
+        """When kept addresses expire. Monotonic, so that a wrong wall clock cannot move it."""
         self._next_expiry = math.inf
 
-    def takes(self, key: EntryKey, entry: Entry | None) -> bool:
-        """Whether this is a claim with a gap, which `step` will publish."""
-        if isinstance(entry, Claim) and entry.site and _has_gap(entry.site):
-            self._claims[key] = entry
+    def intercept(self, key: EntryKey, entry: Entry | None) -> bool:
+        """Returns true for a claim with a gap, which `step` publishes in place of the caller."""
+        if isinstance(entry, Claim) and (s := entry.site) and (s.incomplete or _lacks_address(s)):
+            self._with_gaps[key] = entry
             self._due.add(key)
             return True
-        self._claims.pop(key, None)
+        self._with_gaps.pop(key, None)
         self._deadlines.pop(key, None)
         self._due.discard(key)
         return False
 
-    def needs_history(self, *, partial: bool) -> bool:
-        """Whether what an earlier replica reported could fill any gap."""
-        sites = (claim.site for claim in self._claims.values() if claim.site)
-        return any(_lacks_address(site) or partial for site in sites)
+    def needs_history(self) -> bool:
+        """Whether an earlier replica's report could fill any gap."""
+        sites = (claim.site for claim in self._with_gaps.values() if claim.site)
+        return any(_lacks_address(site) or self._fleet.source.partial for site in sites)
 
-    def step(self, *, partial: bool) -> None:
-        """`partial`: some objects are unread, so an absent one may exist."""
+    def step(self) -> None:
+        partial = self._fleet.source.partial
         if partial != self._partial or self._fleet.now >= self._next_expiry:
             self._partial, self._next_expiry = partial, math.inf
-            self._due.update(self._claims)
+            self._due.update(self._with_gaps)
         if not self._due:
             return
-        starting = not self._fleet.own.head.synced and self.needs_history(partial=partial)
-        stored = self._stored.own() if starting else Entries({}, 0)
+        starting = not self._fleet.own.head.synced and self.needs_history()
+        persisted = self._persisted.own_entries() if starting else ({}, 0.0)
         for key in sorted(self._due, key=str):
-            self._fleet.publish(key, self._filled(self._claims[key], self._last(key, stored)))
+            last = self._last(key, persisted)
+            self._fleet.publish(key, self._filled(self._with_gaps[key], last))
         self._due.clear()
 
-    def _last(self, key: EntryKey, stored: Entries) -> _Last | None:
+    def _last(self, key: EntryKey, persisted: EntriesAndAge) -> _LastClaim | None:
+        """Looks in this replica's report, then its siblings' by freshness, then persisted state."""
         fleet = self._fleet
         if isinstance(claim := fleet.own_entry(key), Claim):
             deadline = self._deadlines.get(key)
-            return _Last(claim, claim.site, 0, deadline, is_own=True) if claim.site else None
-        members = [r for r in fleet.clusters[fleet.tag].members if r.origin.boot != REMEMBERED]
+            return _LastClaim(claim, claim.site, 0, deadline, is_own=True) if claim.site else None
+        members = [r for r in fleet.clusters[fleet.tag].members if r.origin.boot != FROM_CONFIG_MAP]
         for report in (*sorted(members, key=lambda report: report.fresh_at, reverse=True), None):
-            entries, age = (report.entries, fleet.now - report.fresh_at) if report else stored
+            entries, age = (report.entries, fleet.now - report.fresh_at) if report else persisted
             claim = None if report is fleet.own else entries.get(key)
-            if isinstance(claim, Claim) and claim.site:
-                deadline = self._monotonic(claim.site.kept_until, report)
-                return _Last(claim, claim.site, age, deadline, is_own=False)
+            if isinstance(claim, Claim) and (site := claim.site):
+                # `kept_until` is by its author's clock. Where that is unknown, ours is assumed.
+                wall, at = fleet.wall, fleet.now
+                if report and report.head.clock is not None:
+                    wall, at = report.head.clock, report.head_at
+                deadline = None if site.kept_until is None else site.kept_until - wall + at
+                return _LastClaim(claim, site, age, deadline, is_own=False)
         return None
 
-    def _monotonic(self, time: float | None, author: Report | None) -> float | None:
-        """Of a Unix time in a report. In stored entries, it is taken to be by our own clock."""
-        if time is None:
-            return None
-        if author is None or author.head.clock is None:
-            return time - self._fleet.wall + self._fleet.now
-        return time - author.head.clock + author.head_at
-
-    def _filled(self, claim: Claim, last: _Last | None) -> Claim:
+    def _filled(self, claim: Claim, last: _LastClaim | None) -> Claim:
         site = claim.site
         assert site is not None
-        # Once this replica has read a site's objects, their absence is a deletion that it has seen.
+        # In a partial source, an absent object may only be unread, unless it was read before.
         was_read = last is not None and last.is_own and last.site.unread_since is None
         if site.incomplete and self._partial and not was_read:
             if last is None:
                 site = replace(site, unread_since=self._clock.now)
             else:
                 site = _with_last_readiness(site, last, self._clock.now)
-                claim = replace(
-                    claim, liveness_probe=claim.liveness_probe or last.claim.liveness_probe
-                )
+                probe = claim.liveness_probe or last.claim.liveness_probe
+                claim = replace(claim, liveness_probe=probe)
         self._deadlines.pop(claim.key, None)
         if last is not None and _lacks_address(site):
             site = self._with_last_addresses(claim.key, site, last)
         return replace(claim, site=site)
 
-    def _with_last_addresses(self, key: EntryKey, site: Site, last: _Last) -> Site:
+    def _with_last_addresses(self, key: EntryKey, site: Site, last: _LastClaim) -> Site:
         fleet, deadline = self._fleet, last.deadline
         if not last.site.addresses and deadline is None:
             return site
@@ -135,16 +130,12 @@ class LastKnown:
         return replace(site, addresses=last.site.addresses, kept_until=until)
 
 
-def _has_gap(site: Site) -> bool:
-    return site.incomplete or _lacks_address(site)
-
-
 def _lacks_address(site: Site) -> bool:
     return not site.addresses and (site.blank or site.unresolved)
 
 
-def _with_last_readiness(site: Site, last: _Last, wall: float) -> Site:
-    """With the last addresses too, where the ingress itself is unread."""
+def _with_last_readiness(site: Site, last: _LastClaim, wall: float) -> Site:
+    """The last known site, with the current addresses if the ingress itself could be read."""
     known = replace(
         last.site,
         incomplete=last.site.readiness_unknown,

@@ -1,4 +1,4 @@
-"""What a replica remembers across a restart."""
+"""The state that a replica persists across a restart."""
 
 from collections.abc import Iterator
 from typing import Generic, TypeVar
@@ -12,12 +12,12 @@ from gslbdns.model.export import Export
 from gslbdns.model.keys import EntryKey
 from gslbdns.model.value import Value
 
-Kept = Claim | StaticRecords | Glue | Export
+PersistedEntry = Claim | StaticRecords | Glue | Export
 E = TypeVar("E")
-"""Entries are written as values. They are read as bytes, since most starts never need them."""
+"""PersistedEntry when writing. Raw when reading, because most starts never decode the entries."""
 
 SAVED_STATE_LASTS = 86400
-_PIECE = 500
+_ENTRIES_PER_PIECE = 500
 
 
 class SavedCluster(Value, Generic[E], frozen=True):
@@ -34,18 +34,18 @@ class Snapshot(Value, Generic[E], frozen=True):
     incumbents: tuple[Incumbent, ...] = ()
 
 
-def encode_in_pieces(snapshot: Snapshot[Kept]) -> Iterator[bytes]:
-    """Its JSON. In one piece, a large fleet's would hold the interpreter and much memory."""
+def encode_in_pieces(snapshot: Snapshot[PersistedEntry]) -> Iterator[bytes]:
+    """The snapshot as JSON. Encoding a large one whole would hold the GIL and much memory."""
     yield encode(replace(snapshot, clusters={})).removesuffix(b"}") + b',"clusters":{'
     for index, (tag, saved) in enumerate(snapshot.clusters.items()):
         opening = encode({tag: replace(saved, entries=())})[1:].removesuffix(b"]}}")
         yield b"," * bool(index) + opening
-        for at in range(0, len(saved.entries), _PIECE):
-            yield b"," * bool(at) + encode(saved.entries[at : at + _PIECE])[1:-1]
+        for at in range(0, len(saved.entries), _ENTRIES_PER_PIECE):
+            yield b"," * bool(at) + encode(saved.entries[at : at + _ENTRIES_PER_PIECE])[1:-1]
         yield b"]}"
     yield b"}}"
 
 
-def entries_of(saved: SavedCluster[Raw]) -> dict[EntryKey, Kept]:
-    """Less any that this version cannot use."""
-    return {e.key: e for e in map(decode_entry, saved.entries) if isinstance(e, Kept)}
+def entries_of(saved: SavedCluster[Raw]) -> dict[EntryKey, PersistedEntry]:
+    """Decodes the entries, and skips any that this version cannot use."""
+    return {e.key: e for e in map(decode_entry, saved.entries) if isinstance(e, PersistedEntry)}

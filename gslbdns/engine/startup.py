@@ -1,85 +1,71 @@
-"""What a new replica waits for, before it reports and before it answers."""
+"""What a new replica waits for, before its report counts as synced and before it answers."""
 
 from collections.abc import Collection
 
-from gslbdns.engine.agenda import Agenda
-from gslbdns.engine.stored import Stored
+from gslbdns.engine.persisted import PersistedState
+from gslbdns.engine.work_queue import WorkQueue
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet
 from gslbdns.fleet.timing import ARRIVAL, START
 from gslbdns.model.decision import Decision
 from gslbdns.model.keys import ClaimKey
 
-RESTORE_AFTER = 2.5
-"""Early enough that a stored site is probed by the time that it may be answered."""
-
 
 class Startup:
-    def __init__(self, fleet: Fleet, mesh: Mesh, stored: Stored, hosts: Collection[str]) -> None:
+    def __init__(self, fleet: Fleet, mesh: Mesh, persisted: PersistedState) -> None:
         self._fleet = fleet
         self._mesh = mesh
-        self._stored = stored
-        self._hosts = hosts
-        self._unprobed: set[str] = set()
-        self._answers = False
+        self._persisted = persisted
+        self._unprobed_hosts: set[str] = set()
+        self._ready = False
 
     @property
     def is_starting(self) -> bool:
-        return not self._answers and self._uptime < ARRIVAL
-
-    @property
-    def _uptime(self) -> float:
-        return self._fleet.now - self._fleet.own.started_at
+        return not self._ready and self._fleet.uptime < ARRIVAL
 
     def arriving(self) -> set[str]:
-        """The clusters whose first report is still waited for."""
-        return self._mesh.expected() if self.is_starting else set()
+        """The clusters whose first report is being received, and is worth waiting for."""
+        return self._mesh.arriving() if self.is_starting else set()
 
     def expects_predecessor(self) -> bool:
-        """Whether the report of an earlier replica of this cluster may yet turn up."""
+        """Whether the report of an earlier replica of this cluster may still arrive."""
         fleet = self._fleet
-        active_report = fleet.clusters[fleet.tag].active_report
-        if fleet.own.head.synced or (active_report and active_report.source == "live"):
+        active = fleet.clusters[fleet.tag].active_report
+        if fleet.own.head.synced or (active and active.source == "live"):
             return False
         if fleet.tag in self.arriving():
             return True
-        # A peer lists every report that it holds, so one that is heard has offered what it has.
+        # Once any peer is heard, it has advertised every report that it holds.
         may_link = bool(fleet.peers or (fleet.config.fleet and fleet.config.fleet.siblings))
-        return may_link and not fleet.heard_peers() and self._uptime < START - 0.5
+        return may_link and not fleet.heard_peers() and fleet.uptime < START - 0.5
 
-    def tend_stored(self) -> None:
-        if self._uptime >= RESTORE_AFTER:
-            self._stored.restore_some(self.arriving())
-            self._stored.expire()
-
-    def note(self, host: str, decision: Decision | None) -> None:
-        self._unprobed.discard(host)
+    def note_decision(self, host: str, decision: Decision | None) -> None:
+        self._unprobed_hosts.discard(host)
         if decision and any(v.state.health == "ProbePending" for v in decision.sites):
-            self._unprobed.add(host)
+            self._unprobed_hosts.add(host)
 
-    def may_answer(self, dirty: Agenda) -> bool:
-        """Once true, it is not asked again."""
-        self._answers = not (
-            any(map(self._is_being_asked, self._fleet.polled)) or self._stored.awaited()
-        ) and (self._has_waited(dirty) if self._uptime >= START else self._knows_all(dirty))
-        return self._answers
+    def may_answer(self, queue: WorkQueue, hosts: Collection[str]) -> bool:
+        """Whether the replica may become ready. Do not call it again once it has returned true."""
+        fleet, clusters = self._fleet, self._fleet.clusters.values()
+        if (
+            any(self._is_polling(tag, hosts) for tag in fleet.polled)
+            or self._persisted.to_restore()
+        ):
+            return False
+        if fleet.uptime >= START:
+            # Every claim must be decided, but not the bulk work, which votes may keep refilling.
+            self._ready = not queue.single and self._persisted.has_live_or_saved_report()
+        else:
+            self._ready = (
+                fleet.own.head.synced
+                and not queue
+                and not self._unprobed_hosts
+                and all(c.active_report and c.active_report.source != "saved" for c in clusters)
+                and all(cluster.contact == "heard" for cluster in clusters)
+            )
+        return self._ready
 
-    def _has_waited(self, dirty: Agenda) -> bool:
-        # Votes may never leave the agenda empty, but every claim must have been read.
-        return dirty.only_sweeping and self._stored.has_a_report()
-
-    def _knows_all(self, dirty: Agenda) -> bool:
-        clusters = self._fleet.clusters.values()
-        return (
-            self._fleet.own.head.synced
-            and not dirty
-            and not self._unprobed
-            and all(c.active_report and c.active_report.source != "saved" for c in clusters)
-            and all(cluster.contact == "heard" for cluster in clusters)
-        )
-
-    def _is_being_asked(self, tag: str) -> bool:
-        """A k8gb peer is answering, and has yet to speak of some host."""
-        reported = self._fleet.entries_of(tag)
-        heard = self._fleet.contact(tag) == "heard"
-        return heard and any(ClaimKey(host) not in reported for host in self._hosts)
+    def _is_polling(self, tag: str, hosts: Collection[str]) -> bool:
+        """Whether a k8gb peer is replying, but has not yet replied for every host."""
+        reported, heard = self._fleet.entries_of(tag), self._fleet.contact(tag) == "heard"
+        return heard and any(ClaimKey(host) not in reported for host in hosts)

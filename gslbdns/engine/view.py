@@ -1,4 +1,4 @@
-"""All that can be read of an engine: frozen values, and read-only mappings that follow it."""
+"""The engine's read-only interface: frozen values, and live mappings that cannot be changed."""
 
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from gslbdns.config.schema import Config
 from gslbdns.engine.agreement import agree
 from gslbdns.engine.decisions import Decisions
-from gslbdns.engine.ledger import Ledger
-from gslbdns.engine.snapshot import Kept, SavedCluster, Snapshot
+from gslbdns.engine.ledger import FleetLedger
+from gslbdns.engine.snapshot import PersistedEntry, SavedCluster, Snapshot
 from gslbdns.engine.zones import Zones
 from gslbdns.fleet.duplicates import Duplicate, Duplicates
 from gslbdns.fleet.mesh import Mesh
@@ -30,12 +30,12 @@ class EngineStatus(NamedTuple):
     synced: bool
     """This replica's report has all of its source's entries."""
     stale_for: float
-    """Seconds since the source could last be followed."""
+    """Seconds since the source could last be watched."""
     saved_state: bool
-    """Some answers rest on saved state."""
+    """Some cluster is known only from persisted state."""
     probes: int
     unix_time: float
-    """By which drains expire."""
+    """The fleet's clock, by which drains expire."""
     glue: tuple[str, ...]
     duplicates: tuple[Duplicate, ...]
 
@@ -43,7 +43,7 @@ class EngineStatus(NamedTuple):
 class ClusterState(NamedTuple):
     contact: Contact
     known: bool
-    """Its report is live and complete, so an entry that it lacks does not exist."""
+    """The cluster's report is live and complete, so an entry that it lacks does not exist."""
     entries: Mapping[EntryKey, Entry]
 
 
@@ -52,7 +52,7 @@ class EngineView:
         self,
         fleet: Fleet,
         mesh: Mesh,
-        ledger: Ledger,
+        ledger: FleetLedger,
         voter: Voter,
         duplicates: Duplicates,
         decisions: Decisions,
@@ -68,7 +68,7 @@ class EngineView:
         self.decisions: Final = MappingProxyType(decisions.by_host)
         self.nodes: Final = MappingProxyType(zones.table)
         self.drains: Final = MappingProxyType(ledger.drains)
-        # Each of these methods builds its result afresh.
+        # These methods return new values, so a caller cannot change the engine through them.
         self.claims: Final = fleet.claims
         self.endpoints: Final = decisions.endpoints
         self.evidence: Final = decisions.evidence
@@ -99,7 +99,7 @@ class EngineView:
         )
 
     def cluster(self, tag: str) -> ClusterState:
-        """`tag` is one of the config's clusters."""
+        """`tag` must be one of the config's clusters."""
         cluster = self._fleet.clusters[tag]
         return ClusterState(cluster.contact, cluster.known, MappingProxyType(cluster.entries))
 
@@ -115,8 +115,8 @@ class EngineView:
         return bool(unread) or cluster.source_of(key) is not cluster.active_report
 
     def peers(self, errors: Mapping[str, str]) -> Iterator[PeerInfo]:
-        """`errors` says, by tag, why dialling fails."""
-        linked = {link.cluster for link in self._mesh.links if link.greeted}
+        """`errors` has each tag's dialling error."""
+        linked = {link.cluster for link in self._mesh.links if link.peer}
         for tag, cluster in self._fleet.clusters.items():
             if tag != self._fleet.tag:
                 yield PeerInfo(
@@ -130,13 +130,11 @@ class EngineView:
                 )
 
     def agreement(self, host: str | None = None) -> Iterator[Agreement]:
-        """Whether each other replica gave our answer, for a host or for all, at its last heartbeat.
-        A peer that has no live report is listed too."""
+        """Whether each other replica's answer for `host`, or for all hosts, matched this replica's
+        at its last heartbeat. A cluster with no live report is listed as unknown."""
         fleet = self._fleet
         for tag, cluster in fleet.clusters.items():
-            live = [
-                report for _, report in sorted(cluster.reports.items()) if report.source == "live"
-            ]
+            live = [r for _, r in sorted(cluster.reports.items()) if r.source == "live"]
             if not live:
                 yield Agreement(tag, "", None)
             for report in live:
@@ -144,18 +142,18 @@ class EngineView:
                     theirs = report.head.answers if report.contact(fleet.now) == "heard" else b""
                     yield Agreement(*report.origin, agree(fleet.answers, theirs, host))
 
-    def snapshot(self) -> Snapshot[Kept]:
+    def snapshot(self) -> Snapshot[PersistedEntry]:
         clusters = {
             tag: SavedCluster(
                 self._fleet.wall - (self._fleet.now - cluster.active_report.fresh_at),
-                tuple([entry for entry in cluster.entries.values() if isinstance(entry, Kept)]),
+                tuple([e for e in cluster.entries.values() if isinstance(e, PersistedEntry)]),
             )
             for tag, cluster in self._fleet.clusters.items()
             if cluster.active_report is not None
         }
         return replace(self.ledger_snapshot(), clusters=clusters)
 
-    def ledger_snapshot(self) -> Snapshot[Kept]:
+    def ledger_snapshot(self) -> Snapshot[PersistedEntry]:
         """A snapshot without the clusters' entries."""
         return Snapshot(
             self._fleet.tag,
@@ -165,11 +163,11 @@ class EngineView:
         )
 
     def _replica(self, report: Report) -> ReplicaInfo:
-        feed = self._mesh.feeds.get(report.origin)
+        link = self._mesh.routes.get(report.origin)
         return ReplicaInfo(
             report.origin.boot,
             report.head.synced,
             stale=report.is_stale,
             silent_seconds=round(self._fleet.now - report.heard_at, 1),
-            via=feed.cluster if feed else "",
+            via=link.cluster if link else "",
         )

@@ -1,9 +1,9 @@
-"""Lays decisions, static records and glue out as the zone table."""
+"""Builds the zone table from decisions, static records and glue."""
 
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 
-from gslbdns.config.schema import Config, ZoneConfig
+from gslbdns.config.schema import ZoneConfig
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.answer import Answer, Node, Record, TableState, Zone
 from gslbdns.model.decision import Decision
@@ -17,19 +17,18 @@ class Zones:
     def __init__(self, fleet: Fleet) -> None:
         self.table: dict[str, Node] = {}
         self.state = TableState()
-        """With `table`, what the answering processes have been told."""
+        """`table` and `state` are what the answering processes have been sent."""
         self._fleet = fleet
 
-    def configure(self, config: Config) -> None:
-        self._config = config
+    def configure(self) -> None:
+        self._config = config = self._fleet.config
         self.zones = tuple(map(self._zone, config.zones))
         self._suffixes = tuple(f".{zone.name}" for zone in config.zones)
         self.static_names: set[str] = set()
-        """The names at which some cluster has static records."""
         self._nameserver_names = {name for zone in self.zones for name in zone.nameservers}
 
     def serves(self, name: str) -> bool:
-        """Whether a cluster's objects may put anything at this name."""
+        """Whether the name is in a zone and is not a nameserver's, so that objects may claim it."""
         return name not in self._nameserver_names and f".{name}".endswith(self._suffixes)
 
     def glue(self, cluster: str) -> tuple[str, ...]:
@@ -48,7 +47,7 @@ class Zones:
         for zone in self._config.zones:
             for name, addresses in self.delegation(zone).items():
                 if self._config.zone_of(name) is not None:
-                    # An empty answer would be cached, and cut resolvers off from that server.
+                    # Resolvers would cache an empty answer, and then never reach that nameserver.
                     unknown = Node(Answer(zone.negative_ttl, servfail=True))
                     yield name, _addresses(addresses, zone.ttl) or unknown
 
@@ -62,7 +61,7 @@ class Zones:
     def nodes(
         self, name: str, decision: Decision | None, absent: Collection[str]
     ) -> Iterator[tuple[str, Node | None]]:
-        """`absent` are the clusters whose records yield."""
+        """`absent`: the clusters whose static records yield to other clusters'."""
         if name not in self._nameserver_names:
             records: tuple[Record, ...] = ()
             if name in self.static_names:
@@ -71,31 +70,29 @@ class Zones:
             if records:
                 yield name, Node(decision.answer if decision else None, records)
             elif decision:
-                yield name, _answering(decision.answer)
-            elif not self._is_alias(name):
+                yield name, _shared_node(decision.answer)
+            elif not self._is_local_targets(name):
                 yield name, None
         if self._config.k8gb and (alias := local_targets_name(name)) and self.serves(alias):
-            yield alias, (self._local_targets(decision) or self._shield(name)) if decision else None
+            yield alias, self._local_targets(decision) if decision else None
 
-    def _is_alias(self, name: str) -> bool:
-        """Its node comes and goes with its host's."""
+    def _is_local_targets(self, name: str) -> bool:
+        """Whether this is a host's `localtargets-` name, whose node is built with the host's."""
         if not (self._config.k8gb and name.startswith(LOCAL_TARGETS)):
             return False
         host = name.removeprefix(LOCAL_TARGETS)
         return self.serves(name) and self.serves(host) and bool(self._fleet.claims(host))
 
-    def _shield(self, name: str) -> Node | None:
-        """An empty node, where a wildcard would otherwise tell k8gb that a dead site is up."""
-        above = (f"*.{ancestor}" for ancestor in lineage(name)[1:])
+    def _local_targets(self, decision: Decision) -> Node | None:
+        """The addresses of this cluster's own site, which k8gb peers poll. It never fails open."""
+        for verdict in decision.sites:
+            state = verdict.state
+            if state.cluster == self._config.cluster and state.usable and not verdict.drains:
+                return _addresses(state.usable, decision.answer.ttl)
+        # An empty node stops a wildcard's answer from telling k8gb that a dead site is up.
+        above = (f"*.{ancestor}" for ancestor in lineage(decision.host)[1:])
         covered = any(self._fleet.claims(each) or self._static_entries(each) for each in above)
         return Node() if covered else None
-
-    def _local_targets(self, decision: Decision) -> Node | None:
-        """What k8gb peers ask for: this cluster's own site, which never fails open."""
-        for verdict in decision.sites:
-            if verdict.state.cluster == self._config.cluster and not verdict.drains:
-                return _addresses(verdict.state.usable, decision.answer.ttl)
-        return None
 
     def _static_entries(self, name: str) -> dict[str, StaticRecords]:
         key = RecordsKey(name)
@@ -112,8 +109,7 @@ class Zones:
 
 
 @lru_cache(maxsize=1024)
-def _answering(answer: Answer) -> Node:
-    """One node for all the hosts that have the answer."""
+def _shared_node(answer: Answer) -> Node:
     return Node(answer)
 
 

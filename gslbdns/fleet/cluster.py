@@ -1,4 +1,8 @@
-"""One cluster as its replicas' reports show it."""
+"""Combines the reports of one cluster's replicas into that cluster's entries and contact.
+
+The entries come from one report, the active one. If that is partial, because its replica could not
+read some objects, the last full report supplies the entries that it lacks.
+"""
 
 import math
 from collections import ChainMap
@@ -10,28 +14,27 @@ from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 from gslbdns.model.report import Contact, Entry
 
 VOTE_KEYS = (VotesKey, LivenessKey)
-"""Entries that count from every voting replica, not only from the one that speaks."""
+"""The entries that count in every voter's report, not only in the active one."""
 STARTED_TOGETHER = 0.25
-"""Start times are only estimates, so replicas that began within this of each other tie."""
+"""Start times are estimates, so replicas that started within this of each other tie."""
+_BEST_FIRST: tuple[Contact, ...] = ("heard", "silent", "lost")
 
 
 def active_report_among(reports: Iterable[Report]) -> Report | None:
-    """The report that counts. Every nameserver that holds the same ones picks the same."""
+    """Deterministic, so that every replica that holds the same reports picks the same one."""
     synced = [report for report in reports if report.head.synced]
     if len(synced) < 2:
         return next(iter(synced), None)
     synced = [report for report in synced if report.source != "saved"] or synced
     freshest = max(report.fresh_at for report in synced)
     fresh = [r for r in synced if r.fresh_at >= freshest - r.timing.equally_fresh]
-    fewest = min(map(_shortcomings, fresh))
-    return _longest_running([report for report in fresh if _shortcomings(report) == fewest])
+    flaws = {r: (r.head.leaving, r.is_stale, r.head.partial) for r in fresh}
+    fewest = min(flaws.values())
+    return _longest_running([report for report in fresh if flaws[report] == fewest])
 
 
-def last_full_report_among(
-    reports: Iterable[Report], active_report: Report | None
-) -> Report | None:
-    """The last whole report, which supplies what a partial speaker could not read."""
-    if active_report is None or not active_report.head.partial:
+def last_full_report_among(reports: Iterable[Report], active: Report | None) -> Report | None:
+    if active is None or not active.head.partial:
         return None
     return active_report_among(report for report in reports if not report.head.partial)
 
@@ -41,21 +44,21 @@ class Cluster:
         self.reports: dict[str, Report] = {}
         """By boot id."""
         self.installation = ""
-        """The identity of the one that speaks under this tag, or last did."""
+        """The identity of the installation that counts under this tag, or last counted."""
         self.members: list[Report] = []
-        """The reports of the installation that speaks under this tag."""
-        self.rivals: list[Report] = []
-        """The reports of any other installation that uses the tag. Nothing in them counts."""
+        """That installation's reports."""
+        self.clones: list[Report] = []
+        """The reports of any other installation with this tag. They are ignored."""
         self.active_report: Report | None = None
         self.last_full_report: Report | None = None
         self.entries: Mapping[EntryKey, Entry] = {}
         self.voters: list[Report] = []
-        """Whose votes count, the first that has one for an address."""
-        self._old_voters: list[Report] = []
-        """Those of version 0.1, or so far only relayed by it. Their liveness votes do not count."""
+        """The reports whose votes count. For each address, the first with a vote wins."""
+        self._legacy_voters: list[Report] = []
+        """Voters of version 0.1, or only relayed by it. Their liveness votes do not count."""
         self.contact: Contact = "unknown"
-        self.voice: Contact = "unknown"
-        """The speaker's own contact. A replica that has read nothing is heard, and cannot speak."""
+        self.active_contact: Contact = "unknown"
+        """The active report's contact. `contact` may be better, thanks to an unsynced replica."""
         self.currency: Currency = "current"
 
     @property
@@ -64,7 +67,7 @@ class Cluster:
 
     @property
     def known(self) -> bool:
-        """True when the report is live and complete, so a host that it lacks is absent there."""
+        """Whether the active report is live and complete, so a host that it lacks is absent."""
         report = self.active_report
         return report is not None and report.source != "saved" and not report.head.partial
 
@@ -73,102 +76,94 @@ class Cluster:
         return self.currency != "current"
 
     def source_of(self, key: EntryKey) -> Report | None:
-        """The report that supplies an entry of `word`."""
+        """The report that supplies this key of `entries`."""
         if self.active_report is not None and key in self.active_report.entries:
             return self.active_report
         return self.last_full_report
 
     def refresh(self, now: float, incumbent: str) -> set[EntryKey]:
-        """Choose again who speaks and votes. Returns the keys whose entries that changes."""
-        spoke, voters = (self.active_report, self.last_full_report), self.voters
-        members, rivals = self._split(now, incumbent)
+        """Choose the active report and the voters again. Returns the keys that this affects."""
+        were_in_use, voters = (self.active_report, self.last_full_report), self.voters
+        members, clones = self._split(now, incumbent)
         self.active_report = active_report_among(members)
         self.last_full_report = last_full_report_among(members, self.active_report)
-        speaking = self.active_report, self.last_full_report
-        self.members = [r for r in members if r in speaking or not r.is_retired(now)]
-        self.rivals = [report for report in rivals if not report.is_retired(now)]
-        self.reports = {report.origin.boot: report for report in (*self.members, *self.rivals)}
+        in_use = self.active_report, self.last_full_report
+        self.members = [r for r in members if r in in_use or not r.is_retired(now)]
+        self.clones = [report for report in clones if not report.is_retired(now)]
+        self.reports = {report.origin.boot: report for report in (*self.members, *self.clones)}
 
         contacts = {report: report.contact(now) for report in self.members}
-        self.contact = min(contacts.values(), key=_CONTACTS.index, default="unknown")
-        self.voice = contacts[self.active_report] if self.active_report else "unknown"
+        self.contact = min(contacts.values(), key=_BEST_FIRST.index, default="unknown")
+        self.active_contact = contacts[self.active_report] if self.active_report else "unknown"
         self.currency = self._currency(contacts)
         self.voters = [
             report
             for report, contact in contacts.items()
             if self.contact != "lost"
             and not report.is_retired(now)
-            # Votes that were dropped with their cluster do not come back with a successor.
+            # Votes that were dropped when the cluster was lost do not return with a new replica.
             and (report in voters or contact != "lost")
         ]
-        # Of those that have gone silent, the last to do so has the latest results.
+        # Heard replicas come first, and then the one heard last, whose votes are the newest.
         self.voters.sort(
             key=lambda r: (-math.inf if contacts[r] == "heard" else -r.heard_at, r.origin.boot)
         )
 
         changed: set[EntryKey] = set()
-        if speaking != spoke:
-            parts = [report.entries for report in speaking if report is not None]
+        if in_use != were_in_use:
+            parts = [report.entries for report in in_use if report is not None]
             old, new = self.entries, parts[0] if len(parts) == 1 else ChainMap(*parts)
             changed.update(key for key in {*old, *new} if old.get(key) != new.get(key))
-            # An entry may pass, unchanged, from read to unread.
-            if spoke[1] or self.last_full_report:
+            # An equal entry still changes meaning if it moves to or from the last full report.
+            if were_in_use[1] or self.last_full_report:
                 changed.update(new)
             self.entries = new
-        old_voters = [report for report in self.voters if report.head.uptime is None]
-        if (voters, self._old_voters) != (self.voters, old_voters):
-            self._old_voters = old_voters
+        legacy_voters = [report for report in self.voters if report.head.uptime is None]
+        if (voters, self._legacy_voters) != (self.voters, legacy_voters):
+            self._legacy_voters = legacy_voters
             for report in {*voters, *self.voters}:
                 changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
         return changed
 
     def _split(self, now: float, incumbent: str) -> tuple[list[Report], list[Report]]:
-        """The incumbent speaks while any of its replicas is heard, else the longest running."""
+        """Members and clones. The incumbent counts unless it is lost; then the longest running."""
         reports = list(self.reports.values())
         if len(reports) == 1:
             self.installation = reports[0].head.installation
             return reports, []
-        able = {report.head.installation for report in reports if report.head.synced} - {""}
-        present = [r for r in reports if r.head.installation in able and r.contact(now) != "lost"]
+        synced = {report.head.installation for report in reports if report.head.synced} - {""}
+        present = [r for r in reports if r.head.installation in synced and r.contact(now) != "lost"]
         if any(report.head.installation == incumbent for report in present):
             self.installation = incumbent
         elif present:
             self.installation = _longest_running(present).head.installation
-        elif self.installation not in able:
-            self.installation = incumbent if incumbent in able else min(able, default="")
-        # A rebuilt cluster's replica is no rival while it reads its objects and nobody else speaks.
-        contested = bool(present)
+        elif self.installation not in synced:
+            self.installation = incumbent if incumbent in synced else min(synced, default="")
+        # While every installation is lost, an unsynced replica may be a rebuilt cluster's.
         members = [
             report
             for report in reports
             if report.head.installation in ("", self.installation)
-            or not (contested or report.head.synced)
+            or not (present or report.head.synced)
         ]
         return members, [report for report in reports if report not in members]
 
     def _currency(self, contacts: Mapping[Report, Contact]) -> Currency:
-        active_report = self.active_report
-        if active_report is None:
+        active = self.active_report
+        if active is None:
             return "current"
         if self.contact == "lost":
             return "lost"
-        if self.voice != "lost":
-            return "lastKnown" if self.voice != "heard" or active_report.is_stale else "current"
-        # The cluster was never lost if replicas have followed each other in time ever since.
-        followed = active_report.source == "live" and any(
+        if self.active_contact != "lost":
+            return "lastKnown" if self.active_contact != "heard" or active.is_stale else "current"
+        # The active replica is lost. If unsynced ones took over in time, the cluster never was.
+        taken_over = active.source == "live" and any(
             contact != "lost"
             and report.head.uptime is not None
-            and report.unbroken_since - active_report.heard_at < active_report.timing.lost
+            and report.unbroken_since - active.heard_at < active.timing.lost
             for report, contact in contacts.items()
         )
-        return "lastKnown" if followed else "interrupted"
-
-
-_CONTACTS: tuple[Contact, ...] = ("heard", "silent", "lost")
-
-
-def _shortcomings(report: Report) -> tuple[bool, bool, bool]:
-    return report.head.leaving, report.is_stale, report.head.partial
+        return "lastKnown" if taken_over else "interrupted"
 
 
 def _longest_running(reports: list[Report]) -> Report:

@@ -1,4 +1,4 @@
-"""Reads entries that other replicas wrote, which may be newer than this one, or wrong."""
+"""Decodes and validates entries from other replicas, which may be of a newer version, or buggy."""
 
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
@@ -7,7 +7,6 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.model.entries import Claim, Drain, Glue, StaticRecords
-from gslbdns.model.keys import DrainKey
 from gslbdns.model.names import canonical_name
 from gslbdns.model.policy import Check, Policy
 from gslbdns.model.report import Entry
@@ -27,26 +26,26 @@ def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
         except (ValueError, msgspec.ValidationError):
             entry = _claim_without_settings(raw)
         if isinstance(entry, Claim):
-            entry = _compact(entry)
+            entry = _checked_claim(entry)
         elif isinstance(entry, Glue):
             _check_addresses(entry.addresses)
         elif isinstance(entry, StaticRecords):
             _check_name(entry.name)
-        elif isinstance(entry, Drain) and entry.displaced:
-            _check_displaced(entry.displaced, entry.key)
+        elif isinstance(entry, Drain) and (earlier := entry.displaced):
+            return entry if earlier.key == entry.key and not earlier.displaced else None
     except (ValueError, msgspec.MsgspecError, RecursionError):
         return None
     return entry
 
 
 def _claim_without_settings(raw: bytes | msgspec.Raw) -> Claim:
-    """A strategy from a newer version must not make the site behind it disappear."""
+    """Keeps a claim's site when its settings are unusable, such as a newer version's strategy."""
     fields = msgspec.json.decode(raw, type=dict[str, object])
     return msgspec.convert({**fields, "policy": {}, "lifesign": None, "valid": False}, Claim)
 
 
-def _compact(claim: Claim) -> Claim:
-    """Check a claim, and share the parts that most claims have in common."""
+def _checked_claim(claim: Claim) -> Claim:
+    """Validate a claim, and intern the parts that most claims have in common, to save memory."""
     _check_name(claim.host)
     for each in claim.sites:
         _check_addresses(each.addresses)
@@ -69,14 +68,9 @@ def _compact(claim: Claim) -> Claim:
     )
 
 
-def _check_displaced(displaced: Drain, key: DrainKey) -> None:
-    if displaced.key != key or displaced.displaced:
-        raise ValueError(key)
-
-
 @lru_cache(maxsize=16384)
 def _check_settings(policy: Policy, liveness_probe: Check | None) -> None:
-    """Wider than the Gslb's own bounds, which a later version may raise."""
+    """These bounds are wider than the Gslb CRD's, which a later version may relax."""
     policy.check_steering()
     _check_addresses(policy.fallback_addresses)
     if policy.fallback_cname:

@@ -1,17 +1,17 @@
-"""Which installation was heard first under each tag.
+"""Records each tag's incumbent: the installation that was heard first under the tag.
 
-A cluster's peers note it, never the cluster itself, since a clone would name itself. Every
-replica repeats the latest note, so it outlives the pods of all of them.
+Any other installation with that tag is a clone, such as a restored backup, or a rebuilt cluster.
+Only a cluster's peers record its incumbent, because a clone would name itself. Every replica
+republishes the latest record, so the record outlives any one pod.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 
 from gslbdns.fleet.cluster import Cluster
 from gslbdns.model.entries import Incumbent
 
 SUCCESSION = 3600.0
-"""An installation that has spoken for this long in the incumbent's absence takes its place, as a
-cluster that was rebuilt must."""
+"""An installation that is active for this long, while the incumbent is absent, replaces it."""
 
 
 class Incumbents:
@@ -23,29 +23,21 @@ class Incumbents:
     def installation(self, tag: str) -> str:
         return self.by_tag[tag].installation if tag in self.by_tag else ""
 
-    def merge(self, entries: Iterable[Incumbent]) -> list[Incumbent]:
-        """Returns those that are news."""
-        news = []
-        for entry in entries:
-            known = self.by_tag.get(entry.cluster)
-            if known is None or _version(known) < _version(entry):
-                self.by_tag[entry.cluster] = entry
-                news.append(entry)
-        self.revision += len(news)
-        return news
+    def merge(self, entry: Incumbent) -> bool:
+        """Returns whether the record is newer than the known one."""
+        known = self.by_tag.get(entry.cluster)
+        if known and (known.epoch, known.installation) >= (entry.epoch, entry.installation):
+            return False
+        self.by_tag[entry.cluster] = entry
+        self.revision += 1
+        return True
 
-    def nominate(self, peers: Mapping[str, Cluster], now: float) -> list[Incumbent]:
-        """The notes that are due for the peers that speak now."""
-        due = []
+    def nominate(self, peers: Mapping[str, Cluster], now: float) -> Iterator[Incumbent]:
+        """New records for the heard peers whose incumbent is unknown or long absent."""
         for tag, cluster in peers.items():
-            report, known = cluster.active_report, self.by_tag.get(tag)
-            speaking = report.head.installation if report and cluster.voice == "heard" else ""
-            if speaking in ("", self.installation(tag)):
+            report = cluster.active_report if cluster.active_contact == "heard" else None
+            active, known = report.head.installation if report else "", self.by_tag.get(tag)
+            if active in ("", self.installation(tag)):
                 self._absent_since.pop(tag, None)
             elif known is None or now - self._absent_since.setdefault(tag, now) >= SUCCESSION:
-                due.append(Incumbent(tag, speaking, known.epoch + 1 if known else 1))
-        return due
-
-
-def _version(entry: Incumbent) -> tuple[int, str]:
-    return entry.epoch, entry.installation
+                yield Incumbent(tag, active, known.epoch + 1 if known else 1)

@@ -1,13 +1,14 @@
-"""The protocol of one link, with no I/O. Both ends run the same.
+"""The protocol of one link, with no I/O. Both ends run the same code.
 
-Each end says hello, then lists in every heartbeat the reports that it holds. The other subscribes
-to those that it gets no nearer, and is sent each whole, then its changes and its pulses.
+Each end says hello, and then advertises the reports that it holds with every heartbeat. The other
+end subscribes to those for which this link is the best route. It is sent each in full, and then
+its changes and heartbeats.
 """
 
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import msgspec
@@ -31,11 +32,11 @@ from gslbdns.model.report import (
 )
 
 FRAME_BYTES = 128 * 1024
-"""A frame is closed once past this, so that reading one takes a few milliseconds."""
+"""A frame ends once it passes this size, so that decoding one takes a few milliseconds."""
 MAX_ORIGINS = 4096
 SPARE_EVERY = 3
-"""The second link between two replicas lists only the sender's own report, at every third
-heartbeat. That keeps it open, and lets it take over in time if the first link stalls."""
+"""A spare link advertises only the sender's own report, at every third heartbeat. That keeps it
+open, and lets it take over in time if the main link stalls."""
 
 _MESSAGE: msgspec.json.Decoder[Message] = msgspec.json.Decoder(Message)
 _KNOWN_TYPES = ("hello", "beat", "want", "changes")
@@ -45,7 +46,7 @@ class _Envelope(msgspec.Struct):
     type: str
 
 
-class Offer(NamedTuple):
+class Advertisement(NamedTuple):
     head: Head
     received_at: float
 
@@ -58,12 +59,6 @@ class _Cursor:
     number: int = 0
 
 
-@dataclass(slots=True)
-class _Arriving:
-    items: dict[EntryKey, Item | None] = field(default_factory=dict)
-    size: int = 0
-
-
 class Link:
     def __init__(self, fleet: Fleet, cluster: str) -> None:
         self.cluster = cluster
@@ -71,39 +66,36 @@ class Link:
         self.peer: Origin | None = None
         """The replica at the other end, once it has said hello."""
         self.is_spare = False
-        """That replica fetches only our own report, and over another link."""
+        """The peer subscribes only to this replica's own report, and over another link."""
         self.needs_routing = False
-        """A report is newly offered, has arrived whole, or must be asked for again."""
-        self.offers: dict[Origin, Offer] = {}
-        self.subscribed: dict[Origin, float] = {}
-        """Until when at least."""
+        """A report is newly advertised, has arrived in full, or must be requested again."""
+        self.advertised: dict[Origin, Advertisement] = {}
+        self.subscribed_until: dict[Origin, float] = {}
         self._fleet = fleet
         self._outbox: deque[Message] = deque([Hello(PROTOCOL, *fleet.own.origin)])
         self._cursors: dict[Origin, _Cursor] = {}
         self._sending: Iterator[Changes] | None = None
-        self._arriving = _Arriving()
-        self._listed_at = -math.inf
+        self._received: dict[EntryKey, Item | None] = {}
+        self._received_bytes = 0
+        self._advertised_at = -math.inf
         self._heartbeats = 0
-        self._greeted_at = math.inf
+        self._hello_at = math.inf
 
-    @property
-    def greeted(self) -> bool:
-        return self.peer is not None
-
-    def subscribe(self, origin: Origin) -> None:
-        report = self._fleet.report(origin)
-        self.subscribed[origin] = self._fleet.now
-        self._outbox.append(Want(*origin, since=report.head.revision if report else 0))
+    def subscribe(self, origin: Origin, until: float) -> None:
+        if origin not in self.subscribed_until:
+            report = self._fleet.report(origin)
+            self._outbox.append(Want(*origin, since=report.head.revision if report else 0))
+        self.subscribed_until[origin] = until
 
     def unsubscribe(self, origin: Origin) -> None:
-        self.subscribed.pop(origin, None)
+        self.subscribed_until.pop(origin, None)
         self._outbox.append(Want(*origin))
 
     # Sending.
 
     @property
     def has_frame(self) -> bool:
-        return bool(self._outbox or self._sending or self._list_is_due() or any(self._behind()))
+        return bool(self._outbox or self._sending or self._must_advertise() or any(self._behind()))
 
     @property
     def has_subscriber(self) -> bool:
@@ -122,13 +114,13 @@ class Link:
         if self._outbox:
             return self._outbox.popleft()
         now = self._fleet.now
-        if self._list_is_due():
-            self._listed_at, self._heartbeats = now, self._fleet.heartbeats
+        if self._must_advertise():
+            self._advertised_at, self._heartbeats = now, self._fleet.heartbeats
             for report, cursor in self._behind():
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
             held = [self._fleet.own] if self.is_spare else self._fleet.reports()
-            return Beat(tuple(report.advertised(now) for report in held if report.source == "live"))
+            return Beat(tuple(r.head_to_send(now) for r in held if r.source == "live"))
         if self._sending is None:
             behind = list(self._behind())
             if not behind:
@@ -137,9 +129,9 @@ class Link:
             if not changed:
                 for report, cursor in behind:
                     cursor.number = report.head.number
-                return Beat(tuple(report.advertised(now) for report, _ in behind))
+                return Beat(tuple(report.head_to_send(now) for report, _ in behind))
             report, cursor = changed[0]
-            # To the back of the queue, so that one busy report cannot starve the others.
+            # The report goes to the back of the queue, so that it cannot starve the others.
             self._cursors[report.origin] = self._cursors.pop(report.origin)
             self._sending = self._transfer(report, cursor)
         changes = next(self._sending)
@@ -147,11 +139,11 @@ class Link:
             self._sending = None
         return changes
 
-    def _list_is_due(self) -> bool:
-        """It goes with our own heartbeat, where there is one, and so saves a frame."""
+    def _must_advertise(self) -> bool:
+        """Advertisements go with this replica's heartbeat, to save a frame, unless that is late."""
         fleet, every = self._fleet, SPARE_EVERY if self.is_spare else 1
-        late = fleet.now - self._listed_at >= every * fleet.timing.heartbeat + 0.15
-        return self.greeted and (late or fleet.heartbeats - self._heartbeats >= every)
+        late = fleet.now - self._advertised_at >= every * fleet.timing.heartbeat + 0.15
+        return bool(self.peer) and (late or fleet.heartbeats - self._heartbeats >= every)
 
     def _behind(self) -> Iterator[tuple[Report, _Cursor]]:
         for origin, cursor in self._cursors.items():
@@ -160,17 +152,14 @@ class Link:
                 yield report, cursor
 
     def _transfer(self, report: Report, cursor: _Cursor) -> Iterator[Changes]:
-        """One revision, taken now, in as many frames as it needs."""
-        changed = report.changed_since(cursor.revision)
-        since = 0 if changed is None else cursor.revision
-        keys = report.keys() if changed is None else changed
-        snapshot = [(key, report.sendable(key)) for key in keys]
-        head, head_at = report.advertised(self._fleet.now), report.head_at
+        """Sends the report's current revision, in as many frames as it needs."""
+        since, changes = report.changes_since(cursor.revision)
+        head, head_at = report.head_to_send(self._fleet.now), report.head_at
         cursor.revision, cursor.number = head.revision, head.number
         entries: dict[str, msgspec.Raw] = {}
         removed: list[str] = []
         size = 0
-        for entry_key, value in snapshot:
+        for entry_key, value in changes.items():
             key = str(entry_key)
             if size > FRAME_BYTES:
                 yield Changes(head, since, entries, tuple(removed), more=True)
@@ -188,19 +177,19 @@ class Link:
 
     def receive(self, frame: bytes, now: float) -> bool:
         """Returns whether the engine should step at once. A routine heartbeat can wait."""
-        self._fleet.tell_time(now)
-        if self._greeted_at < self._fleet.thawed_at:
-            # A heartbeat that has waited in the socket would pass a dead replica off as fresh.
+        self._fleet.advance_time(now)
+        if self._hello_at < self._fleet.thawed_at:
+            # A heartbeat that has waited in the socket would make a dead replica look alive.
             raise ProtocolError(f"{self._fleet.tag} was stalled, and needs a new link")
         message = _decode(frame)
         if isinstance(message, Hello):
-            self._greet(message)
-        elif not self.greeted:
+            self._on_hello(message)
+        elif self.peer is None:
             raise ProtocolError(f"{self.cluster} did not begin with a hello")
         elif isinstance(message, Beat):
-            return self._hear(message.heads)
+            return self._on_heads(message.heads)
         elif isinstance(message, Changes):
-            return self._collect(message, len(frame))
+            return self._on_changes(message, len(frame))
         elif isinstance(message, Want):
             origin = Origin(message.cluster, message.boot)
             self._cursors.pop(origin, None)
@@ -210,7 +199,7 @@ class Link:
             self._check_count(len(self._cursors))
         return False
 
-    def _greet(self, hello: Hello) -> None:
+    def _on_hello(self, hello: Hello) -> None:
         if hello.protocol != PROTOCOL:
             raise ProtocolError(
                 f"{self.cluster} speaks fleet protocol {hello.protocol} and this replica "
@@ -223,30 +212,30 @@ class Link:
             )
         if Origin(hello.cluster, hello.boot) == self._fleet.own.origin:
             raise SelfLinkError
-        self.peer, self._greeted_at = Origin(hello.cluster, hello.boot), self._fleet.now
+        self.peer, self._hello_at = Origin(hello.cluster, hello.boot), self._fleet.now
 
-    def _hear(self, heads: Sequence[Head]) -> bool:
+    def _on_heads(self, heads: Sequence[Head]) -> bool:
         fleet, urgent = self._fleet, False
         for head in heads:
             if not (0 <= head.age < math.inf and 0 <= (head.stale_for or 0) < math.inf):
                 raise ProtocolError(f"{self.cluster} sent an age that is no duration")
             origin = Origin(head.cluster, head.boot)
-            if origin not in self.offers:
+            if origin not in self.advertised:
                 urgent = self.needs_routing = True
-            self.offers[origin] = Offer(head, fleet.now)
+            self.advertised[origin] = Advertisement(head, fleet.now)
             report = fleet.report(origin)
             if report is not None and report is not fleet.own and report.source == "live":
                 before, unheard = report.head, report.silence(fleet.now) >= report.timing.silent
-                report.hear(head, fleet.now)
+                report.apply_heartbeat(head, fleet.now)
                 urgent |= before.flags != report.head.flags
                 urgent |= unheard and report.contact(fleet.now) == "heard"
-        self._check_count(len(self.offers))
+        self._check_count(len(self.advertised))
         return urgent
 
-    def _collect(self, changes: Changes, size: int) -> bool:
-        arriving, head = self._arriving, changes.head
-        arriving.size += size
-        if arriving.size > MAX_REPORT_BYTES:
+    def _on_changes(self, changes: Changes, size: int) -> bool:
+        items, head = self._received, changes.head
+        self._received_bytes += size
+        if self._received_bytes > MAX_REPORT_BYTES:
             raise ProtocolError(
                 f"a report of {head.cluster!r} is over {MAX_REPORT_BYTES >> 20} MiB; "
                 "split its hosts between fleets"
@@ -254,30 +243,30 @@ class Link:
         reported = self._fleet.entries_of(head.cluster)
         for text, raw in changes.entries.items():
             entry, written = decode_entry(raw), bytes(raw)
-            # A key made from its entry shares the entry's text, which saves memory.
+            # `entry.key` shares its strings with the entry, which a parsed key would not.
             key: EntryKey
             if entry is None or str(key := entry.key) != text:
                 entry, key = None, parse_key(text)
-            # Siblings say mostly the same, and one copy will do.
+            # Siblings report mostly equal entries, which can share one object.
             entry = reported[key] if entry is not None and reported.get(key) == entry else entry
             same = entry is not None and encode(entry) == written
-            arriving.items[key] = Item(entry, None if same else written)
-        arriving.items.update(dict.fromkeys(map(parse_key, changes.removed)))
+            items[key] = Item(entry, None if same else written)
+        items.update(dict.fromkeys(map(parse_key, changes.removed)))
         if changes.more:
             return False
-        self._arriving = _Arriving()
+        self._received, self._received_bytes = {}, 0
         origin = Origin(head.cluster, head.boot)
-        latest = self.offers.get(origin)
-        self._hear([head])
-        taken = self._fleet.take(head, changes.since, arriving.items)
-        self.needs_routing |= not (taken and changes.since)
-        if not taken:
-            self.subscribed.pop(origin, None)
+        latest = self.advertised.get(origin)
+        self._on_heads([head])
+        applied = self._fleet.apply_changes(head, changes.since, items)
+        self.needs_routing |= not (applied and changes.since)
+        if not applied:
+            self.subscribed_until.pop(origin, None)
         elif latest and latest.head.number > head.number and self._fleet.wants(latest.head):
-            # Heartbeats overtake a long transfer, whose own head may be seconds old.
-            self.offers[origin] = latest
+            # Heartbeats overtake a long transfer, so keep their head: this one may be seconds old.
+            self.advertised[origin] = latest
             if report := self._fleet.report(origin):
-                report.hear(latest.head, latest.received_at)
+                report.apply_heartbeat(latest.head, latest.received_at)
         return True
 
     def _check_count(self, origins: int) -> None:
@@ -286,7 +275,7 @@ class Link:
 
 
 def _decode(frame: bytes) -> Message | None:
-    """None for a kind of message that a newer version has added."""
+    """Returns None for a kind of message that a newer version has added."""
     try:
         try:
             return _MESSAGE.decode(frame)

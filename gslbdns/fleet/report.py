@@ -12,7 +12,7 @@ from gslbdns.model.keys import ClaimKey, EntryKey
 from gslbdns.model.report import Contact, Entry, Head
 
 UNREACHABLE = 99
-"""The hops of a report that no link brings."""
+"""The hop count of a report that has no route."""
 
 
 class Origin(NamedTuple):
@@ -21,15 +21,15 @@ class Origin(NamedTuple):
 
 
 class Item(NamedTuple):
-    """An entry as it travels."""
+    """An entry in transit. `entry` is None if this version cannot decode it."""
 
     entry: Entry | None
     verbatim: bytes | None = None
-    """Its author's bytes, kept only where encoding `entry` would not give them again."""
+    """The author's bytes, for relaying. Kept only if encoding `entry` would give other bytes."""
 
 
 class Report:
-    """`head` always describes `entries`: a head that runs ahead of them only counts as a pulse."""
+    """`head` always describes `entries`. A head of a later revision only advances `heard_at`."""
 
     def __init__(
         self,
@@ -40,24 +40,23 @@ class Report:
     ) -> None:
         self.origin = Origin(head.cluster, head.boot)
         self.source = source
-        """Only live reports are passed on."""
+        """Only live reports are relayed."""
         self.head = head
         self.head_at = self.heard_at = now - head.age
         self.started_at = -math.inf
         self._set_head(head, self.head_at)
         self.timing = timing
-        """The limits by which its silence is judged."""
-        self.excused = 0.0
-        """Seconds since `heard_at` in which this process was stalled and could hear nothing."""
+        self.stalled_for = 0.0
+        """Seconds since `heard_at` in which this process was stalled. They are not silence."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)
-        """The revision at which they were last counted, and the count."""
-        self._pulse = head.number
+        """The revision at which `hosts` was last counted, and the count."""
+        self._last_number = head.number
         self._verbatim: dict[EntryKey, bytes] = {}
         self._changed: dict[EntryKey, int] = {}
-        """The revision at which each key last changed, oldest first, back to `_horizon`."""
-        self._horizon = head.revision
+        """The revision at which each key last changed, oldest first, back to `_oldest_revision`."""
+        self._oldest_revision = head.revision
 
     @property
     def fresh_at(self) -> float:
@@ -66,7 +65,7 @@ class Report:
 
     @property
     def unbroken_since(self) -> float:
-        """Since when its cluster has had a replica, with no gap long enough to lose it."""
+        """Since when the cluster has had a running replica, with no gap that would make it lost."""
         return self.started_at - self.head.preceded
 
     @property
@@ -76,7 +75,7 @@ class Report:
         return self._hosts[1]
 
     def silence(self, now: float) -> float:
-        return now - self.heard_at - self.excused
+        return now - self.heard_at - self.stalled_for
 
     @property
     def is_stale(self) -> bool:
@@ -95,54 +94,54 @@ class Report:
     def is_retired(self, now: float) -> bool:
         return self.source == "saved" or self.silence(now) >= self.timing.retired
 
-    def advertised(self, now: float) -> Head:
+    def head_to_send(self, now: float) -> Head:
         return replace(self.head, age=round(max(now - self.head_at, 0.0), 3), hops=self.hops)
 
-    def hear(self, head: Head, now: float) -> None:
+    def apply_heartbeat(self, head: Head, now: float) -> None:
         if head.revision > self.head.revision and self.silence(now) >= self.timing.lost:
-            return  # It stays lost until its newer entries arrive, or old readiness would count.
-        # An age leaves out the time in transit, so of two estimates the earlier is the truer.
+            return  # Stay lost until the newer entries arrive, or old readiness would be served.
+        # `age` omits the time in transit, so the earlier of two estimates is the more accurate.
         at = now - head.age
-        if head.number > self._pulse:
-            self._pulse, self.heard_at, self.excused = head.number, at, 0.0
-        elif head.number == self._pulse:
+        if head.number > self._last_number:
+            self._last_number, self.heard_at, self.stalled_for = head.number, at, 0.0
+        elif head.number == self._last_number:
             self.heard_at = min(self.heard_at, at)
         if head.revision == self.head.revision and head.number >= self.head.number:
             self._set_head(head, min(at, self.head_at) if head.number == self.head.number else at)
 
-    def change(
-        self, head: Head, items: Mapping[EntryKey, Item | None], now: float, *, whole: bool = False
+    def apply_changes(
+        self, head: Head, items: Mapping[EntryKey, Item | None], now: float, *, full: bool = False
     ) -> list[EntryKey]:
-        """Move to a later revision. Returns the keys whose entries now differ."""
-        if whole:
-            items = {**dict.fromkeys(self.keys()), **items}
+        """Move to a later revision. Returns the keys whose entries changed."""
+        if full:
+            items = {**dict.fromkeys(self._keys()), **items}
         differing = [key for key, item in items.items() if self._store(key, item)]
-        if whole or len(self._changed) > 2 * len(self.entries) + 1000:
+        if full or len(self._changed) > 2 * len(self.entries) + 1000:
             self._changed.clear()
-            self._horizon = head.revision if whole else self.head.revision
-        if not whole:
+            self._oldest_revision = head.revision if full else self.head.revision
+        if not full:
             for key in items:
                 self._changed.pop(key, None)
                 self._changed[key] = head.revision
         self._set_head(head, now - head.age)
-        self.hear(head, now)
+        self.apply_heartbeat(head, now)
         return differing
 
-    def keys(self) -> Iterable[EntryKey]:
+    def changes_since(self, revision: int) -> tuple[int, dict[EntryKey, Entry | bytes | None]]:
+        """The revision that the changes follow, and the changes. After 0, they are every entry."""
+        keys: Iterable[EntryKey]
+        if revision < max(self._oldest_revision, 1):
+            revision, keys = 0, self._keys()
+        else:
+            keys = takewhile(lambda key: self._changed[key] > revision, reversed(self._changed))
+        return revision, {key: self._verbatim.get(key) or self.entries.get(key) for key in keys}
+
+    def _keys(self) -> set[EntryKey]:
         return self.entries.keys() | self._verbatim.keys()
 
-    def changed_since(self, revision: int) -> Iterable[EntryKey] | None:
-        """None where that is too long ago, and the whole report must go."""
-        if revision < max(self._horizon, 1):
-            return None
-        return takewhile(lambda key: self._changed[key] > revision, reversed(self._changed))
-
-    def sendable(self, key: EntryKey) -> Entry | bytes | None:
-        return self._verbatim.get(key) or self.entries.get(key)
-
     def _set_head(self, head: Head, at: float) -> None:
-        """Version 0.1 relays a head without the fields that it does not know. They keep the values
-        that came by another route."""
+        """Version 0.1 strips unknown fields from the heads that it relays, so those fields keep the
+        values that came by another route."""
         last, elapsed = self.head, at - self.head_at
         if head.uptime is None and last.uptime is not None:
             head = replace(

@@ -1,4 +1,4 @@
-"""Every report that this replica holds, its own included."""
+"""Every report that this replica holds, including its own, and what has changed in them."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
@@ -18,24 +18,24 @@ from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry, Head
 
 STALL = 0.1
-"""The engine steps at every heartbeat. A step that is later than this shows that this process was
-stalled, and that time is not counted as peers' silence."""
+"""The engine steps at every heartbeat. If a step is later than that by more than this, the process
+was stalled, and the delay does not count as its peers' silence."""
 FROZEN = 3.0
-"""After a longer gap than this, peers have closed their links, and may have taken us for lost."""
+"""After a stall this long, peers have closed their links, and may count this replica as lost."""
 MAX_REPLICAS = 64
-"""Of one cluster, counting those that have just gone."""
+"""The most reports held for one cluster, including those of replicas that have just stopped."""
 
 
 @dataclass(slots=True)
-class News:
-    """What has changed since the engine last looked."""
+class FleetChanges:
+    """What has changed since the last `refresh`. The first three fields are as in `Effects`."""
 
     entries: set[tuple[str, EntryKey]] = field(default_factory=set)
     contacts: set[str] = field(default_factory=set)
     staleness: set[str] = field(default_factory=set)
     isolation: bool = False
     """Whether this replica has lost its last peer, or regained its first."""
-    shared: list[Drain | Hold] = field(default_factory=list)
+    ledger: list[Drain | Hold] = field(default_factory=list)
 
 
 class Fleet:
@@ -46,26 +46,25 @@ class Fleet:
         self.clusters: dict[str, Cluster] = {}
         self.incumbents = Incumbents()
         self.majority_since: float | None = None
-        """Since when this cluster and those that it hears are more than half of the fleet."""
+        """Since when this cluster and the peers that it hears have been a majority of the fleet."""
         self.alone_since: float | None = None
-        """While it has peers and hears none, when it last heard one."""
+        """When this replica last heard a peer. None unless it has peers and hears none."""
         self.thawed_at = -math.inf
-        """When this process last came back from being frozen."""
+        """When this process last resumed after a stall longer than FROZEN."""
         self.heartbeats = 0
         self.source = SourceState()
-        """How far this cluster's objects have been read."""
         self.leaving = False
         self.installation = ""
-        """What tells this cluster from a clone that has its tag: the uid of `kube-system`."""
+        """The uid of `kube-system`, which distinguishes this cluster from a clone with its tag."""
         self.answers = b""
         """The digest that the next heartbeat will carry."""
-        self._news = News()
+        self.has_urgent_changes = False
+        self._changes = FleetChanges()
         self._beat_at = now
         self._unpublished: dict[EntryKey, Entry | None] = {}
-        self._urgent = False
         self._unmerged: dict[Report, set[EntryKey]] = {}
-        """The keys of drains and holds that have arrived, until their author is known to count."""
-        self._blanked: set[EntryKey] = set()
+        """Received drains and holds, held back until their sender is known not to be a clone."""
+        self._tombstones: set[EntryKey] = set()
         self._stale_since: float | None = None
         self.configure(config)
         head = Head(config.cluster, boot, 1, 1, lost_after=self.timing.lost, uptime=0.0)
@@ -81,9 +80,9 @@ class Fleet:
         self.timing = timing_for(config.fleet.lost_after_seconds if config.fleet else LOST)
         for tag in self.clusters.keys() - config.clusters:
             cluster = self.clusters[tag]
-            self._news.entries.update((tag, key) for key in cluster.entries)
-            self._news.entries.update((tag, key) for r in cluster.voters for key in r.entries)
-            self._news.contacts.add(tag)
+            self._changes.entries.update((tag, key) for key in cluster.entries)
+            self._changes.entries.update((tag, key) for r in cluster.voters for key in r.entries)
+            self._changes.contacts.add(tag)
         self.clusters = {tag: self.clusters.get(tag) or Cluster() for tag in config.clusters}
 
     # What the reports say.
@@ -99,7 +98,7 @@ class Fleet:
         return self.timing if head.lost_after <= self.timing.lost else timing_for(head.lost_after)
 
     def claims(self, host: str) -> dict[str, Claim]:
-        """By cluster, in order of tag."""
+        """The claims on a host, by cluster, in order of tag."""
         key = ClaimKey(host)
         return {
             tag: claim
@@ -109,14 +108,14 @@ class Fleet:
 
     @property
     def is_clone(self) -> bool:
-        """Another installation speaks under this replica's tag."""
-        return self.own in self.clusters[self.tag].rivals
+        """Whether another installation counts under this replica's tag."""
+        return self.own in self.clusters[self.tag].clones
 
     def heard_peers(self) -> list[str]:
         return [tag for tag in self.peers if self.clusters[tag].contact == "heard"]
 
     def is_majority(self, peers: int) -> bool:
-        """Whether this cluster and so many peers are more than half of the fleet."""
+        """Whether this cluster and this many peers are more than half of the fleet."""
         return 2 * (peers + 1) > len(self.peers) + 1
 
     def reports(self) -> Iterator[Report]:
@@ -130,29 +129,29 @@ class Fleet:
     # This replica's own report.
 
     def publish(self, key: EntryKey, entry: Entry | None, *, urgent: bool = True) -> None:
-        """Takes effect at the next `refresh`, with all else published until then. What is not
-        urgent waits for something that is, or for the next heartbeat."""
+        """Changes take effect together, at the next `refresh` that has an urgent change or a
+        heartbeat to send."""
         self._unpublished[key] = entry
-        self._urgent |= urgent
+        self.has_urgent_changes |= urgent
 
     def own_entry(self, key: EntryKey) -> Entry | None:
-        """As last published, whether or not that has taken effect."""
+        """The entry as last published, whether or not that has taken effect."""
         return self._unpublished[key] if key in self._unpublished else self.own.entries.get(key)
 
-    @property
-    def has_unpublished(self) -> bool:
-        return self._urgent
-
-    def note_incumbents(self, entries: Iterable[Incumbent]) -> None:
-        for entry in self.incumbents.merge(entries):
+    def merge_incumbents(self, entries: Iterable[Incumbent]) -> None:
+        for entry in filter(self.incumbents.merge, entries):
             self.publish(entry.key, entry)
 
     @property
+    def uptime(self) -> float:
+        return self.now - self.own.started_at
+
+    @property
     def catching_up(self) -> bool:
-        """What changed in the source during a stall may still be waiting unread."""
+        """True just after a freeze, when changes in the source may still be unread."""
         return self.now - self.thawed_at < SETTLE
 
-    def _advance_own(self, synced: bool) -> None:
+    def _update_own_report(self, synced: bool) -> None:
         source = self.source
         if not source.stale and not self.catching_up:
             self._stale_since = None
@@ -168,30 +167,31 @@ class Fleet:
             answers=self.answers,
             stale_for=None if self._stale_since is None else round(self.now - self._stale_since, 3),
             lost_after=self.timing.lost,
-            uptime=round(self.now - own.started_at, 3),
+            uptime=round(self.uptime, 3),
             installation=self.installation,
             clock=round(self.wall, 3),
-            preceded=0.0 if synced else self._preceded(),
+            preceded=0.0 if synced else self._seconds_preceded(),
         )
         beats = self.now >= self._beat_at + self.timing.heartbeat - 0.01 or head.flags != last.flags
-        if not (beats or self._urgent):
+        if not (beats or self.has_urgent_changes):
             return
-        self._blank_withdrawn(partial=source.partial)
+        self._add_tombstones(partial=source.partial)
         items = {
             key: Item(entry)
             for key, entry in self._unpublished.items()
             if own.entries.get(key) != entry
         }
-        self._unpublished, self._urgent = {}, False
+        self._unpublished, self.has_urgent_changes = {}, False
         if items:
-            self._note(own, own.change(replace(head, revision=head.number), items, self.now))
+            head = replace(head, revision=head.number)
+            self._record_changes(own, own.apply_changes(head, items, self.now))
         elif beats:
-            own.hear(head, self.now)
+            own.apply_heartbeat(head, self.now)
         if beats:
             self._beat_at = self.now
             self.heartbeats += 1
 
-    def _preceded(self) -> float:
+    def _seconds_preceded(self) -> float:
         started = self.own.started_at
         return max(
             round(started - report.unbroken_since, 3)
@@ -199,40 +199,40 @@ class Fleet:
             if report.head.uptime is not None and started - report.heard_at < report.timing.lost
         )
 
-    def _blank_withdrawn(self, *, partial: bool) -> None:
-        """What a partial report lacks comes from the last whole one, which would bring a deleted
-        host's site back. So its claim stays, with no site, until the source is whole."""
+    def _add_tombstones(self, *, partial: bool) -> None:
+        """The last full report fills in whatever a partial one lacks, so it would bring a deleted
+        host's site back. A claim with no site masks it, until the source is complete."""
         if not partial:
-            self._unpublished = dict.fromkeys(self._blanked) | self._unpublished
-            self._blanked.clear()
+            self._unpublished = dict.fromkeys(self._tombstones) | self._unpublished
+            self._tombstones.clear()
             return
-        whole = [r for r in self.clusters[self.tag].reports.values() if not r.head.partial]
+        full = [r for r in self.clusters[self.tag].reports.values() if not r.head.partial]
         for key, entry in self._unpublished.items():
-            self._blanked.discard(key)
+            self._tombstones.discard(key)
             old = None if entry else self.own.entries.get(key)
-            if isinstance(old, Claim) and any(key in report.entries for report in whole):
-                self._blanked.add(key)
+            if isinstance(old, Claim) and any(key in report.entries for report in full):
+                self._tombstones.add(key)
                 self._unpublished[key] = Claim(old.host, old.owner, site=None, valid=False)
 
     # Other replicas' reports.
 
     def wants(self, head: Head) -> bool:
-        """Whether to hold this report: a dead replica's only while it is its cluster's word."""
+        """Whether to fetch a report. A lost replica's is wanted only if it would supply entries."""
         if not self._admits(head):
             return False
         cluster = self.clusters[head.cluster]
         if head.boot in cluster.reports or head.age < self.timing_of(head).lost:
             return True
-        offered = Report(head, self.now, self.timing_of(head))
-        reports = [*cluster.reports.values(), offered]
+        candidate = Report(head, self.now, self.timing_of(head))
+        reports = [*cluster.reports.values(), candidate]
         alike = [report for report in reports if report.head.installation == head.installation]
         if head.installation and any(report.contact(self.now) != "lost" for report in alike):
-            reports = alike  # A clone's fresher report does not speak for this installation.
+            reports = alike  # A clone's fresher report must not displace this installation's.
         active_report = active_report_among(reports)
-        return offered in (active_report, last_full_report_among(reports, active_report))
+        return candidate in (active_report, last_full_report_among(reports, active_report))
 
-    def take(self, head: Head, since: int, items: Mapping[EntryKey, Item | None]) -> bool:
-        """Apply a link's changes. False if they start after the revision that we hold."""
+    def apply_changes(self, head: Head, since: int, items: Mapping[EntryKey, Item | None]) -> bool:
+        """Returns False if the changes start after the revision held, so that some are missing."""
         if not self._admits(head):
             return True
         reports = self.clusters[head.cluster].reports
@@ -240,32 +240,31 @@ class Fleet:
         if since > (report.head.revision if report else 0):
             return False
         if report is not None and head.revision <= report.head.revision:
-            report.hear(head, self.now)
+            report.apply_heartbeat(head, self.now)
             return True
         if head.uptime is None and (report is None or report.head.uptime is None):
             items = _with_last_addresses(items, self.entries_of(head.cluster))
         report = reports[head.boot] = report or Report(head, self.now, self.timing_of(head))
-        changed = report.change(head, items, self.now, whole=since == 0)
-        self._note(report, changed)
-        notes = (report.entries.get(key) for key in changed if isinstance(key, IncumbentKey))
-        self.note_incumbents(entry for entry in notes if isinstance(entry, Incumbent))
-        shared = [key for key in changed if isinstance(key, DrainKey | HoldKey)]
-        if shared and head.age < FORGET_AFTER:  # Or it may repeat a drain whose end is forgotten.
-            self._unmerged.setdefault(report, set()).update(shared)
+        changed = report.apply_changes(head, items, self.now, full=since == 0)
+        self._record_changes(report, changed)
+        records = (report.entries.get(key) for key in changed if isinstance(key, IncumbentKey))
+        self.merge_incumbents(entry for entry in records if isinstance(entry, Incumbent))
+        ledger_keys = [key for key in changed if isinstance(key, DrainKey | HoldKey)]
+        # An older report could bring back a drain whose end has been pruned from the ledger.
+        if ledger_keys and head.age < FORGET_AFTER:
+            self._unmerged.setdefault(report, set()).update(ledger_keys)
         return True
 
-    def restore(
-        self, cluster: str, name: str, entries: Mapping[EntryKey, Entry], age: float
-    ) -> None:
-        """Stand in for a cluster until a live report of it turns up. `name` is as a boot id."""
-        head = Head(cluster, name, 1, 1, synced=True, stale_for=0.0)
+    def restore(self, tag: str, boot: str, entries: Mapping[EntryKey, Entry], age: float) -> None:
+        """Add a report from persisted state. It counts as lost, and a synced live one beats it."""
+        head = Head(tag, boot, 1, 1, synced=True, stale_for=0.0)
         timing = self.timing_of(head)
         report = Report(replace(head, age=age + timing.lost), self.now, timing, "saved")
         report.entries.update(entries)
-        self.clusters[cluster].reports[name] = report
+        self.clusters[tag].reports[boot] = report
 
-    def take_polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None]) -> bool:
-        """Update the report that is kept on behalf of a k8gb cluster. True if that is news."""
+    def apply_polled(self, cluster: str, entries: Mapping[EntryKey, Entry | None]) -> bool:
+        """Update the report kept for a k8gb cluster. Returns whether to step at once."""
         if cluster not in self.clusters:
             return False
         first, reports = Head(cluster, "k8gb", 1, 1, synced=True), self.clusters[cluster].reports
@@ -274,8 +273,9 @@ class Fleet:
         report = reports[first.boot]
         number = report.head.number + 1
         items = {key: Item(entry) for key, entry in entries.items()}
-        changed = report.change(replace(first, number=number, revision=number), items, self.now)
-        self._note(report, changed)
+        head = replace(first, number=number, revision=number)
+        changed = report.apply_changes(head, items, self.now)
+        self._record_changes(report, changed)
         return bool(changed) or self.contact(cluster) != "heard"
 
     def _admits(self, head: Head) -> bool:
@@ -287,19 +287,19 @@ class Fleet:
             return len(reports) < MAX_REPLICAS
         return held is not self.own and held.source == "live"
 
-    def _note(self, report: Report, keys: list[EntryKey]) -> None:
+    def _record_changes(self, report: Report, keys: list[EntryKey]) -> None:
         tag = report.origin.cluster
         if report not in (self.clusters[tag].active_report, self.clusters[tag].last_full_report):
             keys = [key for key in keys if isinstance(key, VOTE_KEYS)]
-        self._news.entries.update((tag, key) for key in keys)
+        self._changes.entries.update((tag, key) for key in keys)
 
     # Time.
 
-    def tell_time(self, now: float) -> None:
+    def advance_time(self, now: float) -> None:
         late = now - self.now - self.timing.heartbeat - STALL
         if late > 0:
             for report in self.reports():
-                report.excused += late
+                report.stalled_for += late
         if now - self.now > FROZEN and self.own.head.synced:
             self.thawed_at = now
             if self._stale_since is None:
@@ -313,20 +313,20 @@ class Fleet:
         changes = (report.contact_changes_at(self.now) for report in self.reports())
         return min(self._beat_at + self.timing.heartbeat, *changes)
 
-    def refresh(self, *, synced: bool) -> News:
-        """`synced`: this replica's report may replace its predecessor's."""
-        self._advance_own(synced)
+    def refresh(self, *, synced: bool) -> FleetChanges:
+        """`synced`: this replica's report is ready to replace the previous replica's."""
+        self._update_own_report(synced)
         for tag, cluster in self.clusters.items():
             for report in cluster.reports.values():
                 report.timing = self.timing_of(report.head)
-            contact, freshness = cluster.contact, (cluster.currency, cluster.voice)
+            contact, freshness = cluster.contact, (cluster.currency, cluster.active_contact)
             if changed := cluster.refresh(self.now, self.incumbents.installation(tag)):
-                self._news.entries.update((tag, key) for key in changed)
+                self._changes.entries.update((tag, key) for key in changed)
             if cluster.contact != contact:
-                self._news.contacts.add(tag)
-            if (cluster.currency, cluster.voice) != freshness:
-                self._news.staleness.add(tag)
-        self._share_ledgers()
+                self._changes.contacts.add(tag)
+            if (cluster.currency, cluster.active_contact) != freshness:
+                self._changes.staleness.add(tag)
+        self._release_ledger_entries()
         heard = self.heard_peers()
         if not self.is_majority(len(heard)):
             self.majority_since = None
@@ -335,34 +335,31 @@ class Fleet:
         alone = bool(self.peers) and not heard
         if alone != (self.alone_since is not None):
             last_heard = (self.clusters[peer].heard_at for peer in self.peers)
-            self.alone_since, self._news.isolation = max(last_heard) if alone else None, True
-        news, self._news = self._news, News()
-        return news
+            self.alone_since, self._changes.isolation = max(last_heard) if alone else None, True
+        changes, self._changes = self._changes, FleetChanges()
+        return changes
 
-    def _share_ledgers(self) -> None:
-        """A clone's drains and holds are kept back while it is one, and go when it does."""
+    def _release_ledger_entries(self) -> None:
+        """A clone's drains and holds wait in case it takes over, and are dropped if it retires."""
         for report in list(self._unmerged):
             cluster = self.clusters.get(report.origin.cluster)
-            if cluster is None or report not in cluster.rivals:
+            if cluster is None or report not in cluster.clones:
                 entries = map(report.entries.get, sorted(self._unmerged.pop(report), key=str))
-                if cluster and (report in cluster.members or not _is_foreign(report, cluster)):
-                    self._news.shared += (e for e in entries if isinstance(e, Drain | Hold))
-
-
-def _is_foreign(report: Report, cluster: Cluster) -> bool:
-    return report.head.installation not in ("", cluster.installation)
+                sender = report.head.installation
+                if cluster and (report in cluster.members or sender in ("", cluster.installation)):
+                    self._changes.ledger += (e for e in entries if isinstance(e, Drain | Hold))
 
 
 def _with_last_addresses(
-    items: Mapping[EntryKey, Item | None], word: Mapping[EntryKey, Entry]
+    items: Mapping[EntryKey, Item | None], previous: Mapping[EntryKey, Entry]
 ) -> Mapping[EntryKey, Item | None]:
-    """Version 0.1 leaves it to its peers to keep a site's addresses while a name is looked up."""
-    bridged = dict(items)
+    """Version 0.1 relies on its peers to keep a site's addresses while it resolves a hostname."""
+    filled = dict(items)
     for key, item in items.items():
         claim = item and item.entry
         if item and isinstance(claim, Claim) and (site := claim.site) and site.unresolved:
-            last = word.get(key)
+            last = previous.get(key)
             if not site.addresses and isinstance(last, Claim) and last.site:
                 kept = replace(claim, site=replace(site, addresses=last.site.addresses))
-                bridged[key] = Item(kept, item.verbatim or encode(claim))
-    return bridged
+                filled[key] = Item(kept, item.verbatim or encode(claim))
+    return filled

@@ -11,11 +11,11 @@ HEARTBEAT = 0.5
 START = 5.0
 """How long a new replica waits for its source and its peers."""
 ARRIVAL = 30.0
-"""And how long for a large report that a peer is already sending."""
+"""How long a new replica waits for a large report that a peer is already sending."""
 SETTLE = 2.0
-"""After links return, how long a replica's view may still be catching up."""
+"""How long a replica's view may be out of date after a partition or a freeze ends."""
 FORGET_AFTER = 30 * 86400
-"""An ended drain or hold is repeated for this long, to overrule a cluster that missed its end."""
+"""How long an ended drain or hold is republished, to overrule a cluster that missed its end."""
 
 
 class Timing(NamedTuple):
@@ -23,16 +23,16 @@ class Timing(NamedTuple):
 
     heartbeat: float
     prompt: float
-    """A link that has not advanced a report for this long loses it to one that has."""
+    """A link is prompt if its copy of a report is younger than this. Routing prefers such links."""
     equally_fresh: float
-    """Reports confirmed within this of each other tie. It is more than a heartbeat's length."""
+    """Reports whose ages differ by less than this are equally fresh. It exceeds `heartbeat`."""
     silent: float
     """A cluster that nobody has heard for this long has its sites probed."""
     lost: float
-    """And after this long they are dropped, unless the probes pass."""
+    """A cluster that nobody has heard for this long has its sites dropped, unless they pass."""
     retired: float
-    """A replica silent for this long is forgotten, unless its report still speaks for its
-    cluster. Until then its votes stand in for those that its successor has yet to cast."""
+    """A replica that is silent for this long is forgotten, unless its report is still in use.
+    Until then, its votes stand in for those that its successor has not yet cast."""
 
 
 @lru_cache(maxsize=64)

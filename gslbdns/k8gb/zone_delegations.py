@@ -26,28 +26,28 @@ class DelegatedZones(Feature):
         self._objects: dict[Key, ParsedChange] = {}
         self._zones: dict[Key, ZoneConfig] = {}
         self._faults: list[Fault] = []
-        self._read_for: tuple[str, ...] | None = None
-        """The clusters, whose tags go into the nameservers' names. None after a change."""
+        self._validated_for: tuple[str, ...] | None = None
+        """The cluster tags that the zones were validated with. None after an object changes."""
 
     def accept(self, changes: Sequence[ParsedChange]) -> None:
         for change in changes:
             if is_kind(change.key, ZONE_DELEGATION):
-                self._read_for = None
+                self._validated_for = None
                 self._objects.pop(change.key, None)
                 if change.value or change.faults:
                     self._objects[change.key] = change
 
     def prepare(self) -> None:
         config = self._context.config
-        if self._read_for == config.clusters:
+        if self._validated_for == config.clusters:
             return
-        self._read_for, self._faults = config.clusters, []
+        self._validated_for, self._faults = config.clusters, []
         last, self._zones = self._zones, {}
         for key, change in sorted(self._objects.items()):
             self._faults += change.faults
             if isinstance(zone := change.value, ZoneConfig):
                 self._faults += zone_faults(config, [zone], change.place)
-            for each in (zone, last.get(key)):
+            for each in (zone, last.get(key)):  # An invalid object keeps its last valid zone.
                 if isinstance(each, ZoneConfig) and not zone_faults(config, [each], change.place):
                     self._zones.setdefault(key, each)
         # Of two objects for one zone, the first by name counts.

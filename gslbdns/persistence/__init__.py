@@ -1,1 +1,1 @@
-"""What outlives a pod: the state file, and the ConfigMaps kept in the cluster."""
+"""State that survives a restart: the state file, and two ConfigMaps in the cluster."""

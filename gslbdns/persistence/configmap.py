@@ -1,7 +1,7 @@
-"""Keeps one ConfigMap. Every replica reads it at its start, and the leader writes it.
+"""Persists state in one ConfigMap. Every replica reads it at startup, and the leader writes it.
 
-A write names the version that was last read, so it never replaces what it has not merged. The
-object is not watched: a forbidden watch would make the whole source partial.
+Each write carries the resourceVersion that was last read, so it never overwrites unmerged state.
+The ConfigMap is not watched, because a forbidden watch would make the whole source partial.
 """
 
 import asyncio
@@ -24,7 +24,7 @@ from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Object
 from gslbdns.persistence.format.document import (
-    DAMAGE,
+    DECODE_ERRORS,
     NewerFormatError,
     T,
     Work,
@@ -33,44 +33,44 @@ from gslbdns.persistence.format.document import (
 )
 
 FIRST_DELAY = 0.25
-TURN_SECONDS = 0.005
+SLICE_SECONDS = 0.005
 FLUSH_SECONDS = 3.0
 ABSENT = "1"
-"""A version that no object has. An apply with it creates the object, or fails with 409."""
+"""A resourceVersion that no object has. An apply with it creates the object, or fails with 409."""
 
 
-class Keeper(ABC):
+class PersistedConfigMap(ABC):
+    pause_range: tuple[float, float]
+    cpu_share: float
+    """The pause after a save, within `pause_range`, limits saves to this share of a core."""
+
     def __init__(
         self, context: Context, writer: Writer, write_errors: WriteErrors, part: str
     ) -> None:
         config = context.config
         self.key = key_for(CONFIG_MAP, config.namespace, _name(part, config.controller.resolver))
         self.loading = True
-        """The first read has neither succeeded nor been refused."""
+        """True until the first read has succeeded or been refused."""
         self._context = context
         self._writer = writer
-        self._complaints = write_errors
+        self._errors = write_errors
         self._version = ""
-        """Of the object as it was last read or written. Empty until then."""
+        """The resourceVersion that was last read or written. Empty before the first read."""
         self._digest: Hashable = None
-        """Of its content. None where there is none that can be used."""
-        self._newer = False
+        """The digest of the stored content. None if there is no usable content."""
+        self._has_newer_format = False
         self._changed = False
         self._read_due = 0.0
         self._cpu_seconds = 0.0
         self._woken = asyncio.Event()
 
     @abstractmethod
-    async def _recall(self, data: bytes | None) -> Hashable:
-        """Give the engine what is stored, and return its digest. Raises one of DAMAGE."""
+    async def _restore(self, data: bytes | None) -> Hashable:
+        """Give the stored state to the engine, and return its digest. Raises DECODE_ERRORS."""
 
     @abstractmethod
     async def _save(self) -> None:
-        """Call `_write`, unless nothing differs."""
-
-    @abstractmethod
-    def _pause(self, cpu_seconds: float) -> float:
-        """How long to wait after a save that cost so much."""
+        """Pack the current state, and call `_write` if it differs from what is stored."""
 
     def note_change(self) -> None:
         self._changed = True
@@ -78,29 +78,29 @@ class Keeper(ABC):
             self._woken.set()
 
     def note_leading(self) -> None:
-        """The last leader may have written since this replica read."""
+        """A new leader reads again, because the previous one may have written since."""
         self._read_due = 0.0
         self.note_change()
 
     async def run(self) -> None:
-        """Once cancelled, it writes what is still unwritten."""
+        """When cancelled, it first writes any unsaved change."""
         try:
             await self._load()
-            await self._keep()
+            await self._reconcile_forever()
         except asyncio.CancelledError:
             await self._flush()
             raise
 
     async def _load(self) -> None:
         try:
-            await self._take(await first_read(self._context, CONFIG_MAP, self.key))
+            await self._on_read(await first_read(self._context, CONFIG_MAP, self.key))
         except StoreError as error:
-            self._complain("read", error)
+            self._on_store_error("read", error)
         finally:
             self.loading = False
             self._context.wake()
 
-    async def _keep(self) -> None:
+    async def _reconcile_forever(self) -> None:
         backoff = Backoff(FIRST_DELAY, self._context.config.controller.heartbeat_seconds)
         while True:
             self._woken.clear()
@@ -109,17 +109,21 @@ class Keeper(ABC):
             try:
                 saved = await self._reconcile()
             except StoreError:
-                await asyncio.sleep(max(backoff.next_delay(), self._pause(self._cpu_seconds)))
+                await asyncio.sleep(max(backoff.next_delay(), self._pause()))
                 continue
             backoff.reset()
             if saved:
-                await asyncio.sleep(self._pause(self._cpu_seconds))
+                await asyncio.sleep(self._pause())
             await wait_until_set(self._woken, interval)
+
+    def _pause(self) -> float:
+        shortest, longest = self.pause_range
+        return min(max(shortest, self._cpu_seconds / self.cpu_share), longest)
 
     async def _flush(self) -> None:
         with suppress(TimeoutError):
             async with asyncio.timeout(FLUSH_SECONDS):
-                # A write that was cancelled may have landed, and then the first try conflicts.
+                # A cancelled write may have been applied, and then the first attempt conflicts.
                 for _ in range(2):
                     if self._changed and self._writer.leading:
                         with suppress(StoreError):
@@ -129,22 +133,22 @@ class Keeper(ABC):
         """Returns whether it has saved. Raises StoreError."""
         step = "read"
         try:
-            # The leader notices a deletion, and a replica with a fault that it is mended.
-            curious = self._writer.leading or self._complaints.has((self, "content"))
-            if not self._version or (curious and time.monotonic() >= self._read_due):
+            # The leader polls to notice a deletion, and others to notice that a fault is fixed.
+            polls = self._writer.leading or self._errors.has((self, "content"))
+            if not self._version or (polls and time.monotonic() >= self._read_due):
                 request = self._context.store.get(CONFIG_MAP, self.key)
-                await self._take(await in_time(self.key, request))
+                await self._on_read(await in_time(self.key, request))
             step = "write"
-            if saving := self._changed and self._writer.leading and not self._newer:
+            if saving := self._changed and self._writer.leading and not self._has_newer_format:
                 await self._save_changes()
         except StoreError as error:
             self._read_due = 0.0
-            self._complain(step, error)
+            self._on_store_error(step, error)
             raise
-        self._complaints.clear((self, "read"))
-        self._complaints.clear((self, "write"))
+        self._errors.clear((self, "read"))
+        self._errors.clear((self, "write"))
         if not self._writer.leading:
-            self._complaints.clear((self, "size"))
+            self._errors.clear((self, "size"))
         return saving
 
     async def _save_changes(self) -> None:
@@ -155,25 +159,23 @@ class Keeper(ABC):
             self._changed = True
             raise
 
-    async def _take(self, obj: Object | None) -> None:
+    async def _on_read(self, obj: Object | None) -> None:
         version = obj["metadata"]["resourceVersion"] if obj else ABSENT
         if version != self._version:
-            self._changed, self._newer, self._digest = True, False, None
+            self._changed, self._has_newer_format, self._digest = True, False, None
             try:
-                self._digest = await self._recall(from_config_map(obj) if obj else None)
-                self._complaints.clear((self, "content"))
+                self._digest = await self._restore(from_config_map(obj) if obj else None)
+                self._errors.clear((self, "content"))
             except NewerFormatError as error:
-                self._newer = True
+                self._has_newer_format = True
                 remedy = "run the later release again, or delete it to have it replaced"
-                fault = Fault(str(self.key), f"it is neither used nor written: {error}", remedy)
-                self._complaints.add((self, "content"), fault)
-            except DAMAGE as error:
+                self._add_fault("content", f"it is neither used nor written: {error}", remedy)
+            except DECODE_ERRORS as error:
                 self._note_damage(error)
             self._version = version
             self._context.wake()
-        interval = self._context.config.controller.heartbeat_seconds
-        self._read_due = time.monotonic() + interval
-        self._complaints.clear((self, "read"))
+        self._read_due = time.monotonic() + self._context.config.controller.heartbeat_seconds
+        self._errors.clear((self, "read"))
 
     async def _write(self, data: bytes, digest: Hashable) -> None:
         metadata: Object = {
@@ -183,24 +185,22 @@ class Keeper(ABC):
             "labels": {"gslbdns.io/memory": self._context.config.controller.resolver},
         }
         if self._context.config.controller.declared:
-            metadata["ownerReferences"] = await self._owners()
+            metadata["ownerReferences"] = await self._owner_references()
         if not self._writer.leading:
             fault = Fault(str(self.key), "the Lease was lost", "the new leader writes it")
             raise StoreError(fault, HTTPStatus.CONFLICT)
-        request = self._context.store.apply(
-            CONFIG_MAP, {"metadata": metadata, **to_config_map(data)}
-        )
-        written = await in_time(self.key, request)
+        obj = {"metadata": metadata, **to_config_map(data)}
+        written = await in_time(self.key, self._context.store.apply(CONFIG_MAP, obj))
         assert written is not None
         self._version, self._digest = written["metadata"]["resourceVersion"], digest
-        self._complaints.clear((self, "content"))
+        self._errors.clear((self, "content"))
 
     async def _compute(self, work: Work[T]) -> T:
-        """Heartbeats share this event loop, so they get a turn between the pieces of the work."""
+        """Runs the work in slices, so that it does not delay heartbeats on the same event loop."""
         while True:
             began = time.thread_time()
             try:
-                while time.thread_time() - began < TURN_SECONDS:
+                while time.thread_time() - began < SLICE_SECONDS:
                     next(work)
             except StopIteration as done:
                 result: T = done.value
@@ -209,8 +209,8 @@ class Keeper(ABC):
                 self._cpu_seconds += time.thread_time() - began
             await asyncio.sleep(0)
 
-    async def _owners(self) -> list[Object]:
-        """Those of a declared resolver's config, so that its memory goes with its GslbResolver."""
+    async def _owner_references(self) -> list[Object]:
+        """The owners of a declared resolver's config, so deleting a GslbResolver deletes this."""
         key = self.key._replace(name=_name("resolver", self._context.config.controller.resolver))
         config = await in_time(key, self._context.store.get(CONFIG_MAP, key))
         return list(config["metadata"].get("ownerReferences", ())) if config else []
@@ -218,17 +218,18 @@ class Keeper(ABC):
     def _note_damage(self, error: Exception) -> None:
         self._digest, self._changed = None, True
         remedy = "the leader replaces it with what it knows; check that no drain is missing"
-        fault = Fault(str(self.key), f"it cannot be used: {error}", remedy)
-        self._complaints.add((self, "content"), fault)
+        self._add_fault("content", f"it cannot be used: {error}", remedy)
+
+    def _add_fault(self, topic: str, problem: str, remedy: str) -> None:
+        self._errors.add((self, topic), Fault(str(self.key), problem, remedy))
 
     def _note_size(self, left_out: str, remedy: str) -> None:
         if left_out:
-            fault = Fault(str(self.key), f"it is full, and leaves out {left_out}", remedy)
-            self._complaints.add((self, "size"), fault)
+            self._add_fault("size", f"it is full, and leaves out {left_out}", remedy)
         else:
-            self._complaints.clear((self, "size"))
+            self._errors.clear((self, "size"))
 
-    def _complain(self, step: str, error: StoreError) -> None:
+    def _on_store_error(self, step: str, error: StoreError) -> None:
         config = self._context.config
         in_outage = self._context.source.stale and error.status != HTTPStatus.FORBIDDEN
         if in_outage or error.status == HTTPStatus.CONFLICT:
@@ -241,9 +242,9 @@ class Keeper(ABC):
                 f'add the rule {{apiGroups: [""], resources: [configmaps], resourceNames: [{names}]'
                 f", verbs: [get, create, patch]}} to this account's Role in {config.namespace}",
             )
-            self._complaints.add((self, step), fault)
+            self._errors.add((self, step), fault)
         else:
-            self._complaints.add((self, step), fault_of(self.key, error), (step, error.status))
+            self._errors.add((self, step), fault_of(self.key, error), (step, error.status))
 
 
 def _name(part: str, resolver: str) -> str:

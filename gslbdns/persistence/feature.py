@@ -1,4 +1,4 @@
-"""Tells the two keepers when there is something to write."""
+"""Runs the ledger and hosts ConfigMaps, and tells each when its content may have changed."""
 
 import asyncio
 from collections.abc import Sequence
@@ -9,20 +9,20 @@ from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key
-from gslbdns.persistence.hosts import HostsKeeper
-from gslbdns.persistence.ledger import LedgerKeeper
+from gslbdns.persistence.hosts import HostsConfigMap
+from gslbdns.persistence.ledger import LedgerConfigMap
 
 
 class Memory(Feature):
-    """Its writes go straight to the API, so that a drain never waits behind the statuses."""
+    """Writes bypass the writer's backlog, so that a drain never waits behind status updates."""
 
     def __init__(self, context: Context, writer: Writer) -> None:
         self.loading = True
         self._context = context
         self._writer = writer
-        self._complaints = WriteErrors()
-        self._ledger = LedgerKeeper(context, writer, self._complaints, "ledger")
-        self._hosts = HostsKeeper(context, writer, self._complaints, "hosts")
+        self._errors = WriteErrors()
+        self._ledger = LedgerConfigMap(context, writer, self._errors, "ledger")
+        self._hosts = HostsConfigMap(context, writer, self._errors, "hosts")
         self._leading = False
         self._config = context.config
 
@@ -30,20 +30,19 @@ class Memory(Feature):
         self.loading = self._ledger.loading or self._hosts.loading
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
-        context = self._context
         was_leading, self._leading = self._leading, self._writer.leading
         if self._leading and not was_leading:
             self._ledger.note_leading()
             self._hosts.note_leading()
         if effects.ledger_changed:
             self._ledger.note_change()
-        if effects.lasting or context.config is not self._config:
-            self._config = context.config
+        if effects.lasting or self._context.config is not self._config:
+            self._config = self._context.config
             self._hosts.note_change()
         self._hosts.tick()
 
     def faults(self) -> Sequence[Fault]:
-        return self._complaints.faults()
+        return self._errors.faults()
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:

@@ -1,4 +1,4 @@
-"""The last good state on disk, for a start during an outage.
+"""Saves the engine's state to disk, so that a replica can start during an outage.
 
 Format 1 is one JSON object: `version`, `written` (Unix time), `state` (an engine Snapshot), and
 `sha256`, the digest of `state` as it stands in the file.
@@ -16,14 +16,14 @@ import msgspec
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.delay import Delay
-from gslbdns.engine.snapshot import SAVED_STATE_LASTS, Kept, Snapshot, encode_in_pieces
+from gslbdns.engine.snapshot import SAVED_STATE_LASTS, PersistedEntry, Snapshot, encode_in_pieces
 from gslbdns.model.fault import Fault
 
 VERSION = 1
 FILE_NAME = "state.json"
 MIN_INTERVAL = 0.2
 REFRESH_INTERVAL = 600.0
-"""An unchanged state is written this often, so that it does not expire while it is true."""
+"""Unchanged state is rewritten this often, so that the file does not expire."""
 RETRY_INTERVAL = 5.0
 
 log = logging.getLogger(__name__)
@@ -43,8 +43,8 @@ class SavedState:
     def __init__(self, directory: Path) -> None:
         self.path = directory / FILE_NAME
         self._changed = asyncio.Event()
-        self._rested = asyncio.Event()
-        self._delay = Delay(self._rested.set)
+        self._delay_over = asyncio.Event()
+        self._delay = Delay(self._delay_over.set)
         self._writing = asyncio.Lock()
         self._fault: Fault | None = None
 
@@ -52,7 +52,7 @@ class SavedState:
         return (self._fault,) if self._fault else ()
 
     def load(self, cluster: str) -> Snapshot[msgspec.Raw] | None:
-        """Whatever is wrong with the file, the replica starts without it."""
+        """Returns None if the file is missing or unusable: a bad file never blocks a start."""
         try:
             return _decode(self.path.read_bytes(), cluster)
         except FileNotFoundError:
@@ -65,25 +65,25 @@ class SavedState:
         self._changed.set()
         self._delay.note_change(time.monotonic())
 
-    async def run(self, snapshot: Callable[[], Snapshot[Kept]]) -> None:
+    async def run(self, snapshot: Callable[[], Snapshot[PersistedEntry]]) -> None:
         await self._changed.wait()
         while True:
             while not self._delay.is_over(time.monotonic()):
-                await self._rested.wait()
-                self._rested.clear()
+                await self._delay_over.wait()
+                self._delay_over.clear()
             self._delay.done()
             self._changed.clear()
             began = time.monotonic()
             await self.save(snapshot())
-            # A large state is written less often, to keep it to a twentieth of the time.
+            # Large state is written less often, so that saving takes a twentieth of the time.
             await asyncio.sleep(max(MIN_INTERVAL, min(20 * (time.monotonic() - began), 30)))
             await wait_until_set(self._changed, RETRY_INTERVAL if self._fault else REFRESH_INTERVAL)
 
-    async def save(self, snapshot: Snapshot[Kept]) -> None:
+    async def save(self, snapshot: Snapshot[PersistedEntry]) -> None:
         # Shielded, so that a cancelled write keeps the lock until its thread is done.
         await asyncio.shield(self._save(snapshot))
 
-    async def _save(self, snapshot: Snapshot[Kept]) -> None:
+    async def _save(self, snapshot: Snapshot[PersistedEntry]) -> None:
         try:
             async with self._writing:
                 await asyncio.to_thread(self._write, snapshot)
@@ -99,12 +99,12 @@ class SavedState:
         else:
             self._fault = None
 
-    def _write(self, snapshot: Snapshot[Kept]) -> None:
+    def _write(self, snapshot: Snapshot[PersistedEntry]) -> None:
         digest = hashlib.sha256()
         self.path.parent.mkdir(parents=True, exist_ok=True)
         temporary = self.path.with_suffix(".new")
         try:
-            # Private, since probe headers may be secret.
+            # Only the owner may read the file, because probe headers may be secret.
             temporary.touch(0o600)
             with temporary.open("wb") as file:
                 file.write(b'{"version":%d,"written":%f,"state":' % (VERSION, time.time()))

@@ -66,14 +66,14 @@ def test_a_name_that_cannot_be_looked_up_after_a_restart_keeps_its_last_addresse
     assert fleet.watch(10) == {"eu"}
 
 
-@pytest.mark.parametrize("memory", ["saved state", "the cluster"])
-def test_so_it_does_when_every_replica_restarts(memory):
+@pytest.mark.parametrize("persisted_in", ["saved state", "the cluster"])
+def test_the_last_addresses_survive_a_restart_of_every_replica(persisted_in):
     fleet = fleet_with(NAMED)
     saved = fleet["eu"].engine.view.snapshot()
     fleet.kill("us")
-    eu = restart(fleet, UNRESOLVED, saved=saved if memory == "saved state" else None)
-    if memory == "the cluster":
-        eu.engine.recall_hosts({"eu": lambda: saved.clusters["eu"].entries})
+    eu = restart(fleet, UNRESOLVED, saved=saved if persisted_in == "saved state" else None)
+    if persisted_in == "the cluster":
+        eu.engine.restore_hosts({"eu": lambda: saved.clusters["eu"].entries})
     fleet.boot("us")
     assert fleet.watch(70) == {"eu"}
 

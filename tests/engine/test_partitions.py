@@ -228,7 +228,7 @@ def test_a_lost_clusters_hosts_are_decided_together_and_each_changes_once(policy
     assert len({id(engine.view.nodes[host]) for host in hosts}) == 1
 
 
-def test_a_host_whose_turn_has_not_come_stays_while_others_answer_at_its_address(monkeypatch):
+def test_a_host_not_yet_probed_stays_while_others_answer_at_its_address(monkeypatch):
     fleet, hosts = crowded()
     engine = fleet["us"].engine
     monkeypatch.setattr(engine_module, "WORK_PER_STEP", 12)

@@ -45,7 +45,7 @@ def test_a_heartbeat_that_waited_in_a_socket_does_not_revive_its_dead_sender():
     assert fleet.watch(5) == {"us"}
 
 
-def test_a_thawed_replica_does_not_speak_over_its_sibling_before_it_has_caught_up():
+def test_a_resumed_replica_does_not_displace_its_sibling_before_it_has_caught_up():
     fleet = VirtualFleet.serving()
     sibling, frozen = fleet["eu"], fleet.boot("eu", boot="0")
     fleet.run(1)
@@ -117,7 +117,7 @@ def break_ingress(fleet):
     fleet.run(6)
 
 
-def test_a_thawed_replicas_old_votes_do_not_count():
+def test_a_resumed_replicas_old_votes_do_not_count():
     fleet = VirtualFleet.serving(SLOW)
     fleet["ap"].frozen = True
     break_ingress(fleet)
@@ -125,7 +125,7 @@ def test_a_thawed_replicas_old_votes_do_not_count():
     assert fleet.watch(5) == {"us"}
 
 
-def test_a_thaw_does_not_drop_a_site_that_lives_without_its_nameserver():
+def test_resuming_does_not_drop_a_site_that_lives_without_its_nameserver():
     fleet = VirtualFleet.serving(MANUAL, clusters=2)
     fleet.kill("eu")
     fleet.run(6)
@@ -165,7 +165,7 @@ def test_nameservers_agree_on_a_site_that_cannot_be_tried_whatever_they_saw_befo
 
 
 @pytest.mark.parametrize("delay", [0.1, 0.3])
-def test_a_lost_cluster_is_not_back_before_its_news(delay):
+def test_a_lost_cluster_is_not_back_before_its_changes(delay):
     fleet = VirtualFleet.serving(clusters=2)
     fleet.isolate("eu")
     fleet.run(10)
@@ -216,12 +216,12 @@ def test_a_subscription_is_not_withdrawn_as_soon_as_another_link_looks_better():
     fleet = VirtualFleet.serving()
     mesh, origin = parts_of(fleet["us"].engine).mesh, parts_of(fleet["eu"].engine).fleet.own.origin
 
-    def feeders():
-        return sorted(link.cluster for link in mesh.links if origin in link.subscribed)
+    def subscribed_via():
+        return sorted(link.cluster for link in mesh.links if origin in link.subscribed_until)
 
     fleet.cut("eu", "us")
     fleet.run(1.5)
-    assert feeders() == ["ap", "eu"]
+    assert subscribed_via() == ["ap", "eu"]
     fleet.heal()
     fleet.run(5)
-    assert feeders() == ["eu"]
+    assert subscribed_via() == ["eu"]

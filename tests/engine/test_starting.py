@@ -159,10 +159,10 @@ def test_a_host_deleted_from_a_partial_source_does_not_go_back_to_the_last_whole
     assert (fleet.watch(1), fleet.answers(OTHER)) == ({"us"}, {"NXDOMAIN"})
 
 
-def test_a_replica_that_answers_while_it_lists_its_objects_has_its_own_hosts_from_memory():
+def test_a_replica_that_answers_while_it_lists_its_objects_has_its_own_persisted_hosts():
     fleet = VirtualFleet(2)
     fleet.boot("eu")
     us = fleet.boot("us", source=SourceState())
-    us.engine.recall_hosts({"us": lambda: [claim("us")]})
+    us.engine.restore_hosts({"us": lambda: [claim("us")]})
     fleet.run(6)
     assert answer(us) == "us"

@@ -33,7 +33,7 @@ def duplicates(member):
     return [each[:3] for each in member.engine.view.status().duplicates]
 
 
-def test_the_first_installation_speaks_through_every_roll_and_both_are_named():
+def test_the_first_installation_counts_through_every_roll_and_both_are_named():
     fleet, clone = cloned()
     assert fleet.watch(5) == {"eu"}
     for tag, installation in (("eu", "real"), ("us", "us"), ("eu", "real")):
@@ -47,7 +47,7 @@ def test_the_first_installation_speaks_through_every_roll_and_both_are_named():
     assert duplicates(fleet["us"]) == []
 
 
-def test_a_rebuilt_cluster_speaks_once_the_first_is_lost_and_succeeds_it_after_an_hour():
+def test_a_rebuilt_cluster_counts_once_the_first_is_lost_and_succeeds_it_after_an_hour():
     fleet, _ = cloned()
     fleet.stop(fleet["eu"])
     fleet.run(5)
@@ -72,7 +72,7 @@ def test_a_clones_drain_counts_nowhere_else_even_after_it_has_gone():
     assert fleet.watch(20) == {"eu"}
 
 
-def test_with_no_identity_the_longer_running_speaks_and_a_lasting_difference_is_the_fault():
+def test_with_no_identity_the_longer_running_counts_and_a_lasting_difference_is_the_fault():
     fleet, _ = cloned(real="", clone="")
     assert fleet.watch(5) == {"eu"}
     assert duplicates(fleet["us"]) == []
@@ -165,7 +165,7 @@ def test_the_originals_drain_outlives_a_clones_copy_that_has_ended(copies):
 
 
 @pytest.mark.parametrize("lifted_first", [True, False])
-def test_a_lifted_drain_stays_lifted_after_a_clone_has_spoken(lifted_first):
+def test_a_lifted_drain_stays_lifted_after_a_clone_was_active(lifted_first):
     fleet, clone = cloned()
     put(fleet, fleet["eu"], OWN)
     if lifted_first:
@@ -179,7 +179,7 @@ def test_a_lifted_drain_stays_lifted_after_a_clone_has_spoken(lifted_first):
     assert fleet.watch(12) == {"eu"}
 
 
-def test_a_deleted_drain_stays_ended_after_a_clone_has_spoken():
+def test_a_deleted_drain_stays_ended_after_a_clone_was_active():
     fleet, clone = cloned()
     for drain in (OWN, None):
         put(fleet, fleet["eu"], drain)
@@ -190,13 +190,13 @@ def test_a_deleted_drain_stays_ended_after_a_clone_has_spoken():
 
 
 @pytest.mark.parametrize(("lifted", "expected"), [(False, "us"), (True, "eu")])
-def test_a_clone_that_has_the_memory_but_not_the_object_changes_no_drain(lifted, expected):
+def test_a_clone_that_has_the_ledger_but_not_the_object_changes_no_drain(lifted, expected):
     fleet, first_clone = cloned()
     fleet.stop(first_clone)
     put(fleet, fleet["eu"], OWN)
     backup = fleet["eu"].engine.view.ledger_snapshot()
     clone = start(fleet, "eu", "clone", addresses=(CLONE,))
-    clone.engine.recall_ledger(backup.ledger, backup.drain_objects, backup.incumbents)
+    clone.engine.restore_ledger(backup.ledger, backup.drain_objects, backup.incumbents)
     fleet.run(8)
     if lifted:
         lift(fleet)
@@ -216,7 +216,7 @@ def test_the_original_undoes_the_drain_of_a_clone_that_restarted_before_it_heard
     stored = clone.engine.view.ledger_snapshot()
     fleet.stop(clone)
     clone = start(fleet, "eu", "clone", addresses=(CLONE,))
-    clone.engine.recall_ledger(stored.ledger, stored.drain_objects, stored.incumbents)
+    clone.engine.restore_ledger(stored.ledger, stored.drain_objects, stored.incumbents)
     fleet.heal()
     put(fleet, clone, RESTORED)
     assert fleet.answers() == {"us"}

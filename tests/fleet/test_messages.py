@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gslbdns.engine.decisions import Decisions
 from gslbdns.engine.engine import Engine
-from gslbdns.engine.judge import Judge
 from gslbdns.fleet import protocol as link_module
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.report import ProtocolError, SelfLinkError
@@ -21,7 +21,7 @@ def frames(messages):
     return [json.dumps(message).encode() for message in messages]
 
 
-def told(messages):
+def engine_after(messages):
     """An engine in `eu`, after it has been sent these."""
     engine = Engine(config_for("eu", ("eu", "us", "ap")), "a", 0)
     link = engine.open_link("us")
@@ -40,7 +40,9 @@ def test_unknown_fields_entries_and_messages_are_ignored_and_relayed():
     hello, want, changes, beat = conversation()
     changes["entries"][f"host/{HELD}"]["site"]["carbon"] = 12
     changes["entries"]["weather/"] = {"type": "weather", "sunny": True}
-    engine = told([hello | {"motto": ""}, {"type": "gossip"}, want, changes | {"zip": 1}, beat])
+    engine = engine_after(
+        [hello | {"motto": ""}, {"type": "gossip"}, want, changes | {"zip": 1}, beat]
+    )
     assert engine.view.decisions[HELD].claim.policy == POLICIES[HELD]
 
     onward = engine.open_link("ap")
@@ -74,17 +76,17 @@ def test_settings_that_cannot_be_used_lose_to_others_and_the_site_stays(settings
 def test_a_claim_with_a_bad_address_harms_no_other(address):
     messages = conversation()
     messages[2]["entries"][f"host/{NEAR}"]["site"]["addresses"] = [address]
-    assert set(told(messages).view.decisions) == {HELD, SPLIT, LAST}
+    assert set(engine_after(messages).view.decisions) == {HELD, SPLIT, LAST}
 
 
-def test_a_cluster_speaks_for_its_own_site_alone():
+def test_a_cluster_may_report_only_its_own_site():
     messages = conversation()
     messages[2]["entries"][f"host/{LAST}"]["site"]["name"] = "ap"
-    assert [site.name for site in told(messages).view.decisions[LAST].sites] == ["vms"]
+    assert [site.name for site in engine_after(messages).view.decisions[LAST].sites] == ["vms"]
 
 
 @pytest.mark.parametrize(
-    ("index", "change", "complaint"),
+    ("index", "change", "message"),
     [
         (0, {"protocol": 2}, "speaks fleet protocol 2"),
         (0, {"cluster": "ap"}, "the certificate names us"),
@@ -107,11 +109,11 @@ def test_a_cluster_speaks_for_its_own_site_alone():
         ),
     ],
 )
-def test_a_broken_protocol_closes_the_link_and_says_why(index, change, complaint):
+def test_a_broken_protocol_closes_the_link_and_says_why(index, change, message):
     messages = conversation()
     messages[index] |= change
-    with pytest.raises(ProtocolError, match=complaint):
-        told(messages)
+    with pytest.raises(ProtocolError, match=message):
+        engine_after(messages)
 
 
 def test_a_replica_knows_itself_when_it_dials_its_siblings():
@@ -124,13 +126,13 @@ def test_a_report_past_the_limit_is_refused_as_it_arrives(monkeypatch):
     monkeypatch.setattr(link_module, "MAX_REPORT_BYTES", 1 << 20)
     hello, _, changes, _ = conversation()
     with pytest.raises(ProtocolError, match="over 1 MiB"):
-        told([hello, *[changes | {"more": True, "padding": "x" * 200_000}] * 6])
+        engine_after([hello, *[changes | {"more": True, "padding": "x" * 200_000}] * 6])
 
 
 def test_a_report_of_several_frames_takes_effect_whole():
     hello, _, changes, _ = conversation()
-    assert not told([hello, changes | {"more": True}]).view.decisions
-    whole = told([hello, changes | {"more": True}, changes | {"entries": {}}])
+    assert not engine_after([hello, changes | {"more": True}]).view.decisions
+    whole = engine_after([hello, changes | {"more": True}, changes | {"entries": {}}])
     assert set(whole.view.decisions) == set(POLICIES)
 
 
@@ -153,7 +155,7 @@ def test_a_new_replica_waits_for_a_report_that_is_still_arriving():
     assert engine.view.decisions[HELD].cluster == "us"
 
 
-def test_one_hosts_change_goes_ahead_of_a_sweep():
+def test_one_hosts_change_goes_ahead_of_bulk_work():
     fleet = VirtualFleet(1)
     hosts = [f"app-{number}.{ZONE}" for number in range(1000)]
     fleet.put("eu", *(claim("eu", host) for host in hosts))
@@ -167,12 +169,12 @@ def test_one_hosts_change_goes_ahead_of_a_sweep():
 
 
 def test_a_bug_on_one_host_keeps_its_last_answer_and_harms_no_other(monkeypatch):
-    fleet, real = VirtualFleet.serving(), Judge.steering
+    fleet, real = VirtualFleet.serving(), Decisions._decide
 
-    def steering(self, host, won, *rest):
-        return real(self, host, won, *rest) if won.host == NEAR else 1 / 0
+    def decide(self, name, *rest):
+        return real(self, name, *rest) if name == NEAR else 1 / 0
 
-    monkeypatch.setattr(Judge, "steering", steering)
+    monkeypatch.setattr(Decisions, "_decide", decide)
     fleet.set_ready("eu", 0)
     fleet.put("eu", claim("eu", NEAR), claim("eu", LAST))
     assert set(fleet["eu"].engine.step(fleet.now, 0).failures) == {HOST, LAST}
@@ -183,7 +185,7 @@ def test_a_bug_on_one_host_keeps_its_last_answer_and_harms_no_other(monkeypatch)
 def test_a_report_that_was_long_on_its_way_does_not_make_its_cluster_lost():
     hello, _, changes, beat = conversation()
     changes["head"] = changes["head"] | {"age": 6}
-    assert told([hello, beat, changes]).view.cluster("us").contact == "heard"
+    assert engine_after([hello, beat, changes]).view.cluster("us").contact == "heard"
 
 
 def test_a_report_that_is_announced_and_never_sent_delays_the_start_only_so_long():
@@ -198,7 +200,7 @@ def test_a_head_that_version_0_1_has_relayed_erases_none_of_the_newer_fields(ord
     direct = relayed | {"lostAfter": 16, "uptime": 9, "installation": "real", "clock": 5}
     first, second = (direct, relayed)[::order]
     later = [{"type": "beat", "heads": [head]} for head in (second, relayed | {"number": 3})]
-    engine = told([hello, changes | {"head": first}, *later])
+    engine = engine_after([hello, changes | {"head": first}, *later])
     report = parts_of(engine).fleet.clusters["us"].active_report
     assert (report.timing.lost, report.head.installation, report.head.clock) == (16, "real", 5)
     assert report.started_at == pytest.approx(-9.1)

@@ -65,7 +65,7 @@ def test_the_spare_link_takes_over_before_the_cluster_is_lost(lost_after, phase)
 
 def test_no_link_is_spare_beside_one_that_relays():
     pair = Pair(4, ("eu", "us", "ap"))
-    parts_of(pair.eu).fleet.take(Head("ap", "ap", 1, 1, synced=True), 0, {})
+    parts_of(pair.eu).fleet.apply_changes(Head("ap", "ap", 1, 1, synced=True), 0, {})
     pair.run(5)
-    assert "ap" in {origin.cluster for origin in parts_of(pair.us).mesh.feeds}
+    assert "ap" in {origin.cluster for origin in parts_of(pair.us).mesh.routes}
     assert sorted(pair.run(3)[0].values()) == [6, 6]

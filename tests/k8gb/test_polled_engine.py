@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.config.k8gb import K8gbConfig
-from gslbdns.k8gb.peers.claims import polled_claim
+from gslbdns.k8gb.peers.feature import polled_claim
 from gslbdns.model.entries import Backend
 from gslbdns.model.objects import SourceState
 from gslbdns.model.policy import Policy
@@ -81,7 +81,7 @@ def test_its_answers_alone_make_no_replica_ready():
     assert not eu.state.ready
 
 
-def test_its_word_neither_wins_nor_keeps_a_host_alive():
+def test_its_claim_neither_wins_nor_keeps_a_host_alive():
     fleet = Beside(clusters=1, valid=False)
     fleet.run(1)
     assert fleet["eu"].engine.view.decisions[HOST].cluster == "eu"

@@ -15,7 +15,7 @@ from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.schema import Config, SourceConfig, ZoneConfig
 from gslbdns.config.section import Endpoint
 from gslbdns.engine.engine import Engine
-from gslbdns.k8gb.peers import peer
+from gslbdns.k8gb.peers import poller
 from gslbdns.k8gb.peers.feature import K8gbPeers
 from gslbdns.k8gb.peers.wire import NoAnswerError, local_targets
 from gslbdns.model.policy import Policy
@@ -127,14 +127,14 @@ async def test_a_standby_is_never_answered_at_the_start_though_queries_are_lost(
 
 
 async def test_hosts_are_asked_about_together_up_to_a_limit(server, monkeypatch):
-    monkeypatch.setattr(peer, "TRIES", (300.0,))
+    monkeypatch.setattr(poller, "TIMEOUTS", (300.0,))
     server.rule = lambda name: None
     async with running(server):
-        await async_wait_for(lambda: len(server.asked) > peer.CONCURRENCY)
-        assert sum("app-" in name for name in server.asked) == peer.CONCURRENCY
+        await async_wait_for(lambda: len(server.asked) > poller.CONCURRENCY)
+        assert sum("app-" in name for name in server.asked) == poller.CONCURRENCY
 
 
-async def test_a_cluster_that_returns_does_not_bring_back_its_last_word(server):
+async def test_a_cluster_that_returns_does_not_bring_back_its_old_results(server):
     async with running(server) as member:
         await async_wait_for(lambda: member.given and member.serving() == {("us",)})
         server.rule = lambda name: "REFUSED"

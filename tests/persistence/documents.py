@@ -10,7 +10,7 @@ from gslbdns.model.policy import Check, Failback, Policy
 from gslbdns.persistence.format.hosts import pack_hosts, unpack_hosts
 
 TAGS = tuple(f"region-{n}" for n in range(10))
-FRONT_DOOR = Check("HTTPS", 443)
+INGRESS_CHECK = Check("HTTPS", 443)
 
 
 def finish(work):
@@ -25,19 +25,19 @@ def packed(clusters, **options):
     return finish(pack_hosts("eu", clusters, **options))
 
 
-def recalled(clusters, **options):
+def round_trip(clusters, **options):
     data = packed(clusters, **options).data
     return {tag: list(unpack_hosts(data, tag)) for tag in clusters}
 
 
 def claim(tag="eu", host="web.example.com", namespace="shop", *, site=(), **fields):
     site = {"addresses": ("192.0.2.1",), "ready": True, "endpoints": 1, **dict(site)}
-    fields = {"created": "2024-05-01T10:00:00Z", "liveness_probe": FRONT_DOOR, **fields}
+    fields = {"created": "2024-05-01T10:00:00Z", "liveness_probe": INGRESS_CHECK, **fields}
     owner = Key("core.gslbdns.io", "Gslb", namespace, "web")
     return Claim(host, owner, Site(tag, **site), **fields)
 
 
-def word(chance, length):
+def random_text(chance, length):
     return "".join(chance.choices(string.ascii_lowercase + string.digits, k=length))
 
 
@@ -46,7 +46,7 @@ def large_fleet(hosts, tags=TAGS):
     Hosts, Gslbs and paths have unrelated random names, and one host in ten has settings that
     differ between clusters."""
     chance = random.Random(1)
-    namespaces = [word(chance, 12) for _ in range(500)]
+    namespaces = [random_text(chance, 12) for _ in range(500)]
     manual = Failback("Manual")
     policies = [
         Policy("failover", ttl, tiers=((tag,),), failback=manual)
@@ -59,9 +59,9 @@ def large_fleet(hosts, tags=TAGS):
     }
     clusters = {tag: [] for tag in tags}
     for number in range(hosts):
-        host = f"{word(chance, 24)}.cloud.example.com"
-        owner = Key("core.gslbdns.io", "Gslb", chance.choice(namespaces), word(chance, 16))
-        policy, check = chance.choice(policies), Check("HTTPS", 443, f"/{word(chance, 6)}")
+        host = f"{random_text(chance, 24)}.cloud.example.com"
+        owner = Key("core.gslbdns.io", "Gslb", chance.choice(namespaces), random_text(chance, 16))
+        policy, check = chance.choice(policies), Check("HTTPS", 443, f"/{random_text(chance, 6)}")
         for tag in tags:
             at = datetime.fromtimestamp(1_600_000_000 + chance.randrange(10**8), UTC)
             policy = policy if number % 10 else chance.choice(policies)
@@ -74,7 +74,7 @@ def large_fleet(hosts, tags=TAGS):
 
 def holds_on(claims):
     chance = random.Random(2)
-    boots = tuple(word(chance, 16) for _ in range(2))
+    boots = tuple(random_text(chance, 16) for _ in range(2))
     return [
         Hold(
             each.host,

@@ -1,4 +1,4 @@
-"""Reads the memory that a controller keeps in a real cluster."""
+"""Reads the ledger and hosts ConfigMaps from a real cluster."""
 
 import gzip
 

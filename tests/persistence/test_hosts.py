@@ -12,16 +12,16 @@ from gslbdns.model.entries import Backend, Glue, Site, StaticRecords, Votes
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.policy import Check, Failback, Policy
 from gslbdns.persistence.format.claims import Omission
-from gslbdns.persistence.format.document import DAMAGE
+from gslbdns.persistence.format.document import DECODE_ERRORS
 from gslbdns.persistence.format.hosts import check_hosts, unpack_hosts
 from tests.persistence.documents import (
-    FRONT_DOOR,
+    INGRESS_CHECK,
     claim,
     finish,
     large_fleet,
     packed,
-    recalled,
-    word,
+    random_text,
+    round_trip,
 )
 
 TEXT = StaticRecords("txt.example.com", (Record("TXT", 60, "hello"),), ("shop",))
@@ -46,12 +46,12 @@ def test_claims_records_and_glue_come_back_to_their_own_clusters():
         ],
         "za": [claim("za", site={"podless": True}), TEXT],
     }
-    assert recalled(clusters) == clusters
+    assert round_trip(clusters) == clusters
 
 
 def test_a_site_comes_back_with_enough_endpoints_for_its_policy():
     down = claim(policy=Policy("failover", min_ready=3), site={"ready": False, "endpoints": 0})
-    [restored] = recalled({"eu": [down]})["eu"]
+    [restored] = round_trip({"eu": [down]})["eu"]
     assert (restored.site.ready, restored.site.endpoints) == (True, 3)
 
 
@@ -79,21 +79,21 @@ def test_a_probe_that_may_hold_a_secret_is_left_out(probe):
         "eu": [claim(policy=Policy(ttl=5, probe=probe), liveness_probe=probe, targets=targets)]
     }
     assert b"s3cret" not in gzip.decompress(packed(clusters).data)
-    [restored] = recalled(clusters)["eu"]
+    [restored] = round_trip(clusters)["eu"]
     assert (restored.policy, restored.valid, restored.targets) == (Policy(ttl=5), False, ())
     assert (restored.liveness_probe.protocol, restored.liveness_probe.port) == ("HTTP", 80)
 
 
-def test_the_outline_ignores_only_what_a_name_resolves_to():
-    def outline(*addresses, hostnames=("lb.example.net",)):
+def test_the_stable_hash_ignores_only_what_a_name_resolves_to():
+    def stable_hash(*addresses, hostnames=("lb.example.net",)):
         target = Site("cdn", addresses, True, len(addresses), hostnames=hostnames)
         site = {"addresses": addresses, "hostnames": hostnames}
-        return packed({"eu": [claim(site=site, targets=(target,))]}).outline
+        return packed({"eu": [claim(site=site, targets=(target,))]}).stable_hash
 
-    assert outline("192.0.2.1") == outline("192.0.2.2", "192.0.2.3")
-    assert outline("192.0.2.1") != outline()
-    assert outline("192.0.2.1") != outline("192.0.2.1", hostnames=("new.example.net",))
-    assert outline("192.0.2.1", hostnames=()) != outline("192.0.2.2", hostnames=())
+    assert stable_hash("192.0.2.1") == stable_hash("192.0.2.2", "192.0.2.3")
+    assert stable_hash("192.0.2.1") != stable_hash()
+    assert stable_hash("192.0.2.1") != stable_hash("192.0.2.1", hostnames=("new.example.net",))
+    assert stable_hash("192.0.2.1", hostnames=()) != stable_hash("192.0.2.2", hostnames=())
 
 
 def winner(claims):
@@ -112,13 +112,13 @@ def winner(claims):
         max_size=4,
     )
 )
-def test_the_same_settings_win_and_nothing_differs_whichever_clusters_are_remembered(drawn):
+def test_the_same_settings_win_and_nothing_differs_whichever_clusters_are_restored(drawn):
     live = {
         tag: claim(tag, namespace=namespace, created=created, policy=Policy(ttl=ttl), valid=valid)
         for tag, (created, namespace, ttl, valid) in zip("abcd", drawn, strict=False)
     }
     clusters = {tag: [each] for tag, each in live.items()}
-    stored = recalled(clusters)
+    stored = round_trip(clusters)
     for choice in itertools.product((clusters, stored), repeat=len(live)):
         mixed = {tag: source[tag] for tag, source in zip(live, choice, strict=True)}
         assert winner(itertools.chain(*mixed.values())) == winner(live.values())
@@ -127,7 +127,7 @@ def test_the_same_settings_win_and_nothing_differs_whichever_clusters_are_rememb
 
 def test_what_does_not_fit_is_left_out_in_order_and_names_go_last():
     clusters = large_fleet(300, ("eu", "us"))
-    bundle = Check("HTTPS", 443, ca_bundle=word(random.Random(1), 5000))
+    bundle = Check("HTTPS", 443, ca_bundle=random_text(random.Random(1), 5000))
     clusters["eu"] += [claim(policy=Policy(probe=bundle)), TEXT]
     hosts = {each.key for each in clusters["eu"]}
     first = min(clusters["eu"][:300], key=lambda each: each.host)
@@ -153,9 +153,9 @@ def test_what_does_not_fit_is_left_out_in_order_and_names_go_last():
 def test_entries_that_this_version_cannot_use_spoil_no_others():
     wrong = claim(host="a.example.com", site={"addresses": ("no address",)})
     newer = claim(host="b.example.com", policy=Policy(strategy="newer"))
-    a, b, web = recalled({"eu": [Glue(("nonsense",)), wrong, newer, claim()]})["eu"]
+    a, b, web = round_trip({"eu": [Glue(("nonsense",)), wrong, newer, claim()]})["eu"]
     assert (a.site, b.valid, b.site, web) == (None, False, claim().site, claim())
-    assert web.liveness_probe == FRONT_DOOR
+    assert web.liveness_probe == INGRESS_CHECK
 
 
 def test_damage_is_noticed_before_any_cluster_is_needed():
@@ -163,7 +163,7 @@ def test_damage_is_noticed_before_any_cluster_is_needed():
     assert finish(check_hosts(document.data, "eu"))[1] == document.digest
     flipped = document.data[:-20] + bytes([document.data[-20] ^ 1]) + document.data[-19:]
     for data in b"", b"text", document.data[:-3], flipped, gzip.compress(b"[]\n"):
-        with pytest.raises(DAMAGE):
+        with pytest.raises(DECODE_ERRORS):
             finish(check_hosts(data, "eu"))
     with pytest.raises(ValueError, match="written by the cluster 'eu'"):
         finish(check_hosts(document.data, "us"))

@@ -18,7 +18,7 @@ from tests.fleet.frames import POLICIES, check, mutated
 from tests.lab.virtual import ZONE, claim
 
 FORMAT_1 = Path(__file__).with_name("state-format-1.json")
-SNAPSHOT = check(mutated(b"")).snapshot()
+SNAPSHOT = check(mutated(b"")).view.snapshot()
 
 
 def loaded(saved):

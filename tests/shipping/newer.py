@@ -23,7 +23,7 @@ def _speak_newer():
     next_frame, turns = Session.next_frame, itertools.count()
 
     async def newer_frame(session):
-        if session.link.greeted and session.link.subscribed and next(turns) % 2:
+        if session.link.peer and session.link.subscribed_until and next(turns) % 2:
             return b'{"type": "later", "news": 1}'
         message = json.loads(await next_frame(session))
         entries = message.pop("entries", None)

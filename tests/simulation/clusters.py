@@ -61,8 +61,8 @@ class Cluster:
     blank: bool = False
     objects: dict = field(default_factory=dict)
     """Its Drains, by key."""
-    memory: object = None
-    """What gslbdns keeps in the cluster."""
+    config_maps: object = None
+    """The state that gslbdns persists in the cluster."""
 
     @property
     def serves(self):

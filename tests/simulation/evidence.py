@@ -23,7 +23,7 @@ class SiteEvidence:
         """With a probe: some signal must say up; every signal must say down."""
         self.gone = False
         """It is lost and does not serve, so it must not even be answered by failing open."""
-        self.may_seem_dead = self.clone_may_speak = False
+        self.may_seem_dead = self.clone_may_count = False
         self._history, self._fleet = history, history.fleet
         self._observer, self._cluster, self._tag = observer, cluster, cluster.tag
         self._timers = Timers(self._fleet)
@@ -66,12 +66,12 @@ class SiteEvidence:
         self.down = unready and not fooled
 
     def _update_incumbent(self, told):
-        """The installation that was heard first speaks while any of its replicas is heard. One that
+        """The installation that was heard first counts while any of its replicas is heard. One that
         cannot reach its API has no identity, and might be the clone's."""
         observer, history = self._observer, self._history
         heard = any(replica.identified for replica in observer.linked(self._cluster))
         self._is_incumbent = told or (self._is_incumbent and heard and not self._may_have_expired)
-        self.clone_may_speak = history.was_cloned(self._tag) and not self._is_incumbent
+        self.clone_may_count = history.was_cloned(self._tag) and not self._is_incumbent
 
     def _update_serving(self, told, lost):
         cluster, lasted = self._cluster, self._timers.lasted
@@ -93,11 +93,11 @@ class SiteEvidence:
     # Why a site that serves may be left.
 
     def _may_not_know_the_address(self):
-        """No report has come, the last one has another address, or a clone speaks in its place."""
+        """No report has come, the last one has another address, or a clone counts in its place."""
         observer, tag = self._observer, self._tag
         known = observer.knows("report", tag) or observer.knows("stored report", tag)
         addresses = {value for kind, value in observer.knowledge.beliefs[tag] if kind == "address"}
-        return not known or addresses != {self._cluster.address} or self.clone_may_speak
+        return not known or addresses != {self._cluster.address} or self.clone_may_count
 
     def _may_be_last_called_unready(self):
         """A cluster's last known readiness counts, even when it is stale or unread."""
@@ -145,7 +145,7 @@ class SiteEvidence:
         linked = observer.linked(cluster)
         if lost or self._history.awaits_its_api(cluster):
             return bool(self._departed_voters())
-        if self.clone_may_speak:
+        if self.clone_may_count:
             return True
         if any(replica.source == "current" for replica in linked):
             # Readiness misses a dead ingress in front of ready pods.

@@ -15,7 +15,7 @@ UNREAD = ("no API", "still listing", "unread endpoints", "unread Gslbs")
 class MadeDrain:
     entry: Drain
     backup: object = None
-    """Its cluster's memory, in a backup that has the object too."""
+    """Its cluster's ConfigMaps, in a backup that has the object too."""
     lift: Lift | None = None
     ended: bool = False
 
@@ -39,7 +39,7 @@ def lose_cluster(history, cluster, other):
 
 
 def recover_unheard(history, cluster, other):
-    """Its last word is that its pods are unready, and then it is the other's turn."""
+    """It last reports unready pods. Then they recover, and the other cluster's fail."""
     cluster.pods = False
     history.run(1)
     stop_gslbdns(history, cluster, other)
@@ -115,7 +115,7 @@ def api(history, cluster, other):
 
 
 def clone(history, *_):
-    """A backup is restored beside the original, with its Secret, objects and memory."""
+    """A backup is restored beside the original, with its Secret, objects and ConfigMaps."""
     fleet = history.fleet
     if fleet.clone is None:
         original = fleet.clusters[history.cloned_tag]
@@ -188,7 +188,7 @@ def drain(history, _, maker):
         maker.objects[entry.key] = entry
         history.drains.append(made := MadeDrain(entry))
         history.run(random.choice([0, 1]))
-        made.backup = maker.memory
+        made.backup = maker.config_maps
         if entry.last_resort and random.random() < 0.5:
             for cluster in history.fleet.clusters.values():
                 cluster.pods &= cluster.tag == entry.site
@@ -211,13 +211,13 @@ def delete_drain(history, *_):
 
 
 def restore_backup(history, *_):
-    """A Drain is deleted, and then is back with its uid, and the cluster's memory is as old."""
+    """A Drain is deleted, and then is back with its uid, and the ConfigMaps are as old."""
     for made in history.drains[:1]:
         cluster = history.fleet.clusters[made.entry.cluster]
         delete_drain(history)
         history.run(history.random.choice([1, 4]))
         stop_gslbdns(history, cluster, None)
-        cluster.objects[made.entry.key], cluster.memory = made.entry, made.backup
+        cluster.objects[made.entry.key], cluster.config_maps = made.entry, made.backup
         history.boot(cluster)
 
 

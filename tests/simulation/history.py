@@ -58,7 +58,7 @@ class History:
         self.unreached_at = defaultdict(lambda: -math.inf)
         """When a probe from one tag last could not reach another."""
         self._primary = set()
-        """What has befallen eu."""
+        """What has happened to eu."""
         for cluster in fleet.clusters.values():
             self.boot(cluster)
         if chance.random() < 0.4:
@@ -77,7 +77,7 @@ class History:
             balancer_name=choice(["", f"lb.{tag}.example.net"]),
         )
 
-    def play(self):
+    def simulate(self):
         fleet = self.fleet
         self.run(LEARNT + 1)
         if self.primary_spared:
@@ -90,7 +90,7 @@ class History:
         self.run(max(self.changed_at + self._settling + 0.5 - fleet.now, 0))
         if any(self.left_addresses[t] and not c.resolves for t, c in fleet.clusters.items()):
             self.run(MOVED if len(fleet.replicas) <= 3 else 0)
-        self.inject(_mend_all, "eu")
+        self.inject(_repair_all, "eu")
         self.run(PROBED + 1)
         self._check_convergence()
 
@@ -99,7 +99,7 @@ class History:
     def inject(self, fault, tag):
         fleet = self.fleet
         other = self.random.choice([other for other in fleet.tags if other != tag])
-        self.tell(fault.__name__, tag, other)
+        self.log(fault.__name__, tag, other)
         self.changed_at = fleet.now
         fault(self, fleet.clusters[tag], fleet.clusters[other])
         self.changed_at = fleet.now
@@ -112,7 +112,7 @@ class History:
             wrong = cluster.tag == self._wrong_clock and self.random.random() < 0.7
             skew = self.clock_error if wrong and self.fleet.now else 0
         saved, skew = self._saved.pop(cluster, (None, skew)) if same_pod else (None, skew)
-        self.tell(f"  {cluster.identity} starts: {source}, clock {skew:+}, saved {bool(saved)}")
+        self.log(f"  {cluster.identity} starts: {source}, clock {skew:+}, saved {bool(saved)}")
         replica = self.fleet.boot(cluster, source, skew, saved)
         watch = self._watches[replica] = Watch(self, replica)
         if saved:
@@ -120,7 +120,7 @@ class History:
 
     def end(self, replica):
         watch = self._watches.pop(replica)
-        self.tell(f"  {replica.cluster.identity} stops: {replica.source}")
+        self.log(f"  {replica.cluster.identity} stops: {replica.source}")
         if replica.member.state.ready:
             saved = Stored(replica.member.engine.view.snapshot(), watch.knowledge)
             self._saved[replica.cluster] = saved, replica.member.skew
@@ -128,7 +128,7 @@ class History:
         if replica.tag == "eu":
             self._primary.add("restarted")
 
-    def tell(self, *words):
+    def log(self, *words):
         self.story.append(f"{self.fleet.now:6.2f} " + " ".join(map(str, words)))
 
     # What the rules ask about the true world.
@@ -181,7 +181,7 @@ class History:
             for group in groups:
                 self._note_doubts(group)
                 self._check_agreement(group)
-            self._write_memories()
+            self._write_config_maps()
 
     def _note_world(self):
         fleet = self.fleet
@@ -208,15 +208,15 @@ class History:
             if share >= 0 and self.fleet.now > LEARNT + 1:
                 self._primary.add("failed" if share else "doubted by half")
 
-    def _write_memories(self):
+    def _write_config_maps(self):
         """A leader writes them. Only a whole, live report replaces a cluster's stored names."""
         for cluster in self.fleet.clusters.values():
             for replica in self.fleet.replicas_of(cluster):
                 if replica.follows and replica.member.state.ready:
                     snapshot = replica.member.engine.view.snapshot()
-                    old = cluster.memory.snapshot.clusters if cluster.memory else {}
+                    old = cluster.config_maps.snapshot.clusters if cluster.config_maps else {}
                     snapshot = replace(snapshot, clusters=old | snapshot.clusters)
-                    cluster.memory = Stored(snapshot, self._watches[replica].knowledge.copy())
+                    cluster.config_maps = Stored(snapshot, self._watches[replica].knowledge.copy())
                     break
 
     # The rules that bind several replicas.
@@ -246,14 +246,14 @@ class History:
 
     def _fail(self, rules, *replicas):
         for cluster in self.fleet.clusters.values():
-            self.tell(cluster)
+            self.log(cluster)
         for replica in replicas:
             answers = {host.partition(".")[0]: answer(replica.member, host) for host in POLICIES}
-            self.tell(replica.cluster.identity, f"({replica.source}) answers", answers)
+            self.log(replica.cluster.identity, f"({replica.source}) answers", answers)
         raise BrokenRuleError(rules, self.story)
 
 
-def _mend_all(history, *_):
+def _repair_all(history, *_):
     fleet = history.fleet
     faults.heal(history)
     fleet.blind.clear()

@@ -43,7 +43,7 @@ class Knowledge:
         self.facts.setdefault(fact, now)
 
     def inherit(self, stored, now):
-        """From saved state or the cluster's memory. Its reports are not passed on to peers."""
+        """From saved state or the ConfigMaps. Its reports are not passed on to peers."""
         for kind, subject in stored.facts:
             self.learn(("stored report" if kind == "report" else kind, subject), now)
         for tag, beliefs in stored.beliefs.items():
@@ -71,7 +71,7 @@ class Observer:
         self._fleet = fleet
         self._timers = Timers(fleet)
         self._joined = {}
-        self._recalled = None
+        self._restored = None
         self._has_read = False
 
     def knows(self, kind, subject):
@@ -84,9 +84,9 @@ class Observer:
         fleet, knowledge, now = self._fleet, self.knowledge, self._fleet.now
         self.group = group
         self._joined = {replica: self._joined.get(replica, now) for replica in group}
-        if self._recalled is not self.replica.recalled:
-            self._recalled = self.replica.recalled
-            knowledge.inherit(self._recalled.knowledge, now)
+        if self._restored is not self.replica.restored:
+            self._restored = self.replica.restored
+            knowledge.inherit(self._restored.knowledge, now)
         for other in group:
             if other is not self.replica:
                 self._hear_from(observers[other].knowledge, self._joined[other])

@@ -57,7 +57,7 @@ class Watch(Observer):
                 unread and fleet.now - member.started < 5 and member.state.ready
             ),
         }
-        steering = self._staying() | self._leaving() | self._draining() | self._remembering()
+        steering = self._staying() | self._leaving() | self._draining() | self._holds_and_names()
         if member.state.ready:
             rules |= steering
         return [rule for rule, kept in rules.items() if not kept]
@@ -123,7 +123,7 @@ class Watch(Observer):
 
     def _ignores_the_clone(self):
         clone = self._fleet.clone
-        if clone is None or self.sites[clone.tag].clone_may_speak:
+        if clone is None or self.sites[clone.tag].clone_may_count:
             return True
         return not any(clone.address in answered for answered in self.answers.values())
 
@@ -181,7 +181,7 @@ class Watch(Observer):
 
     # Holds, and names.
 
-    def _remembering(self):
+    def _holds_and_names(self):
         history, eu, us = self._history, self.sites["eu"], self.sites["us"]
         whole = all(age >= 0 for age in self.together.values())
         self._served_manual |= eu.good and self._gives(MANUAL, "eu")

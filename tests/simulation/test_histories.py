@@ -1,6 +1,6 @@
 """Random histories, each of which keeps every rule and then converges.
 
-All 1,000 take about five minutes of a core, so only the thorough profile plays them.
+All 1,000 take about five minutes of a core, so only the thorough profile runs them.
 """
 
 import os
@@ -16,4 +16,4 @@ BATCH = 20
 @pytest.mark.parametrize("first", range(0, HISTORIES, BATCH))
 def test_the_rules_hold(first):
     for seed in range(first, first + BATCH):
-        History(seed).play()
+        History(seed).simulate()

@@ -5,8 +5,8 @@ from itertools import chain
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.engine import drains, engine, hosts, judge, last_known, ledger
-from gslbdns.engine.clock import Clock
+from gslbdns.engine import drains, engine, hosts, last_known, ledger, steering_cache
+from gslbdns.engine.clock import FleetClock
 from gslbdns.engine.holds import Holds
 from gslbdns.engine.startup import Startup
 from gslbdns.fleet import cluster
@@ -47,7 +47,7 @@ def answer_at_once(patch):
 
 
 def never_probe_a_silent_cluster(patch):
-    patch(judge, "liveness_check", lambda *_, **__: None)
+    patch(steering_cache, "liveness_check", lambda *_, **__: None)
 
 
 def take_a_blank_status_for_an_outage(patch):
@@ -59,12 +59,12 @@ def keep_a_left_address(patch):
 
 
 def give_up_on_a_fleet_with_a_lost_cluster(patch):
-    real = judge.steer
+    real = steering_cache.steer
 
     def steer(policy, sites, *rest):
         return real(policy, () if any(site.health == "Lost" for site in sites) else sites, *rest)
 
-    patch(judge, "steer", steer)
+    patch(steering_cache, "steer", steer)
 
 
 def raise_weight_zero(patch):
@@ -84,7 +84,7 @@ def ignore_readiness(patch):
     patch(rank, "readiness", lambda subject: "up")
 
 
-def let_a_stale_sibling_speak(patch):
+def use_a_stale_siblings_report(patch):
     def by_boot_id(reports):
         return min((r for r in reports if r.head.synced), key=lambda r: r.origin, default=None)
 
@@ -125,17 +125,17 @@ def take_a_clone_for_a_sibling(patch):
 
 
 def keep_drains_local(patch):
-    real = ledger.Ledger.merge
+    real = ledger.FleetLedger.merge
 
     def merge(self, entries):
         tag = self._fleet.tag
         real(self, [e for e in entries if not isinstance(e, Drain) or e.cluster == tag])
 
-    patch(ledger.Ledger, "merge", merge)
+    patch(ledger.FleetLedger, "merge", merge)
 
 
 def trust_each_clock(patch):
-    patch(Clock, "now", property(lambda self: self._fleet.wall))
+    patch(FleetClock, "now", property(lambda self: self._fleet.wall))
 
 
 def begin_a_restored_drain(patch):
@@ -154,15 +154,15 @@ def have_no_last_resort(patch):
 
 
 def time_manual_holds(patch):
-    patch(Holds, "_time_release", lambda self, hold, *_: self._ledger.move(hold, "released"))
+    patch(Holds, "_time_release", lambda self, hold, *_: self._ledger.set_state(hold, "released"))
 
 
 def let_a_minority_hold(patch):
     patch(Fleet, "is_majority", lambda self, peers: True)
 
 
-def keep_no_memory(patch):
-    for name in ("recall_hosts", "recall_ledger"):
+def restore_nothing(patch):
+    for name in ("restore_hosts", "restore_ledger"):
         patch(engine.Engine, name, lambda *_: None)
 
 
@@ -191,7 +191,7 @@ SABOTAGES = [
     (raise_weight_zero, "weight 0 is not answered while another site is up", 0),
     (let_a_blind_prober_vote, "passing probes keep a site", 206),
     (ignore_readiness, "unready pods are left", 7),
-    (let_a_stale_sibling_speak, "unready pods are left", 71),
+    (use_a_stale_siblings_report, "unready pods are left", 71),
     (never_lose_a_cluster, "a lost cluster is left", 2),
     (believe_a_load_balancer, "a site that does not serve is not answered while one serves", 2),
     (believe_unreadiness, "a site that does not serve is not answered while one serves", 208),
@@ -207,7 +207,7 @@ SABOTAGES = [
     (time_manual_holds, "a manual hold stays until it is lifted", 29),
     (let_a_minority_hold, "an isolated cluster imposes no hold", 1),
     (take_a_blank_status_for_an_outage, "no hold without an outage", 38),
-    (keep_no_memory, "names outlive the pod", 6),
+    (restore_nothing, "names outlive the pod", 6),
     (count_only_own_votes, "nameservers that hear each other agree", 3),
     (never_know_every_name, "all converge once faults stop", 0),
 ]
@@ -215,7 +215,7 @@ SABOTAGES = [
 
 
 @pytest.fixture(autouse=True)
-def no_remembered_ranks():
+def no_cached_ranks():
     """Ranks are cached for the whole process, so a sabotaged one would outlive its test."""
     hosts._cluster_site.cache_clear()
     yield
@@ -227,7 +227,7 @@ def test_the_simulation_notices(sabotage, rule, known_seed, monkeypatch):
     sabotage(monkeypatch.setattr)
     for seed in chain([known_seed], range(1000)):
         try:
-            History(seed).play()
+            History(seed).simulate()
         except BrokenRuleError as error:
             if rule in error.rules:
                 return

@@ -23,7 +23,7 @@ SOURCES = {
     "unread endpoints": SourceState(synced=True, partial=True),
     "unread Gslbs": SourceState(synced=True, partial=True),
 }
-"""How much a replica can read. One that is still listing has its cluster's identity and memory."""
+"""How much a replica can read. One that is still listing has its identity and ConfigMaps."""
 
 
 @dataclass(eq=False)
@@ -32,8 +32,8 @@ class Replica:
     member: Member
     source: str = "no API"
     identified: bool = False
-    recalled: object = None
-    """The cluster's memory, as it was when this replica read it."""
+    restored: object = None
+    """The cluster's ConfigMaps, as they were when this replica read them."""
     published: dict = field(default_factory=dict)
     resolved: dict = field(default_factory=dict)
 
@@ -56,7 +56,7 @@ class Replica:
 
 @dataclass(eq=False)
 class Stored:
-    """A saved state or a cluster's memory, with what its writer was sure to know."""
+    """A saved state or a cluster's ConfigMaps, with what its writer was sure to know."""
 
     snapshot: object
     knowledge: object
@@ -127,9 +127,9 @@ class Fleet(World):
         if source != "no API" and not replica.identified:
             replica.identified = True
             engine.identify(cluster.identity)
-            if cluster.memory is not None:
-                replica.recalled = cluster.memory
-                _recall(engine, cluster.memory.snapshot)
+            if cluster.config_maps is not None:
+                replica.restored = cluster.config_maps
+                _restore(engine, cluster.config_maps.snapshot)
         self._read(replica)
         engine.set_source(SOURCES[source])
         replica.member.due = self.now
@@ -175,7 +175,7 @@ class Fleet(World):
         return outcome_of(reply, unconfigured=probe.unconfigured)
 
 
-def _recall(engine, snapshot):
+def _restore(engine, snapshot):
     """The hosts pass through the stored format, which leaves out readiness."""
     entries = {tag: saved.entries for tag, saved in snapshot.clusters.items()}
 
@@ -184,5 +184,5 @@ def _recall(engine, snapshot):
 
     data = deque(pack(), maxlen=1).pop().data
     loaders = {tag: partial(unpack_hosts, data, tag) for tag in entries}
-    engine.recall_hosts(loaders)
-    engine.recall_ledger(snapshot.ledger, snapshot.drain_objects, snapshot.incumbents)
+    engine.restore_hosts(loaders)
+    engine.restore_ledger(snapshot.ledger, snapshot.drain_objects, snapshot.incumbents)

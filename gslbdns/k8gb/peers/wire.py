@@ -1,4 +1,4 @@
-"""k8gb's protocol between clusters: one question, `A localtargets-<host>`."""
+"""k8gb's protocol between clusters: one DNS query, `A localtargets-<host>`."""
 
 from ipaddress import IPv4Address
 
@@ -12,11 +12,11 @@ from gslbdns.config.section import Endpoint
 
 
 class NoAnswerError(Exception):
-    """The server did not say whether the site is up. The text says what it did."""
+    """The server did not say whether the site is up. The message says what happened instead."""
 
 
 async def local_targets(server: Endpoint, name: str, timeout: float) -> tuple[str, ...]:
-    """The site's addresses, sorted. None at all means that it is down, or does not exist."""
+    """The site's addresses, sorted. Empty if the site is down or does not exist."""
     query = dns.message.make_query(name, "A", flags=0)
     try:
         reply, _ = await dns.asyncquery.udp_with_fallback(
@@ -29,7 +29,7 @@ async def local_targets(server: Endpoint, name: str, timeout: float) -> tuple[st
         raise NoAnswerError(f"{server} cannot be asked ({why.lower()})") from None
     if reply.rcode() not in (dns.rcode.NOERROR, dns.rcode.NXDOMAIN):
         raise NoAnswerError(f"{server} says {dns.rcode.to_text(reply.rcode())} for {name}")
-    # k8gb does not set AA, so a referral is known by its shape (RFC 2308, 2.2).
+    # k8gb does not set AA, so a referral is recognised by its authority section (RFC 2308, 2.2).
     authority = {rrset.rdtype for rrset in reply.authority}
     if not reply.answer and dns.rdatatype.NS in authority and dns.rdatatype.SOA not in authority:
         raise NoAnswerError(f"{server} refers {name} to other servers")

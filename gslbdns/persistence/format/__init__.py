@@ -1,1 +1,1 @@
-"""The formats in which a resolver's ledger and hosts are kept in the cluster. No I/O."""
+"""The formats of the ledger and hosts ConfigMaps. No I/O."""

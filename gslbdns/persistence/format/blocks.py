@@ -6,6 +6,7 @@ a block holds each host's winning claim once, and for each cluster a column of w
 
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from itertools import product
 from typing import NamedTuple
 
 import msgspec
@@ -13,7 +14,7 @@ from msgspec import Raw, field
 from msgspec.structs import replace
 
 from gslbdns.fleet.codec import decode_entry, encode
-from gslbdns.model.entries import Claim, Site
+from gslbdns.model.entries import Claim, Site, StaticRecords
 from gslbdns.model.names import canonical_name
 from gslbdns.model.objects import Key
 from gslbdns.persistence.format import claims
@@ -23,7 +24,7 @@ _EPOCH, _SECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(seconds=1)
 
 
 class Column(msgspec.Struct):
-    """One cluster's claims. Each list but `sites` has an item for each host of the block."""
+    """One cluster's claims. Every list but `sites` has one item for each host in the block."""
 
     sites: list[Site | None] = field(default_factory=list)
     site: list[int | None] = field(default_factory=list)
@@ -37,7 +38,7 @@ class Column(msgspec.Struct):
 
 class Block(msgspec.Struct, omit_defaults=True, rename="camel"):
     new_settings: list[Raw] = field(default_factory=list)
-    """Those of this block and all before it make the table that `settings` indexes."""
+    """Appended to the earlier blocks' `new_settings`, to make the table that `settings` indexes."""
     hosts: list[str] = field(default_factory=list)
     settings: list[int] = field(default_factory=list)
     owners: list[tuple[str, str]] = field(default_factory=list)
@@ -54,15 +55,15 @@ class _Settings(NamedTuple):
     number: int
     valid: bool
     effect: int
-    """Equal for two claims whose settings would steer a host alike."""
-    outline: int
+    """Equal for two claims whose settings would steer a host in the same way."""
+    stable_hash: int
 
 
 class _Cell(NamedTuple):
-    """One cluster's claim. Of a host's cells, the least wins."""
+    """One cluster's claim on one host. Cells sort by precedence, so the least is the winner."""
 
     invalid: bool
-    timeless: bool
+    undated: bool
     created: int
     cluster: str
     settings: _Settings
@@ -71,11 +72,11 @@ class _Cell(NamedTuple):
 
 
 class BlockPacker:
-    """Makes the blocks of one document, in order."""
+    """Builds the blocks of one document, which must be stored in the order built."""
 
     def __init__(self, omission: Omission) -> None:
-        self.outline = 0
-        """A hash of the blocks so far, but for addresses that come from looking up a name."""
+        self.stable_hash = 0
+        """A hash of the claims packed so far, without the addresses resolved from hostnames."""
         self._omission = omission
         self._by_claim: dict[Claim, _Settings] = {}
         self._by_stored: dict[Claim, _Settings] = {}
@@ -94,7 +95,7 @@ class BlockPacker:
             block.settings.append(winner.settings.number)
             block.owners.append(winner.owner)
             block.created.append(winner.created)
-            # Exact times take much room, and matter only between claims that differ.
+            # Exact times compress badly, and matter only if the claims differ. Else keep the order.
             differ = len({(cell.settings.effect, cell.owner[0]) for cell in cells}) > 1
             exact = differ and self._omission < Omission.OWNERS
             for cell in cells:
@@ -102,7 +103,7 @@ class BlockPacker:
                     columns[cell.cluster] = _empty_column(len(hosts)), {}
                 column, sites = columns[cell.cluster]
                 column.site[row] = sites.setdefault(cell.site, len(sites))
-                if not cell.timeless:
+                if not cell.undated:
                     later = cell.created - winner.created
                     column.later[row] = later if exact else (later > 0) - (later < 0)
                 if cell.settings is not winner.settings:
@@ -110,12 +111,22 @@ class BlockPacker:
                 if cell.owner != winner.owner:
                     column.owners[row] = cell.owner
                 site = cell.site and claims.without_lookups(cell.site)
-                outline = host, cell.cluster, cell.created, cell.owner, cell.settings.outline, site
-                self.outline = hash((self.outline, outline))
+                part = host, cell.cluster, cell.created, cell.owner, cell.settings.stable_hash, site
+                self.stable_hash = hash((self.stable_hash, part))
         for tag, (column, sites) in sorted(columns.items()):
             column.sites = list(sites)
             block.columns[tag] = Raw(encode(column))
         return block
+
+    def pack_records(
+        self, names: Sequence[str], clusters: Mapping[str, Mapping[str, StaticRecords]]
+    ) -> Block:
+        holders: dict[bytes, list[str]] = {}
+        for name, (tag, by_name) in product(names, clusters.items()):
+            if name in by_name:
+                stored = encode(claims.stored_records(by_name[name], self._omission))
+                holders.setdefault(stored, []).append(tag)
+        return Block(records=[(Raw(raw), tags) for raw, tags in holders.items()])
 
     def _cell(self, tag: str, claim: Claim, block: Block) -> _Cell:
         omission, shared = self._omission, claims.settings_of(claim)
@@ -131,18 +142,17 @@ class BlockPacker:
         stored = claims.stored_settings(shared, self._omission)
         if stored not in self._by_stored:
             block.new_settings.append(Raw(encode(stored)))
-            outline = replace(stored, targets=tuple(map(claims.without_lookups, stored.targets)))
-            effect = self._effects.setdefault(
-                replace(outline, liveness_probe=None), len(self._effects)
-            )
+            stable = replace(stored, targets=tuple(map(claims.without_lookups, stored.targets)))
+            steering = replace(stable, liveness_probe=None)
+            effect = self._effects.setdefault(steering, len(self._effects))
             number = len(self._by_stored)
-            self._by_stored[stored] = _Settings(number, stored.valid, effect, hash(outline))
+            self._by_stored[stored] = _Settings(number, stored.valid, effect, hash(stable))
         self._by_claim[shared] = self._by_stored[stored]
         return self._by_claim[shared]
 
 
 def claims_in(block: Block, tag: str, settings: Sequence[Claim | None]) -> Iterator[Claim]:
-    """`settings` is the table so far, with None for what this version cannot use."""
+    """`settings` is the settings table so far, with None where this version cannot use one."""
     column = msgspec.json.decode(block.columns[tag], type=Column)
     sites: dict[tuple[int, int], Site | None] = {}
     for row, host in enumerate(block.hosts):
@@ -154,7 +164,7 @@ def claims_in(block: Block, tag: str, settings: Sequence[Claim | None]) -> Itera
             continue
         if (slot := (pick, shared.policy.min_ready)) not in sites:
             site = column.sites[pick]
-            sites[slot] = site and _checked(claims.restored_site(site, tag, shared), shared)
+            sites[slot] = site and _validated(claims.restored_site(site, tag, shared), shared)
         yield replace(
             shared,
             host=canonical_name(host, wildcard=True),
@@ -164,7 +174,7 @@ def claims_in(block: Block, tag: str, settings: Sequence[Claim | None]) -> Itera
         )
 
 
-def _checked(site: Site, settings: Claim) -> Site | None:
+def _validated(site: Site, settings: Claim) -> Site | None:
     claim = decode_entry(encode(Claim(settings.host, settings.owner, site)))
     return claim.site if isinstance(claim, Claim) else None
 
@@ -176,7 +186,7 @@ def _empty_column(rows: int) -> Column:
 def _seconds(created: str) -> int | None:
     try:
         return (datetime.fromisoformat(created) - _EPOCH) // _SECOND
-    except (ValueError, TypeError):  # It is empty, or a peer sent it with no zone.
+    except (ValueError, TypeError):  # The time is empty, or a peer sent it with no time zone.
         return None
 
 

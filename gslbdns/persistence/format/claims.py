@@ -1,4 +1,4 @@
-"""What of a claim is kept in the cluster: nothing secret, and nothing that follows the pods."""
+"""Reduces a claim to what the ConfigMap stores: no secrets, and nothing that changes with pods."""
 
 from enum import IntEnum
 from typing import TypeVar
@@ -40,14 +40,14 @@ class Omission(IntEnum):
 
 
 def settings_of(claim: Claim) -> Claim:
-    """The part that many hosts share. It may still hold secrets."""
+    """The part of a claim that many hosts share. It may still hold secrets."""
     owner = Key(claim.owner.group, claim.owner.kind, "", "")
     return replace(claim, host=_ANY_HOST, owner=owner, site=None, created="")
 
 
 def stored_settings(settings: Claim, omission: Omission) -> Claim:
-    """Without its headers or query a probe would fail, so it goes whole, with the outside targets
-    that only it judges. The claim is then not valid, and any other cluster's settings beat it."""
+    """A probe that may hold secrets would fail without them, so it is dropped, along with the
+    targets whose health depends on it. The claim is marked invalid, so any valid claim beats it."""
     if omission >= Omission.SETTINGS:
         return Claim(_ANY_HOST, _NO_OWNER, None, valid=False)
     if _may_hold_secrets(settings.policy.probe):
@@ -79,7 +79,7 @@ def stored_site(site: Site, omission: Omission) -> Site:
 
 
 def restored_site(site: Site, cluster: str, settings: Claim) -> Site:
-    """Ready, since a lost cluster's site is answered only while a probe shows that it lives."""
+    """Marked ready, because a lost cluster's site is answered only while a probe passes."""
     return replace(site, name=cluster, ready=True, endpoints=max(settings.policy.min_ready, 1))
 
 
@@ -89,7 +89,7 @@ def stored_records(records: StaticRecords, omission: Omission) -> StaticRecords:
 
 
 def without_lookups(site: Site) -> Site:
-    """Equal for two sites that differ only in what a load balancer's name resolves to."""
+    """Masks the addresses of a site whose load balancer has a hostname, since they may rotate."""
     if site.hostnames and site.addresses:
         return replace(site, addresses=("",), endpoints=0)
     return site

@@ -1,7 +1,7 @@
 """A document is lines of JSON, gzipped, in a ConfigMap. Its first line is a header.
 
-Each line is a gzip member of its own (RFC 1952, 2.2), so that a document is made in short pieces
-and its size is known after each.
+Each line is a gzip member of its own (RFC 1952, 2.2), so that a document can be built in short
+steps, with its size known after each.
 """
 
 import base64
@@ -14,11 +14,11 @@ from typing import TypeVar
 from gslbdns.model.objects import Object
 
 FORMAT = 1
-"""Raised only for a change that older releases cannot ignore, as they do unknown fields."""
+"""Incremented only for a change that older releases cannot ignore. They ignore unknown fields."""
 MAX_BYTES = 1_000_000
-"""A ConfigMap's values may come to 1 MiB."""
+"""Kubernetes limits a ConfigMap's data to 1 MiB."""
 DATA_KEY = "memory.jsonl.gz"
-DAMAGE = (ValueError, IndexError, OSError, EOFError, RecursionError, zlib.error)
+DECODE_ERRORS = (ValueError, IndexError, OSError, EOFError, RecursionError, zlib.error)
 """What reading a damaged document raises."""
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ Work = Generator[None, None, T]
 
 
 class NewerFormatError(Exception):
-    """A later release wrote the object."""
+    """A later release wrote the ConfigMap."""
 
 
 def compress(line: bytes) -> bytes:
@@ -46,7 +46,7 @@ def to_config_map(data: bytes) -> Object:
 
 
 def from_config_map(obj: Object) -> bytes:
-    """Raises NewerFormatError, or one of DAMAGE."""
+    """Raises NewerFormatError or DECODE_ERRORS."""
     version = obj.get("data", {}).get("format", "")
     if version.isdecimal() and int(version) > FORMAT:
         raise NewerFormatError(f"its format is {version}, and this release reads {FORMAT}")

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,11 +11,11 @@ from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.entries import Claim, Glue, StaticRecords
 from gslbdns.model.value import Value
 from gslbdns.persistence.format.blocks import Block, BlockPacker, claims_in
-from gslbdns.persistence.format.claims import Omission, stored_records
+from gslbdns.persistence.format.claims import Omission
 from gslbdns.persistence.format.document import MAX_BYTES, Work, check_writer, compress, lines
 
 NAMES_PER_BLOCK = 200
-ENTRIES_PER_TURN = 1000
+ENTRIES_PER_YIELD = 1000
 
 
 class HostsHeader(Value, frozen=True):
@@ -22,75 +23,54 @@ class HostsHeader(Value, frozen=True):
     clusters: dict[str, Glue | None]
 
 
-@dataclass(frozen=True, slots=True)
-class HostsDocument:
+class HostsDocument(NamedTuple):
     data: bytes
     digest: bytes
-    outline: int
-    """A hash, within one process, of all but the addresses that come from looking up a name."""
+    stable_hash: int
+    """Covers everything but the addresses resolved from hostnames. Valid only in this process."""
     omission: Omission
-
-
-class _Index:
-    """Entries by cluster and name."""
-
-    def __init__(self) -> None:
-        self.glue: dict[str, Glue | None] = {}
-        self.claims: dict[str, dict[str, Claim]] = {}
-        self.records: dict[str, dict[str, StaticRecords]] = {}
-
-    def add(self, tag: str, entries: Iterable[object]) -> Work[None]:
-        self.glue[tag], self.claims[tag], self.records[tag] = None, {}, {}
-        for count, entry in enumerate(entries, 1):
-            if isinstance(entry, Claim):
-                self.claims[tag][entry.host] = entry
-            elif isinstance(entry, StaticRecords):
-                self.records[tag][entry.name] = entry
-            elif isinstance(entry, Glue):
-                self.glue[tag] = entry
-            if count % ENTRIES_PER_TURN == 0:
-                yield
-
-    def blocks(self, packer: BlockPacker, omission: Omission) -> Iterator[Block]:
-        for hosts in _batches(self.claims):
-            yield packer.pack(hosts, self.claims)
-        for names in _batches(self.records):
-            holders: dict[bytes, list[str]] = {}
-            for name in names:
-                for tag, by_name in self.records.items():
-                    if name in by_name:
-                        stored = encode(stored_records(by_name[name], omission))
-                        holders.setdefault(stored, []).append(tag)
-            yield Block(records=[(msgspec.Raw(raw), tags) for raw, tags in holders.items()])
 
 
 def pack_hosts(
     cluster: str, clusters: Mapping[str, Iterable[object]], limit: int = MAX_BYTES
 ) -> Work[HostsDocument]:
-    """Of a cluster's entries with one key, the last counts. Other kinds of entry are ignored."""
-    index = _Index()
-    for tag in sorted(clusters):
-        yield from index.add(tag, clusters[tag])
-    header = encode(HostsHeader(cluster, index.glue))
+    """Of a cluster's entries with the same key, the last wins. Other kinds of entry are ignored."""
+    glue: dict[str, Glue | None] = dict.fromkeys(sorted(clusters))
+    claims: dict[str, dict[str, Claim]] = {tag: {} for tag in glue}
+    records: dict[str, dict[str, StaticRecords]] = {tag: {} for tag in glue}
+    for tag in glue:
+        for count, entry in enumerate(clusters[tag], 1):
+            if isinstance(entry, Claim):
+                claims[tag][entry.host] = entry
+            elif isinstance(entry, StaticRecords):
+                records[tag][entry.name] = entry
+            elif isinstance(entry, Glue):
+                glue[tag] = entry
+            if count % ENTRIES_PER_YIELD == 0:
+                yield
+    header = encode(HostsHeader(cluster, glue))
     for omission in Omission:
         packer = BlockPacker(omission)
-        data, digest, outline = bytearray(compress(header)), hashlib.sha256(header), hash(header)
-        for block in index.blocks(packer, omission):
+        data, digest, stable = bytearray(compress(header)), hashlib.sha256(header), hash(header)
+        for block in chain(
+            (packer.pack(hosts, claims) for hosts in _batches(claims)),
+            (packer.pack_records(names, records) for names in _batches(records)),
+        ):
             yield
             member = compress(line := encode(block))
             if len(data) + len(member) > limit:
                 break
             data += member
             digest.update(line)
-            outline = hash((outline, packer.outline if block.hosts else line))
+            stable = hash((stable, packer.stable_hash if block.hosts else line))
             yield
         else:
             break
-    return HostsDocument(bytes(data), digest.digest(), outline, omission)
+    return HostsDocument(bytes(data), digest.digest(), stable, omission)
 
 
 def check_hosts(data: bytes, cluster: str) -> Work[tuple[HostsHeader, bytes]]:
-    """The header and the digest. No block is decoded. Raises one of DAMAGE."""
+    """Returns the header and the digest, without decoding any block. Raises DECODE_ERRORS."""
     rest = lines(data)
     digest = hashlib.sha256(first := next(rest, b""))
     header = msgspec.json.decode(first, type=HostsHeader)
@@ -102,7 +82,7 @@ def check_hosts(data: bytes, cluster: str) -> Work[tuple[HostsHeader, bytes]]:
 
 
 def unpack_hosts(data: bytes, tag: str) -> Iterator[Claim | StaticRecords | Glue]:
-    """One cluster's entries, less any that this version cannot use. Raises one of DAMAGE."""
+    """One cluster's entries, without any that this version cannot use. Raises DECODE_ERRORS."""
     rest = lines(data)
     header = msgspec.json.decode(next(rest, b""), type=HostsHeader)
     if isinstance(glue := decode_entry(encode(header.clusters.get(tag))), Glue):

@@ -1,7 +1,7 @@
 """The ledger's document: a header, then lines of drains and holds."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -20,20 +20,20 @@ _PRIORITY = {
     (Drain, "deleted"): 3,
     (Hold, "released"): 4,
 }
-"""What does not fit is left out from the end."""
+"""If the ledger does not fit, the entries with the highest numbers are left out first."""
 
 
 class LedgerHeader(Value, frozen=True):
     cluster: str
     drain_objects: tuple[str, ...] = ()
     incumbents: tuple[Incumbent, ...] = ()
+    """Both tuples must be sorted, so that equal ledgers have equal digests."""
 
 
-@dataclass(frozen=True, slots=True)
-class LedgerDocument:
+class LedgerDocument(NamedTuple):
     data: bytes
     digest: int
-    """A hash, within one process, that is equal for replicas which agree."""
+    """Equal for equivalent ledgers, whichever replica wrote them. Valid only in this process."""
     omitted: int = 0
     """How many entries did not fit."""
 
@@ -47,8 +47,6 @@ def pack_ledger(
         if count % (8 * ENTRIES_PER_LINE) == 0:
             yield
     ordered = [group[key] for _, group in sorted(groups.items()) for key in sorted(group)]
-    incumbents = tuple(sorted(header.incumbents, key=lambda each: each.cluster))
-    header = LedgerHeader(header.cluster, tuple(sorted(header.drain_objects)), incumbents)
     data, digest = bytearray(compress(encode(header))), hash(header)
     for start in range(0, len(ordered), ENTRIES_PER_LINE):
         yield
@@ -64,7 +62,7 @@ def pack_ledger(
 def unpack_ledger(
     data: bytes, cluster: str
 ) -> Work[tuple[LedgerHeader, list[list[Drain | Hold]], int]]:
-    """The header, the entries of each line, and the digest. Raises one of DAMAGE."""
+    """The header, the entries of each line, and the digest. Raises DECODE_ERRORS."""
     rest = lines(data)
     header = msgspec.json.decode(next(rest, b""), type=LedgerHeader)
     check_writer(header.cluster, cluster)
@@ -82,6 +80,6 @@ def _extended(digest: int, entries: Sequence[Drain | Hold]) -> int:
 
 
 def _comparable(entry: Drain | Hold) -> Drain | Hold:
-    """The time of change matters only to a drain that is running out, whose length it gives."""
+    """Drops `changed`, which differs between replicas, unless it dates a drain that will expire."""
     timed = isinstance(entry, Drain) and entry.state == "active" and entry.expires is not None
     return entry if timed else replace(entry, changed=0.0)

@@ -1,4 +1,4 @@
-"""The hosts' keeper against a real API server, with reports that a test sets."""
+"""The hosts ConfigMap against a real API server, with reports that a test sets."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ from tests.persistence.stored import StoredMemory
 
 
 class Leader:
-    """As much of a replica as a keeper needs. A cluster that is not in `reports` is unknown."""
+    """A stub of the leading replica. A cluster that is not in `reports` is unknown."""
 
     def __init__(self, cluster, namespace, **reports):
         kubernetes = KubernetesConfig(str(cluster.kubeconfig))
@@ -34,35 +34,35 @@ class Leader:
             k8gb=None,
         )
         self.store, self.source = KubernetesStore(kubernetes), SourceState(synced=True)
-        self.reports, self.looks, self.leading, self.engine = reports, 0, True, self
+        self.reports, self.snapshots, self.leading, self.engine = reports, 0, True, self
         self.view = self
-        self.keeper = hosts.HostsKeeper(self, self, WriteErrors(), "hosts")
+        self.config_map = hosts.HostsConfigMap(self, self, WriteErrors(), "hosts")
 
     def wake(self):
         pass
 
-    def recall_hosts(self, clusters):
+    def restore_hosts(self, clusters):
         pass
 
     def cluster(self, tag):
         return SimpleNamespace(known=tag in self.reports)
 
     def snapshot(self):
-        self.looks += 1
+        self.snapshots += 1
         clusters = {tag: SimpleNamespace(entries=each) for tag, each in self.reports.items()}
         return SimpleNamespace(clusters=clusters)
 
     async def report(self, **reports):
-        """Returns once the keeper has dealt with them, as it has when it looks once more."""
+        """Returns once they are handled, which a second snapshot shows."""
         self.reports |= reports
         for _ in range(2):
-            before = self.looks
-            self.keeper.note_change()
-            await async_wait_for(lambda before=before: self.looks > before)
+            before = self.snapshots
+            self.config_map.note_change()
+            await async_wait_for(lambda before=before: self.snapshots > before)
 
     @contextlib.asynccontextmanager
     async def running(self):
-        task = asyncio.create_task(self.keeper.run())
+        task = asyncio.create_task(self.config_map.run())
         try:
             await self.report()
             yield self
@@ -73,19 +73,19 @@ class Leader:
 
 
 @pytest.fixture
-def memory(cluster, namespace, monkeypatch):
-    monkeypatch.setattr(hosts, "MIN_PAUSE", 0.01)
+def persisted(cluster, namespace, monkeypatch):
+    monkeypatch.setattr(hosts.HostsConfigMap, "pause_range", (0.01, 60.0))
     return StoredMemory(cluster.client, namespace)
 
 
 async def test_a_rotating_name_is_written_seldom_and_any_other_change_soon(
-    cluster, namespace, memory, monkeypatch
+    cluster, namespace, persisted, monkeypatch
 ):
     def behind(last):
         return claim(site={"addresses": (f"192.0.2.{last}",), "hostnames": ("lb.example.net",)})
 
     def stored():
-        return memory.entries("eu")[ClaimKey("web.example.com")].site.addresses
+        return persisted.entries("eu")[ClaimKey("web.example.com")].site.addresses
 
     async with Leader(cluster, namespace, eu=[behind(1)]).running() as leader:
         for last in 2, 3, 4:
@@ -96,17 +96,17 @@ async def test_a_rotating_name_is_written_seldom_and_any_other_change_soon(
 
         await leader.report(eu=[behind(6), claim(host="new.example.com")])
         monkeypatch.setattr(hosts, "ROTATION_SECONDS", 0)
-        leader.keeper.tick()
+        leader.config_map.tick()
         await async_wait_for(lambda: stored() == ("192.0.2.6",))
 
 
-async def test_a_writer_that_is_behind_merges_before_it_writes(cluster, namespace, memory):
+async def test_a_writer_that_is_behind_merges_before_it_writes(cluster, namespace, persisted):
     async with Leader(cluster, namespace, eu=[claim()]).running() as behind:
         async with Leader(cluster, namespace, eu=[claim()], us=[claim("us")]).running():
             pass
         await behind.report(eu=[claim(host="new.example.com")])
-        await async_wait_for(lambda: list(memory.entries("eu")) == [ClaimKey("new.example.com")])
-    assert list(memory.entries("us").values()) == [claim("us")]
+        await async_wait_for(lambda: list(persisted.entries("eu")) == [ClaimKey("new.example.com")])
+    assert list(persisted.entries("us").values()) == [claim("us")]
 
 
 @pytest.mark.parametrize(
@@ -121,7 +121,7 @@ async def test_a_refusal_is_told_whatever_its_wording_though_the_source_is_stale
 
     leader, errors = Leader(cluster, namespace), WriteErrors()
     leader.store, leader.source = SimpleNamespace(get=refuse), SourceState(synced=True, stale=True)
-    task = asyncio.create_task(hosts.HostsKeeper(leader, leader, errors, "hosts").run())
+    task = asyncio.create_task(hosts.HostsConfigMap(leader, leader, errors, "hosts").run())
     [fault] = await async_wait_for(errors.faults)
     await cancel_and_wait([task])
     assert told in fault.problem

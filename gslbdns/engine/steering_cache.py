@@ -1,0 +1,116 @@
+"""Ranks sites and runs the steering chain once for all hosts with equal settings and evidence."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from gslbdns.engine.hosts import ClusterSite, Host
+from gslbdns.fleet.state import Fleet
+from gslbdns.health.ballots import AddressBallots
+from gslbdns.health.evidence import gather, liveness_check
+from gslbdns.health.rank import assess
+from gslbdns.health.voter import Probing, probing_for
+from gslbdns.model.decision import SiteHealth
+from gslbdns.model.entries import Claim, Drain, Site, Vote
+from gslbdns.model.evidence import Evidence, Subject
+from gslbdns.model.fault import Notice
+from gslbdns.model.keys import LivenessKey
+from gslbdns.model.policy import Policy, Tier
+from gslbdns.policy.decide import Steering, steer
+
+_CACHE_SIZE = 4096
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SitePlan:
+    """A host's sites in order of name, and the probes that they need. Compared by identity."""
+
+    policy: Policy
+    sites: tuple[tuple[Subject, SiteHealth | None], ...]
+    """Each with its health, or with None if that depends on votes."""
+    probing: Probing
+
+
+class SteeringCache:
+    def __init__(self, fleet: Fleet) -> None:
+        self.address_ballots = AddressBallots(fleet)
+        self.absent: frozenset[str] = frozenset()
+        """The clusters whose settings and static records yield to other clusters'."""
+        self.misses = 0
+        self.steering = lru_cache(_CACHE_SIZE)(self._steer)
+        self._plans = lru_cache(_CACHE_SIZE)(self._plan)
+        self._fleet = fleet
+
+    def invalidate(self, liveness_votes: Iterable[LivenessKey] = ()) -> None:
+        """Call when the config, a cluster's contact or freshness, or these votes change."""
+        for key in liveness_votes:
+            self.address_ballots.update(key)
+        self._plans.cache_clear()
+        self.steering.cache_clear()
+        clusters = self._fleet.clusters.items()
+        self.absent = frozenset(tag for tag, c in clusters if c.currency in ("lost", "interrupted"))
+
+    def plan(self, host: Host, winner: Claim) -> SitePlan:
+        return self._plans(host.sites, winner.policy, winner.targets, winner.probe_networks)
+
+    def _plan(
+        self,
+        sites: Sequence[ClusterSite],
+        policy: Policy,
+        targets: Sequence[Site],
+        networks: tuple[str, ...] | None,
+    ) -> SitePlan:
+        found: dict[str, tuple[Subject, SiteHealth | None]] = {
+            target.name: (Subject(target, probe=policy.probe, probe_networks=networks), None)
+            for target in targets
+        }
+        for site in sites:
+            subject, cluster = site.subject, self._fleet.clusters[site.subject.cluster]
+            currency = subject.currency if cluster.currency == "current" else cluster.currency
+            if policy.probe is None and currency == "current":
+                found[subject.cluster] = subject, site.health
+            else:
+                subject = replace(subject, currency=currency, probe=policy.probe)
+                heard = cluster.contact == "heard" and currency != "interrupted"
+                liveness = liveness_check(subject, site.liveness_probe, heard=heard)
+                found[subject.cluster] = replace(subject, liveness=liveness), None
+        ordered = tuple([found[name] for name in sorted(found)])
+        probing = probing_for((s for s, health in ordered if health is None), self._fleet.tag)
+        return SitePlan(policy, ordered, probing)
+
+    def _steer(
+        self,
+        plan: SitePlan,
+        votes: tuple[tuple[str, Vote], ...],
+        drains: Sequence[Drain],
+        held: Sequence[Tier],
+    ) -> Steering:
+        self.misses += 1
+        sites: list[SiteHealth] = []
+        notices: list[Notice] = []
+        for subject, health in plan.sites:
+            if health is None:
+                evidence = gather(subject, votes, self.address_ballots.votes)
+                health = assess(evidence)
+                notices += _refusal_notices(evidence)
+            sites.append(health)
+        steering = steer(plan.policy, sites, drains, held)
+        return _interned(replace(steering, notices=tuple(notices[:1])))
+
+
+@lru_cache(maxsize=_CACHE_SIZE)
+def _interned(steering: Steering) -> Steering:
+    return steering
+
+
+def _refusal_notices(evidence: Evidence) -> Iterator[Notice]:
+    for address, signal in evidence.probes.items():
+        refusals = [ballot.vote for ballot in signal.ballots if not ballot.vote.assumed]
+        if signal.is_untried and refusals:
+            yield Notice(
+                "ProbeRefused",
+                f"{address} of {evidence.subject.site.name} is not probed, so its failure may go "
+                f"unnoticed: it is {refusals[0].detail}",
+            )
