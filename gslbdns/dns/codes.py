@@ -1,4 +1,6 @@
-"""The protocol's numbers, as plain integers because every query reads them."""
+"""DNS constants, as plain integers because enums would slow every query."""
+
+from dnslib import QTYPE, RCODE
 
 A = 1
 NS = 2
@@ -10,37 +12,16 @@ AAAA = 28
 SRV = 33
 OPT = 41
 DS = 43
-TKEY = 249
-TSIG = 250
-IXFR = 251
-AXFR = 252
 MAILB = 253
 MAILA = 254
 ANY = 255
 CAA = 257
 OTHER = 0
-"""Stands for every type without a name below, so that no query can grow a cache or a metric."""
+"""Replaces any type not in TYPE_NAMES, so that no query can grow a cache or a metric."""
 
-TYPE_NAMES = {
-    A: "A",
-    NS: "NS",
-    CNAME: "CNAME",
-    SOA: "SOA",
-    12: "PTR",
-    MX: "MX",
-    TXT: "TXT",
-    AAAA: "AAAA",
-    SRV: "SRV",
-    DS: "DS",
-    48: "DNSKEY",
-    64: "SVCB",
-    65: "HTTPS",
-    IXFR: "IXFR",
-    AXFR: "AXFR",
-    ANY: "ANY",
-    CAA: "CAA",
-    OTHER: "other",
-}
+_LOOKED_UP = (A, NS, CNAME, SOA, MX, TXT, AAAA, SRV, DS, ANY, CAA)
+_ONLY_COUNTED = (QTYPE.PTR, QTYPE.DNSKEY, QTYPE.SVCB, QTYPE.HTTPS, QTYPE.IXFR, QTYPE.AXFR)
+TYPE_NAMES = {qtype: QTYPE[qtype] for qtype in _LOOKED_UP + _ONLY_COUNTED} | {OTHER: "other"}
 
 NOERROR = 0
 FORMERR = 1
@@ -50,15 +31,7 @@ NOTIMP = 4
 REFUSED = 5
 BADVERS = 16
 
-RCODE_NAMES = {
-    NOERROR: "NOERROR",
-    FORMERR: "FORMERR",
-    SERVFAIL: "SERVFAIL",
-    NXDOMAIN: "NXDOMAIN",
-    NOTIMP: "NOTIMP",
-    REFUSED: "REFUSED",
-    BADVERS: "BADVERS",
-}
+RCODE_NAMES = {rcode: RCODE[rcode] for rcode in range(REFUSED + 1)} | {BADVERS: "BADVERS"}
 
 IN = 1
 
@@ -75,4 +48,4 @@ MAX_LABEL = 63
 MAX_NAME = 255
 MIN_UDP_SIZE = 512
 MAX_UDP_SIZE = 1232
-"""Crosses any IPv6 path unfragmented."""
+"""The largest payload that crosses any IPv6 path without fragmentation."""

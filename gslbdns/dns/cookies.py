@@ -1,4 +1,4 @@
-"""Server cookies as RFC 9018 makes them, so that servers with one secret accept each other's."""
+"""Server cookies in RFC 9018's format, so that servers with one secret accept each other's."""
 
 from hmac import compare_digest
 
@@ -17,21 +17,18 @@ class Cookies:
         self._secret = secret
         self.tick(0)
 
-    def tick(self, now: float) -> None:
-        """`now` is in seconds since 1970."""
-        self._now = int(now) % 2**32
+    def tick(self, unix_time: float) -> None:
+        self._now = int(unix_time) % 2**32
         self._stamp = _VERSION + self._now.to_bytes(4)
 
     def exchange(self, cookie: bytes, source: bytes) -> tuple[bytes, bool]:
         """Return the option to send back, and whether `cookie` proves the source address."""
         valid = False
         if len(cookie) == 24 and cookie[8] == 1:
-            age = (
-                self._now - int.from_bytes(cookie[12:16]) + _SKEW_SECONDS
-            ) % 2**32 - _SKEW_SECONDS
-            valid = age <= _VALID_SECONDS and compare_digest(
-                self._sign(cookie[:16], source), cookie[16:]
-            )
+            made_at = int.from_bytes(cookie[12:16])
+            age = (self._now - made_at + _SKEW_SECONDS) % 2**32 - _SKEW_SECONDS
+            signed, signature = cookie[:16], cookie[16:]
+            valid = age <= _VALID_SECONDS and compare_digest(self._sign(signed, source), signature)
             if valid and age <= _RENEW_SECONDS:
                 return _OPTION_HEAD + cookie, True
         fresh = cookie[:8] + self._stamp

@@ -8,16 +8,16 @@ from gslbdns.dns import codes, plans
 from gslbdns.dns.codes import MAX_LABEL
 from gslbdns.dns.plans import Alias, Nameservers, Plan, Steered
 from gslbdns.dns.records import MAX_SET_SIZE, owned_by, parent_of
-from gslbdns.dns.reply import Reply, heads, positive
+from gslbdns.dns.reply import WireReply, heads, positive
 from gslbdns.dns.rotation import phases
 from gslbdns.dns.steering import Locate, Router
 from gslbdns.dns.table import Entry, Table
 
 MAX_ALIASES = 8
 _BELOW = -1
-"""In place of a type: the plan for names that would be below this one, and do not exist."""
+"""A pseudo query type: the key of an entry's plan for nonexistent names below it."""
 _POINTER = 0xC000
-_REMEMBERED_CLIENTS = 32_768
+_CACHED_CLIENTS = 32_768
 
 
 class NotANameError(ValueError):
@@ -32,13 +32,13 @@ class Lookup:
         self._entry_at = entry_at or table.entries.get
         self._phases = phases()
         self.problems: deque[str] = deque(maxlen=20)
-        """Names whose data could not be put in a packet."""
+        """Messages about names whose data could not be encoded, for the caller to log."""
         self.use_database(lambda _: None)
 
     def use_database(self, locate: Locate) -> None:
-        self._pick = lru_cache(_REMEMBERED_CLIENTS)(partial(Router.pick, locate=locate))
+        self._pick = lru_cache(_CACHED_CLIENTS)(partial(Router.pick, locate=locate))
 
-    def find(self, name: bytes, qtype: int, client: bytes) -> tuple[Reply, int]:
+    def find(self, name: bytes, qtype: int, client: bytes) -> tuple[WireReply, int]:
         """Return the reply and its client-subnet scope. `name` is in lower case."""
         plan = self._plan(name, qtype)
         if type(plan) is Steered:
@@ -71,7 +71,7 @@ class Lookup:
         if plan is None:
             try:
                 plan = self._make_plan(name, entry, qtype)
-            except Exception as error:  # Whatever is wrong with this name, the others are served.
+            except Exception as error:  # One name's bad data must not affect other names.
                 self.problems.append(f"{entry.host or 'a zone'} gets SERVFAIL: {error}")
                 plan = plans.SERVFAIL
             entry.plans[qtype] = plan
@@ -81,17 +81,17 @@ class Lookup:
         table = self._table
         zone = table.zone_of(name)
         if zone is None:
-            # Before the zones are known, no name can be called somebody else's.
+            # Until the zones are known, any name may be in one, so none is REFUSED.
             return plans.REFUSED if table.state.zones or table.state.ready else plans.SERVFAIL
         if not table.state.ready:
             return plans.SERVFAIL
         if qtype == _BELOW:
             return plans.denial(codes.NXDOMAIN, zone) if table.state.complete else plans.SERVFAIL
-        apex = table.is_apex(name)
+        apex = name in table.zones
         if apex and qtype in (codes.NS, codes.SOA, codes.ANY):
             return plans.plan_apex(zone, qtype)
         if apex and qtype == codes.DS:
-            # The DS set is the parent's, where that is ours too (RFC 4035, 3.1.4.1).
+            # The DS RRset belongs to the parent zone, if that is served too (RFC 4035, 3.1.4.1).
             return plans.denial(codes.NOERROR, table.zone_of(parent_of(name)) or zone)
         if entry.content is not None:
             return entry.content.template(qtype, zone, apex)(entry.host, next(self._phases))
@@ -99,8 +99,10 @@ class Lookup:
             return plans.denial(codes.NOERROR, zone)
         return plans.SERVFAIL if apex else plans.brief_denial(zone)
 
-    def _follow(self, name: bytes, alias: Alias, qtype: int, client: bytes) -> tuple[Reply, int]:
-        """Follow CNAMEs within the zone. Where the chain stops short, the resolver goes on."""
+    def _follow(
+        self, name: bytes, alias: Alias, qtype: int, client: bytes
+    ) -> tuple[WireReply, int]:
+        """Follow CNAMEs within the zone. The resolver follows the rest of an unfinished chain."""
         zone = self._table.zone_of(name)
         start = codes.HEADER_SIZE + len(name) + 4
         seen, chain = [name], alias.record
@@ -120,10 +122,10 @@ class Lookup:
             count = len(seen) + end.answers
             head = heads(codes.AA | end.rcode, count, authority=0 if end.answers else 1)
             body = chain + (owned_by(owner, end.body) if end.answers else end.body)
-            return Reply(end.rcode, count, head, body, end.served), scope
+            return WireReply(end.rcode, count, head, body, end.served), scope
         return positive(chain, len(seen)), 0
 
-    def _add_glue(self, plan: Nameservers) -> Reply:
+    def _add_glue(self, plan: Nameservers) -> WireReply:
         bare = plan.reply
         body, count = bare.body, 0
         for name in filter(self._entry_at, plan.names):
@@ -136,4 +138,4 @@ class Lookup:
         if len(body) > MAX_SET_SIZE:
             return bare
         head = heads(codes.AA, bare.answers, additional=count)
-        return Reply(codes.NOERROR, bare.answers, head, body, without_glue=bare)
+        return WireReply(codes.NOERROR, bare.answers, head, body, without_glue=bare)

@@ -16,14 +16,14 @@ _RCODES: dict[int, Rcode] = {getattr(codes, name): name for name in get_args(Rco
 
 class LookupResult(NamedTuple):
     rcode: Rcode
-    """Of the response to a query for A. After a CNAME, it is that of the chain's end."""
+    """The response code for an A query. After a CNAME, it is that of the chain's end."""
     matched: str = ""
     """The name whose node answers: the one asked for, or a wildcard. Empty where none does."""
     node: Node | None = None
 
 
 class NodeLookup:
-    """Its table holds only the zones. Other entries are made as the lookup asks for them."""
+    """The table holds only the zones. Other entries are built when the lookup asks for them."""
 
     def __init__(self, nodes: Mapping[str, Node], state: TableState) -> None:
         self._nodes = nodes
@@ -34,7 +34,7 @@ class NodeLookup:
 
     @classmethod
     def of_names(cls, names: Iterable[str]) -> "NodeLookup":
-        """With no zones, so that only `matched` means anything."""
+        """A lookup with no zones, so only `matched` is meaningful in its results."""
         return cls(dict.fromkeys(names, Node()), TableState())
 
     def find(self, name: str) -> LookupResult:

@@ -1,16 +1,16 @@
-"""Works out, once, how one name answers one type of query."""
+"""Builds the plan by which one name answers one query type. The table caches each plan."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import repeat
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gslbdns.dns import codes, reply
-from gslbdns.dns.records import fixed_records, name_record, owned_by, soa_record, wire_name
-from gslbdns.dns.reply import Reply, Served
-from gslbdns.dns.rotation import Rotation, weighted
+from gslbdns.dns.records import fixed_records, owned_by, soa_record, wire_name, wire_record
+from gslbdns.dns.reply import WireReply
+from gslbdns.dns.rotation import Draw, rotating, weighted
 from gslbdns.dns.steering import Router, router_for
 from gslbdns.model.answer import Answer, Node, Pool, Record, Zone
 
@@ -19,46 +19,43 @@ _ADDRESS_TYPES = (codes.A, codes.AAAA)
 _FIXED_TYPES = (codes.TXT, codes.MX, codes.SRV, codes.CAA)
 
 
-@dataclass(slots=True)
-class Steered:
+class Steered(Struct):
     router: Router
-    draws: list[Iterator[Reply]]
-    """One for each route, and a last one, at NO_ROUTE, for everyone else."""
+    draws: list[Iterator[WireReply]]
+    """One for each route, and a last one, at NO_ROUTE, for all other clients."""
 
 
-@dataclass(slots=True)
-class Alias:
+class Alias(Struct):
     record: bytes
     target: bytes
 
 
-@dataclass(slots=True)
-class Nameservers:
-    reply: Reply
+class Nameservers(Struct):
+    reply: WireReply
     names: list[bytes]
 
 
-Plan = Iterator[Reply] | Steered | Alias | Nameservers
-"""No plan holds another name's data, so a change to one name spoils no other's plans."""
+Plan = Iterator[WireReply] | Steered | Alias | Nameservers
+"""A plan holds no data of another name, so changing one name invalidates only its own plans."""
 
 Template = Callable[[str, float], Plan]
-"""The work that names with equal nodes share. It makes the plan for one, given its host and the
-phase at which a weighted schedule starts, so that frequent changes favour no pool."""
-_DrawTemplate = Callable[[str, float], Iterator[Reply]]
+"""Makes one host's plan from the work that names with equal nodes share. The second argument is
+the phase at which a weighted schedule starts; it varies so that frequent changes favour no pool."""
 
-SERVFAIL = repeat(reply.SERVFAIL)
-REFUSED = repeat(reply.REFUSED)
+SERVFAIL = repeat(reply.empty(codes.SERVFAIL))
+REFUSED = repeat(reply.empty(codes.REFUSED))
 
 
 @lru_cache(maxsize=256)
-def denial(rcode: int, zone: Zone, host_ttl: int | None = None) -> Iterator[Reply]:
-    """NXDOMAIN, or with NOERROR "no such data". The SOA's TTL says how long to believe it."""
+def denial(rcode: int, zone: Zone, host_ttl: int | None = None) -> Iterator[WireReply]:
+    """NXDOMAIN or, with NOERROR, NODATA. The SOA's TTL is the negative caching time."""
     ttl = min(zone.ttl, zone.negative_ttl, zone.ttl if host_ttl is None else host_ttl)
-    return repeat(reply.negative(rcode, owned_by(wire_name(zone.name), soa_record(zone, ttl))))
+    soa = owned_by(wire_name(zone.name), soa_record(zone, ttl))
+    return repeat(WireReply(rcode, 0, reply.heads(codes.AA | rcode, authority=1), soa))
 
 
-def brief_denial(zone: Zone) -> Iterator[Reply]:
-    """For an empty non-terminal that a missing report may yet give records.
+def brief_denial(zone: Zone) -> Iterator[WireReply]:
+    """NODATA for an empty non-terminal that may have records in a report not yet received.
 
     SERVFAIL would stop a resolver that minimises its queries (RFC 9156) short of the names below.
     """
@@ -71,27 +68,26 @@ def plan_apex(zone: Zone, qtype: int) -> Plan:
         return repeat(reply.positive(soa_record(zone, zone.ttl), 1))
     if not zone.nameservers:
         return denial(codes.NOERROR, zone)
-    records = [name_record(codes.NS, zone.ttl, name) for name in zone.nameservers]
     names = [wire_name(name) for name in zone.nameservers]
-    return Nameservers(reply.positive(b"".join(records), len(records)), names)
+    records = b"".join([wire_record(codes.NS, zone.ttl, name) for name in names])
+    return Nameservers(reply.positive(records, len(names)), names)
 
 
 def template_for(node: Node, zone: Zone, qtype: int, *, apex: bool) -> Template:
     answer = node.answer
     if qtype == codes.ANY:
-        qtype = _one_type(node)
+        qtype = _type_for_any(node)
     if qtype in _ADDRESS_TYPES:
         if answer and not answer.servfail and not answer.cname:
             return _addresses(answer, zone, qtype)
         if not answer and (records := _records(node, qtype)):
             ttl = min(record.ttl for record in records)
-            rotation = Rotation(qtype, ttl, tuple(record.data for record in records))
-            return lambda host, phase: rotation.start(None)
-    plan = _unchanging(node, zone, qtype, apex)
+            return rotating(qtype, ttl, tuple(record.data for record in records))
+    plan = _constant_plan(node, zone, qtype, apex)
     return lambda host, phase: plan
 
 
-def _unchanging(node: Node, zone: Zone, qtype: int, apex: bool) -> Plan:
+def _constant_plan(node: Node, zone: Zone, qtype: int, apex: bool) -> Plan:
     """A plan that gives every query the same reply, so that names can share it whole."""
     answer = node.answer
     if answer and answer.servfail and qtype in _ADDRESS_TYPES:
@@ -100,7 +96,7 @@ def _unchanging(node: Node, zone: Zone, qtype: int, apex: bool) -> Plan:
         packed = fixed_records(qtype, records)
         return repeat(reply.positive(b"".join(packed), len(packed)))
     if answer and answer.servfail and qtype == codes.SRV:
-        return SERVFAIL  # It asks where a service is, which is just what is not known.
+        return SERVFAIL  # SRV gives a service's location, which is as unknown as its addresses.
 
     if alias := _alias(node):
         if apex:
@@ -127,25 +123,18 @@ def _addresses(answer: Answer, zone: Zone, qtype: int) -> Template:
 
 
 def _steered(
-    router: Router, draws: list[_DrawTemplate], indexes: list[int], host: str, phase: float
+    router: Router, draws: list[Draw], indexes: list[int], host: str, phase: float
 ) -> Plan:
     started = [draw(host, phase) for draw in draws]
     return Steered(router, [started[index] for index in indexes])
 
 
-def _draw(pools: tuple[Pool, ...], ttl: int, zone: Zone, qtype: int) -> _DrawTemplate:
+def _draw(pools: tuple[Pool, ...], ttl: int, zone: Zone, qtype: int) -> Draw:
     if not pools:
         empty = denial(codes.NOERROR, zone, ttl)
         return lambda host, phase: empty
-    each = [partial(_rotating, Rotation(qtype, ttl, p.addresses), p.sites) for p in pools]
-    if len(each) == 1:
-        return each[0]
-    weights = [pool.weight for pool in pools]
-    return lambda host, phase: weighted([draw(host, phase) for draw in each], weights, phase)
-
-
-def _rotating(rotation: Rotation, sites: tuple[str, ...], host: str, _: float) -> Iterator[Reply]:
-    return rotation.start(Served(host, sites) if sites else None)
+    draws = [rotating(qtype, ttl, pool.addresses, pool.sites) for pool in pools]
+    return draws[0] if len(draws) == 1 else partial(weighted, draws, [p.weight for p in pools])
 
 
 def _of_family(pools: tuple[Pool, ...], qtype: int) -> tuple[Pool, ...]:
@@ -165,12 +154,13 @@ def _alias(node: Node) -> Alias | None:
         targets = [(record.ttl, record.data) for record in node.records if record.type == "CNAME"]
     if not targets:
         return None
-    ttl, target = targets[0]
-    return Alias(name_record(codes.CNAME, ttl, target), wire_name(target))
+    ttl, name = targets[0]
+    target = wire_name(name)
+    return Alias(wire_record(codes.CNAME, ttl, target), target)
 
 
-def _one_type(node: Node) -> int:
-    """ANY gets a single set (RFC 8482, 4.1)."""
+def _type_for_any(node: Node) -> int:
+    """ANY is answered with a single RRset (RFC 8482, 4.1)."""
     if _alias(node):
         return codes.CNAME
     if answer := node.answer:
@@ -178,6 +168,6 @@ def _one_type(node: Node) -> int:
         for qtype in _ADDRESS_TYPES:
             if answer.servfail or _of_family(pools, qtype):
                 return qtype
-    held = {record.type for record in node.records}
+    present = {record.type for record in node.records}
     types = (*_ADDRESS_TYPES, *_FIXED_TYPES)
-    return next((qtype for qtype in types if codes.TYPE_NAMES[qtype] in held), codes.A)
+    return next((qtype for qtype in types if codes.TYPE_NAMES[qtype] in present), codes.A)

@@ -1,30 +1,39 @@
-"""The full parser, for any packet at all."""
+"""The full query parser, which accepts any packet, and the reader of EDNS options."""
 
-from struct import pack
+import struct
 from typing import NamedTuple
 
 import dnslib
 from msgspec import Struct
 
 from gslbdns.dns import codes
-from gslbdns.dns.options import BadOptionError, read_options
-from gslbdns.dns.reply import STYLES, Reply, empty
+from gslbdns.dns.reply import STYLES, WireReply, empty
 
 _MAX_RECORDS = 8
 _MAX_POINTERS = 8
-_REFUSALS = {
-    codes.AXFR: codes.REFUSED,
-    codes.IXFR: codes.REFUSED,
+_RCODE_BY_QTYPE = {
+    dnslib.QTYPE.AXFR: codes.REFUSED,
+    dnslib.QTYPE.IXFR: codes.REFUSED,
     codes.MAILA: codes.NOTIMP,
     codes.MAILB: codes.NOTIMP,
-    codes.TKEY: codes.NOTIMP,
+    dnslib.QTYPE.TKEY: codes.NOTIMP,
     codes.OPT: codes.FORMERR,
-    codes.TSIG: codes.FORMERR,
+    dnslib.QTYPE.TSIG: codes.FORMERR,
 }
+_SUBNET = 8
+_COOKIE = 10
+_ADDRESS_SIZES = {1: 4, 2: 16}
+"""By family."""
+_unpack_pair = struct.Struct("!HH").unpack_from
+_unpack_subnet = struct.Struct("!HB").unpack_from
 
 
-class Form(Struct, frozen=True, gc=False):
-    """All of a query but its id, its name and the content of its EDNS options."""
+class BadOptionError(ValueError):
+    """A malformed option, which gets FORMERR."""
+
+
+class Shape(Struct, frozen=True, gc=False):
+    """Everything in a query but its id, its name and the content of its EDNS options."""
 
     qtype: int
     """One of TYPE_NAMES."""
@@ -34,19 +43,19 @@ class Form(Struct, frozen=True, gc=False):
     opt: bytes
     """The response's OPT record up to its length field; empty without EDNS."""
     bare_opt: bytes
-    """The whole record, where it has no options."""
+    """The response's whole OPT record, for when it has no options."""
     options_size: int
     tail_size: int
-    """The bytes that follow the name."""
+    """The number of bytes after the name."""
 
 
 class Query(NamedTuple):
-    form: Form
+    shape: Shape
     question: bytes
-    """As it was asked, letter case included. Empty if there is not exactly one."""
+    """The question section, in its original letter case. Empty unless there is exactly one."""
     options: bytes
-    verdict: Reply | None
-    """The reply, where the table has no say."""
+    reply: WireReply | None
+    """The reply, if the query is answered without a lookup."""
     is_plain: bool
     """The packet is one question and at most an OPT record, with no compression."""
 
@@ -59,7 +68,7 @@ class _Edns(NamedTuple):
 
 
 class _Buffer(dnslib.DNSBuffer):  # type: ignore[misc]
-    """dnslib's own refuses labels that are not UTF-8, and accepts names of any length."""
+    """dnslib's `decode_name` refuses labels that are not UTF-8, and accepts names of any length."""
 
     def decode_name(self) -> dnslib.DNSLabel:
         labels: list[bytes] = []
@@ -86,7 +95,7 @@ class _Buffer(dnslib.DNSBuffer):  # type: ignore[misc]
 
 
 def parse_query(packet: bytes) -> Query | None:
-    """None means that the packet gets no response: it is one itself, or has no header."""
+    """None if the packet gets no response: it is a response, or is shorter than a header."""
     if len(packet) < codes.HEADER_SIZE:
         return None
     buffer = _Buffer(packet)
@@ -103,7 +112,7 @@ def parse_query(packet: bytes) -> Query | None:
         if len(questions) == 1:
             qtype, qclass = questions[0].qtype, questions[0].qclass
             name = b"".join(bytes((len(x),)) + x for x in questions[0].qname.label)
-            question = name + pack("!BHH", 0, qtype, qclass)
+            question = name + struct.pack("!BHH", 0, qtype, qclass)
         _read_records(buffer, header, opts)
         malformed = header.q > 1 or len(opts) > 1 or buffer.remaining() > 0
         if opts and not opts[0].version:
@@ -112,55 +121,91 @@ def parse_query(packet: bytes) -> Query | None:
         malformed = True
 
     edns = opts[0] if opts else None
-    rcode = _judge(header.opcode, malformed, edns, qtype, qclass)
+    rcode = _rcode_for(header.opcode, malformed, edns, qtype, qclass)
     options = edns.options if edns and not (malformed or edns.version) else b""
     if rcode is None and not question:
         # With no question, a client may still ask for a cookie (RFC 7873, 5.4).
         rcode = codes.NOERROR if cookie else codes.FORMERR
-    verdict = None
+    reply = None
     if rcode is not None:
-        verdict = empty(rcode, header.bitmap & codes.OPCODE, questions=1 if question else 0)
-    form = _form(header.bitmap, qtype, edns, rcode or 0)
+        reply = empty(rcode, header.bitmap & codes.OPCODE, questions=1 if question else 0)
+    shape = _shape(header.bitmap, qtype, edns, rcode or 0)
     is_plain = (
-        verdict is None
+        reply is None
         and (header.a, header.auth, header.ar) == (0, 0, len(opts))
         and packet.startswith(question, codes.HEADER_SIZE)
-        and len(packet) == codes.HEADER_SIZE + len(question) - 4 + form.tail_size
+        and len(packet) == codes.HEADER_SIZE + len(question) - 4 + shape.tail_size
     )
-    return Query(form, question, options, verdict, is_plain)
+    return Query(shape, question, options, reply, is_plain)
+
+
+def read_options(options: bytes) -> tuple[bytes, bytes, bytes]:
+    """Returns the cookie (RFC 7873), and the client subnet option (RFC 7871) with its packed
+    address. Each may be empty. Other options are ignored."""
+    cookie = subnet = address = b""
+    at, size = 0, len(options)
+    try:
+        while at < size:
+            code, length = _unpack_pair(options, at)
+            start, at = at, at + 4 + length
+            if code == _COOKIE and not cookie:
+                if length != 8 and not 16 <= length <= 40:
+                    raise BadOptionError
+                cookie = options[start + 4 : at]
+            elif code == _SUBNET:
+                if subnet:
+                    raise BadOptionError
+                subnet = options[start:at]
+                family, prefix = _unpack_subnet(subnet, 4)
+                address, full = subnet[8:], _ADDRESS_SIZES[family]
+                if length - 4 != (prefix + 7) >> 3 or length - 4 > full:
+                    raise BadOptionError
+                if prefix:
+                    if subnet[-1] & (0xFF >> (prefix & 7 or 8)):
+                        raise BadOptionError
+                    address = address.ljust(full, b"\0")
+    except (struct.error, KeyError, IndexError):
+        raise BadOptionError from None
+    if at != size:
+        raise BadOptionError
+    return cookie, subnet, address
 
 
 def _read_records(buffer: _Buffer, header: dnslib.DNSHeader, opts: list[_Edns]) -> None:
-    """Skip all but OPT. Not dnslib's RR.parse, which overlooks an option that is cut short."""
+    """Collect OPT records and skip the rest. dnslib's RR.parse accepts a truncated option."""
     for index in range(header.a + header.auth + header.ar):
         owner = buffer.decode_name()
         rtype, size, _, version, flags, length = buffer.unpack("!HHBBHH")
         if rtype != codes.OPT:
             buffer.get(length)
             continue
-        # Noted first: FORMERR without an OPT record says "no EDNS here" (RFC 6891, 7).
+        # Append before reading on: FORMERR without an OPT record means no EDNS (RFC 6891, 7).
         opts.append(_Edns(size, version, flags, b""))
         opts[-1] = opts[-1]._replace(options=buffer.get(length))
         if owner.label or index < header.a + header.auth:
             raise dnslib.DNSError("misplaced OPT record")
 
 
-def _judge(opcode: int, malformed: bool, edns: _Edns | None, qtype: int, qclass: int) -> int | None:
+def _rcode_for(
+    opcode: int, malformed: bool, edns: _Edns | None, qtype: int, qclass: int
+) -> int | None:
     if opcode:
         return codes.NOTIMP
     if malformed:
         return codes.FORMERR
     if edns and edns.version:
         return codes.BADVERS
-    return _REFUSALS.get(qtype) if qclass == codes.IN else codes.REFUSED
+    return _RCODE_BY_QTYPE.get(qtype) if qclass == codes.IN else codes.REFUSED
 
 
-def _form(flags: int, qtype: int, edns: _Edns | None, rcode: int) -> Form:
+def _shape(flags: int, qtype: int, edns: _Edns | None, rcode: int) -> Shape:
     qtype = qtype if qtype in codes.TYPE_NAMES else codes.OTHER
     style = STYLES.index((flags & (codes.RD | codes.CD), 1 if edns else 0))
     if edns is None:
-        return Form(qtype, style, codes.MIN_UDP_SIZE, b"", b"", 0, 4)
+        return Shape(qtype, style, codes.MIN_UDP_SIZE, b"", b"", 0, 4)
     udp_size = min(max(edns.udp_size, codes.MIN_UDP_SIZE), codes.MAX_UDP_SIZE)
-    opt = pack("!BHHBBH", 0, codes.OPT, codes.MAX_UDP_SIZE, rcode >> 4, 0, edns.flags & codes.DO)
+    opt = struct.pack(
+        "!BHHBBH", 0, codes.OPT, codes.MAX_UDP_SIZE, rcode >> 4, 0, edns.flags & codes.DO
+    )
     bare_opt, size = opt + b"\0\0", len(edns.options)
-    return Form(qtype, style, udp_size, opt, bare_opt, size, 4 + len(bare_opt) + size)
+    return Shape(qtype, style, udp_size, opt, bare_opt, size, 4 + len(bare_opt) + size)

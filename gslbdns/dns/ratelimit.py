@@ -1,4 +1,4 @@
-"""Bounds what a forged source address can make us send to its real owner."""
+"""Response rate limiting: bounds the traffic that a forged source address can reflect."""
 
 from functools import lru_cache
 from ipaddress import ip_address, ip_network
@@ -6,12 +6,12 @@ from ipaddress import ip_address, ip_network
 from gslbdns.config.serving import RateLimitConfig
 
 _BUCKETS = 1 << 16
-"""Networks are hashed into these, so that no number of sources takes more memory."""
+"""Networks are hashed into a fixed number of counters, so memory does not grow with sources."""
 _MAX_KNOWN_EXEMPT = 4096
 
 
 def network_of(source: bytes) -> bytes:
-    """The IPv4 /24 or IPv6 /56: what one client may well hold whole."""
+    """The source's IPv4 /24 or IPv6 /56, which one client may control entirely."""
     return source[:3] if len(source) == 4 else source[:7]
 
 
@@ -22,7 +22,7 @@ class RateLimiter:
         self._excess = 0
         self._sent = [0] * _BUCKETS
         self.known_exempt: set[bytes] = set()
-        """Sources that need not be counted. Only one that passes the limit is looked into."""
+        """A source is checked against `exempt` only once it exceeds the limit, then kept here."""
         networks = [ip_network(network) for network in config.exempt]
         self._is_exempt = lru_cache(_MAX_KNOWN_EXEMPT)(
             lambda source: not self._rate or any(ip_address(source) in n for n in networks)

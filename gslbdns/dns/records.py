@@ -1,20 +1,18 @@
-"""Records in wire form.
+"""Resource records in wire format.
 
-A record's owner is a pointer to the question, and no other name is compressed. So the same bytes
-serve any question, in any letter case, and a wildcard needs nothing more.
+A record's owner name is a compression pointer to the question, and no other name is compressed.
+So the same bytes answer any question, in any letter case, including one that a wildcard matches.
 """
 
 from collections.abc import Iterable
 from functools import lru_cache
 from ipaddress import IPv6Address
-from struct import Struct
-
-import dnslib
+from struct import Struct, pack
 
 from gslbdns.dns import codes
 from gslbdns.model.answer import Record, Zone
 
-QUESTION = b"\xc0\x0c"
+QNAME_POINTER = b"\xc0\x0c"
 MAX_SET_SIZE = 65_000
 """Leaves room in a TCP message for the header, the longest question and the EDNS options."""
 
@@ -24,7 +22,7 @@ _SOA_REFRESH_RETRY_EXPIRE = (7200, 1800, 1_209_600)
 
 
 def wire_name(name: str) -> bytes:
-    """Return the table's key for `name`, or raise ValueError."""
+    """`name` in lower-case wire format, which is the table's key. Raises ValueError."""
     if not name:
         return b"\0"
     label, dot, parent = name.encode("ascii").lower().partition(b".")
@@ -36,7 +34,7 @@ def wire_name(name: str) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _wire_parent(name: bytes) -> bytes:
-    """Most names have one of a few parents. Empty where a label is empty or too long."""
+    """Cached, as most names share a few parents. Empty if a label is empty or too long."""
     labels = name.split(b".")
     if not all(0 < len(label) <= codes.MAX_LABEL for label in labels):
         return b""
@@ -62,17 +60,17 @@ def address_records(rtype: int, ttl: int, addresses: Iterable[str]) -> list[byte
     packed = dict.fromkeys(map(parse, addresses))
     if set(map(len, packed)) != {size}:
         raise ValueError("an address is malformed")
-    head = QUESTION + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, size)
+    head = QNAME_POINTER + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, size)
     return [head + data for data in packed]
 
 
 def fixed_records(rtype: int, records: list[Record]) -> list[bytes]:
-    """As much of one set as fits a message, with one TTL and no duplicate (RFC 2181, 5)."""
+    """As much of one RRset as fits a message, with one TTL and no duplicate (RFC 2181, 5)."""
     ttl = min(record.ttl for record in records)
     packed: dict[bytes, None] = {}
     room = MAX_SET_SIZE
     for each in records:
-        record = _record(rtype, ttl, _rdata(rtype, each.data))
+        record = wire_record(rtype, ttl, _rdata(rtype, each.data))
         room -= 0 if record in packed else len(record)
         if room < 0:
             break
@@ -82,37 +80,32 @@ def fixed_records(rtype: int, records: list[Record]) -> list[bytes]:
     return list(packed)
 
 
-def name_record(rtype: int, ttl: int, target: str) -> bytes:
-    """An NS or a CNAME."""
-    return _record(rtype, ttl, wire_name(target))
-
-
 @lru_cache(maxsize=256)
 def soa_record(zone: Zone, ttl: int) -> bytes:
     primary = zone.nameservers[0] if zone.nameservers else zone.name
     times = (zone.serial % 2**32, *_SOA_REFRESH_RETRY_EXPIRE, zone.negative_ttl)
-    soa = dnslib.SOA(_label(primary), _label(zone.hostmaster), times)
-    return _record(codes.SOA, ttl, _pack(soa))
+    names = wire_name(primary.removesuffix(".")) + wire_name(zone.hostmaster.removesuffix("."))
+    return wire_record(codes.SOA, ttl, names + pack("!5I", *times))
 
 
 def owned_by(owner: bytes, records: bytes) -> bytes:
-    """Give `records`, which belong to the question, another owner."""
+    """Replace the pointer to the question in each record with `owner`."""
     parts: list[bytes] = []
     start = 0
     while start < len(records):
-        start += len(QUESTION)
+        start += len(QNAME_POINTER)
         end = start + _FIXED_FIELDS.size + _FIXED_FIELDS.unpack_from(records, start)[-1]
         parts += (owner, records[start:end])
         start = end
     return b"".join(parts)
 
 
-def _record(rtype: int, ttl: int, data: bytes) -> bytes:
-    return QUESTION + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, len(data)) + data
+def wire_record(rtype: int, ttl: int, data: bytes) -> bytes:
+    return QNAME_POINTER + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, len(data)) + data
 
 
 def _ipv4(text: str) -> bytes:
-    """`ipaddress` takes several times as long, and queries wait while a set is built."""
+    """`ipaddress` takes several times as long, and queries wait while an RRset is built."""
     return bytes(map(int, text.split(".")))
 
 
@@ -125,29 +118,14 @@ def _ipv6(text: str) -> bytes:
 
 
 def _rdata(rtype: int, text: str) -> bytes:
+    """TXT and MX (RFC 1035, 3.3), SRV (RFC 2782) or CAA (RFC 8659, 4.1)."""
     if rtype == codes.TXT:
         data = text.encode()
-        return _pack(dnslib.TXT([data[at : at + 255] for at in range(0, len(data) or 1, 255)]))
+        strings = (data[at : at + 255] for at in range(0, len(data) or 1, 255))
+        return b"".join(len(string).to_bytes() + string for string in strings)
     if rtype == codes.CAA:
         flags, tag, value = text.split(maxsplit=2)
-        return _pack(dnslib.CAA(int(flags), tag, value.removeprefix('"').removesuffix('"')))
-    # MX and SRV. Not by dnslib, which is slow for the hundreds that a headless service has.
+        value = value.removeprefix('"').removesuffix('"')
+        return bytes((int(flags), len(tag))) + (tag + value).encode()
     *numbers, target = text.split()
     return _NUMBERS[rtype].pack(*map(int, numbers)) + wire_name(target.removesuffix("."))
-
-
-def _label(name: str) -> dnslib.DNSLabel:
-    """From bytes, since dnslib would read escapes and IDNA into text. `.` is the root."""
-    name = name.removesuffix(".")
-    wire_name(name)
-    return dnslib.DNSLabel(name.encode().split(b".") if name else [])
-
-
-class _UncompressedBuffer(dnslib.DNSBuffer):  # type: ignore[misc]
-    encode_name = dnslib.DNSBuffer.encode_name_nocompress
-
-
-def _pack(rdata: dnslib.RD) -> bytes:
-    buffer = _UncompressedBuffer()
-    rdata.pack(buffer)
-    return bytes(buffer.data)

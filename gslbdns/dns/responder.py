@@ -1,20 +1,19 @@
-"""A query's bytes in, the response's bytes out.
+"""Takes a query's bytes, and returns the response's bytes.
 
-Queries differ in id, name and options, and hardly at all in the rest: their form. The short path
-recognises a form that the full parser has already accepted, and so needs to parse nothing.
+Queries differ in id, name and options, but hardly in the rest: their shape. The fast path
+recognises a shape that the full parser has already accepted, and so parses nothing.
 """
 
 from gslbdns.config.serving import RateLimitConfig
 from gslbdns.dns.cookies import SECRET_SIZE, Cookies
 from gslbdns.dns.counters import Counters
 from gslbdns.dns.lookup import Lookup, NotANameError
-from gslbdns.dns.options import BadOptionError, read_options
-from gslbdns.dns.query import Form, parse_query
+from gslbdns.dns.query import BadOptionError, Shape, parse_query, read_options
 from gslbdns.dns.ratelimit import RateLimiter
-from gslbdns.dns.reply import Reply, truncated
+from gslbdns.dns.reply import WireReply, truncated
 from gslbdns.dns.table import Table
 
-_MAX_FORMS = 4096
+_MAX_SHAPES = 4096
 _BYTES = [bytes((value,)) for value in range(256)]
 
 
@@ -24,22 +23,22 @@ class Responder:
         self.counters = Counters()
         self.cookies = Cookies(bytes(SECRET_SIZE))
         self.limiter = RateLimiter(RateLimitConfig(responses_per_second=0))
-        self._forms: dict[bytes, Form] = {}
+        self._shapes: dict[bytes, Shape] = {}
 
     def respond(self, packet: bytes, source: bytes, tcp: bool = False) -> bytes | None:
         """`source` is the sender's packed address. None means that nothing is to be sent."""
-        # The header is 12 bytes, and a name at most 255. Then 4 end the question, and 11 an OPT.
+        # A 12-byte header, a name of at most 255, 4 for type and class, and 11 for an OPT record.
         end = packet.find(0, 12, 267) + 1
-        form = self._forms.get(packet[2:12] + packet[end : end + 15])
+        shape = self._shapes.get(packet[2:12] + packet[end : end + 15])
         try:
-            if form is not None and end and len(packet) == end + form.tail_size:
-                options = packet[end + 15 :] if form.options_size else b""
+            if shape is not None and end and len(packet) == end + shape.tail_size:
+                options = packet[end + 15 :] if shape.options_size else b""
                 try:
-                    return self._answer(packet, packet[12 : end + 4], form, options, source, tcp)
+                    return self._answer(packet, packet[12 : end + 4], shape, options, source, tcp)
                 except (NotANameError, BadOptionError):
                     pass
             return self.respond_in_full(packet, source, tcp)
-        except Exception as error:  # A bug that one packet reaches costs that packet alone.
+        except Exception as error:  # A bug that one packet triggers must lose only that packet.
             self.lookup.problems.append(f"no response to {packet[:300].hex()}: {error!r}")
             return None
 
@@ -48,29 +47,29 @@ class Responder:
         if query is None:
             self.counters.events["ignored"] += 1
             return None
-        form, question, options, verdict, is_plain = query
+        shape, question, options, reply, is_plain = query
         if is_plain:
-            if len(self._forms) == _MAX_FORMS:
-                self._forms.clear()
-            self._forms[packet[2:12] + packet[-form.tail_size :][:15]] = form
-        return self._answer(packet, question, form, options, source, tcp, verdict)
+            if len(self._shapes) == _MAX_SHAPES:
+                self._shapes.clear()
+            self._shapes[packet[2:12] + packet[-shape.tail_size :][:15]] = shape
+        return self._answer(packet, question, shape, options, source, tcp, reply)
 
     def _answer(
         self,
         packet: bytes,
         question: bytes,
-        form: Form,
+        shape: Shape,
         options: bytes,
         source: bytes,
         tcp: bool,
-        reply: Reply | None = None,
+        reply: WireReply | None = None,
     ) -> bytes | None:
-        opt, proven = form.bare_opt, tcp
+        opt, proven = shape.bare_opt, tcp
         if options:
-            reply, opt, valid = self._with_options(question, form, options, source, reply)
+            reply, opt, valid = self._with_options(question, shape, options, source, reply)
             proven = tcp or valid
         elif reply is None:
-            reply = self.lookup.find(question[:-4].lower(), form.qtype, source)[0]
+            reply = self.lookup.find(question[:-4].lower(), shape.qtype, source)[0]
 
         counters, limiter = self.counters, self.limiter
         if not (proven or source in limiter.known_exempt or limiter.allows(source)):
@@ -80,31 +79,31 @@ class Responder:
             counters.events["slipped"] += 1
             reply = truncated(reply) if reply.body else reply
 
-        response = b"".join((packet[:2], reply.heads[form.style], question, reply.body, opt))
-        if len(response) > form.udp_size and not tcp:
-            reply = self._shorten(reply, len(response) - form.udp_size)
-            response = b"".join((packet[:2], reply.heads[form.style], question, reply.body, opt))
-        counters.queries[form.qtype][reply.rcode] += 1
+        response = b"".join((packet[:2], reply.heads[shape.style], question, reply.body, opt))
+        if len(response) > shape.udp_size and not tcp:
+            reply = self._shorten(reply, len(response) - shape.udp_size)
+            response = b"".join((packet[:2], reply.heads[shape.style], question, reply.body, opt))
+        counters.queries[shape.qtype][reply.rcode] += 1
         if reply.served is not None:
             counters.answers[reply.served] += 1
         return response
 
     def _with_options(
-        self, question: bytes, form: Form, options: bytes, source: bytes, reply: Reply | None
-    ) -> tuple[Reply, bytes, bool]:
+        self, question: bytes, shape: Shape, options: bytes, source: bytes, reply: WireReply | None
+    ) -> tuple[WireReply, bytes, bool]:
         """Return the reply, its OPT record, and whether a cookie proves the source."""
         cookie, subnet, address = read_options(options)
         scope = 0
         if reply is None:
-            reply, scope = self.lookup.find(question[:-4].lower(), form.qtype, address or source)
+            reply, scope = self.lookup.find(question[:-4].lower(), shape.qtype, address or source)
         echoed, valid = self.cookies.exchange(cookie, source) if cookie else (b"", False)
         if subnet:
             # A prefix of 0 opts out: the resolver's own address steers (RFC 7871, 7.1.2).
             echoed += subnet[:7] + _BYTES[scope if address else 0] + subnet[8:]
-        return reply, form.opt + len(echoed).to_bytes(2) + echoed, valid
+        return reply, shape.opt + len(echoed).to_bytes(2) + echoed, valid
 
-    def _shorten(self, reply: Reply, excess: int) -> Reply:
-        """Glue may go unannounced (RFC 2181, 9). Otherwise no part of a set is sent."""
+    def _shorten(self, reply: WireReply, excess: int) -> WireReply:
+        """Glue may be dropped without TC (RFC 2181, 9). A partial RRset is never sent."""
         if reply.without_glue and len(reply.body) - len(reply.without_glue.body) >= excess:
             return reply.without_glue
         self.counters.events["truncated"] += 1

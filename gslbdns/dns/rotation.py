@@ -1,63 +1,56 @@
-"""The order in which addresses and pools go out."""
+"""Round robin within a pool of addresses, and the weighted choice between pools."""
 
 from bisect import bisect
-from collections.abc import Iterator, Sequence
-from itertools import accumulate, cycle, repeat
+from collections.abc import Callable, Iterator
+from itertools import accumulate, chain, cycle, repeat
 
 from gslbdns.dns.codes import AA, NOERROR
 from gslbdns.dns.records import MAX_SET_SIZE, address_records
-from gslbdns.dns.reply import Reply, Served, heads
+from gslbdns.dns.reply import Served, WireReply, heads
 
 _GOLDEN_RATIO = (5**0.5 - 1) / 2
 _MAX_PREBUILT_ROTATIONS = 4
 
+Draw = Callable[[str, float], Iterator[WireReply]]
+"""Starts one host's endless replies, given the host and the phase for `weighted`."""
 
-class Rotation:
-    """Replies that start with each address in turn, and hold as many as fit a message."""
 
-    __slots__ = ("_bodies", "_count", "_heads", "_ring", "_size", "_starts")
+def rotating(rtype: int, ttl: int, addresses: tuple[str, ...], sites: tuple[str, ...] = ()) -> Draw:
+    """Replies that start with each address in turn, and hold as many as fit a message.
 
-    def __init__(self, rtype: int, ttl: int, addresses: tuple[str, ...]) -> None:
-        records = address_records(rtype, ttl, addresses)
-        # Twice over, so that every rotation is one slice.
-        self._ring = ring = b"".join(records) * 2
-        step = len(records[0])
-        self._starts = range(0, len(ring) // 2, step)
-        self._count = min(len(records), MAX_SET_SIZE // step)
-        self._size = size = self._count * step
-        self._heads = heads(AA, self._count)
-        few = self._count <= _MAX_PREBUILT_ROTATIONS
-        self._bodies = [ring[at : at + size] for at in self._starts] if few else None
+    Hosts share the bytes, and each keeps its own position in the rotation.
+    """
+    records = address_records(rtype, ttl, addresses)
+    ring = b"".join(records) * 2  # Doubled, so that every rotation is one slice.
+    step = len(records[0])
+    starts, count = range(0, len(ring) // 2, step), min(len(records), MAX_SET_SIZE // step)
+    size, head = count * step, heads(AA, count)
+    bodies = [ring[at : at + size] for at in starts] if count <= _MAX_PREBUILT_ROTATIONS else None
 
-    def start(self, served: Served | None) -> Iterator[Reply]:
-        """For one name. Names share the bytes, and each keeps its own place in the rotation."""
-        if self._bodies is None:
-            return self._sliced(served)
-        if self._count == 1:
-            return repeat(Reply(NOERROR, 1, self._heads, self._bodies[0], served))
-        return cycle([Reply(NOERROR, self._count, self._heads, b, served) for b in self._bodies])
+    def start(host: str, phase: float) -> Iterator[WireReply]:
+        served = Served(host, sites) if sites else None
+        if bodies is None:
+            endless = chain.from_iterable(repeat(starts))  # `cycle` would copy `starts`.
+            return (WireReply(NOERROR, count, head, ring[at : at + size], served) for at in endless)
+        if count == 1:
+            return repeat(WireReply(NOERROR, 1, head, bodies[0], served))
+        return cycle([WireReply(NOERROR, count, head, body, served) for body in bodies])
 
-    def _sliced(self, served: Served | None) -> Iterator[Reply]:
-        ring, size, count, head = self._ring, self._size, self._count, self._heads
-        while True:
-            for at in self._starts:
-                yield Reply(NOERROR, count, head, ring[at : at + size], served)
+    return start
 
 
 def phases(phase: float = 0.0) -> Iterator[float]:
-    """Points that cover 0 to 1 evenly, and so does every nth of them.
+    """A sequence that covers 0 to 1 evenly, as does every nth element of it.
 
-    A repeating schedule would not do: at weights of 1 and 1, two resolvers that ask in turn
-    would each be given one site for ever.
+    With a repeating schedule and weights of 1 and 1, two resolvers that alternate would each be
+    given one site for ever.
     """
     while True:
         phase = (phase + _GOLDEN_RATIO) % 1.0
         yield phase
 
 
-def weighted(
-    draws: Sequence[Iterator[Reply]], weights: Sequence[int], phase: float
-) -> Iterator[Reply]:
-    total = sum(weights)
+def weighted(draws: list[Draw], weights: list[int], host: str, phase: float) -> Iterator[WireReply]:
+    started, total = [draw(host, phase) for draw in draws], sum(weights)
     bounds = [bound / total for bound in accumulate(weights)]
-    return (next(draws[bisect(bounds, point)]) for point in phases(phase))
+    return (next(started[bisect(bounds, point)]) for point in phases(phase))

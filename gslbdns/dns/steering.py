@@ -1,4 +1,4 @@
-"""Which of a host's routes a client takes, and how many clients around it take the same."""
+"""Chooses a client's route, and the EDNS client subnet scope for which the choice holds."""
 
 from bisect import bisect, bisect_left
 from collections.abc import Callable, Iterable
@@ -17,14 +17,14 @@ _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
 
 
 class Whereabouts(Value, frozen=True):
-    """What the GeoIP database says of an address."""
+    """The GeoIP database's record for an address."""
 
     datacenter: str = ""
     country: str = ""
     continent: str = ""
     location: Location | None = None
     prefix: int = 0
-    """The length of the network, around the address, of which it says the same."""
+    """The prefix length of the network that has this record."""
 
 
 Locate = Callable[[bytes], Whereabouts | None]
@@ -42,13 +42,12 @@ def choose(answer: Answer, client_ip: str, geo: Whereabouts | None = None) -> Ch
     """The pools that the nameserver draws from for one client."""
     address = unmapped(ip_address(client_ip).packed)
     index, scope = router_for(answer.routes).pick(address, lambda _: geo)
-    if index == NO_ROUTE:
-        return Choice(answer.pools, scope)
-    return Choice(answer.routes[index].pools, scope, answer.routes[index])
+    route = None if index == NO_ROUTE else answer.routes[index]
+    return Choice((route or answer).pools, scope, route)
 
 
 def unmapped(address: bytes) -> bytes:
-    """A socket of both families shows an IPv4 client as `::ffff:a.b.c.d`."""
+    """A dual-stack socket shows an IPv4 client as `::ffff:a.b.c.d`."""
     return address[12:] if address.startswith(_MAPPED_IPV4) else address
 
 
@@ -60,11 +59,11 @@ class Router:
             size: _Ranges(size * 8, [(n, i) for n, i in networks if n.max_prefixlen == size * 8])
             for size in (4, 16)
         }
-        # Resolvers give an answer of scope 0 to clients of the other family too.
-        self._least_scope = 1 if networks else 0
-        self._datacenters = _first_of((r.datacenter, i) for i, r in numbered if r.datacenter)
-        self._countries = _first_of((c, i) for i, r in numbered for c in r.countries)
-        self._continents = _first_of((c, i) for i, r in numbered for c in r.continents)
+        # Resolvers reuse an answer of scope 0 for clients of the other address family too.
+        self._min_scope = 1 if networks else 0
+        self._datacenters = _first_indexes((r.datacenter, i) for i, r in numbered if r.datacenter)
+        self._countries = _first_indexes((c, i) for i, r in numbered for c in r.countries)
+        self._continents = _first_indexes((c, i) for i, r in numbered for c in r.continents)
         self._points = [(_point(r.location), i) for i, r in numbered if r.location]
         self._geographic = any((self._datacenters, self._countries, self._continents, self._points))
 
@@ -72,7 +71,7 @@ class Router:
         """Return the route's index, or NO_ROUTE, and the scope."""
         index, scope = self._ranges[len(address)].find(int.from_bytes(address))
         if index != NO_ROUTE or not self._geographic or (place := locate(address)) is None:
-            return index, max(scope, self._least_scope)
+            return index, max(scope, self._min_scope)
         return self._by_place(place), max(scope, place.prefix, 1)
 
     def _by_place(self, place: Whereabouts) -> int:
@@ -90,7 +89,7 @@ class Router:
 
 
 def router_for(routes: tuple[Route, ...]) -> Router:
-    """Hosts that divide their clients alike share a router, whatever their addresses."""
+    """Hosts whose routes match the same clients share a router, whatever their pools."""
     return _shared_router(tuple(replace(route, pools=()) for route in routes))
 
 
@@ -98,7 +97,7 @@ _shared_router = lru_cache(maxsize=256)(Router)
 
 
 class _Ranges:
-    """One family's addresses, cut wherever a network starts or ends."""
+    """One family's address space, split wherever a network starts or ends."""
 
     def __init__(self, bits: int, networks: list[tuple[IPv4Network | IPv6Network, int]]) -> None:
         spans = [(int(n.network_address), n.num_addresses, index) for n, index in networks]
@@ -106,7 +105,7 @@ class _Ranges:
         self._bits = bits
         self._cuts = sorted(cuts)
         self._routes = [NO_ROUTE] * len(cuts)
-        # The narrowest network is written last, and of equal ones the first route's.
+        # Later writes win: the narrowest network and, of equal ones, the first route's.
         for start, size, index in sorted(spans, key=lambda span: span[1:], reverse=True):
             first, last = bisect_left(self._cuts, start), bisect_left(self._cuts, start + size)
             self._routes[first:last] = [index] * (last - first)
@@ -121,11 +120,11 @@ class _Ranges:
         return self._routes[at - 1], self._bits - differing + 1
 
 
-def _first_of(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
+def _first_indexes(pairs: Iterable[tuple[str, int]]) -> dict[str, int]:
     return {key.lower(): index for key, index in reversed(list(pairs))}
 
 
 def _point(location: Location) -> tuple[float, float, float]:
-    """On the unit sphere, where straight lines rank as great circles do."""
+    """A point on the unit sphere, where chords sort in the same order as great-circle distances."""
     latitude, longitude = radians(location.latitude), radians(location.longitude)
     return cos(latitude) * cos(longitude), cos(latitude) * sin(longitude), sin(latitude)

@@ -1,4 +1,4 @@
-"""The names that exist. An update is staged aside in slices, then takes effect at once."""
+"""The names that exist. An update is staged in batches, then committed between two queries."""
 
 from collections.abc import Iterable
 from weakref import WeakValueDictionary
@@ -10,14 +10,14 @@ from gslbdns.dns.plans import Plan, Template, template_for
 from gslbdns.dns.records import parent_of, wire_name
 from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate, Zone
 
-ROOT = b"\0"
+_ROOT = b"\0"
 
 Changes = list[tuple[bytes | None, list[str]]]
 """Each encoded node, with the hosts that are to have it. None removes them."""
 
 
 def encode_changes(nodes: Iterable[tuple[str, Node | None]]) -> Changes:
-    """Nodes travel and rest encoded: that is a tenth of the memory, and nothing to unpack."""
+    """Nodes are sent and stored encoded: a tenth of the memory, and no decoding on arrival."""
     groups: dict[int, tuple[Node | None, list[str]]] = {}
     for host, node in nodes:
         if group := groups.get(id(node)):
@@ -35,11 +35,11 @@ def encode_node(node: Node) -> bytes:
 
 
 class Content(Struct, eq=False, weakref=True):
-    """A node, held once for all the names that have it."""
+    """An encoded node, shared by all the names that have it."""
 
     encoded: bytes
     templates: dict[tuple[int, Zone, bool], Template] | None = None
-    """None until a second name has the node: for one name alone they would only take memory."""
+    """None until a second name has the node, since caching for one name only takes memory."""
 
     def template(self, qtype: int, zone: Zone, apex: bool) -> Template:
         kept = {} if self.templates is None else self.templates
@@ -56,20 +56,20 @@ class Entry(Struct, eq=False, gc=False):
     host: str = ""
     content: Content | None = None
     plans: dict[int, Plan] = field(default_factory=dict)
-    """By query type, each made when first asked for."""
+    """By query type, each built on first use."""
     state: TableState | None = None
-    """What the plans were made under."""
+    """The table state for which `plans` were built."""
 
 
 class Table:
     def __init__(self) -> None:
-        self.entries: dict[bytes, Entry | None] = {ROOT: Entry()}
+        self.entries: dict[bytes, Entry | None] = {_ROOT: Entry()}
         """By lower-case wire name. None is a removed name that awaits `sweep`."""
         self.state = TableState()
         self._committed = self.state
-        self._zones: dict[bytes, Zone] = {}
-        self._holds = {ROOT: 1}
-        """A name's reasons to exist: its node, its zone, and each child. Queries never read it."""
+        self.zones: dict[bytes, Zone] = {}
+        self._refcounts = {_ROOT: 1}
+        """A name's reference count: its node, its zone, and each child. Queries never read it."""
         self._contents: WeakValueDictionary[bytes, Content] = WeakValueDictionary()
         self._staged: dict[bytes, Entry | None] = {}
         self._replaced: list[tuple[bytes, Entry | None]] = []
@@ -81,7 +81,7 @@ class Table:
         self.sweep(len(self._retired))
 
     def stage(self, changes: Changes) -> list[str]:
-        """Prepare changes, unseen until `commit`. Returns the hosts left out as not names."""
+        """Prepare changes, invisible until `commit`. Returns the hosts that are invalid names."""
         invalid = []
         for encoded, hosts in changes:
             content = None if encoded is None else self._content(encoded, len(hosts))
@@ -96,7 +96,7 @@ class Table:
                 if content is old:
                     continue
                 if old is None:
-                    self._hold(name)
+                    self._retain(name)
                 self._put(name, Entry(host, content))
                 if content is None:
                     self._release(name)
@@ -106,22 +106,22 @@ class Table:
         if state is not None and state != self._committed:
             zones = {wire_name(zone.name): zone for zone in state.zones}
             for apex in zones:
-                self._hold(apex)
-            for apex in self._zones:
+                self._retain(apex)
+            for apex in self.zones:
                 self._release(apex)
-            self._zones, self._committed = zones, state
+            self.zones, self._committed = zones, state
         self.state = self._committed
         self.entries.update(self._staged)
         self._retired += self._replaced
         self._staged, self._replaced = {}, []
 
     def suspend(self) -> None:
-        """Be unready until the next commit."""
+        """Answer SERVFAIL until the next commit."""
         if self.state.ready:
             self.state = replace(self.state, ready=False)
 
     def sweep(self, limit: int) -> bool:
-        """Free some of what commits replaced; all at once is a stall. True if more is left."""
+        """Free up to `limit` replaced entries, as all at once would stall. True if more remain."""
         for _ in range(min(limit, len(self._retired))):
             name, _ = self._retired.pop()
             if self.entries.get(name) is None:
@@ -129,13 +129,10 @@ class Table:
         return bool(self._retired)
 
     def zone_of(self, name: bytes) -> Zone | None:
-        """The innermost zone that holds `name`."""
-        while name and name not in self._zones:
+        """The innermost zone that contains `name`."""
+        while name and name not in self.zones:
             name = parent_of(name)
-        return self._zones.get(name)
-
-    def is_apex(self, name: bytes) -> bool:
-        return name in self._zones
+        return self.zones.get(name)
 
     def _content(self, encoded: bytes, names: int) -> Content:
         content = self._contents.get(encoded)
@@ -150,16 +147,16 @@ class Table:
         if (old := self.entries.get(name)) or entry is None:
             self._replaced.append((name, old))
 
-    def _hold(self, name: bytes) -> None:
-        while name not in self._holds:
-            self._holds[name] = 1
+    def _retain(self, name: bytes) -> None:
+        while name not in self._refcounts:
+            self._refcounts[name] = 1
             self._put(name, Entry())
             name = parent_of(name)
-        self._holds[name] += 1
+        self._refcounts[name] += 1
 
     def _release(self, name: bytes) -> None:
-        while self._holds[name] == 1:
-            del self._holds[name]
+        while self._refcounts[name] == 1:
+            del self._refcounts[name]
             self._put(name, None)
             name = parent_of(name)
-        self._holds[name] -= 1
+        self._refcounts[name] -= 1

@@ -1,1 +1,1 @@
-"""Probes, votes and ranks: what shows that a site serves, for hosts and exports alike."""
+"""Probes, votes and ranks: the evidence that a site is up, for hosts and exports alike."""

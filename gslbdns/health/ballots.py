@@ -4,15 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
-from gslbdns.health.evidence import Cast
+from gslbdns.health.evidence import ClusterVotes
 from gslbdns.model.entries import Liveness, Vote, Votes
 from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 from gslbdns.model.report import Entry
 
 
 def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
-    """One of each kind for each cluster and address, in order of cluster."""
-    return _one_each(
+    """One probe vote and one liveness vote for each cluster and address, in order of cluster."""
+    return _one_per_cluster(
         (report.origin.cluster, vote)
         for report, entry in _entries(fleet, VotesKey(host))
         if isinstance(entry, Votes)
@@ -22,22 +22,22 @@ def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
 
 
 class AddressBallots:
-    """The liveness votes that stand for every host at an address."""
+    """The liveness votes that cover every host at an address."""
 
     def __init__(self, fleet: Fleet) -> None:
-        self.votes: dict[tuple[str, str, int], Cast] = {}
+        self.votes: dict[tuple[str, str, int], ClusterVotes] = {}
         self._fleet = fleet
 
     def update(self, key: LivenessKey) -> None:
-        """Read the entries under this key again."""
+        """Read every report's entry for this key again."""
         subject = key.cluster, key.address, key.port
         self.votes.pop(subject, None)
-        if cast := _one_each(
+        if votes := _one_per_cluster(
             (report.origin.cluster, entry.vote)
             for report, entry in _entries(self._fleet, key)
             if isinstance(entry, Liveness)
         ):
-            self.votes[subject] = cast
+            self.votes[subject] = votes
 
 
 def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
@@ -50,16 +50,16 @@ def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
 
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
     if vote.is_liveness and report.head.uptime is None:
-        return False  # Version 0.1 takes a proxy's own reply for a sign of life.
+        return False  # Version 0.1 counts a proxy's own reply as a pass.
     alone = report.origin.cluster == fleet.tag and fleet.alone_since is not None
     return alone or not vote.doubtful
 
 
-def _one_each(cast: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
-    """Of siblings' votes the first counts, but a result beats an assumption."""
+def _one_per_cluster(votes: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
+    """Among siblings the first vote counts, but a real result replaces an assumed one."""
     chosen: dict[tuple[str, str, bool], Vote] = {}
-    for tag, vote in cast:
-        held = chosen.setdefault((tag, vote.address, vote.is_liveness), vote)
-        if held.assumed and not vote.assumed:
+    for tag, vote in votes:
+        first = chosen.setdefault((tag, vote.address, vote.is_liveness), vote)
+        if first.assumed and not vote.assumed:
             chosen[tag, vote.address, vote.is_liveness] = vote
     return tuple((tag, vote) for (tag, _, _), vote in chosen.items())

@@ -1,4 +1,4 @@
-"""The probes that hosts configure: one for each address, and this replica's vote on it."""
+"""The probes that hosts configure, one for each address, and this replica's vote from each."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -16,38 +16,37 @@ from gslbdns.model.probe import Outcome, Probe
 _UNTRIED = "not tried yet, and taken to be as it was"
 
 
-class Wanted(NamedTuple):
+class AddressCheck(NamedTuple):
     address: str
     check: Check
-    own: bool
-    """The address is this cluster's."""
+    in_own_cluster: bool
     networks: tuple[str, ...] | None
 
 
 @dataclass(slots=True, eq=False)
 class _Tracker:
     host: str
-    wanted: Wanted
+    wanted: AddressCheck
     probe: Probe | None = None
     vote: Vote | None = None
     latest: Outcome | None = None
     tried_at: float | None = None
     streak: int = 0
-    """Outcomes in a row that contradict the vote."""
+    """Consecutive outcomes that contradict the vote."""
     voted_at: float = 0.0
 
 
-class Checks:
-    def __init__(self, orders: Orders, refusal: Callable[[Wanted, int], str]) -> None:
-        """`refusal` is told how many other probes run, and says why this one may not."""
+class ConfiguredProbes:
+    def __init__(self, orders: Orders, refusal: Callable[[AddressCheck, int], str]) -> None:
+        """`refusal` takes the number of other running probes, and says why this one may not run."""
         self.changed: set[str] = set()
-        """The hosts whose votes have changed. The owner empties it."""
+        """The hosts whose votes have changed. The caller clears it."""
         self.has_peers = False
         self._orders = orders
         self._refusal = refusal
         self._hosts: dict[str, dict[str, _Tracker]] = {}
         self._running: dict[Probe, _Tracker] = {}
-        self._ports: dict[int, Reach[_Tracker]] = {}
+        self._ports: dict[int, Reach] = {}
         self._alone_since: float | None = None
 
     def votes(self, host: str) -> list[Vote]:
@@ -61,9 +60,9 @@ class Checks:
         tracker = self._hosts.get(host, {}).get(address)
         return tracker.tried_at if tracker else None
 
-    def plan(self, host: str, wanted: Iterable[Wanted], known: Mapping[str, State]) -> None:
-        """`known` has how the addresses that are not new have stood so far. Their votes begin as
-        that, so adding a probe moves nothing until it has a result."""
+    def plan(self, host: str, wanted: Iterable[AddressCheck], known: Mapping[str, State]) -> None:
+        """`known` is the last state of each address that is not new. Its vote starts as that state,
+        so adding a probe moves no traffic until the probe has a result."""
         before, trackers = self._hosts.pop(host, {}), {}
         for want in wanted:
             if want.address in trackers:
@@ -72,23 +71,23 @@ class Checks:
             if tracker is None:
                 tracker = _Tracker(host, want, vote=_assumed(want.address, known.get(want.address)))
             trackers[want.address] = tracker
-            self._keep_running(tracker, want)
+            self._reconcile(tracker, want)
         for tracker in before.values():
-            self._halt(tracker)
+            self._stop(tracker)
         if trackers:
             self._hosts[host] = trackers
         self.changed.add(host)
 
-    def review_refusals(self) -> None:
+    def recheck_refusals(self) -> None:
         for host, trackers in self._hosts.items():
             for tracker in trackers.values():
                 vote = tracker.vote
-                self._keep_running(tracker, tracker.wanted)
+                self._reconcile(tracker, tracker.wanted)
                 if tracker.vote != vote:
                     self.changed.add(host)
 
-    def review_isolation(self, alone_since: float | None) -> None:
-        """Mark the failures that began when every peer went, and try again when one is back."""
+    def set_alone_since(self, alone_since: float | None) -> None:
+        """Failures that begin with every peer lost are doubtful, and retried when one returns."""
         if (alone_since is None) == (self._alone_since is None):
             return
         self._alone_since = alone_since if self._alone_since is None else self._alone_since
@@ -96,33 +95,35 @@ class Checks:
         self._alone_since = alone_since
         self.changed.update(tracker.host for tracker in doubtful)
         if alone_since is None:
-            self._try_afresh(doubtful)
+            self.restart(doubtful)
 
-    def try_afresh(self) -> None:
-        """After a freeze: every vote is only assumed, until a new try replaces it."""
-        self._try_afresh(list(self._running.values()))
+    def restart(self, trackers: Iterable[_Tracker] | None = None) -> None:
+        """Restart these probes, or all. Their votes are only assumed until the next outcome."""
+        for tracker in list(self._running.values()) if trackers is None else trackers:
+            self._stop(tracker)
+            tracker.vote = tracker.vote and replace(tracker.vote, assumed=True)
+            self._reconcile(tracker, tracker.wanted)
+            self.changed.add(tracker.host)
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> None:
         reach, tracker = self._ports.get(probe.check.port), self._running.get(probe)
         if reach is None or not (tracker or probe in reach.controls):
             return
         if had_reply(outcome):
-            if tracker is not None:
-                reach.undecided.pop(tracker, None)
+            reach.undecided.pop(probe, None)
             for confirmed in reach.note_reply(probe, now):
-                self._vote(confirmed, now)
+                self._vote(self._running[confirmed], now)
         elif tracker is None:
             for unconfirmed in reach.note_control_failure(probe):
-                self._abstain(unconfirmed, now)
+                self._abstain(self._running[unconfirmed], now)
         elif now - probe.check.timeout < reach.recovered_at:
             return
         if tracker is not None:
-            self._count(tracker, reach, outcome, now)
+            self._count(probe, reach, outcome, now)
 
-    def _count(
-        self, tracker: _Tracker, reach: Reach[_Tracker], outcome: Outcome, now: float
-    ) -> None:
-        vote, check, last = tracker.vote, tracker.wanted.check, tracker.latest
+    def _count(self, probe: Probe, reach: Reach, outcome: Outcome, now: float) -> None:
+        tracker = self._running[probe]
+        vote, check, last = tracker.vote, probe.check, tracker.latest
         failing_since = tracker.tried_at if last and not had_reply(last) else None
         tracker.latest, tracker.tried_at = outcome, now
         if vote is None or vote.assumed or vote.result == "refused":
@@ -133,8 +134,8 @@ class Checks:
             settled = agrees or tracker.streak >= (check.rise if outcome.passed else check.fall)
         verdict = "counts"
         if settled and not had_reply(outcome) and not outcome.abstains:
-            verdict = reach.judge(tracker, now if failing_since is None else failing_since)
-        if verdict == "blind":
+            verdict = reach.judge(probe, now if failing_since is None else failing_since)
+        if verdict == "abstain":
             self._abstain(tracker, now)
         elif settled and verdict == "counts":
             self._vote(tracker, now)
@@ -148,8 +149,8 @@ class Checks:
 
     def _abstain(self, tracker: _Tracker, now: float) -> None:
         wanted, latest = tracker.wanted, tracker.latest
-        if wanted.own and latest and latest.cause == "Refused":
-            # Any other cluster's vote overrules this one. With none, every ingress is closed.
+        if wanted.in_own_cluster and latest and latest.cause == "Refused":
+            # Another cluster's vote overrules this one. If none votes, every ingress is closed.
             self._vote(tracker, now)
             return
         detail = f"out of reach, as is every address on port {wanted.check.port}, its own included"
@@ -167,44 +168,35 @@ class Checks:
         failed = vote is not None and vote.result == "fail"
         return failed and since is not None and tracker.voted_at >= since
 
-    def _try_afresh(self, trackers: Iterable[_Tracker]) -> None:
-        for tracker in trackers:
-            self._halt(tracker)
-            tracker.vote = tracker.vote and replace(tracker.vote, assumed=True)
-            self._keep_running(tracker, tracker.wanted)
-            self.changed.add(tracker.host)
-
-    def _keep_running(self, tracker: _Tracker, wanted: Wanted) -> None:
+    def _reconcile(self, tracker: _Tracker, wanted: AddressCheck) -> None:
         unchanged = tracker.probe is not None and tracker.wanted == wanted
         was_refused = tracker.probe is None and tracker.vote and tracker.vote.result == "refused"
         refused = self._refusal(wanted, len(self._running) - (tracker.probe is not None))
         if unchanged and not refused:
             return
-        self._halt(tracker)
+        self._stop(tracker)
         tracker.wanted = wanted
         if refused:
             tracker.vote = Vote(wanted.address, "refused", refused)
             return
         if was_refused:
             tracker.vote = _assumed(wanted.address, "unknown")
-        # Our vote on our own address counts only when alone, so let the others' come first.
-        waits = wanted.own and self.has_peers
+        # A cluster's vote on its own address counts only without others, so let those come first.
+        waits = wanted.in_own_cluster and self.has_peers
         delay = min(wanted.check.timeout + 0.5, MAX_OWN_DELAY) if waits else 0.0
-        probe = self._orders.start(tracker.host, wanted.address, wanted.check, delay=delay)
+        probe = self._orders.start(Probe(tracker.host, wanted.address, wanted.check, delay=delay))
         tracker.probe, self._running[probe] = probe, tracker
-        if wanted.check.port not in self._ports:
-            self._ports[wanted.check.port] = Reach(self._orders)
-        reach = self._ports[wanted.check.port]
-        (reach.own if wanted.own else reach.others)[probe] = None
+        reach = self._ports.setdefault(wanted.check.port, Reach(self._orders))
+        (reach.own if wanted.in_own_cluster else reach.others)[probe] = None
 
-    def _halt(self, tracker: _Tracker) -> None:
+    def _stop(self, tracker: _Tracker) -> None:
         probe, tracker.probe, tracker.latest, tracker.streak = tracker.probe, None, None, 0
         if probe is None:
             return
         del self._running[probe]
         self._orders.stop(probe)
         reach = self._ports[probe.check.port]
-        reach.forget(probe, tracker)
+        reach.remove(probe)
         if not (reach.own or reach.others):
             del self._ports[probe.check.port]
 

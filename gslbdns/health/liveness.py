@@ -1,7 +1,7 @@
-"""Liveness probes: whether what a cluster serves is alive, while the cluster cannot say.
+"""Liveness probes: whether a cluster's sites are up, while its readiness is not current.
 
-Thousands of names at one address cannot each be tried in time. So they form a group with a finding
-of its own: a pass stands for the names not yet tried, and a run of failures stands for them all.
+Thousands of names at one address cannot all be probed in time, so they form a group with a shared
+result. One pass covers the names not yet probed, and a run of failures covers every name.
 """
 
 import heapq
@@ -22,24 +22,25 @@ from gslbdns.model.probe import Outcome, Probe
 G = TypeVar("G", bound=Hashable)
 
 TRIES_PER_SECOND = {"TCP": 200, "HTTP": 200, "HTTPS": 40}
-"""For each cluster, after the first round. A name is tried once a second at most. A TLS handshake
-costs some milliseconds of the core that also sends heartbeats."""
-FIRST_ROUND_HASTE = 4
-BURST = 1 / FIRST_ROUND_HASTE
-"""Seconds' worth of a group's first tries that need not wait. In a group that fits in this no pass
-stands for another, since each of its names is tried at once."""
+"""For each cluster, after the first round. A name is probed once a second at most. A TLS
+handshake costs some milliseconds of the core that also sends heartbeats."""
+FIRST_ROUND_SPEEDUP = 4
+BURST = 1 / FIRST_ROUND_SPEEDUP
+"""The seconds of a group's rate limit that may be spent at once. A group that fits in one burst
+has all its names probed immediately, so it needs no shared pass."""
 INTERVAL = 1.0
 TIMEOUT = 2.0
-"""Short enough that the first outcome is in before a cluster is lost, at the default 4 s."""
+"""Short enough for the first outcome to arrive before a cluster is lost, at the default 4 s."""
 MAX_RUNNING = 256
 MAX_UNANSWERED = 32
-"""Tries at once in a group whose last try had no reply."""
-DEAD_AFTER = 20, 2.0
-"""So many failures, over at least so many seconds, with no pass between them."""
+"""Concurrent attempts in a group whose last attempt had no reply."""
+DEAD_AFTER_FAILURES = 20
+DEAD_AFTER_SECONDS = 2.0
+"""A group is down after so many consecutive failures, over at least so many seconds."""
 BARE_TCP_HOLDS = 300.0
-"""A load balancer may accept connections long after its cluster has died, so an open port alone
-passes only for this long."""
-_STANDS_IN = Outcome(True, "another host answers at this address")
+"""A load balancer may accept connections long after its cluster has died, so a TCP probe passes
+only for this long after the cluster was last heard."""
+_GROUP_PASS = Outcome(True, "another host answers at this address")
 
 
 class Target(NamedTuple):
@@ -50,42 +51,41 @@ class Target(NamedTuple):
 class Method(NamedTuple):
     check: Check
     unconfigured: bool
-    """As `Probe.unconfigured`."""
 
 
 @dataclass(slots=True)
-class Finding:
+class LivenessResult:
     outcome: Outcome
-    """The one that counts: after the first, a change takes `rise` or `fall` outcomes in a row."""
+    """The outcome in force. After the first, it takes `rise` or `fall` in a row to change it."""
     latest: Outcome
     tried_at: float
     streak: int = 0
     assumed: bool = False
-    """It is from before a freeze of this process, and the next outcome replaces it."""
+    """The result predates a freeze of this process, so the next outcome replaces it."""
 
 
 @dataclass(slots=True, eq=False)
 class _Group:
-    refusal: str
-    next_turn: float
+    refusal: str = ""
+    next_start: float = -math.inf
     methods: dict[Target, Method] = field(default_factory=dict)
     load: float = 0.0
-    """Seconds that one round of its tries takes of the cluster's budget."""
+    """The seconds of the cluster's rate limit that one attempt of every target takes."""
     waiting: deque[Target] = field(default_factory=deque)
     due: dict[Target, float] = field(default_factory=dict)
-    """For each target that is neither waiting nor running."""
+    """The time of the next attempt, for each target that is neither waiting nor running."""
     running: dict[Target, Probe] = field(default_factory=dict)
-    findings: dict[Target, Finding] = field(default_factory=dict)
-    shared: Finding | None = None
+    results: dict[Target, LivenessResult] = field(default_factory=dict)
+    shared: LivenessResult | None = None
     replying: bool = False
-    sentinel: Target | None = None
-    """One that passes, and is tried every second, so that the group's death is seen at once."""
+    canary: Target | None = None
+    """A passing target that is probed every second, so that the group's outage shows at once."""
     failures: list[Outcome] = field(default_factory=list)
     failing_since: float = 0.0
 
 
 class Survey(Generic[G]):
-    """The liveness probes of one cluster. Each try is ordered as a probe of its own."""
+    """The liveness probes of one cluster. Each attempt is started and stopped as its own Probe."""
 
     def __init__(
         self,
@@ -95,10 +95,10 @@ class Survey(Generic[G]):
     ) -> None:
         """`refusal` says why a group may not be probed, or is empty."""
         self.heard_at = math.inf
-        """When the cluster was last heard. The owner keeps it current."""
+        """When the cluster was last heard. The caller updates it."""
         self.changed_names: set[str] = set()
         self.changed_groups: set[G] = set()
-        """What has a new result of `exception` and `shared`. The owner empties them."""
+        """Where the result of `override` or `shared` has changed. The caller clears both."""
         self._orders = orders
         self._refusal = refusal
         self._max_unanswered = max_unanswered
@@ -114,71 +114,65 @@ class Survey(Generic[G]):
 
     @property
     def round_seconds(self) -> float:
-        """The time between two tries of one target."""
+        """The time between two attempts of one target."""
         return max(self._load, INTERVAL)
 
-    # What to try.
-
     def add(self, key: G, target: Target, method: Method) -> None:
-        """A target that is there already keeps its finding, and is tried in the new way."""
+        """A target that is already present keeps its result, and changes to the new method."""
         group = self._groups.get(key)
         if group is None:
-            group = self._groups[key] = _Group("", -math.inf)
-            self._review_refusal(key, group)
+            group = self._groups[key] = _Group()
+            self._recheck_refusal(key, group)
         if old := group.methods.get(target):
-            self._charge(group, -_cost(old))
+            self._add_load(group, -_cost(old))
         else:
             group.waiting.append(target)
             self._backlog[key] = None
         group.methods[target] = method
-        self._charge(group, _cost(method))
+        self._add_load(group, _cost(method))
 
     def remove(self, key: G, target: Target) -> None:
         group = self._groups[key]
-        self._charge(group, -_cost(group.methods.pop(target)))
-        self._halt(group, target)
+        self._add_load(group, -_cost(group.methods.pop(target)))
+        self._stop(group, target)
         group.due.pop(target, None)
-        group.findings.pop(target, None)
-        if group.sentinel == target:
-            group.sentinel = None
+        group.results.pop(target, None)
+        if group.canary == target:
+            group.canary = None
         if not group.methods:
             del self._groups[key]
             self._backlog.pop(key, None)
             self.changed_groups.add(key)
 
-    def review_refusals(self) -> None:
+    def recheck_refusals(self) -> None:
         for key, group in self._groups.items():
-            self._review_refusal(key, group)
+            self._recheck_refusal(key, group)
 
-    def try_afresh(self) -> None:
-        """After a freeze: every finding is only assumed, until a new try replaces it."""
+    def restart(self) -> None:
+        """Requeue every target. Its result is only assumed until the next outcome."""
         for key, group in self._groups.items():
             if not group.refusal:
                 self._requeue_all(key, group)
-                for finding in filter(None, (group.shared, *group.findings.values())):
-                    finding.assumed = True
+                for result in filter(None, (group.shared, *group.results.values())):
+                    result.assumed = True
 
-    # What has been found.
-
-    def finding(self, key: G, target: Target) -> Finding | None:
-        """The target's own, or else its group's."""
+    def finding(self, key: G, target: Target) -> LivenessResult | None:
+        """The target's own result, or else its group's."""
         group = self._groups[key]
-        return group.findings.get(target) or group.shared
+        return group.results.get(target) or group.shared
 
-    def shared(self, key: G) -> Finding | None:
-        """What stands for the group's targets that have no finding of their own."""
+    def shared(self, key: G) -> LivenessResult | None:
+        """The result for the group's targets that have none of their own."""
         return self._groups[key].shared if key in self._groups else None
 
-    def exception(self, key: G, target: Target) -> Finding | None:
-        """The target's own finding, unless the group's says the same."""
+    def override(self, key: G, target: Target) -> LivenessResult | None:
+        """The target's own result, unless the group's is equivalent."""
         group = self._groups[key]
-        own = group.findings.get(target)
-        return None if own and group.shared and _gist(own) == _gist(group.shared) else own
-
-    # The tries.
+        own = group.results.get(target)
+        return None if own and group.shared and _summary(own) == _summary(group.shared) else own
 
     def step(self, now: float) -> None:
-        """Order the tries that are due. Call it ten times a second."""
+        """Start the attempts that are due. Call it ten times a second."""
         while self._timers and self._timers[0][0] <= now:
             due, _, key, target = heapq.heappop(self._timers)
             group = self._groups.get(key)
@@ -187,145 +181,142 @@ class Survey(Generic[G]):
         for key in list(islice(self._backlog, MAX_RUNNING - len(self._running))):
             del self._backlog[key]
             group = self._groups[key]
-            self._begin_some(key, group, now)
+            self._start_waiting(key, group, now)
             if group.waiting and not group.refusal:
                 self._backlog[key] = None
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
-        """Returns whether to step at once."""
+        """Returns whether `step` should be called at once."""
         if probe not in self._running:
             return False
-        key, target, began = self._running[probe]
+        key, target, started = self._running[probe]
         group = self._groups[key]
-        self._halt(group, target)
-        if outcome.passed and probe.check.protocol == "TCP" and self._has_outlasted_tcp(now):
+        self._stop(group, target)
+        tcp_expired = probe.check.protocol == "TCP" and now - self.heard_at > BARE_TCP_HOLDS
+        if outcome.passed and tcp_expired:
             detail = f"only TCP has answered for {BARE_TCP_HOLDS:.0f} s of silence"
             outcome = Outcome(False, detail, cause="NoReply")
         was_replying, group.replying = group.replying, outcome.cause != "NoReply"
-        shown = _shown(self.exception(key, target))
-        finding = group.findings[target] = _updated(group.findings.get(target), outcome, probe, now)
-        self._generalise(key, group, target, outcome, began, now)
-        soon = finding.streak or target == group.sentinel
-        group.due[target] = due = began + (INTERVAL if soon else self.round_seconds)
+        published = _published(self.override(key, target))
+        result = _updated(group.results.get(target), outcome, probe.check, now)
+        group.results[target] = result
+        self._update_group(key, group, target, outcome, started, now)
+        soon = result.streak or target == group.canary
+        group.due[target] = due = started + (INTERVAL if soon else self.round_seconds)
         heapq.heappush(self._timers, (due, next(self._order), key, target))
-        if _shown(self.exception(key, target)) != shown:
+        if _published(self.override(key, target)) != published:
             self.changed_names.add(target.name)
         unblocked = group.replying and not was_replying and bool(group.waiting)
         return unblocked or bool(self.changed_names or self.changed_groups)
 
-    def _has_outlasted_tcp(self, now: float) -> bool:
-        return now - self.heard_at > BARE_TCP_HOLDS
-
-    def _begin_some(self, key: G, group: _Group, now: float) -> None:
+    def _start_waiting(self, key: G, group: _Group, now: float) -> None:
         room = MAX_RUNNING - len(self._running)
         if not group.replying:
             room = min(room, self._max_unanswered - len(group.running))
-        group.next_turn = max(group.next_turn, now - BURST)
-        while group.waiting and room > 0 and group.next_turn <= now and not group.refusal:
+        group.next_start = max(group.next_start, now - BURST)
+        while group.waiting and room > 0 and group.next_start <= now and not group.refusal:
             target = group.waiting.popleft()
             method = group.methods.get(target)
             if method is None or target in group.running or target in group.due:
-                continue  # It was removed while it waited, and perhaps added again.
-            probe = group.running[target] = self._orders.start(
-                *target, _paced(method.check), urgent=True, unconfigured=method.unconfigured
-            )
+                continue  # The target was removed while it waited, and perhaps added again.
+            check, unconfigured = _paced(method.check), method.unconfigured
+            probe = Probe(*target, check, urgent=True, unconfigured=unconfigured)
+            probe = group.running[target] = self._orders.start(probe)
             self._running[probe] = key, target, now
-            group.next_turn += _cost(method) / FIRST_ROUND_HASTE
+            group.next_start += _cost(method) / FIRST_ROUND_SPEEDUP
             room -= 1
 
-    def _generalise(
-        self, key: G, group: _Group, target: Target, outcome: Outcome, began: float, now: float
+    def _update_group(
+        self, key: G, group: _Group, target: Target, outcome: Outcome, started: float, now: float
     ) -> None:
         if outcome.passed:
             group.failures.clear()
-            if len(group.methods) >= DEAD_AFTER[0]:
-                group.sentinel = group.sentinel or target
-            is_large = round(group.load, 6) > BURST * FIRST_ROUND_HASTE
-            self._share(key, group, Finding(_STANDS_IN, _STANDS_IN, now) if is_large else None)
+            if len(group.methods) >= DEAD_AFTER_FAILURES:
+                group.canary = group.canary or target
+            is_large = round(group.load, 6) > BURST * FIRST_ROUND_SPEEDUP
+            self._set_shared(
+                key, group, LivenessResult(_GROUP_PASS, _GROUP_PASS, now) if is_large else None
+            )
             return
-        enough, seconds = DEAD_AFTER
-        if len(group.methods) < enough and group.shared is None:
+        if len(group.methods) < DEAD_AFTER_FAILURES and group.shared is None:
             return
         if not group.failures:
-            group.failing_since = began
+            group.failing_since = started
         group.failures.append(outcome)
-        if target == group.sentinel:
-            group.sentinel = None
-            passing = (t for t in group.due if t in group.findings and _passes(group.findings[t]))
-            for other in list(islice(passing, enough)):
+        if target == group.canary:
+            group.canary = None
+            passing = (t for t in group.due if (f := group.results.get(t)) and f.outcome.passed)
+            for other in list(islice(passing, DEAD_AFTER_FAILURES)):
                 self._queue(key, group, other, first=True)
-        if len(group.failures) >= enough and now - group.failing_since >= seconds:
-            # The group has a cause that can overrule readiness only if every failure had it.
+        lasting = now - group.failing_since >= DEAD_AFTER_SECONDS
+        if len(group.failures) >= DEAD_AFTER_FAILURES and lasting:
+            # Gateway can overrule readiness, so use that cause only if every failure had it.
             typical = next((each for each in group.failures if each.cause != "Gateway"), outcome)
             group.failures.clear()
             detail = f"no host answers at this address ({typical.detail})"
             dead = replace(typical, detail=detail)
-            self._share(key, group, Finding(dead, dead, now))
-            for other in [t for t, finding in group.findings.items() if _passes(finding)]:
-                del group.findings[other]
+            self._set_shared(key, group, LivenessResult(dead, dead, now))
+            for other in [t for t, result in group.results.items() if result.outcome.passed]:
+                del group.results[other]
                 self.changed_names.add(other.name)
 
-    def _share(self, key: G, group: _Group, finding: Finding | None) -> None:
-        before, group.shared = group.shared, finding
-        if (before and _gist(before)) != (finding and _gist(finding)):
+    def _set_shared(self, key: G, group: _Group, result: LivenessResult | None) -> None:
+        before, group.shared = group.shared, result
+        if (before and _summary(before)) != (result and _summary(result)):
             self.changed_groups.add(key)
-            self.changed_names.update(target.name for target in group.findings)
+            self.changed_names.update(target.name for target in group.results)
 
-    def _review_refusal(self, key: G, group: _Group) -> None:
+    def _recheck_refusal(self, key: G, group: _Group) -> None:
         if (refusal := self._refusal(key)) != group.refusal:
             self._requeue_all(key, group)
-            group.findings.clear()
+            group.results.clear()
             outcome = Outcome(False, refusal, abstains=True)
-            group.refusal, group.shared = refusal, Finding(outcome, outcome, 0) if refusal else None
+            group.refusal = refusal
+            group.shared = LivenessResult(outcome, outcome, 0) if refusal else None
 
     def _requeue_all(self, key: G, group: _Group) -> None:
         for target in list(group.running):
-            self._halt(group, target)
+            self._stop(group, target)
         group.due.clear()
         group.failures.clear()
         group.waiting = deque(group.methods)
         self._backlog[key] = None
         self.changed_groups.add(key)
-        self.changed_names.update(target.name for target in group.findings)
+        self.changed_names.update(target.name for target in group.results)
 
     def _queue(self, key: G, group: _Group, target: Target, *, first: bool = False) -> None:
         del group.due[target]
-        finding = group.findings.get(target)
-        if first or target == group.sentinel or (finding and finding.streak):
+        result = group.results.get(target)
+        if first or target == group.canary or (result and result.streak):
             group.waiting.appendleft(target)
         else:
             group.waiting.append(target)
         self._backlog[key] = None
 
-    def _halt(self, group: _Group, target: Target) -> None:
+    def _stop(self, group: _Group, target: Target) -> None:
         if probe := group.running.pop(target, None):
             del self._running[probe]
             self._orders.stop(probe)
 
-    def _charge(self, group: _Group, seconds: float) -> None:
+    def _add_load(self, group: _Group, seconds: float) -> None:
         group.load += seconds
         self._load += seconds
 
 
-def _updated(finding: Finding | None, outcome: Outcome, probe: Probe, now: float) -> Finding:
-    if finding is None or finding.assumed or finding.outcome.passed == outcome.passed:
-        return Finding(outcome, outcome, now)
-    if finding.streak + 1 >= (probe.check.rise if outcome.passed else probe.check.fall):
-        return Finding(outcome, outcome, now)
-    return Finding(finding.outcome, outcome, now, finding.streak + 1)
+def _updated(old: LivenessResult | None, new: Outcome, check: Check, now: float) -> LivenessResult:
+    needed = check.rise if new.passed else check.fall
+    if old and not old.assumed and old.outcome.passed != new.passed and old.streak + 1 < needed:
+        return LivenessResult(old.outcome, new, now, old.streak + 1)
+    return LivenessResult(new, new, now)
 
 
-def _passes(finding: Finding) -> bool:
-    return finding.outcome.passed
+def _summary(result: LivenessResult) -> tuple[object, ...]:
+    outcome = result.outcome
+    return outcome.passed, outcome.abstains, outcome.cause, result.assumed
 
 
-def _gist(finding: Finding) -> tuple[object, ...]:
-    outcome = finding.outcome
-    return outcome.passed, outcome.abstains, outcome.cause, finding.assumed
-
-
-def _shown(finding: Finding | None) -> tuple[object, ...] | None:
-    return (finding.outcome, finding.latest, finding.assumed) if finding else None
+def _published(result: LivenessResult | None) -> tuple[object, ...] | None:
+    return (result.outcome, result.latest, result.assumed) if result else None
 
 
 def _cost(method: Method) -> float:

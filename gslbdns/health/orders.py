@@ -1,11 +1,11 @@
-"""The probes to start and to stop, collected until the prober is told."""
+"""The probes to start and to stop, collected until they are passed to the prober."""
 
 from itertools import count
 
-from gslbdns.model.policy import Check
+from msgspec.structs import replace
+
 from gslbdns.model.probe import Probe
 
-WILDCARD_LABEL = "gslbdns-probe"
 MAX_OWN_DELAY = 3.0
 """The longest wait before a cluster first probes its own address."""
 _SERIALS = count(1)
@@ -17,18 +17,9 @@ class Orders:
         self._start: dict[Probe, None] = {}
         self._stop: list[Probe] = []
 
-    def start(
-        self,
-        host: str,
-        address: str,
-        check: Check,
-        *,
-        urgent: bool = False,
-        delay: float = 0.0,
-        unconfigured: bool = False,
-    ) -> Probe:
-        name = host.replace("*", WILDCARD_LABEL)
-        probe = Probe(name, address, check, next(_SERIALS), urgent, delay, unconfigured)
+    def start(self, probe: Probe) -> Probe:
+        """Returns the probe as it will run: with a new serial, and a label in place of any `*`."""
+        probe = replace(probe, host=probe.host.replace("*", "gslbdns-probe"), serial=next(_SERIALS))
         self._start[probe] = None
         self.running += 1
         return probe
@@ -41,7 +32,7 @@ class Orders:
             self._stop.append(probe)
 
     def take(self) -> tuple[list[Probe], list[Probe]]:
-        """Those to start, and those to stop."""
+        """Returns and clears the probes to start and the probes to stop."""
         orders = list(self._start), self._stop
         self._start, self._stop = {}, []
         return orders

@@ -1,4 +1,4 @@
-"""From the evidence on a site to its rank."""
+"""Ranks a site from its readiness and its probes' signals."""
 
 from collections.abc import Collection, Iterable
 from typing import get_args
@@ -25,7 +25,7 @@ def best(ranks: Iterable[Rank]) -> Rank:
 
 
 def under_drains(rank: Rank, drains: Collection[Drain]) -> Rank | None:
-    """None where the site may not be answered at all. Failing open never overrules a drain."""
+    """None if the site must not be answered at all. Failing open never overrules a drain."""
     if not drains:
         return rank
     yields = rank in USABLE and all(drain.last_resort for drain in drains)
@@ -33,7 +33,7 @@ def under_drains(rank: Rank, drains: Collection[Drain]) -> Rank | None:
 
 
 def readiness(subject: Subject) -> State:
-    """As last reported. It is unknown where it does not apply, or has never been read."""
+    """The last reported readiness. Unknown if it does not apply, or has never been read."""
     site = subject.site
     if not subject.cluster or site.podless or site.readiness_unknown:
         return "unknown"
@@ -48,15 +48,15 @@ def assess(evidence: Evidence) -> SiteHealth:
         for address in subject.site.addresses
         if not _is_new(evidence, address)
     }
-    rank = best(ranks.values()) if ranks else _rank_without_addresses(subject)
+    rank = best(ranks.values()) if ranks or readiness(subject) == "down" else "Unproven"
     addresses = tuple(address for address in ranks if ranks[address] == rank)
     if subject.currency == "lost" and rank not in USABLE:
-        addresses = ()  # Not even by failing open: nothing shows that anything is left there.
+        addresses = ()  # A lost site needs proof that it is up, even to fail open to.
     usable = bool(addresses) and rank in USABLE
     return SiteHealth(
         subject.site,
         subject.cluster,
-        "Healthy" if usable else _why_not(evidence),
+        "Healthy" if usable else _unhealthy_reason(evidence),
         rank,
         addresses,
         tuple((address, signal.state) for address, signal in probes.items() if not signal.pending),
@@ -75,7 +75,7 @@ def _rank_address(evidence: Evidence, address: str) -> Rank:
     if subject.currency == "lost" or (
         subject.currency == "interrupted" and not liveness.is_untried
     ):
-        # Readiness from before the loss has expired, and so has a pass from before it.
+        # Readiness and probe passes from before the cluster was lost have expired.
         rank = rank_of((liveness.state, "down" if probe == "down" else "unknown"))
         if reported == "down":
             return "LastResort" if rank == "Healthy" else "Down"
@@ -86,7 +86,7 @@ def _rank_address(evidence: Evidence, address: str) -> Rank:
 
 
 def _probe_state(evidence: Evidence, address: str) -> State:
-    """An address that nobody can probe follows the site's others."""
+    """An address that no cluster can probe takes the state of the site's other addresses."""
     signal = evidence.probes.get(address, _NO_SIGNAL)
     if signal.state != "unknown":
         return signal.state
@@ -94,11 +94,7 @@ def _probe_state(evidence: Evidence, address: str) -> State:
     return "up" if "up" in others else "down" if "down" in others else "unknown"
 
 
-def _rank_without_addresses(subject: Subject) -> Rank:
-    return "Down" if readiness(subject) == "down" else "Unproven"
-
-
-def _why_not(evidence: Evidence) -> Health:
+def _unhealthy_reason(evidence: Evidence) -> Health:
     subject = evidence.subject
     signals = [*evidence.probes.values(), *evidence.liveness.values()]
     if subject.currency == "lost":

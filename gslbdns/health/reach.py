@@ -1,85 +1,84 @@
-"""Whether this replica's probes get out at all.
+"""Whether this replica's probes can leave its network at all.
 
-A try with no reply may mean a dead site, or a prober behind a firewall. It counts against the site
-only if some address has replied on the same port since. Otherwise two control tries decide: one of
-this cluster's own address, and one of the address that replied last.
+An attempt with no reply may mean a dead site, or a firewall in front of the prober. It counts
+against the site only if some address has replied on the same port since. Otherwise two control
+probes decide: one of this cluster's own address, and one of the address that replied last.
 """
 
 import math
 from dataclasses import dataclass, field
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 from gslbdns.health.orders import Orders
 from gslbdns.model.probe import Outcome, Probe
 
-T = TypeVar("T")
-Verdict = Literal["counts", "blind", "undecided"]
-
 
 def had_reply(outcome: Outcome) -> bool:
-    """A refusal is no reply, since a firewall may send it."""
+    """A refused connection is no reply, since a firewall may refuse it."""
     return not outcome.abstains and outcome.cause not in ("NoReply", "Refused")
 
 
 @dataclass(eq=False)
-class Reach(Generic[T]):
-    """Of one port. `T` is whatever waits for a verdict."""
+class Reach:
+    """The reachability of one port."""
 
     orders: Orders
     own: dict[Probe, None] = field(default_factory=dict)
     """The probes of this cluster's own addresses."""
     others: dict[Probe, None] = field(default_factory=dict)
     controls: set[Probe] = field(default_factory=set)
-    undecided: dict[T, None] = field(default_factory=dict)
-    blind: bool = False
+    undecided: dict[Probe, None] = field(default_factory=dict)
+    blocked: bool = False
     replied_at: float = -math.inf
     recovered_at: float = -math.inf
-    """When it last stopped being blind. A try that began earlier shows nothing."""
+    """When `blocked` last became false. A failed attempt that started earlier is ignored."""
     last_replier: Probe | None = None
 
-    def note_reply(self, probe: Probe, now: float) -> list[T]:
-        """Returns the failures that now count."""
-        if self.blind:
-            self.blind, self.recovered_at = False, now
+    def note_reply(self, probe: Probe, now: float) -> list[Probe]:
+        """Returns the undecided probes, whose failures this reply confirms."""
+        if self.blocked:
+            self.blocked, self.recovered_at = False, now
         self.replied_at = now
         if probe in self.own or probe in self.others:
             self.last_replier = probe
-        return self._settle()
+        return self._take_undecided()
 
-    def note_control_failure(self, probe: Probe) -> list[T]:
-        """Returns the failures that show nothing, once no control is left."""
+    def note_control_failure(self, probe: Probe) -> list[Probe]:
+        """Once every control has failed, returns the undecided probes, which must abstain."""
         self.controls.remove(probe)
         self.orders.stop(probe)
         if self.controls:
             return []
-        self.blind = True
-        return self._settle()
+        self.blocked = True
+        return self._take_undecided()
 
-    def judge(self, waiter: T, failing_since: float) -> Verdict:
-        """Of a try with no reply. An undecided one is returned later, by a `note_` method."""
+    def judge(
+        self, probe: Probe, failing_since: float
+    ) -> Literal["counts", "abstain", "undecided"]:
+        """Judges an attempt with no reply. A `note_` method later returns an undecided probe."""
         if self.replied_at > failing_since or not (self.own and self.others):
             return "counts"
-        if self.blind:
-            return "blind"
-        self.undecided[waiter] = None
+        if self.blocked:
+            return "abstain"
+        self.undecided[probe] = None
         if not self.controls:
             known = (self.last_replier,) if self.last_replier else ()
-            for probe in dict.fromkeys((next(iter(self.own)), *known)):
-                control = self.orders.start(probe.host, probe.address, probe.check, urgent=True)
-                self.controls.add(control)
+            for each in dict.fromkeys((next(iter(self.own)), *known)):
+                control = Probe(each.host, each.address, each.check, urgent=True)
+                self.controls.add(self.orders.start(control))
         return "undecided"
 
-    def forget(self, probe: Probe, waiter: T) -> None:
+    def remove(self, probe: Probe) -> None:
         self.own.pop(probe, None)
         self.others.pop(probe, None)
-        self.undecided.pop(waiter, None)
+        self.undecided.pop(probe, None)
         if self.last_replier == probe:
             self.last_replier = None
         if not self.undecided:
-            self._settle()
+            self._take_undecided()
 
-    def _settle(self) -> list[T]:
+    def _take_undecided(self) -> list[Probe]:
         while self.controls:
             self.orders.stop(self.controls.pop())
-        settled, self.undecided = list(self.undecided), {}
-        return settled
+        undecided, self.undecided = list(self.undecided), {}
+        return undecided

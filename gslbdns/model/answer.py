@@ -1,11 +1,11 @@
-"""What the answering process is told to say."""
+"""The table of names and answers that the nameserver process is sent."""
 
 from gslbdns.model.policy import Location
 from gslbdns.model.value import Value
 
 
 class Record(Value, frozen=True):
-    """A fixed record: A, AAAA, CAA, CNAME, MX, SRV or TXT."""
+    """A static record: A, AAAA, CAA, CNAME, MX, SRV or TXT."""
 
     type: str
     ttl: int
@@ -15,7 +15,7 @@ class Record(Value, frozen=True):
 
 
 class Pool(Value, frozen=True):
-    """Addresses that go out together, in rotating order."""
+    """Addresses that are answered together, in rotating order."""
 
     sites: tuple[str, ...]
     addresses: tuple[str, ...]
@@ -24,7 +24,7 @@ class Pool(Value, frozen=True):
 
 
 class Route(Value, frozen=True):
-    """The pools for some clients."""
+    """The pools for the clients that match one of the other fields."""
 
     pools: tuple[Pool, ...]
     networks: tuple[str, ...] = ()
@@ -52,14 +52,14 @@ class Answer(Value, frozen=True, cache_hash=True):
 
 
 class Node(Value, frozen=True):
-    """All that is known of one name, which may start with `*.`."""
+    """The data of one name, which may start with `*.`."""
 
     answer: Answer | None = None
     records: tuple[Record, ...] = ()
 
 
 UNKNOWN_NODE = Node(Answer(0, servfail=True))
-"""Stands for a name whose node could not be decided or encoded."""
+"""The node of a name whose answer could not be decided or encoded."""
 
 
 class Zone(Value, frozen=True):
@@ -69,7 +69,7 @@ class Zone(Value, frozen=True):
     hostmaster: str
     """The SOA's mailbox, as a domain name."""
     ttl: int = 3600
-    """Of the NS and SOA records."""
+    """The TTL of the NS and SOA records."""
     negative_ttl: int = 30
     serial: int = 1
 
@@ -84,7 +84,7 @@ class TableState(Value, frozen=True):
 
 
 class TableUpdate(Value, frozen=True):
-    """Takes effect whole, between two queries."""
+    """Applied atomically, between two queries."""
 
     nodes: dict[str, Node | None]
     """None removes the name."""

@@ -1,4 +1,4 @@
-"""Why a host has the answer that it has."""
+"""A host's answer, and the state and role of each site that led to it."""
 
 from typing import Literal
 
@@ -23,7 +23,7 @@ Role = Literal[
     "Drained",
     "Down",
 ]
-"""The first two are in the answer; the rest say why a site is not."""
+"""A site with one of the first two roles is in the answer; the rest say why it is not."""
 _SERVING = ("Serving", "FailedOpen")
 
 Mode = Literal["Normal", "Standby", "LastResort", "FailOpen", "Fallback", "Empty", "ServFail"]
@@ -32,18 +32,18 @@ From `FailOpen` on, no site is usable."""
 
 
 class SiteHealth(Value, frozen=True):
-    """What the evidence on a site comes to, before the policy chooses. Hosts share it."""
+    """A site's health, before the policy chooses. Hosts with equal evidence share one value."""
 
     site: Site
-    """Only what bears on the answer. The host's claims have the rest, such as endpoint counts."""
+    """Only the fields that affect the answer. The host's claims have the rest."""
     cluster: str
     """Empty for a site outside Kubernetes."""
     health: Health
     rank: Rank
     addresses: tuple[str, ...]
-    """Those that are answered if the site is."""
+    """The addresses to answer if the site is chosen."""
     probes: tuple[tuple[str, State], ...] = ()
-    """For each address on which the host's probe has a result."""
+    """The state of each address for which the host's probe has a result."""
 
     @property
     def usable(self) -> tuple[str, ...]:
@@ -66,7 +66,7 @@ class Verdict(Value, frozen=True):
 
     @property
     def status(self) -> Role | Health:
-        """Its role or, where it is not healthy, the reason."""
+        """The site's role or, if it is unhealthy, the reason."""
         return self.state.health if self.role in ("Down", "FailedOpen") else self.role
 
 
@@ -77,7 +77,7 @@ class Decision(Value, frozen=True):
     sites: tuple[Verdict, ...]
     """In order of name."""
     cluster: str
-    """Whose claim won."""
+    """The cluster whose claim won."""
     claim: Claim
     """The winning claim. Its probe's headers may be secret."""
     tier: int | None = None

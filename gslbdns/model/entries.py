@@ -1,4 +1,4 @@
-"""What a cluster tells the fleet. A report is a set of these, each under its `key`."""
+"""The entries that a cluster publishes to the fleet. A report holds each under its `key`."""
 
 from typing import Literal
 
@@ -33,7 +33,7 @@ class Backend(Value, frozen=True):
 
 
 class Site(Value, frozen=True):
-    """A place that can serve a host."""
+    """A cluster, or a target outside Kubernetes, that can serve a host."""
 
     name: str
     addresses: tuple[str, ...] = ()
@@ -53,32 +53,32 @@ class Site(Value, frozen=True):
     """The ingress answers without pods of this cluster, so readiness does not apply, and
     `ready` is true."""
     incomplete: bool = False
-    """It is not ready, and an object that might have made it so is absent: its ingress, a
+    """The site is not ready, and an object that might have made it ready is missing: its ingress, a
     Service, or every EndpointSlice of a Service."""
     kept_until: float | None = None
-    """From here on, the fields are the engine's. Where `addresses` are only the last known, the
-    Unix time at which they are given up, by the clock of the report's author."""
+    """If `addresses` are only the last known, the Unix time at which they expire, by the clock of
+    the report's author. The engine sets this and the next field."""
     unread_since: float | None = None
     """Where the objects behind the site could not be read, the Unix time at which the other
     fields were last known to be true."""
 
     @property
     def readiness_unknown(self) -> bool:
-        """Its objects could not be read, and nothing was known of them before."""
+        """The site's objects could not be read, and no earlier readiness is known."""
         return self.incomplete and self.unread_since is not None
 
 
 class Claim(Value, frozen=True, tag="host"):
-    """One cluster's word on one host."""
+    """One cluster's site and settings for one host."""
 
     host: str
     owner: Key
     """The Gslb, or the Ingress that opted in."""
     site: Site | None
-    """The cluster's own, named by its tag. None where the Gslb lists outside targets alone."""
+    """This cluster's site, named by its tag. None if the Gslb lists only outside targets."""
     policy: Policy = Policy()
     valid: bool = True
-    """False where `policy` is what could be saved from wrong settings. Any valid claim beats it."""
+    """False if `policy` was salvaged from invalid settings. Any valid claim takes precedence."""
     created: str = ""
     """RFC 3339 in UTC, so that text order is time order. Empty counts as newest."""
     targets: tuple[Site, ...] = ()
@@ -98,12 +98,12 @@ class Claim(Value, frozen=True, tag="host"):
 
 
 class StaticRecords(Value, frozen=True, tag="records"):
-    """A name's records from DNSEndpoints. Shared, since a CA may ask any nameserver."""
+    """A name's records from DNSEndpoints. Sent to peers, since a CA may ask any nameserver."""
 
     name: str
     records: tuple[Record, ...]
     namespaces: tuple[str, ...] = ()
-    """Those whose objects give the records, sorted."""
+    """The namespaces of the DNSEndpoints, sorted."""
 
     @property
     def key(self) -> RecordsKey:
@@ -121,22 +121,22 @@ class Glue(Value, frozen=True, tag="glue"):
 
 
 class Vote(Value, frozen=True):
-    """What one cluster's probes of one address have found."""
+    """The result of one cluster's probes of one address."""
 
     address: str
     result: Literal["pass", "fail", "refused"]
     """`refused`: the address was not probed, and the cluster abstains."""
     detail: str = ""
     is_liveness: bool = field(default=False, name="lifesign")
-    """It is a liveness probe's, which runs while the site's readiness is not current."""
+    """The vote is from a liveness probe, which runs while the site's readiness is not current."""
     doubtful: bool = False
     """The probe began to fail when the voter lost every peer, so the fault may be the voter's."""
     cause: str = ""
-    """Of a failure: one of `probe.Cause`, or a later version's."""
+    """Why the probe fails: one of `probe.Cause`, or a later version's value."""
     assumed: bool = False
-    """It carries over how the address stood before, until the probe has a result."""
+    """The vote repeats the address's earlier state, until the probe has a result."""
     latest: str = ""
-    """The latest try's detail, where that contradicts the vote and has not yet changed it."""
+    """The latest attempt's detail, if that contradicts the vote but has not yet changed it."""
 
 
 class Votes(Value, frozen=True, tag="votes"):
@@ -149,10 +149,10 @@ class Votes(Value, frozen=True, tag="votes"):
 
 
 class Liveness(Value, frozen=True, tag="liveness"):
-    """One vote for all the hosts at an address, but for those that have one of their own."""
+    """One liveness vote for all the hosts at an address, except those with a vote of their own."""
 
     cluster: str
-    """The address's."""
+    """The cluster that owns the address."""
     port: int
     vote: Vote
 
@@ -162,36 +162,36 @@ class Liveness(Value, frozen=True, tag="liveness"):
 
 
 class Drain(Value, frozen=True, tag="drain"):
-    """Takes a site out. Every cluster repeats it, so that it outlives the one that made it."""
+    """Takes a site out. Every cluster republishes it, so that it outlives its origin cluster."""
 
     cluster: str
     namespace: str
     name: str
     site: str
     host: str = ""
-    """Empty means every host that the maker may drain."""
+    """Empty means every host that the Drain's namespace may drain."""
     operator: bool = False
-    """Made in the operator's namespace, so it reaches other namespaces' hosts."""
+    """The Drain is in the operator's namespace, so it applies to every namespace's hosts."""
     reason: str = ""
     expires: float | None = None
     """Unix time."""
     uid: str = ""
     epoch: int = 0
-    """This and the next two fields are the engine's."""
+    """The engine sets this and the later fields, except `last_resort`."""
     state: Literal["active", "lifted", "deleted"] = "active"
     changed: float = 0.0
-    """Unix time of the last change of state. For people and for forgetting; never for ordering."""
+    """Unix time of the last change of state. For display and pruning, never for ordering."""
     last_resort: bool = False
-    """From the object: the site is still answered, if it is healthy and no other is."""
+    """The site is still answered if it is healthy and no other site is."""
     ended_uids: tuple[str, ...] = ()
-    """The engine's: the last few earlier objects of this name, which a backup may bring back."""
+    """The uids of the last few earlier Drains of this name, which a restore may bring back."""
     installation: str = ""
-    """The engine's: the installation whose object began or ended this version."""
+    """The installation whose Drain object began or ended this version."""
     incumbent: str = ""
-    """The engine's: the installation that peers had noted for the maker's tag. Where that is not
-    `installation`, the maker may be a clone, and the incumbent undoes this version on return."""
+    """The installation that peers had recorded for `cluster`. If that is not `installation`, this
+    version may come from a clone, and the incumbent undoes it when it returns."""
     displaced: "Drain | None" = None
-    """The engine's: the last version by another installation, which undoing this one restores."""
+    """The last version by another installation, which is restored if this one is undone."""
 
     @property
     def key(self) -> DrainKey:
@@ -203,7 +203,7 @@ class Drain(Value, frozen=True, tag="drain"):
 
 
 class Hold(Value, frozen=True, tag="hold"):
-    """Keeps traffic from returning to a tier. Every cluster repeats it, as it does a drain."""
+    """Keeps traffic from returning to a tier. Every cluster republishes it."""
 
     host: str
     tier: tuple[str, ...]
@@ -213,8 +213,8 @@ class Hold(Value, frozen=True, tag="hold"):
     """Seconds for which the tier must stay healthy. None means until `gslbdns failback`."""
     state: Literal["provisional", "active", "released"] = "active"
     boots: tuple[str, ...] = ()
-    """Of a provisional hold: the replicas that fell silent. If one of them is heard again, only
-    the link was lost, and the hold is void."""
+    """For a provisional hold, the replicas that fell silent. If one is heard again, only the link
+    was lost, and the hold is void."""
     changed: float = 0.0
 
     @property
@@ -227,8 +227,7 @@ class Hold(Value, frozen=True, tag="hold"):
 
 
 class Incumbent(Value, frozen=True, tag="incumbent"):
-    """Of the installations that use one tag, the one that was heard first. Every cluster repeats
-    it, as it does a drain."""
+    """The installation heard first, of those that use one tag. Every cluster republishes it."""
 
     cluster: str
     installation: str

@@ -1,4 +1,4 @@
-"""What is known of a site: signals that are up, down or unknown, each with its source."""
+"""The evidence about a site: signals that are up, down or unknown, each with its source."""
 
 from typing import Literal
 
@@ -9,44 +9,44 @@ from gslbdns.model.value import Value
 State = Literal["up", "down", "unknown"]
 
 Rank = Literal["Healthy", "LastResort", "Unproven", "Doubted", "Down"]
-"""Best first. The best that has a site is steered; the last three only by failing open."""
+"""Best first. The best rank with a site is answered; the last three only by failing open."""
 
 Currency = Literal["current", "lastKnown", "interrupted", "lost"]
-"""How far a site's reported readiness can be relied on.
+"""How fresh a site's reported readiness is.
 
-`lastKnown`: its cluster is silent, or cannot follow or read the site's objects.
-`interrupted`: its cluster was lost, and is heard again, but has read nothing since.
+`lastKnown`: its cluster is silent, or cannot watch or read the site's objects.
+`interrupted`: its cluster was lost and is heard again, but has read no objects since.
 """
 
 
 class Subject(Value, frozen=True, cache_hash=True):
-    """A site, and the probes that bear on it."""
+    """A site, and the probes that apply to it."""
 
     site: Site
     cluster: str = ""
     """Empty for a target outside Kubernetes."""
     currency: Currency = "current"
     probe: Check | None = None
-    """The host's own."""
+    """The probe that the host configures."""
     liveness: Check | None = None
-    """How the site is tried while its readiness is not current: `probe`, or its ingress."""
+    """The probe to run while readiness is not current: `probe`, or a check of the ingress."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines the probes."""
 
 
 class Ballot(Value, frozen=True):
-    """One cluster's vote on one address."""
+    """One cluster's vote on one address, and how the tally treated it."""
 
     cluster: str
     vote: Vote
     state: State
     counted: bool
     age: float | None = None
-    """Seconds since the latest try. For another replica's vote, the most that they can be."""
+    """Seconds since the latest attempt. For another replica's vote, an upper bound."""
 
 
 class Signal(Value, frozen=True):
-    """What the clusters' probes of one address come to."""
+    """The tally of the clusters' votes on one address."""
 
     state: State
     ballots: tuple[Ballot, ...] = ()
@@ -64,6 +64,6 @@ class Evidence(Value, frozen=True):
     probes: dict[str, Signal]
     """By address. Empty where the host has no probe."""
     liveness: dict[str, Signal]
-    """By address. Empty while readiness is current, or where the site cannot be tried."""
+    """By address. Empty while readiness is current, or if the site cannot be probed."""
     readiness_age: float | None = None
     """Seconds since the site's readiness was last known to be true."""

@@ -1,4 +1,4 @@
-"""Why a name gets its answer, for people and for scripts. Nothing here holds a probe's headers."""
+"""The output of `explain`. No field may hold a probe's headers, which can be secret."""
 
 from datetime import UTC, datetime
 from typing import Literal
@@ -13,11 +13,11 @@ Rcode = Literal["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED"]
 
 
 class Shown(Value, frozen=True, omit_defaults=False):
-    """Part of a document that scripts read, so every field is always there."""
+    """Base of the documents that scripts read. Fields are encoded even at their defaults."""
 
 
 class Share(Shown, frozen=True):
-    """Addresses that go out together, and in how many of a hundred answers."""
+    """Addresses that are answered together, and their percentage of the answers."""
 
     sites: tuple[str, ...]
     addresses: tuple[str, ...]
@@ -25,7 +25,7 @@ class Share(Shown, frozen=True):
 
 
 class ShownAnswer(Shown, frozen=True):
-    """The reply to a query for A or AAAA, and the name's fixed records."""
+    """The reply to a query for A or AAAA, and the name's static records."""
 
     rcode: Rcode
     ttl: int = 0
@@ -40,13 +40,12 @@ class ShownSignal(Shown, frozen=True):
     source: Literal["readiness", "probe", "liveness"]
     state: State
     cluster: str
-    """The one that reports it."""
+    """The cluster that reports the signal."""
     address: str
     """Empty for readiness."""
     result: str
-    """The latest."""
     age_seconds: float | None
-    """Since the latest result. For another replica's probe, the most that they can be."""
+    """The age of `result`. For another replica's probe, an upper bound."""
     counted: bool
 
 
@@ -57,7 +56,7 @@ class ShownSite(Shown, frozen=True):
     """`Absent`: the policy names the site, but it has no claim on the host."""
     health: Health | Literal["Absent"]
     summary: str
-    """Why it is in or out."""
+    """Why the site is in or out of the answer."""
     reasons: tuple[str, ...] = ()
     """The evidence: contact, pods, probes, drains."""
     addresses: tuple[str, ...] = ()
@@ -85,7 +84,7 @@ class ShownHold(Shown, frozen=True):
     id: str
     host: str
     namespace: str
-    """Of the Gslb whose settings count. It and the operator's can lift the hold."""
+    """The winning Gslb's namespace. The hold can be lifted from it, or from the operator's."""
     tier: tuple[str, ...]
     cause: str
     wait_seconds: float | None
@@ -107,7 +106,7 @@ class Agreement(Shown, frozen=True):
     boot: str
     """Empty where no replica of the cluster is heard."""
     agrees: bool | None
-    """None: it is not heard, not ready, or runs k8gb."""
+    """None if the cluster is not heard, is not ready, or runs k8gb."""
 
 
 class Explanation(Shown, frozen=True):
@@ -126,7 +125,7 @@ class Explanation(Shown, frozen=True):
     holds: tuple[ShownHold, ...] = ()
     notices: tuple[Notice, ...] = ()
     cluster: str = ""
-    """From here on, the fields are those of the replica that was asked."""
+    """This and the later fields come from the replica that was asked."""
     replica: str = ""
     ready: bool = True
     agreement: tuple[Agreement, ...] = ()

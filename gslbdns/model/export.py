@@ -1,4 +1,4 @@
-"""A Service that one cluster offers to the others."""
+"""A Service that one cluster exports to the others."""
 
 from gslbdns.model.keys import ExportKey
 from gslbdns.model.value import Value
@@ -12,8 +12,6 @@ class Port(Value, frozen=True):
 
 
 class Member(Value, frozen=True):
-    """One endpoint of a Service."""
-
     address: str
     hostname: str = ""
     ready: bool = True
@@ -31,7 +29,7 @@ class Slice(Value, frozen=True):
 
 
 class Traits(Value, frozen=True):
-    """What a ServiceImport takes over from the exported Service."""
+    """The properties that a ServiceImport copies from the exported Service."""
 
     headless: bool = False
     ports: tuple[Port, ...] = ()
@@ -48,12 +46,12 @@ class Export(Value, frozen=True, tag="export"):
     namespace: str
     name: str
     created: str = ""
-    """Of the ServiceExport: RFC 3339 in UTC. Empty counts as newest."""
+    """The ServiceExport's creation time, as RFC 3339 in UTC. Empty counts as newest."""
     traits: Traits = Traits()
     slices: tuple[Slice, ...] = ()
-    """With ready endpoints only."""
+    """Only ready endpoints are listed."""
     unresolved: bool = False
-    """The load balancer's hostname has had no answer yet, so the last `slices` still count."""
+    """The load balancer's hostname is not resolved yet, so the previous `slices` still apply."""
 
     @property
     def key(self) -> ExportKey:

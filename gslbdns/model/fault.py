@@ -1,4 +1,4 @@
-"""How bad input is reported."""
+"""Faults and notices, which report bad input to users."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -6,11 +6,11 @@ from typing import Literal
 from gslbdns.model.value import Value
 
 FaultCode = Literal["", "GeoipUnreadable", "NamespaceMissing", "NamespaceTerminating"]
-"""Only the faults that code acts on have one. No decision may rest on a fault's wording."""
+"""Only a fault that code acts on has a code. No decision may depend on a fault's wording."""
 
 
 class Fault(Value, frozen=True):
-    """One mistake: where it is, what is wrong (quoting the value), and how to mend it."""
+    """One mistake: where it is, what is wrong (quoting the value), and how to fix it."""
 
     place: str
     problem: str
@@ -45,9 +45,9 @@ class FaultError(Exception):
 
 
 class Notice(Value, frozen=True):
-    """Something wrong that does not stop the answers. It becomes a condition or an Event."""
+    """A problem that does not stop the answers. It becomes a condition or an Event."""
 
     reason: str
     """One CamelCase word, as in a Kubernetes condition."""
     message: str
-    """What is wrong, and how to mend it."""
+    """What is wrong, and how to fix it."""

@@ -1,4 +1,4 @@
-"""What one cluster's objects say about one Gslb."""
+"""One Gslb's hosts and notices, as derived from this cluster's objects."""
 
 from gslbdns.model.entries import Site
 from gslbdns.model.fault import Notice
@@ -10,7 +10,7 @@ class HostView(Value, frozen=True):
     host: str
     site: Site
     claimed: bool
-    """False where it lies outside the zones, is forbidden, or went to an older claim."""
+    """False if the host is outside the zones, is forbidden, or belongs to an older claim."""
 
 
 class GslbView(Value, frozen=True):
@@ -21,6 +21,6 @@ class GslbView(Value, frozen=True):
     addresses: tuple[str, ...] = ()
     notices: tuple[Notice, ...] = ()
     superseded_by: Key | None = None
-    """The Gslb of the same name in another group that counts instead of this one."""
+    """The Gslb of the same name, in another API group, that is used instead of this one."""
     targets_only: bool = False
-    """All its sites are outside Kubernetes, so each host's `site` is empty."""
+    """All the Gslb's sites are outside Kubernetes, so each host's `site` is empty."""

@@ -1,4 +1,4 @@
-"""What a replica shows of the Services that it imports."""
+"""A replica's view of the Services that it imports."""
 
 from typing import Literal
 
@@ -6,10 +6,10 @@ from gslbdns.model.fault import Notice
 from gslbdns.model.value import Value
 
 ImportMode = Literal["LocalOnly", "LocalAndRemote", "RemoteOnly", "LocalFirst"]
-"""Who serves a name that is both a local Service and an import."""
+"""Which endpoints serve a name that is both a local Service and an import."""
 
 Producer = Literal["Karmada", "mcs-api", "Submariner", "gslbdns", "other"]
-"""Whose objects an import has. Cilium's have the shape of `mcs-api`'s."""
+"""The controller that wrote an import's objects. Cilium's have the shape of `mcs-api`'s."""
 
 
 class ImportView(Value, frozen=True, omit_defaults=False):
@@ -19,9 +19,9 @@ class ImportView(Value, frozen=True, omit_defaults=False):
     producer: Producer
     mode: ImportMode
     addresses: tuple[str, ...]
-    """Its virtual addresses. Without any, the ready endpoints are the answer."""
+    """The import's virtual addresses. Without any, the ready endpoints are the answer."""
     ready_endpoints: int
     clusters: tuple[str, ...]
     shadowed: bool
-    """A local Service has the name, and keeps it to itself."""
+    """A local Service has the same name, and is answered instead of the import."""
     notices: tuple[Notice, ...]

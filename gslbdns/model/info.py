@@ -1,11 +1,11 @@
-"""What a replica says about itself, over HTTP and as its ResolverInfo."""
+"""A replica's own status, served over HTTP and written as its ResolverInfo."""
 
 from gslbdns.model.fault import Fault
 from gslbdns.model.report import Contact
 from gslbdns.model.value import Value
 
 SYSTEM_API = "/apis/system.gslbdns.io/v1alpha1"
-"""Where the HTTP listener serves this and all else that a replica can be asked."""
+"""The HTTP path prefix of the system API."""
 
 
 class ReplicaInfo(Value, frozen=True):
@@ -14,7 +14,7 @@ class ReplicaInfo(Value, frozen=True):
     stale: bool
     silent_seconds: float
     via: str
-    """The cluster through which its report arrives: its own over a direct link, empty if none."""
+    """The cluster that relays the replica's report: its own over a direct link, empty if none."""
 
 
 class PeerInfo(Value, frozen=True):
@@ -41,10 +41,10 @@ class Info(Value, frozen=True):
     synced: bool
     stale: bool
     saved_state: bool
-    """Some answers rest on saved state."""
+    """Some answers come from saved state."""
     hosts: int
     zones: tuple[str, ...]
     addresses: tuple[str, ...]
     peers: tuple[PeerInfo, ...]
     faults: tuple[Fault, ...]
-    """Without their codes, which the ResolverInfo CRD has no field for."""
+    """`code` is left empty, because the ResolverInfo CRD has no such field."""

@@ -85,7 +85,7 @@ class ExportKey(EntryKey, frozen=True):
 
 
 class UnknownKey(EntryKey, frozen=True):
-    """A later version's, or a malformed one. Its entry is relayed, and never used."""
+    """A later version's key, or a malformed one. Its entry is relayed, but never used."""
 
     text: str
 
@@ -95,7 +95,7 @@ class UnknownKey(EntryKey, frozen=True):
 
 GLUE = GlueKey()
 
-_READERS: dict[str, Callable[..., EntryKey]] = {
+_PARSERS: dict[str, Callable[..., EntryKey]] = {
     "host": ClaimKey,
     "records": RecordsKey,
     "glue": lambda _: GLUE,
@@ -113,7 +113,7 @@ def parse_key(text: str) -> EntryKey:
     """For any text, `str(parse_key(text)) == text`."""
     kind, *fields = text.split("/")
     try:
-        key = _READERS[kind](*fields)
+        key = _PARSERS[kind](*fields)
     except (KeyError, TypeError, ValueError):
         return UnknownKey(text)
     return key if str(key) == text else UnknownKey(text)

@@ -1,4 +1,4 @@
-"""What a replica lists, and what it foresees of a drain."""
+"""The system API's lists of hosts, drains and holds, and its preview of a drain."""
 
 from gslbdns.model.decision import Health, Mode, Role
 from gslbdns.model.explanation import Shown, ShownAnswer, ShownDrain, ShownHold
@@ -23,7 +23,7 @@ class HostRow(Shown, frozen=True):
     cname: str
     sites: tuple[SiteRow, ...]
     notices: tuple[str, ...]
-    """Their reasons."""
+    """Each notice's `reason`."""
 
 
 class Ledger(Shown, frozen=True):
@@ -44,30 +44,30 @@ class Move(Shown, frozen=True):
 
 
 class Preview(Shown, frozen=True):
-    """What a drain would do now. Once it is in force, how far it has come."""
+    """What a drain would do now or, once it is in force, its progress."""
 
     cluster: str
     operator_namespace: str
     ready: bool
     complete: bool
     sites: tuple[str, ...]
-    """Every site of the hosts that the asker may see."""
+    """Every site of the hosts that the caller may see."""
     reached: int
     """Hosts that have the site, and that the drain applies to."""
     unreached: int
     """Hosts that have the site, but belong to other namespaces. A tenant's Trace says 0."""
     undrained: int
-    """Of those reached, the hosts whose site is not drained now."""
+    """The hosts in `reached` whose site is not drained now."""
     moving: int
     stranded: int
     """Hosts that would be left with no healthy site."""
     moves: tuple[Move, ...]
-    """The first few, the stranded ones first."""
+    """The first few moves, with stranded hosts first."""
     ttl: int
-    """The longest of the hosts that have the site."""
+    """The longest TTL among the hosts that have the site."""
     lagging: tuple[str, ...]
-    """Clusters with a nameserver that is not known to give this replica's answers for them."""
+    """Clusters with a nameserver that is not known to agree with this replica on those hosts."""
     foreign: tuple[str, ...]
-    """Clusters that run k8gb, and know nothing of drains."""
+    """Clusters that run k8gb, which ignores drains."""
     settled: bool = True
-    """No answer of a host that has the site still rests on a drain or hold that has ended."""
+    """No host that has the site is still affected by a drain or hold that has ended."""

@@ -1,4 +1,4 @@
-"""Domain names as the model keeps them: lower case, with no final dot."""
+"""Domain names in canonical form: lower case, with no final dot."""
 
 import re
 from ipaddress import ip_address
@@ -10,7 +10,7 @@ LOCAL_TARGETS = "localtargets-"
 
 
 def canonical_name(text: str, *, wildcard: bool = False) -> str:
-    """Return `text` in the model's form, or raise ValueError saying why it is no name."""
+    """Raises ValueError, with the reason, if `text` is not a domain name."""
     if not text.isascii():
         raise ValueError(f"{text!r} is not ASCII (write it in its xn-- form)")
     name = text.strip().lower().removesuffix(".")
@@ -25,7 +25,7 @@ def canonical_name(text: str, *, wildcard: bool = False) -> str:
 
 
 def canonical_tag(text: str) -> str:
-    """Return a cluster's or site's tag in lower case, or raise ValueError."""
+    """Raises ValueError if `text` is not a cluster's or site's tag."""
     tag = text.strip().lower()
     if not _TAG.fullmatch(tag):
         raise ValueError(f"{text!r} is not a tag of 1 to 40 letters, digits and inner hyphens")
@@ -37,7 +37,7 @@ def is_within(name: str, zone: str) -> bool:
 
 
 def lineage(name: str) -> list[str]:
-    """The name and those above it, without the root: `a.b.c`, `b.c`, `c`."""
+    """The name and its ancestors, without the root: `a.b.c`, `b.c`, `c`."""
     labels = name.split(".")
     return [".".join(labels[start:]) for start in range(len(labels))]
 
@@ -50,7 +50,6 @@ def local_targets_name(host: str) -> str | None:
 
 
 def is_address(host: str) -> bool:
-    """Tells an IP address from a name, where either may stand."""
     try:
         ip_address(host)
     except ValueError:

@@ -6,26 +6,23 @@ from gslbdns.model.fault import Fault
 from gslbdns.model.value import Value
 
 Object = dict[str, Any]
-"""A raw object. Nothing about its shape is promised, and nobody may change it."""
+"""An unvalidated object. It is shared, so it must not be modified."""
 GroupKind = tuple[str, str]
 """The first two fields of a Key."""
 
 
 class Kind(Value, frozen=True):
-    """A kind of object to watch or write."""
-
     group: str
-    """Empty for the core group."""
     name: str
     plural: str
     versions: tuple[str, ...]
-    """Best first. The API store uses the first that the server offers."""
+    """In order of preference. The API store uses the first that the server offers."""
     namespaced: bool = True
     required: bool = False
     """Whether the source is unsynced while this kind cannot be read. A kind that is not
     required is empty while its CRD is absent, and a fault while it is forbidden."""
     namespace: str = ""
-    """Watch this namespace alone."""
+    """If set, only this namespace is watched."""
     label_selector: str = ""
 
     @property
@@ -34,7 +31,7 @@ class Kind(Value, frozen=True):
 
 
 class Key(NamedTuple):
-    """What identifies an object. The namespace of a cluster-scoped one is empty."""
+    """An object's identity. The namespace of a cluster-scoped object is empty."""
 
     group: str
     kind: str
@@ -46,7 +43,7 @@ class Key(NamedTuple):
 
 
 class Change(NamedTuple):
-    """An object as it now is, or None once it is gone."""
+    """An object's current content, or None once it is deleted."""
 
     key: Key
     object: Object | None
@@ -58,9 +55,9 @@ class SourceState(Value, frozen=True):
     """How far a store's objects can be trusted."""
 
     synced: bool = False
-    """Every kind has been read whole once. It never turns false again."""
+    """Every kind has been listed once. This never becomes false again."""
     stale: bool = False
-    """The source cannot be followed now, so the objects are the last known ones."""
+    """The source cannot be watched now, so the objects are the last known ones."""
     partial: bool = False
     """Some part has never been read, such as a file broken from the start, so its objects are
     unknown, not absent."""

@@ -36,11 +36,11 @@ class Check(Value, frozen=True, cache_hash=True):
     explicit_statuses: bool = False
     """The probe sets `statuses`, and they equal the default ones."""
     routes_every_name: bool = False
-    """Of an ingress: it passes any Host to the application, so its own replies cannot be
-    told by asking for another name."""
+    """The ingress passes any Host to the application, so a control request for an unrouted name
+    cannot identify the proxy's own replies."""
     own_port_only: bool = False
-    """Of an exported endpoint: its other ports are other services, so none is asked, whether as a
-    standard port or after a redirect."""
+    """The address is an exported endpoint, whose other ports are other services. So the standard
+    ports are not probed, and redirects are not followed."""
 
     @property
     def follows_redirect(self) -> bool:
@@ -78,21 +78,21 @@ class Location(Value, frozen=True):
 
 
 class Policy(Value, frozen=True, cache_hash=True):
-    """Equal settings compare equal, so every tuple whose order means nothing is sorted.
+    """Equal settings must compare equal, so every tuple whose order has no meaning is sorted.
 
-    Peers and the saved state hold it as JSON. A version that lacks a field ignores it.
+    It is sent to peers and saved as JSON. A version that lacks a field ignores it.
     """
 
     strategy: StrategyType = "roundRobin"
     ttl: int = DEFAULT_TTL
 
     weights: tuple[tuple[str, int], ...] = ()
-    """With any weights, an answer is one site, and a site that is not listed weighs 0."""
+    """If any are set, each answer is one site, and a site that is not listed weighs 0."""
     weigh_by_endpoints: bool = False
     """Multiplies each weight (1, where none is given) by the ready endpoints."""
 
     tiers: tuple[Tier, ...] = ()
-    """Sites that no tier lists make a last one; `primaryGeoTag` is a single tier."""
+    """Sites that no tier lists form a last tier. `primaryGeoTag` becomes a single tier."""
     min_ready: int = 1
     """Ready endpoints that a tier needs, over all its sites."""
     failback: Failback = Failback()
@@ -109,7 +109,7 @@ class Policy(Value, frozen=True, cache_hash=True):
 
     @property
     def counts_endpoints(self) -> bool:
-        """Whether the answer depends on how many endpoints are ready, and not only on any being."""
+        """Whether the answer depends on the number of ready endpoints, beyond there being any."""
         return self.min_ready > 1 or self.weigh_by_endpoints
 
     def check_steering(self) -> None:

@@ -1,4 +1,4 @@
-"""What the engine asks the prober to do, and what it hears back."""
+"""The probes that the engine gives to the prober, and the outcomes that it gets back."""
 
 from typing import Literal
 
@@ -6,32 +6,32 @@ from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
 Cause = Literal["", "Rejected", "Gateway", "Proxy", "Refused", "NoReply"]
-"""Why a try failed; empty for one that passed.
+"""Why an attempt failed; empty for one that passed.
 
 `Rejected`: the reply is not accepted, for its status, its body or its certificate.
-`Gateway`: the same, where the status is 502 to 504, which a proxy gives with nothing behind it.
+`Gateway`: the same, where the status is 502 to 504, which a proxy gives when it has no backend.
 `Proxy`: a name that nothing routes gets the same reply, so it is the proxy's own.
 `Refused`: the connection was refused.
-`NoReply`: the try timed out, had no route, or was closed with no response.
+`NoReply`: the attempt timed out, had no route, or was closed with no response.
 """
 
 
 class Probe(Value, frozen=True):
-    """One address to try every `check.interval`, until it is stopped."""
+    """One address to probe every `check.interval`, until the probe is stopped."""
 
     host: str
     """For the Host header and SNI. A wildcard's `*` has been replaced."""
     address: str
     check: Check
     serial: int = 0
-    """Tells this probe from an earlier one of the same address, whose results are void."""
+    """Distinguishes this probe from an earlier equal one, whose outcomes must be ignored."""
     urgent: bool = False
-    """Its first try goes ahead of all others: a silent cluster's site waits on it."""
+    """The first attempt goes ahead of other probes, because a decision is waiting for it."""
     delay: float = 0.0
-    """Seconds before the first try."""
+    """Seconds before the first attempt."""
     unconfigured: bool = False
-    """Nobody has said what a good reply is. `check` only names the ingress, and the try must
-    find out whether the application behind it lives."""
+    """No settings say which responses pass. `check` only locates the ingress, and the attempt must
+    find out whether the application behind it is up."""
 
 
 class Outcome(Value, frozen=True):
@@ -39,5 +39,5 @@ class Outcome(Value, frozen=True):
     detail: str
     """A few words, the same for the same result: `HTTP 503`, `connection refused`."""
     abstains: bool = False
-    """This cluster has no way to the address, whatever the state of the site."""
+    """This cluster has no route to the address, whatever the state of the site."""
     cause: Cause = ""

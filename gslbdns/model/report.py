@@ -19,7 +19,7 @@ from gslbdns.model.export import Export
 from gslbdns.model.value import Value
 
 PROTOCOL = 1
-"""Raised only for a change that older replicas cannot ignore, as they do unknown fields,
+"""Increased only for a change that older replicas cannot ignore. They ignore unknown fields,
 entries and messages."""
 MAX_FRAME_BYTES = 8 * 2**20
 MAX_REPORT_BYTES = 256 * 2**20
@@ -27,8 +27,8 @@ MAX_REPORT_BYTES = 256 * 2**20
 Entry = Claim | StaticRecords | Glue | Votes | Liveness | Drain | Hold | Incumbent | Lift | Export
 
 Contact = Literal["unknown", "heard", "silent", "lost"]
-"""A cluster of which there is no report; heard lately; not for a while; not for
-`fleet.lostAfterSeconds`."""
+"""`unknown`: no report has arrived. `heard`: heartbeats are arriving. `silent`: they are overdue.
+`lost`: none has arrived for `fleet.lostAfterSeconds`."""
 
 
 class ProtocolError(Exception):
@@ -36,11 +36,11 @@ class ProtocolError(Exception):
 
 
 class SelfLinkError(ProtocolError):
-    """A replica has dialled itself, as it will when it looks for its siblings."""
+    """A replica has dialled itself, which is expected when it looks for its siblings."""
 
 
 class Head(Value, frozen=True):
-    """Where a report stands. Its times are durations, but for `clock`."""
+    """A report's version and status. Every time in it but `clock` is a duration."""
 
     cluster: str
     boot: str
@@ -51,7 +51,7 @@ class Head(Value, frozen=True):
     synced: bool = False
     partial: bool = False
     stale_for: float | None = None
-    """Seconds since the replica could last follow its source."""
+    """Seconds since the replica could last watch its source."""
     leaving: bool = False
     answers: bytes = b""
     """A digest of the replica's answers. Empty until it is ready."""
@@ -59,20 +59,20 @@ class Head(Value, frozen=True):
     """Seconds since the sender saw `number` advance."""
     hops: int = 0
     lost_after: float = 4.0
-    """The replica's `fleet.lostAfterSeconds`, which its heartbeats follow."""
+    """The replica's `fleet.lostAfterSeconds`, which sets its heartbeat interval."""
     uptime: float | None = None
-    """Seconds for which the replica has run. Version 0.1 sends none of this and the rest."""
+    """Seconds for which the replica has run. Version 0.1 omits this and the later fields."""
     installation: str = ""
-    """What tells its cluster from a clone that has the same tag, where it has an identity."""
+    """The identity, if any, that distinguishes the cluster from a clone with the same tag."""
     clock: float | None = None
-    """Its Unix time. It settles when a drain expires, and never orders reports."""
+    """The replica's Unix time. It decides when a drain expires, and never orders reports."""
     preceded: float = 0.0
-    """Of a replica that has read nothing: for how long before its start other replicas had kept
-    its cluster from being lost."""
+    """Until the replica has synced: for how long before its start other replicas had kept its
+    cluster from being lost."""
 
     @property
     def flags(self) -> tuple[object, ...]:
-        """A change of any of these is told at once, not at the next heartbeat."""
+        """A change to any of these is sent at once, not at the next heartbeat."""
         return self.synced, self.partial, self.leaving, self.stale_for is None, self.lost_after
 
 
@@ -83,7 +83,7 @@ class Hello(Value, frozen=True, tag="hello"):
 
 
 class Beat(Value, frozen=True, tag="beat"):
-    """Reports that the sender holds and can pass on."""
+    """A heartbeat, with the head of each report that the sender can relay."""
 
     heads: tuple[Head, ...]
 
@@ -99,7 +99,7 @@ class Want(Value, frozen=True, tag="want"):
 class Changes(msgspec.Struct, frozen=True, omit_defaults=True, tag="changes"):
     """Entries changed after revision `since`; with 0, the whole report.
 
-    They stay as their author wrote them, so that a relay passes on what it does not understand.
+    Entries stay encoded, so that a relay passes on fields and kinds that it does not know.
     """
 
     head: Head

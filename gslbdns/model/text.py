@@ -1,4 +1,4 @@
-"""Text as it is shown to people."""
+"""Formats text for terminals and messages."""
 
 
 def printable(text: str) -> str:

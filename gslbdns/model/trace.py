@@ -1,4 +1,4 @@
-"""A question put to the replicas through the Kubernetes API, and their replies."""
+"""A Trace: a request to the replicas through the Kubernetes API, and their replies."""
 
 from typing import Annotated, Any, Literal
 
@@ -19,9 +19,9 @@ class TraceSpec(Value, frozen=True):
     site: str = ""
     last_resort: bool = False
     after: str = ""
-    """Of a long list: the `next` of the page before."""
+    """For a paged list, the `next` of the previous page."""
     boot: str = ""
-    """Only this replica is to reply."""
+    """If set, only the replica with this boot id replies."""
     ttl_seconds: Annotated[int, Meta(ge=1, le=3600)] = 300
 
 

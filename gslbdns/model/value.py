@@ -1,4 +1,4 @@
-"""The base of every value."""
+"""The base class of immutable values, and their interning."""
 
 from collections.abc import Hashable
 from functools import lru_cache
@@ -17,7 +17,7 @@ class Value(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, rename="c
 
 
 def shared(value: _T) -> _T:
-    """An equal value that is already in use, if there is one, so that it is held only once."""
+    """Interns `value`: returns an equal object that is already in use, if there is one."""
     return _first_seen(value)  # type: ignore[return-value]
 
 

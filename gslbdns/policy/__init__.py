@@ -1,1 +1,1 @@
-"""From one host's sites to a decision, with its reasons."""
+"""Decides a host's answer from its sites and settings, and explains the decision."""

@@ -1,4 +1,4 @@
-"""Whose settings count, where several clusters claim one host."""
+"""Chooses whose settings apply when several clusters claim one host."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -19,10 +19,10 @@ def by_seniority(claims: Mapping[str, Claim]) -> tuple[str, ...]:
 def winner(
     tags: Sequence[str], claims: Sequence[Claim], absent: Collection[str], polled: Collection[str]
 ) -> int:
-    """The index of the claim whose settings count, of claims in order of seniority.
+    """The index of the claim whose settings apply. The claims are sorted by precedence.
 
-    The first wins, but an `absent` cluster's yields to a valid one of the same namespace: while a
-    cluster is lost, its settings cannot be edited. A `polled` cluster has none of its own.
+    The first wins, unless its cluster is `absent`: a lost cluster's settings cannot be edited, so a
+    valid claim from the same namespace replaces them. A `polled` (k8gb) cluster has no settings.
     """
     first = 0
     while tags[first] in polled:
@@ -81,7 +81,7 @@ def named_sites(policy: Policy) -> frozenset[str]:
 
 
 def reaches(drain: Drain, best: Claim, claims: Mapping[str, Claim]) -> bool:
-    """Whether a drain applies to the host that `best` has won: a tenant's reaches only its own."""
+    """Whether a drain applies to `best`'s host. A tenant may drain only its own host or site."""
     if drain.host not in ("", best.host):
         return False
     if drain.operator or drain.namespace == best.owner.namespace:

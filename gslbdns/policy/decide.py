@@ -1,4 +1,4 @@
-"""One host's sites to its answer: the best rank enters the chain, or else `allDown` applies."""
+"""Decides a host's answer: sites of the best rank enter the chain, or else `allDown` applies."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -39,9 +39,9 @@ def steer(
     ranks = {n: under_drains(s.rank, drained.get(n, ())) for n, s in by_name.items() if s.addresses}
     rank = best(filter(None, ranks.values()))
     failing_open = rank not in USABLE
-    # The checks may be what broke, so failing open takes no account of ready endpoints.
+    # When failing open, the health checks may be what broke, so endpoint counts are ignored.
     candidates = {
-        name: Candidate(s.addresses, max(policy.min_ready, 1) if failing_open else _size(s))
+        name: Candidate(s.addresses, max(policy.min_ready, 1) if failing_open else _endpoints(s))
         for name, s in by_name.items()
         if ranks.get(name) == rank and (policy.all_down == "FailOpen" or not failing_open)
     }
@@ -69,15 +69,15 @@ def steer(
 
 
 def healthy(sites: Iterable[SiteHealth]) -> Candidates:
-    """The sites of the best rank, whether or not they are drained."""
+    """The sites of rank Healthy, drained or not."""
     return {
-        state.site.name: Candidate(state.addresses, _size(state))
+        state.site.name: Candidate(state.addresses, _endpoints(state))
         for state in sites
         if state.rank == "Healthy" and state.addresses
     }
 
 
-def _size(state: SiteHealth) -> int:
+def _endpoints(state: SiteHealth) -> int:
     return (state.site.endpoints or 1) if state.cluster else len(state.addresses)
 
 

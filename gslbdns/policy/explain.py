@@ -1,4 +1,4 @@
-"""A decision, in plain sentences."""
+"""Builds the Explanation of a host's decision, for `explain`."""
 
 from collections.abc import Collection, Iterator, Mapping
 
@@ -31,10 +31,10 @@ def explain(
     client: str = "",
     route: Route | None = None,
 ) -> Explanation:
-    """`contacts`, by cluster, tell why a site that the policy names has no claim. `polled` are
-    the clusters that run k8gb. `name` was asked for, if not the host; `client` takes `route`."""
+    """`contacts` has each cluster's contact state, and `polled` the clusters that run k8gb.
+    `name` is the queried name, if the host is a wildcard. `route` is the one for `client`."""
     answer, name = show_answer(decision.answer, route), name or decision.host
-    reasons = (*_policy(decision), *_outcome(decision), *_steering(decision.answer, client, route))
+    routes = _explain_routes(decision.answer, client, route)
     return Explanation(
         host=name,
         summary=_summarise(name, answer, decision),
@@ -43,7 +43,7 @@ def explain(
         strategy=decision.claim.policy.strategy,
         mode=decision.mode,
         owner=f"{decision.claim.owner} in {decision.cluster}",
-        reasons=reasons,
+        reasons=(*_explain_policy(decision), *_explain_mode(decision), *routes),
         sites=explain_sites(decision, evidence, contacts, polled),
         drains=tuple(show_drain(drain) for verdict in decision.sites for drain in verdict.drains),
         holds=tuple(show_hold(hold, decision) for hold in decision.holds),
@@ -52,7 +52,7 @@ def explain(
 
 
 def show_answer(answer: Answer, route: Route | None = None) -> ShownAnswer:
-    """For a client that takes `route`, or none."""
+    """The answer for a client that takes `route`, or that matches no route."""
     if answer.servfail:
         return ShownAnswer("SERVFAIL")
     pools = route.pools if route else answer.pools
@@ -128,17 +128,17 @@ def _summarise(name: str, answer: ShownAnswer, decision: Decision) -> str:
     return f"{name} answers {listed(parts)}{ending}."
 
 
-def _policy(decision: Decision) -> Iterator[str]:
+def _explain_policy(decision: Decision) -> Iterator[str]:
     claim, policy = decision.claim, decision.claim.policy
     yield f"The settings come from {claim.owner} in {decision.cluster}."
     if not claim.valid:
         yield "They have a mistake, so only what could be saved of them is used."
     yield describe(policy)
     if policy.probe is not None:
-        yield _probe(policy.probe)
+        yield _explain_probe(policy.probe)
 
 
-def _probe(check: Check) -> str:
+def _explain_probe(check: Check) -> str:
     # A query string may carry a token.
     path = "" if check.protocol == "TCP" else f" at {check.path.partition('?')[0]}"
     return (
@@ -147,7 +147,7 @@ def _probe(check: Check) -> str:
     )
 
 
-def _outcome(decision: Decision) -> Iterator[str]:
+def _explain_mode(decision: Decision) -> Iterator[str]:
     policy = decision.claim.policy
     if decision.mode == "FailOpen":
         yield (
@@ -166,10 +166,10 @@ def _outcome(decision: Decision) -> Iterator[str]:
     elif decision.tier:
         yield f"The host has failed over to tier {decision.tier + 1}."
     for hold in decision.holds:
-        yield _hold(hold, yielded=any(site in hold.tier for site in decision.serving))
+        yield _explain_hold(hold, yielded=any(site in hold.tier for site in decision.serving))
 
 
-def _hold(hold: Hold, *, yielded: bool) -> str:
+def _explain_hold(hold: Hold, *, yielded: bool) -> str:
     cause = "failed repeatedly" if hold.cause == "Flapping" else "failed"
     until = (
         f"`gslbdns failback {hold.host}` is run"
@@ -180,7 +180,7 @@ def _hold(hold: Hold, *, yielded: bool) -> str:
     return f"{'+'.join(hold.tier)} {cause}, and is held out until {until}.{ending}"
 
 
-def _steering(answer: Answer, client: str, route: Route | None) -> Iterator[str]:
+def _explain_routes(answer: Answer, client: str, route: Route | None) -> Iterator[str]:
     if not answer.routes:
         return
     if not client:

@@ -1,4 +1,4 @@
-"""The evidence on one site: each signal with its latest result and age, also in sentences."""
+"""Shows one site's evidence: each signal with its latest result and age, and in sentences."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -94,10 +94,10 @@ def probe_sentences(evidence: Evidence) -> Iterator[str]:
             yield f"Nothing probes it, so {unseen} would go unnoticed{remedy}."
 
 
-def _sentence(address: str, signal: Signal, finding: str, kind: str) -> str:
+def _sentence(address: str, signal: Signal, summary: str, kind: str) -> str:
     if signal.pending:
         return f"{address} has no {kind} result yet."
-    return f"{address} {finding} ({'; '.join(map(_ballot, signal.ballots))})."
+    return f"{address} {summary} ({'; '.join(map(_ballot, signal.ballots))})."
 
 
 def _ballot(ballot: Ballot) -> str:

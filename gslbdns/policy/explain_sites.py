@@ -47,7 +47,7 @@ def explain_sites(
     decision: Decision,
     evidence: Mapping[str, Evidence],
     contacts: Mapping[str, Contact],
-    polled: Collection[str] = (),
+    polled: Collection[str],
 ) -> tuple[ShownSite, ...]:
     present = [
         _present(verdict, evidence.get(verdict.name), contacts, verdict.state.cluster in polled)
@@ -56,7 +56,7 @@ def explain_sites(
     absent = named_sites(decision.claim.policy) - {site.name for site in present}
     sites = [*present, *(_absent(name, contacts) for name in absent)]
     sites = [
-        _polled(site, decision.host)
+        _with_k8gb_reason(site, decision.host)
         if site.name in polled and contacts.get(site.name) in ("heard", "silent")
         else site
         for site in sites
@@ -70,8 +70,8 @@ def listed(words: Sequence[str], conjunction: str = "and") -> str:
     return f"{', '.join(words[:-1])} {conjunction} {words[-1]}" if words[1:] else "".join(words)
 
 
-def _polled(site: ShownSite, host: str) -> ShownSite:
-    """k8gb says nothing of pods, and a site that is down looks like one that is not there."""
+def _with_k8gb_reason(site: ShownSite, host: str) -> ShownSite:
+    """k8gb reports no readiness, and a site that is down looks like one that lacks the host."""
     up = site.health not in ("Absent", "NoAddress", "NotReady")
     gives = listed(site.addresses) if up else "no address"
     reason = f"It runs k8gb, whose nameserver gives {gives} for localtargets-{host}."
@@ -85,7 +85,7 @@ def _polled(site: ShownSite, host: str) -> ShownSite:
 def _present(
     verdict: Verdict, evidence: Evidence | None, contacts: Mapping[str, Contact], polled: bool
 ) -> ShownSite:
-    """There is no evidence on a site whose claim has gone since the host was decided."""
+    """`evidence` is None if the site's claim was withdrawn after the host was decided."""
     state = verdict.state
     rank = under_drains(state.rank, verdict.drains)
     summary = _ROLES[verdict.role].format(name=verdict.name, health=_HEALTH[state.health])
@@ -104,7 +104,7 @@ def _present(
         verdict.role,
         state.health,
         summary,
-        reasons=(*reasons, *map(_drain, verdict.drains)),
+        reasons=(*reasons, *map(_drain_sentence, verdict.drains)),
         addresses=state.site.addresses,
         endpoints=evidence.subject.site.endpoints if evidence else 0,
         rank=rank,
@@ -123,7 +123,7 @@ def _absent(name: str, contacts: Mapping[str, Contact]) -> ShownSite:
     return ShownSite(name, False, "Absent", "Absent", summary)
 
 
-def _drain(drain: Drain) -> str:
+def _drain_sentence(drain: Drain) -> str:
     until = "" if drain.expires is None else f" until {timestamp(drain.expires)}"
     reason = f": {drain.reason}" if drain.reason else "."
     effect = "makes it a last resort" if drain.last_resort else "takes it out"

@@ -1,4 +1,4 @@
-"""The types by which a step's spec names sites and client networks."""
+"""Field types for the site tags and client networks in a step's spec."""
 
 from ipaddress import ip_network
 from typing import Annotated, TypeVar

@@ -1,4 +1,4 @@
-"""The static records of one name, where several clusters give some."""
+"""Merges the static records that several clusters give for one name."""
 
 from collections.abc import Collection, Iterable, Mapping
 
@@ -11,16 +11,16 @@ _ADDRESSING = ("A", "AAAA", "CNAME")
 def merged_records(
     entries: Mapping[str, StaticRecords], absent: Collection[str], *, is_host: bool
 ) -> tuple[Record, ...]:
-    """Every cluster's records stand together, since each may be answering its own ACME challenge.
+    """The union of the clusters' records, since each may be answering its own ACME challenge.
 
-    An `absent` cluster's yield to those that the same namespace gives in a cluster that is heard.
+    An `absent` cluster's records are replaced by a present cluster's from the same namespace.
     """
-    heard = [entry for tag, entry in entries.items() if tag not in absent]
+    present = [entry for tag, entry in entries.items() if tag not in absent]
     records = [
         record
         for tag, entry in entries.items()
         for record in entry.records
-        if tag not in absent or not _is_replaced(record, entry.namespaces, heard)
+        if tag not in absent or not _is_replaced(record, entry.namespaces, present)
     ]
     # RFC 2181: a CNAME stands alone (10.1), and a record set has one TTL (5.2).
     others = [record for record in records if record.type != "CNAME"]
@@ -30,12 +30,12 @@ def merged_records(
     return tuple(Record(kind, ttls[kind], data) for kind, data in distinct)
 
 
-def _is_replaced(record: Record, namespaces: Iterable[str], heard: list[StaticRecords]) -> bool:
-    """By a record of its type or a CNAME, or if it says where the name is, by any that does."""
-    rivals = _ADDRESSING if record.type in _ADDRESSING else (record.type, "CNAME")
+def _is_replaced(record: Record, namespaces: Iterable[str], present: list[StaticRecords]) -> bool:
+    """A record of the same type or a CNAME replaces it. A, AAAA and CNAME replace each other."""
+    replacing = _ADDRESSING if record.type in _ADDRESSING else (record.type, "CNAME")
     return any(
-        other.type in rivals
-        for entry in heard
+        other.type in replacing
+        for entry in present
         if not set(entry.namespaces).isdisjoint(namespaces)
         for other in entry.records
     )

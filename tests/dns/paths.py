@@ -27,15 +27,15 @@ class Paths:
     """Two responders that see the same packets, one of them only through the full parser."""
 
     def __init__(self):
-        self.short, self.full = Server().responder, Server().responder
+        self.fast, self.full = Server().responder, Server().responder
         for seed in SEEDS:
             self.check(seed, tcp=False)
 
     def check(self, packet, tcp):
-        response = self.short.respond(packet, SOURCE, tcp)
+        response = self.fast.respond(packet, SOURCE, tcp)
         assert response == self.full.respond_in_full(packet, SOURCE, tcp)
-        assert self.short.counters.queries == self.full.counters.queries
-        assert not self.short.lookup.problems
+        assert self.fast.counters.queries == self.full.counters.queries
+        assert not self.fast.lookup.problems
         if len(packet) < 12 or packet[2] & 0x80:
             assert response is None
             return

@@ -88,7 +88,7 @@ def explained(member, name):
     return explain_name(replica, name)
 
 
-def gist(rcode, answer):
+def comparable(rcode, answer):
     return rcode, answer.cname or sorted(answer.addresses)
 
 
@@ -103,11 +103,11 @@ def test_all_three_agree(monkeypatch):
         server = Server(member.nodes, member.state)
         for name in ASKED:
             wire, found = on_the_wire(server, name), explained(member, name)
-            assert gist(found.answer.rcode, found.answer) == wire, (seed, name)
+            assert comparable(found.answer.rcode, found.answer) == wire, (seed, name)
             # `simulate` refuses a `localtargets-` name that no wildcard host matches.
             if not (name.startswith("localtargets-") and list(known.check_hosts("", [name]))):
                 [reply] = (h.reply for h in simulated.ask(name) if member.tag in h.nameservers)
-                assert gist(reply.status, reply) == wire, (seed, name)
+                assert comparable(reply.status, reply) == wire, (seed, name)
             assert (f"gets {wire[0]}:" in found.summary) == (wire[0] != "NOERROR"), (seed, name)
             summaries.update([found.summary, *found.reasons])
     for case in (
@@ -134,4 +134,4 @@ def test_explain_agrees_with_the_wire_before_a_replica_is_ready(zones, seconds):
     server = Server(member.nodes, member.state)
     for name in (HOST, ZONE, "elsewhere.test"):
         answer = explained(member, name).answer
-        assert gist(answer.rcode, answer) == on_the_wire(server, name)
+        assert comparable(answer.rcode, answer) == on_the_wire(server, name)

@@ -68,7 +68,7 @@ def test_an_incremental_transfer_is_refused(server):
 
 
 @pytest.mark.parametrize("query", [b"", b"\0" * 11, packet(QUESTION, flags=QR), packet(flags=QR)])
-def test_a_response_or_a_scrap_gets_silence(server, query):
+def test_a_response_or_a_partial_header_gets_no_response(server, query):
     server.send(packet(QUESTION))
     assert server.send(query) is None
     assert server.responder.counters.take().events == {"ignored": 1}
@@ -110,7 +110,7 @@ MALFORMED_EDNS = {
 @pytest.mark.parametrize("case", [*MALFORMED, *MALFORMED_EDNS])
 def test_a_malformed_query_gets_formerr_no_larger_than_itself(server, case):
     query = {**MALFORMED, **MALFORMED_EDNS}[case]
-    for size in range(46):  # Teach the short path every form that it could be mistaken for.
+    for size in range(46):  # Teach the fast path every shape that it could be mistaken for.
         assert server.send(with_option(100, bytes(size))).answer
     assert server.send(packet(QUESTION)).answer
     response = server.send(query)

@@ -12,7 +12,7 @@ from gslbdns.model.evidence import Subject
 from gslbdns.model.policy import Check
 
 A, B = "192.0.2.1", "192.0.2.2"
-DOOR, PROBE, TCP = Check("HTTP", 80), Check("HTTP", 80, "/healthz"), Check("TCP", 5432)
+INGRESS, PROBE, TCP = Check("HTTP", 80), Check("HTTP", 80, "/healthz"), Check("TCP", 5432)
 READY, UNREADY = Site("eu", (A,), ready=True), Site("eu", (A,))
 PODLESS = replace(READY, podless=True)
 UNREAD = replace(UNREADY, incomplete=True, unread_since=0.0)
@@ -25,14 +25,14 @@ def vote(found, address=A, **fields):
     return Vote(address, "fail", cause=found, **fields)
 
 
-def judged(site, currency="current", *, probe=None, liveness=None, cluster="eu", cast=()):
+def judged(site, currency="current", *, probe=None, liveness=None, cluster="eu", others=()):
     """`probe` and `liveness` are what us has found."""
-    subject = Subject(site, cluster, currency, PROBE if probe or cast else None)
+    subject = Subject(site, cluster, currency, PROBE if probe or others else None)
     heard = currency == "lastKnown"
-    subject = replace(subject, liveness=liveness_check(subject, DOOR, heard=heard))
+    subject = replace(subject, liveness=liveness_check(subject, INGRESS, heard=heard))
     votes = [("us", vote(probe))] if probe and probe != "pending" else []
     votes += [("us", vote(liveness, is_liveness=True))] if liveness else []
-    return assess(gather(subject, [*votes, *cast], {}))
+    return assess(gather(subject, [*votes, *others], {}))
 
 
 @pytest.mark.parametrize(
@@ -101,18 +101,18 @@ def test_a_new_address_waits_for_its_first_probe():
 
 
 def test_only_a_sites_best_addresses_are_answered():
-    site, cast = (
+    site, others = (
         replace(READY, addresses=(A, B)),
         [("us", vote("NoReply")), ("us", vote("pass", B))],
     )
-    assert judged(site, cast=cast).usable == (B,)
+    assert judged(site, others=others).usable == (B,)
 
 
 def test_a_result_beats_an_assumption_and_another_clusters_beats_its_own():
     assumed, own = ("us", vote("pass", assumed=True)), ("eu", vote("Rejected"))
-    assert judged(READY, cast=[assumed]).rank == "Healthy"
-    assert judged(READY, cast=[own, assumed]).rank == "Doubted"
-    assert judged(READY, cast=[own, ("us", vote("pass"))]).rank == "Healthy"
+    assert judged(READY, others=[assumed]).rank == "Healthy"
+    assert judged(READY, others=[own, assumed]).rank == "Doubted"
+    assert judged(READY, others=[own, ("us", vote("pass"))]).rank == "Healthy"
 
 
 @given(

@@ -35,12 +35,12 @@ def test_rise_and_fall_count_outcomes_in_a_row():
 
 
 @pytest.mark.parametrize(
-    ("blind", "served"),
+    ("cut_off", "served"),
     [(["eu"], "eu"), (["us"], "eu"), (["eu", "us"], "eu"), (["us", "ap"], "us")],
 )
-def test_other_clusters_vote_and_a_tie_passes(blind, served):
+def test_other_clusters_vote_and_a_tie_passes(cut_off, served):
     fleet = VirtualFleet.serving(PROBED)
-    fleet.unreachable |= {(tag, ADDRESS["eu"]) for tag in blind}
+    fleet.unreachable |= {(tag, ADDRESS["eu"]) for tag in cut_off}
     fleet.run(5)
     assert fleet.answers() == {served}
 
@@ -132,7 +132,7 @@ def test_the_number_of_probes_is_bounded():
     assert all(fleet.answers(f"h{n}.{ZONE}") == {"eu"} for n in range(5))
 
 
-def test_one_reply_from_a_silent_clusters_ingress_stands_for_hosts_not_yet_tried():
+def test_one_reply_from_a_silent_clusters_ingress_covers_hosts_not_yet_probed():
     fleet = VirtualFleet(2)
     hosts = [f"h{n}.{ZONE}" for n in range(300)]
     for tag in fleet.tags:
@@ -150,7 +150,7 @@ def test_one_reply_from_a_silent_clusters_ingress_stands_for_hosts_not_yet_tried
     assert all(fleet.answers(host) == {"eu"} for host in hosts)
 
 
-def test_first_tries_at_one_silent_ingress_are_spread_and_no_host_moves():
+def test_first_attempts_at_one_silent_ingress_are_spread_and_no_host_moves():
     fleet, hosts = VirtualFleet(2), [f"app-{number}.{ZONE}" for number in range(600)]
     for tag in fleet.tags:
         fleet.put(tag, *(claim(tag, host, liveness_probe=Check("HTTPS", 443)) for host in hosts))

@@ -1,1 +1,1 @@
-"""Checks of sites, and lookups of load balancers' names."""
+"""Runs probes over the network, and resolves load balancers' hostnames."""

@@ -1,94 +1,67 @@
-"""Requests to one address, each on a connection of its own."""
+"""The TCP and TLS connections of one probe attempt. Each request has a connection of its own."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import ssl
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from functools import lru_cache
 from ipaddress import ip_address
-from typing import NamedTuple
-from urllib.parse import quote, urlsplit
-
-import h11
 
 from gslbdns.aio.transport import abort
-from gslbdns.health.probes.failures import ERRORS, ExchangeError
-from gslbdns.health.probes.http import (
-    MAX_HEAD_BYTES,
-    URL_PUNCTUATION,
-    HttpError,
-    Response,
-    encode_request,
-    host_header,
-)
-from gslbdns.health.probes.tls import Contexts
+from gslbdns.health.probes.failures import ERRORS, TIMED_OUT, ExchangeError
+from gslbdns.health.probes.http import MAX_HEAD_BYTES, HttpError, Request, Response
+from gslbdns.model.probe import Outcome, Probe
 
-_REDIRECTS = (301, 302, 303, 307, 308)
+MAX_CONTEXTS = 1024
+
+ContextCache = Callable[[str | None], asyncio.Future[ssl.SSLContext | None]]
+"""From a CA bundle to its context, or to None if it is invalid. No bundle: no verification."""
 
 
-class Request(NamedTuple):
-    port: int
-    host: str
-    path: str = "/"
-    server_name: str | None = None
-    """For SNI. None means no TLS."""
-    ca_bundle: str | None = None
-    """None takes any certificate."""
-    headers: tuple[tuple[str, str], ...] = ()
+class ProbeClient:
+    """The methods raise LocalError, and set no time limit: the prober cancels the attempt."""
 
-    def redirected_by(self, response: Response) -> "Request | None":
-        """What `response` says to ask instead, if that is over HTTPS and of the same host."""
-        if response.status not in _REDIRECTS:
-            return None
-        sent = host_header(self.host, self.headers)
-        try:
-            url = urlsplit(quote(response.headers.get(b"location", b""), URL_PUNCTUATION + "#"))
-            port, host = url.port or 443, urlsplit(f"//{sent}").hostname
-        except ValueError:
-            return None
-        if url.scheme != "https" or not host or (url.hostname or "").removesuffix(".") != host:
-            return None
-        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
-        return Request(port, self.host, path, server_name=host, headers=self.headers)
-
-
-class Client:
-    """Its methods raise ExchangeError and LocalError. They set no time limit."""
-
-    def __init__(self, address: str, contexts: Contexts) -> None:
+    def __init__(self, probe: Probe, contexts: ContextCache) -> None:
+        self.probe = probe
+        self.contexts = contexts
         self.has_connected = False
-        self._address = address
-        self._contexts = contexts
+        self.on_timeout = TIMED_OUT
+        """The outcome to report if the attempt times out now."""
 
-    async def connect(self, port: int) -> None:
+    async def check_tcp(self) -> Outcome:
         try:
-            _, writer = await self._open(Request(port, ""))
+            _, writer = await self._open(Request(self.probe.check.port, ""))
         except ERRORS as error:
-            raise ExchangeError(error, self._address, connected=False) from error
+            return ExchangeError(error, self.probe.address).outcome
         abort(writer.transport)
+        return Outcome(True, "connected")
 
     @asynccontextmanager
     async def get(self, request: Request) -> AsyncIterator[Response]:
-        """Gives the response once its head has been read."""
-        http, writer = h11.Connection(h11.CLIENT), None
+        """Yields the response once its head has been read. Raises ExchangeError."""
+        writer, has_head = None, False
         try:
-            encoded = encode_request(http, request.host, request.path, request.headers)
+            encoded = request.encode()
             reader, writer = await self._open(request)
             self.has_connected = True
             if not writer.is_closing():
                 writer.write(encoded)
-            response = Response(http, reader)
+            response = Response(reader)
             await response.read_head()
+            has_head = True
             yield response
         except ERRORS as error:
-            raise ExchangeError(error, self._address, connected=writer is not None) from error
+            raise ExchangeError(error, self.probe.address, writer is not None, has_head) from error
         finally:
             if writer is not None:
                 abort(writer.transport)
 
     async def _open(self, request: Request) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        address = str(ip_address(self._address))  # A name would be looked up, past the guard.
-        context = None
+        # Refuse a hostname: asyncio would resolve it to an address that `guard` has not checked.
+        address, context = str(ip_address(self.probe.address)), None
         if request.server_name is not None:
-            context = await self._contexts.get(request.ca_bundle)
+            # Shielded, because other attempts wait for the same context.
+            context = await asyncio.shield(self.contexts(request.ca_bundle))
             if context is None:
                 raise HttpError("invalid CA bundle")
         return await asyncio.open_connection(
@@ -98,3 +71,29 @@ class Client:
             server_hostname=request.server_name,
             limit=MAX_HEAD_BYTES,
         )
+
+
+def context_cache() -> ContextCache:
+    """Each context is built once, in a thread, because the system's roots are slow to load."""
+    return lru_cache(MAX_CONTEXTS)(
+        lambda bundle: asyncio.get_running_loop().run_in_executor(None, _build_context, bundle)
+    )
+
+
+def _build_context(bundle: str | None) -> ssl.SSLContext | None:
+    # Not create_default_context, whose strictness differs between versions of Python.
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    context.set_alpn_protocols(["http/1.1"])
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if bundle is None:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif not bundle:
+        context.load_default_certs()
+    else:
+        try:
+            # Comments in a bundle need not be ASCII, but `cadata` must be.
+            context.load_verify_locations(cadata=bundle.encode("ascii", "ignore").decode())
+        except (ssl.SSLError, ValueError):
+            return None
+    return context

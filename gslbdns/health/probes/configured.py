@@ -1,39 +1,33 @@
-"""The try of an HTTP or HTTPS probe that says which replies are good."""
+"""An attempt of an HTTP or HTTPS probe whose settings say which responses pass."""
 
-from collections.abc import Callable
-
-from gslbdns.health.probes.client import Client, Request
+from gslbdns.health.probes.client import ProbeClient
 from gslbdns.health.probes.failures import TIMED_OUT, ExchangeError, rejected
-from gslbdns.health.probes.http import Response
-from gslbdns.health.probes.tls import Contexts
+from gslbdns.health.probes.http import Request, Response
 from gslbdns.model.policy import Check
-from gslbdns.model.probe import Outcome, Probe
+from gslbdns.model.probe import Outcome
 
 
-async def try_configured(
-    probe: Probe, contexts: Contexts, set_so_far: Callable[[Outcome], None]
-) -> Outcome:
-    """A redirect from HTTP to HTTPS is followed once, and stands if HTTPS gives no reply."""
-    check, client = probe.check, Client(probe.address, contexts)
-    request = Request(check.port, probe.host, check.path, headers=check.headers)
+async def check_configured(client: ProbeClient) -> Outcome:
+    """Follows one redirect to HTTPS. If HTTPS gives no reply, the redirect itself is judged."""
+    check, host = client.probe.check, client.probe.host
+    request = Request(check.port, host, check.path, headers=check.headers)
     if check.protocol == "HTTPS":
         bundle = check.ca_bundle if check.verify else None
-        request = request._replace(server_name=probe.host, ca_bundle=bundle)
-    async with client.get(request) as response:
-        first = await _judge(response, check)
-    # The hop takes any certificate, so it would undo an HTTPS probe's verification.
-    follows = check.protocol == "HTTP" and check.follows_redirect
-    if not follows or (hop := request.redirected_by(response)) is None:
-        return first
-    set_so_far(first)
-    replied = False
+        request = request._replace(server_name=host, ca_bundle=bundle)
+    first = None
     try:
+        async with client.get(request) as response:
+            first = await _judge(response, check)
+        # The second request accepts any certificate, which would undo an HTTPS probe's `verify`.
+        follows = check.protocol == "HTTP" and check.follows_redirect
+        if not follows or (hop := request.redirected_by(response)) is None:
+            return first
+        client.on_timeout = first
         async with client.get(hop) as response:
-            replied = True
-            set_so_far(TIMED_OUT)
+            client.on_timeout = TIMED_OUT
             return await _judge(response, check, " after a redirect to HTTPS")
     except ExchangeError as error:
-        return error.outcome if replied or error.malformed else first
+        return error.outcome if first is None or error.replied else first
 
 
 async def _judge(response: Response, check: Check, where: str = "") -> Outcome:

@@ -1,4 +1,4 @@
-"""The outcome of a try that fails, and its cause."""
+"""Turns the error of a failed probe attempt into an outcome and its cause."""
 
 import errno
 import os
@@ -11,7 +11,7 @@ TIMED_OUT = Outcome(False, "timed out", cause="NoReply")
 CLOSED = Outcome(False, "connection closed", cause="NoReply")
 
 ERRORS = (HttpError, EOFError, OSError, ValueError, OverflowError)
-"""All that an exchange with a site may raise."""
+"""Every error that an exchange with a site may raise."""
 _LOCAL = {
     errno.EMFILE,
     errno.ENFILE,
@@ -21,27 +21,29 @@ _LOCAL = {
     errno.EADDRINUSE,
     errno.EADDRNOTAVAIL,
 }
-# Many clusters' pods have IPv4 alone, and must not vote every IPv6 address down.
+# Many clusters' pods have only IPv4, and must not vote every IPv6 address down.
 _NO_IPV6 = {errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL, errno.ENETUNREACH}
 
 
 class LocalError(Exception):
-    """This machine could not make the try, which says nothing of the site."""
+    """This machine could not make the attempt, which is no evidence about the site."""
 
 
 class ExchangeError(Exception):
     """A connection gave no response that could be judged."""
 
-    def __init__(self, error: Exception, address: str, *, connected: bool) -> None:
-        """Raises LocalError if `error` is this machine's."""
+    def __init__(
+        self, error: Exception, address: str, connected: bool = False, has_head: bool = False
+    ) -> None:
+        """Raises LocalError if this machine caused `error`."""
         super().__init__(error)
         self.outcome = _outcome_of(error, address)
         self.connected = connected
-        """The connection was made, and its TLS handshake too."""
-        self.malformed = connected and isinstance(error, HttpError)
-        """The server replied, but not in HTTP that can be read."""
-        self.closed = connected and isinstance(error, EOFError | ConnectionError)
-        """The server took the request, and closed or reset the connection."""
+        """The TCP handshake and any TLS handshake were completed."""
+        self.replied = has_head or (connected and isinstance(error, HttpError))
+        """The server sent a whole response head, or something that is not HTTP."""
+        self.dropped = connected and not has_head and isinstance(error, EOFError | ConnectionError)
+        """The server closed or reset the connection before the end of the response head."""
 
 
 def rejected(detail: str, status: int = 0) -> Outcome:

@@ -1,124 +1,128 @@
-"""One HTTP/1.1 exchange through h11, with a bound on every byte read: a tenant chooses the server.
+"""One HTTP/1.1 exchange through h11. A tenant chooses the server, so every read is bounded.
 
-h11 refuses a whole response for one flawed line that browsers pass over, and that must not take a
-site out. So it is given only the header fields that a probe uses, and each line in canonical form.
+h11 refuses a whole response for one flawed line that browsers accept, and that must not take a
+site out. So h11 is given only the header fields that a probe uses, and each line in canonical form.
+An h11 connection costs more CPU than the rest of a probe, so what it makes of a set of request
+headers or a status line is cached, and an attempt has a connection only if it reads the body.
 """
 
 import asyncio
 import re
-from collections.abc import Sequence
 from contextlib import suppress
-from urllib.parse import quote
+from functools import cache, lru_cache
+from typing import NamedTuple
+from urllib.parse import quote, urlsplit
 
 import h11
 
 from gslbdns import __version__
 
 MAX_HEAD_BYTES = 32 * 2**10
-"""For all that is not body: status lines, headers and chunk sizes."""
+"""Shared by everything but the body: status lines, headers and chunk sizes."""
 MAX_BODY_BYTES = 64 * 2**10
-URL_PUNCTUATION = "/?%:@!$&'()*+,;=[]"
 
-_TEXT = re.compile(rb"([^\0\r\v\f]*)")
+_URL_PUNCTUATION = "/?%:@!$&'()*+,;=[]"
+_REDIRECTS = (301, 302, 303, 307, 308)
+_DEFAULT_HEADERS = (
+    ("User-Agent", f"gslbdns/{__version__}"),
+    ("Accept", "*/*"),
+    ("Accept-Encoding", "identity"),
+    ("Connection", "close"),
+)
+_FIELD_VALUE = re.compile(rb"([^\0\r\n\v\f]*)")
 _USED_FIELDS = {
-    b"content-encoding": _TEXT,
-    b"content-type": _TEXT,
-    b"location": _TEXT,
+    b"content-encoding": _FIELD_VALUE,
+    b"content-type": _FIELD_VALUE,
+    b"location": _FIELD_VALUE,
     b"content-length": re.compile(rb"(\d{1,19})"),
     b"transfer-encoding": re.compile(rb".*(chunked)", re.IGNORECASE),
 }
-"""The part of each field's value that h11 is given. A field that does not match is left out."""
+"""The part of each response field's value that is kept. A field that does not match is dropped."""
 
 
 class HttpError(Exception):
-    """Its text is the outcome's detail."""
+    """The message becomes the outcome's `detail`."""
 
 
-def encode_request(
-    http: h11.Connection, host: str, path: str, given: Sequence[tuple[str, str]]
-) -> bytes:
-    """A header in `given` replaces the default of that name."""
-    defaults = (
-        ("User-Agent", f"gslbdns/{__version__}"),
-        ("Accept", "*/*"),
-        ("Accept-Encoding", "identity"),
-        ("Connection", "close"),
-    )
-    names = {name.lower() for name, _ in given}
-    headers = [("Host", host_header(host, given))]
-    headers += (pair for pair in defaults if pair[0].lower() not in names)
-    headers += (pair for pair in given if pair[0].lower() != "host")
-    fields = [(name.encode(), value.strip(" \t").encode()) for name, value in headers]
-    target = quote("/" + path.removeprefix("/"), safe=URL_PUNCTUATION)
-    try:
-        return http.send(h11.Request(method="GET", target=target, headers=fields))
-    except h11.LocalProtocolError:
-        raise HttpError("invalid request header") from None
+class Request(NamedTuple):
+    port: int
+    host: str
+    path: str = "/"
+    server_name: str | None = None
+    """For SNI. None means no TLS."""
+    ca_bundle: str | None = None
+    """None accepts any certificate."""
+    headers: tuple[tuple[str, str], ...] = ()
+    """Each replaces the default header of the same name."""
 
+    def encode(self) -> bytes:
+        target = quote("/" + self.path.removeprefix("/"), _URL_PUNCTUATION).encode()
+        host = self._host_header().strip(" \t").encode()
+        if not _FIELD_VALUE.fullmatch(host):
+            raise HttpError("invalid request header")
+        return b"GET %b HTTP/1.1\r\nHost: %b\r\n%b" % (target, host, _fields_but_host(self.headers))
 
-def host_header(host: str, given: Sequence[tuple[str, str]]) -> str:
-    """A request may have only one (RFC 9112 3.2), so of those given the first counts."""
-    return next((value for name, value in given if name.lower() == "host"), host)
+    def redirected_by(self, response: "Response") -> "Request | None":
+        """The next request, if `response` redirects to HTTPS on the same host."""
+        if response.status not in _REDIRECTS:
+            return None
+        try:
+            url = urlsplit(quote(response.headers.get(b"location", b""), _URL_PUNCTUATION + "#"))
+            port, host = url.port or 443, urlsplit(f"//{self._host_header()}").hostname
+        except ValueError:
+            return None
+        if url.scheme != "https" or not host or (url.hostname or "").removesuffix(".") != host:
+            return None
+        path = (url.path or "/") + (f"?{url.query}" if url.query else "")
+        return Request(port, self.host, path, server_name=host, headers=self.headers)
+
+    def _host_header(self) -> str:
+        """A request has one Host (RFC 9112, 3.2), so only the first in `headers` is sent."""
+        return next((value for name, value in self.headers if name.lower() == "host"), self.host)
 
 
 class Response:
-    """Its methods raise HttpError, or EOFError if the server closes the connection too soon."""
+    """The methods raise HttpError, or EOFError if the server closes the connection too soon."""
 
-    def __init__(self, http: h11.Connection, reader: asyncio.StreamReader) -> None:
+    def __init__(self, reader: asyncio.StreamReader) -> None:
         self.status = 0
         self.headers: dict[bytes, bytes] = {}
-        """Those in `_USED_FIELDS`, by lower-case name."""
-        self._http = http
+        """Only `_USED_FIELDS`, by lower-case name. Of a repeated field, the last value."""
         self._reader = reader
         self._head_left = MAX_HEAD_BYTES
         self._chunk_left = 0
 
     async def read_head(self) -> None:
-        """Skips interim responses."""
-        while self.status < 200:
+        """Skips interim (1xx) responses. 101 is final, since no HTTP follows it."""
+        while self.status < 200 and self.status != 101:
             status_line = b" ".join((await self._line()).split()[:2])
             if not status_line.startswith((b"HTTP/1.0 ", b"HTTP/1.1 ")):
                 raise HttpError("not an HTTP response")
-            self._http.receive_data(b"%b\r\n%b\r\n" % (status_line, await self._used_fields()))
-            if status_line.endswith(b" 101"):  # Final, but h11 takes it only after an Upgrade.
-                self.status = 101
-                return
-            response = self._next_event("not an HTTP response")
-            assert isinstance(response, h11.InformationalResponse | h11.Response)
-            self.status, self.headers = response.status_code, dict(response.headers)
+            fields = {}
+            while line := await self._line():
+                name, _, value = line.partition(b":")
+                fields[name.lower()] = value
+            self.status, self.headers = _parse_status(status_line), {}
+            for name, pattern in _USED_FIELDS.items():
+                if name in fields and (usable := pattern.fullmatch(fields[name].strip())):
+                    self.headers[name] = usable[1]
 
     async def read_body(self, until: bytes = b"") -> bytes:
         """The start of the body. Reading stops once `until` is seen, so the body need not end."""
-        body = bytearray()
+        http, body = h11.Connection(h11.CLIENT), bytearray()
+        fields = b"".join([b"%b: %b\r\n" % field for field in self.headers.items()])
+        http.receive_data(b"HTTP/1.1 %d\r\n%b\r\n" % (self.status, fields))
         while self.status >= 200 and (room := MAX_BODY_BYTES - len(body)):
-            event = self._next_event("malformed chunk")
+            event = _next_event(http, "malformed chunk")
             if isinstance(event, h11.Data):
                 body += event.data
                 if until and until in body[-len(event.data) - len(until) :]:
                     break
             elif event is h11.NEED_DATA and (data := await self._body_bytes(room)):
-                self._http.receive_data(data)
-            else:
+                http.receive_data(data)
+            elif not isinstance(event, h11.Response):
                 break
         return bytes(body)
-
-    def _next_event(self, problem: str) -> object:
-        try:
-            return self._http.next_event()
-        except h11.RemoteProtocolError:
-            raise HttpError(problem) from None
-
-    async def _used_fields(self) -> bytes:
-        """Of a field that is repeated, the last counts."""
-        fields = {}
-        while line := await self._line():
-            name, _, value = line.partition(b":")
-            fields[name.lower()] = value.strip()
-        return b"".join(
-            b"%b: %b\r\n" % (name, usable[1])
-            for name, pattern in _USED_FIELDS.items()
-            if name in fields and (usable := pattern.fullmatch(fields[name]))
-        )
 
     async def _body_bytes(self, room: int) -> bytes:
         """At most `room` bytes of content, or a line between chunks. Empty at the body's end."""
@@ -127,7 +131,7 @@ class Response:
         if data := await self._reader.read(min(self._chunk_left, room)):
             self._chunk_left -= len(data)
             return data
-        # Some servers end these lines with a bare LF, or put blanks before an extension.
+        # Some servers end a chunk-size line with a bare LF, or put blanks before an extension.
         size = (await self._line()).partition(b";")[0].rstrip()
         with suppress(ValueError):
             self._chunk_left = int(size, 16)
@@ -144,3 +148,36 @@ class Response:
         if self._head_left < 0:
             raise HttpError("response headers too large")
         return line.rstrip(b"\r\n")
+
+
+@lru_cache(maxsize=1024)
+def _fields_but_host(given: tuple[tuple[str, str], ...]) -> bytes:
+    """What follows the Host line in a request. Probes of any host and path share it."""
+    names = {name.lower() for name, _ in given}
+    headers = [("Host", ""), *(pair for pair in _DEFAULT_HEADERS if pair[0].lower() not in names)]
+    headers += (pair for pair in given if pair[0].lower() != "host")
+    fields = [(name.encode(), value.strip(" \t").encode()) for name, value in headers]
+    try:
+        request = h11.Request(method="GET", target="/", headers=fields)
+        return h11.Connection(h11.CLIENT).send(request).split(b"\r\n", 2)[2]
+    except h11.LocalProtocolError:
+        raise HttpError("invalid request header") from None
+
+
+@cache
+def _parse_status(line: bytes) -> int:
+    """`line` has no reason phrase, and errors are not cached, so the cache holds 1,800 at most."""
+    http = h11.Connection(h11.CLIENT)
+    # h11 accepts a 1xx only after a request, and a 101 only after one with Upgrade.
+    http.send(h11.Request(method="GET", target="/", headers=[("Host", ""), ("Upgrade", "any")]))
+    http.receive_data(line + b"\r\n\r\n")
+    response = _next_event(http, "not an HTTP response")
+    assert isinstance(response, h11.InformationalResponse | h11.Response)
+    return response.status_code
+
+
+def _next_event(http: h11.Connection, problem: str) -> object:
+    try:
+        return http.next_event()
+    except h11.RemoteProtocolError:
+        raise HttpError(problem) from None

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_LOOKUPS = 256
-"""At once. Names that gave nothing last time have as many again, and hold up only each other."""
-_SETTINGS_SECONDS = 10.0
+"""Concurrent lookups. Failing names have a second pool of this size, so they delay no others."""
+_RELOAD_SECONDS = 10.0
 _PAUSE_SECONDS = 0.001
 
 
@@ -33,19 +33,19 @@ class Lookups:
         self._changed = asyncio.Event()
         self._resolver: Resolver | None = None
         self._resolver_until = 0.0
-        self._turn = asyncio.Lock()
+        self._pacing = asyncio.Lock()
         self._slots = {failing: asyncio.Semaphore(MAX_LOOKUPS) for failing in (False, True)}
 
     @property
     def settled(self) -> bool:
-        """Each wanted name has been tried once."""
+        """Each wanted name has been looked up at least once."""
         return not self._untried
 
     def want(self, hostnames: Iterable[str]) -> None:
-        """Follow exactly these names.
+        """Watch exactly these names.
 
-        Nothing is known of a name until it is reported. One that is reported with no addresses
-        has been denied for DENIAL_SECONDS; one whose lookups only fail is never reported.
+        A name is reported with no addresses once it has been denied for DENIAL_SECONDS. A name
+        whose lookups only fail is never reported.
         """
         names = set(hostnames)
         if names != self._wanted.keys():
@@ -59,14 +59,14 @@ class Lookups:
 
     async def run(self) -> None:
         await run_one_for_each(
-            lambda: self._wanted.items(), lambda item: self._follow(*item), self._changed
+            lambda: self._wanted.items(), lambda item: self._watch(*item), self._changed
         )
 
-    async def _follow(self, name: str, addresses: Addresses) -> None:
+    async def _watch(self, name: str, addresses: Addresses) -> None:
         failing = False
         while True:
             async with self._slots[failing]:
-                replies = await (await self._wait_turn()).ask(name)
+                replies = await (await self._paced_resolver()).ask(name)
             if self._wanted.get(name) is not addresses:
                 return
             was_failing, failing = failing, not any(reply.addresses for reply in replies)
@@ -79,11 +79,11 @@ class Lookups:
                 self._report(name, addresses.current)
             await asyncio.sleep(wait * random.uniform(0.9, 1))
 
-    async def _wait_turn(self) -> "Resolver":
-        """Lookups begin one at a time, so that a batch does not stall the loop."""
-        async with self._turn:
+    async def _paced_resolver(self) -> "Resolver":
+        """Lookups start one at a time, so that a batch does not stall the event loop."""
+        async with self._pacing:
             if self._resolver is None or time.monotonic() > self._resolver_until:
-                self._resolver_until = time.monotonic() + _SETTINGS_SECONDS
+                self._resolver_until = time.monotonic() + _RELOAD_SECONDS
                 self._resolver = await asyncio.to_thread(_open_resolver, self._servers)
             await asyncio.sleep(_PAUSE_SECONDS)
             return self._resolver

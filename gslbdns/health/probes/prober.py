@@ -1,4 +1,4 @@
-"""Runs probes on time, a few at a turn, and reports each outcome."""
+"""Runs each probe's attempts on schedule, in small batches, and reports their outcomes."""
 
 import asyncio
 import logging
@@ -9,28 +9,29 @@ from dataclasses import dataclass
 from functools import partial
 
 from gslbdns.aio.tasks import cancel_and_wait
-from gslbdns.health.probes.attempt import Attempt
+from gslbdns.health.probes.client import ProbeClient, context_cache
+from gslbdns.health.probes.configured import check_configured
 from gslbdns.health.probes.failures import LocalError
 from gslbdns.health.probes.schedule import Job, Schedule
-from gslbdns.health.probes.tls import Contexts
+from gslbdns.health.probes.unconfigured import check_unconfigured
 from gslbdns.model.fault import Fault
 from gslbdns.model.probe import Outcome, Probe
 
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 0.005
-_STARTS_PER_TURN = 16
+_STARTS_PER_BATCH = 16
 _TLS_COST = 4
-"""A handshake counts as this many starts."""
-_WATCH_SECONDS = 0.025
-"""The longest sleep while tries are running."""
+"""A TLS handshake counts as this many starts."""
+_TIMEOUT_CHECK_SECONDS = 0.025
+"""The longest sleep while attempts are running."""
 _STALL_SECONDS = 0.05
 _FAULT_SECONDS = 60.0
 
 
 @dataclass(slots=True)
-class _Try:
-    attempt: Attempt
+class _Attempt:
+    client: ProbeClient
     task: asyncio.Task[Outcome]
     seconds_left: float
 
@@ -39,8 +40,8 @@ class Prober:
     def __init__(self, report: Callable[[Probe, Outcome], None], concurrency: int) -> None:
         self._report = report
         self._schedule = Schedule(concurrency)
-        self._contexts = Contexts()
-        self._tries: dict[Job, _Try] = {}
+        self._contexts = context_cache()
+        self._attempts: dict[Job, _Attempt] = {}
         self._wake = asyncio.Event()
         self._local_error = ""
         self._local_error_until = -math.inf
@@ -52,8 +53,8 @@ class Prober:
     def stop(self, probe: Probe) -> None:
         """No outcome of the probe is reported after this."""
         job = self._schedule.remove(probe)
-        if job in self._tries:
-            self._tries[job].task.cancel()
+        if job in self._attempts:
+            self._attempts[job].task.cancel()
         self._wake.set()
 
     def configure(self, concurrency: int) -> None:
@@ -70,28 +71,30 @@ class Prober:
     async def run(self) -> None:
         try:
             while True:
-                self._begin_due()
+                self._start_due()
                 began = time.monotonic()
-                await self._rest()
-                # While our own loop is stalled, an answer may be waiting unread.
-                self._charge(min(time.monotonic() - began, _STALL_SECONDS))
+                await self._sleep()
+                # A stall of this event loop is not the site's delay: its reply may be unread.
+                self._count_down(min(time.monotonic() - began, _STALL_SECONDS))
         finally:
-            await cancel_and_wait([running.task for running in self._tries.values()])
+            await cancel_and_wait([attempt.task for attempt in self._attempts.values()])
 
-    def _begin_due(self) -> None:
-        budget, now = _STARTS_PER_TURN, time.monotonic()
+    def _start_due(self) -> None:
+        budget, now = _STARTS_PER_BATCH, time.monotonic()
         while budget > 0 and (job := self._schedule.take(now)):
-            attempt = Attempt(job.probe, self._contexts)
-            task = asyncio.create_task(attempt.run())
+            client = ProbeClient(job.probe, self._contexts)
+            check = check_unconfigured if job.probe.unconfigured else check_configured
+            is_tcp = job.probe.check.protocol == "TCP"
+            task = asyncio.create_task(client.check_tcp() if is_tcp else check(client))
             task.add_done_callback(partial(self._finish, job))
-            self._tries[job] = _Try(attempt, task, job.probe.check.timeout)
+            self._attempts[job] = _Attempt(client, task, job.probe.check.timeout)
             budget -= _TLS_COST if job.probe.check.protocol == "HTTPS" else 1
 
-    async def _rest(self) -> None:
+    async def _sleep(self) -> None:
         await asyncio.sleep(_PAUSE_SECONDS)
         wait = self._schedule.next_due() - time.monotonic()
-        if self._tries:
-            wait = min(wait, _WATCH_SECONDS - _PAUSE_SECONDS)
+        if self._attempts:
+            wait = min(wait, _TIMEOUT_CHECK_SECONDS - _PAUSE_SECONDS)
         if wait <= 0:
             return
         self._wake.clear()
@@ -103,18 +106,18 @@ class Prober:
             if timer:
                 timer.cancel()
 
-    def _charge(self, seconds: float) -> None:
-        for running in self._tries.values():
-            running.seconds_left -= seconds
-            if running.seconds_left <= 0:
-                running.task.cancel()
+    def _count_down(self, seconds: float) -> None:
+        for attempt in self._attempts.values():
+            attempt.seconds_left -= seconds
+            if attempt.seconds_left <= 0:
+                attempt.task.cancel()
 
     def _finish(self, job: Job, task: asyncio.Task[Outcome]) -> None:
-        ended = self._tries.pop(job)
-        hung = ended.seconds_left <= 0 and task.cancelled()
-        self._schedule.finish(job, hung=hung)
+        ended = self._attempts.pop(job)
+        timed_out = ended.seconds_left <= 0 and task.cancelled()
+        self._schedule.finish(job, timed_out=timed_out)
         self._wake.set()
-        outcome = ended.attempt.so_far if hung else self._outcome_of(task)
+        outcome = ended.client.on_timeout if timed_out else self._outcome_of(task)
         if outcome is not None and not job.stopped:
             self._report(job.probe, outcome)
 

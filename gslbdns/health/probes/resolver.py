@@ -1,4 +1,4 @@
-"""Asks for one name's addresses. Importing this module imports dnspython."""
+"""Resolves one hostname's A and AAAA records. Importing this module imports dnspython."""
 
 import asyncio
 import socket
@@ -13,7 +13,7 @@ import dns.nameserver
 import dns.resolver
 
 from gslbdns.config.section import Endpoint
-from gslbdns.health.probes.addresses import Reply
+from gslbdns.health.probes.addresses import FamilyAddresses
 
 HOSTS = Path("/etc/hosts")
 RESOLV_CONF = Path("/etc/resolv.conf")
@@ -22,39 +22,40 @@ LOOKUP_SECONDS = 3.0
 
 
 class Resolver:
-    """The given servers or, with none, the system's settings. Blocks while it is made."""
+    """Uses the given servers or, with none, the system's settings. The constructor blocks."""
 
     def __init__(self, servers: Sequence[Endpoint]) -> None:
         self._hosts = {} if servers else _read_hosts()
         self._dns = dns.asyncresolver.Resolver(configure=False)
         if servers:
-            self._dns.nameservers = [found for server in servers for found in _locate(server)]
+            self._dns.nameservers = [
+                found for server in servers for found in _nameservers_at(server)
+            ]
         else:
             with suppress(dns.exception.DNSException, ValueError):  # Then every query fails.
                 self._dns.read_resolv_conf(str(RESOLV_CONF))
         self._dns.timeout, self._dns.lifetime = SERVER_SECONDS, LOOKUP_SECONDS
         self._dns.use_edns(0, payload=1232)
 
-    async def ask(self, name: str) -> Sequence[Reply]:
-        """The replies for IPv4 and for IPv6."""
+    async def ask(self, name: str) -> Sequence[FamilyAddresses]:
+        """The IPv4 result, then the IPv6 one."""
         if listed := self._hosts.get(name.lower().removesuffix(".")):
-            return [
-                Reply(frozenset(a for a in listed if (":" in a) == six)) for six in (False, True)
-            ]
+            ipv6 = frozenset(address for address in listed if ":" in address)
+            return FamilyAddresses(frozenset(listed) - ipv6), FamilyAddresses(ipv6)
         return await asyncio.gather(self._query(name, "A"), self._query(name, "AAAA"))
 
-    async def _query(self, name: str, kind: str) -> Reply:
+    async def _query(self, name: str, rdtype: str) -> FamilyAddresses:
         try:
-            answer = await self._dns.resolve(name, kind, search=False, raise_on_no_answer=False)
+            answer = await self._dns.resolve(name, rdtype, search=False, raise_on_no_answer=False)
         except dns.resolver.NXDOMAIN:
-            return Reply(frozenset())
+            return FamilyAddresses(frozenset())
         except (dns.exception.DNSException, OSError, ValueError):
-            return Reply(None)
+            return FamilyAddresses(None)
         addresses = frozenset(str(ip_address(record.address)) for record in answer)
-        return Reply(addresses, answer.chaining_result.minimum_ttl)
+        return FamilyAddresses(addresses, answer.chaining_result.minimum_ttl)
 
 
-def _locate(server: Endpoint) -> list[dns.nameserver.Nameserver]:
+def _nameservers_at(server: Endpoint) -> list[dns.nameserver.Nameserver]:
     try:
         found = socket.getaddrinfo(*server, type=socket.SOCK_DGRAM)
     except (OSError, UnicodeError):

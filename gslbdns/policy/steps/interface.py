@@ -1,4 +1,4 @@
-"""What a steering step is given, and what it gives back."""
+"""The interface of a steering step."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -31,19 +31,19 @@ NextStep = Callable[[Candidates], Selection]
 """The rest of the chain. It must be given at least one site."""
 
 Contradiction = tuple[str, str, str]
-"""A field that is right alone and wrong beside others: its name, the problem, the remedy."""
+"""A field that is valid alone but conflicts with another: its name, the problem, the remedy."""
 
 S = TypeVar("S", bound=Value)
 
 
 class Step(ABC, Generic[S]):
     spec: type[S]
-    """The fields that the step adds to a Gslb's `strategy`, each with an empty default. They are
-    refused beside a `type` that does not run the step, and its `cel_rules` do not apply there."""
+    """The fields that the step adds to a Gslb's `strategy`, each with an empty default. With a
+    `type` that does not run the step, they are refused and its `cel_rules` do not apply."""
     ignored_elsewhere: Collection[str] = ()
-    """The fields that are ignored beside such a `type`, and not refused."""
+    """The fields that such a `type` ignores instead of refusing."""
     implied_by: Collection[str] = ()
-    """The fields that show the step to be meant, where a Gslb's `type` cannot be read."""
+    """The fields that select this step when a Gslb's `type` is invalid."""
     reasons: Mapping[Role, str] = {}
     """For each role that `choose` gives, the end of "eu is out: it is healthy, but ..."."""
 
@@ -53,13 +53,13 @@ class Step(ABC, Generic[S]):
 
     @abstractmethod
     def configure(self, policy: Policy, spec: S) -> Policy:
-        """`policy` with this step's settings, so written that equal ones compare equal."""
+        """`policy` with this step's settings, normalised so that equal settings compare equal."""
 
     @abstractmethod
     def choose(
         self, policy: Policy, held: Collection[Tier], next_step: NextStep, sites: Candidates
     ) -> Selection:
-        """There is at least one site. The result is cached, so it rests on the arguments alone."""
+        """`sites` is never empty. The result is cached, so it must depend only on the arguments."""
 
     @abstractmethod
     def describe(self, policy: Policy) -> str:

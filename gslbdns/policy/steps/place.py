@@ -1,4 +1,4 @@
-"""Clients get a site by where they are. `dns.steering` finds the route for each query."""
+"""Chooses a site by the client's location. `dns.steering` finds the route for each query."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -87,7 +87,7 @@ class PlaceStep(Step[PlaceSpec]):
     def choose(
         self, policy: Policy, held: Collection[Tier], next_step: NextStep, sites: Candidates
     ) -> Selection:
-        """A place with no site left has no route, so its clients fall to the next that matches."""
+        """A region with no usable site has no route, so its clients take the next that matches."""
         alone = {name: next_step({name: site}).pools for name, site in sites.items()}
         routes = []
         for region in policy.regions:
@@ -107,7 +107,7 @@ class PlaceStep(Step[PlaceSpec]):
         return set(dict(policy.locations)).union(*(region.sites for region in policy.regions))
 
     def needs_database(self, policy: Policy) -> bool:
-        """Only regions made of networks alone work without a GeoIP database."""
+        """Only a policy whose regions are all networks works without a GeoIP database."""
         by_place = any(region.countries or region.continents for region in policy.regions)
         return by_place or bool(policy.locations) or not policy.regions
 

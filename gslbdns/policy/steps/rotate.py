@@ -1,4 +1,4 @@
-"""The end of every chain: the sites that are left go out together, in rotating order."""
+"""The last step of every chain: the remaining sites are answered together, in rotating order."""
 
 from gslbdns.model.answer import Pool
 from gslbdns.policy.steps.interface import Candidates, Selection

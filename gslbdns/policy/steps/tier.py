@@ -76,7 +76,7 @@ class TierSpec(Value, frozen=True):
 
 class TierStep(Step[TierSpec]):
     spec = TierSpec
-    ignored_elsewhere = ("primary_geo_tag",)  # k8gb accepts it beside any type
+    ignored_elsewhere = ("primary_geo_tag",)  # k8gb accepts it with any type.
     implied_by = ("primary_geo_tag", "tiers")
     reasons: Mapping[Role, str] = {
         "Standby": "an earlier tier serves",
@@ -85,15 +85,9 @@ class TierStep(Step[TierSpec]):
     }
 
     def contradictions(self, spec: TierSpec, *, runs: bool) -> Iterator[Contradiction]:
-        if not spec.tiers:
-            if runs and not spec.primary_geo_tag:
-                yield (
-                    "primaryGeoTag",
-                    "failover has no primary",
-                    "name one site here, or give tiers",
-                )
-            return
-        if spec.primary_geo_tag:
+        if runs and not (spec.tiers or spec.primary_geo_tag):
+            yield "primaryGeoTag", "failover has no primary", "name one site here, or give tiers"
+        if spec.tiers and spec.primary_geo_tag:
             yield "primaryGeoTag", "tiers are given too", "keep one of the two"
         listed = Counter(site for tier in spec.tiers for site in dict.fromkeys(tier))
         for site, times in listed.items():
@@ -118,7 +112,7 @@ class TierStep(Step[TierSpec]):
                 ranked.append((too_few, is_held, index, members))
                 if not (too_few or is_held):
                     break
-        # A hold, and then the minimum, yield when no better tier is left.
+        # If every tier is held or too small, ignore holds first, and then the minimum.
         _, _, best, chosen = min(ranked)
         passed_over: dict[str, Role] = dict.fromkeys(sites, "Standby")
         for too_few, _, index, members in ranked:

@@ -77,13 +77,13 @@ class PlainSite(Site):
 
 @asynccontextmanager
 async def probing(*probes, concurrency=512):
-    heard = []
-    prober = Prober(lambda *result: heard.append(result), concurrency)
+    outcomes = []
+    prober = Prober(lambda *result: outcomes.append(result), concurrency)
     for probe in probes:
         prober.start(probe)
     task = asyncio.create_task(prober.run())
     try:
-        yield prober, heard
+        yield prober, outcomes
     finally:
         task.cancel()
         with suppress(asyncio.CancelledError):
@@ -98,8 +98,8 @@ def reply(status, body="", **headers):
 
 
 async def try_once(probe):
-    async with probing(probe) as (_, heard):
-        [(_, outcome)] = await async_wait_for(lambda: heard, interval=0.005)
+    async with probing(probe) as (_, outcomes):
+        [(_, outcome)] = await async_wait_for(lambda: outcomes, interval=0.005)
     assert outcome.passed == (outcome.cause == "")
     return outcome
 

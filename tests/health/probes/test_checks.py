@@ -79,8 +79,20 @@ async def test_the_request_names_the_host_and_users_text_stays_text(monkeypatch)
         for header in (("A", "b\r\nC: d"), ("A: b\r\nC", "d")):
             probe = site.probe(headers=(header,))
             assert await outcome_of(probe) == (False, "invalid request header")
+        for probe in (site.probe(host="a\r\nC: d"), site.probe(headers=(("Host", "a\nC: d"),))):
+            assert await outcome_of(probe) == (False, "invalid request header")
         assert not (await outcome_of(replace(site.probe(), address="localhost")))[0]
         assert len(site.requests) == 1
+
+
+async def test_probes_with_equal_headers_each_send_their_own_host_and_path():
+    async with Site(OK) as site:
+        for name in "ab":
+            assert await outcome_of(site.probe(host=f"{name}.test", path=f"/{name}")) == PASSED
+    assert [request.split(b"\r\n")[:2] for request in site.requests] == [
+        [b"GET /a HTTP/1.1", b"Host: a.test"],
+        [b"GET /b HTTP/1.1", b"Host: b.test"],
+    ]
 
 
 @on_both_loops

@@ -9,7 +9,7 @@ from dnslib import QTYPE, RCODE, RR, DNSRecord
 
 from gslbdns.config.section import Endpoint
 from gslbdns.health.probes import addresses, resolver
-from gslbdns.health.probes.addresses import Addresses, Reply
+from gslbdns.health.probes.addresses import Addresses, FamilyAddresses
 from gslbdns.health.probes.lookups import Lookups
 from tests.fleet.loops import on_both_loops
 from tests.lab.ports import free_port
@@ -133,8 +133,8 @@ def test_dnspython_is_not_imported_without_a_name():
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
 
 
-FOUR, SIX = Reply(frozenset(["127.0.0.2"])), Reply(frozenset(["::1"]))
-NONE, FAILED = Reply(frozenset()), Reply(None)
+FOUR, SIX = FamilyAddresses(frozenset(["127.0.0.2"])), FamilyAddresses(frozenset(["::1"]))
+NONE, FAILED = FamilyAddresses(frozenset()), FamilyAddresses(None)
 
 
 @pytest.mark.parametrize(("ttl", "wait"), [(0, 1), (7, 7), (86400, 30)])

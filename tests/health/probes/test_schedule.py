@@ -13,11 +13,11 @@ def probe(serial, **options):
 
 
 def simulate(schedule, seconds, hangs=lambda probe: False):
-    """When each probe was tried, in virtual time. A try that hangs takes 2 s."""
+    """When each probe was tried, in virtual time. An attempt that hangs takes 2 s."""
     starts, endings = defaultdict(list), defaultdict(list)
     for tick in range(seconds * 100):
         for job in endings.pop(tick, ()):
-            schedule.finish(job, hung=hangs(job.probe))
+            schedule.finish(job, timed_out=hangs(job.probe))
         while job := schedule.take(tick / 100):
             starts[job.probe.serial].append(tick / 100)
             endings[tick + (200 if hangs(job.probe) else 1)].append(job)
@@ -47,7 +47,7 @@ def test_live_addresses_keep_their_interval_among_thousands_that_hang():
     assert len(starts) == 5000 and min(map(len, starts.values())) >= 2
 
 
-def test_an_urgent_first_try_goes_ahead_but_waits_for_its_delay():
+def test_an_urgent_first_attempt_goes_ahead_but_waits_for_its_delay():
     schedule = batch(2000)
     schedule.add(probe(-1, urgent=True), 0)
     schedule.add(probe(-2, urgent=True, delay=0.5), 0)
@@ -65,5 +65,5 @@ def test_a_probe_is_added_once_and_leaves_nothing_behind():
     job = schedule.take(10)
     assert job.probe == probe(0) and schedule.take(10) is None
     schedule.remove(job.probe)
-    schedule.finish(job, hung=False)
+    schedule.finish(job, timed_out=False)
     assert schedule.next_due() == math.inf

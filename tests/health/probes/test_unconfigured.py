@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.health.probes import unconfigured
-from gslbdns.health.probes.control import UNROUTED_NAME
+from gslbdns.health.probes.unconfigured import UNROUTED_NAME
 from tests.fleet.loops import on_both_loops
 from tests.health.probes.sites import HOST, OK, PlainSite, Site, reply, try_once
 from tests.lab.waiting import async_wait_for
@@ -108,7 +108,7 @@ async def test_a_control_that_hangs_shows_nothing():
 
 
 @pytest.mark.parametrize(("status", "cause"), [(404, ""), (500, "Rejected")])
-async def test_a_front_door_that_routes_every_name_needs_no_control(status, cause):
+async def test_an_ingress_that_routes_every_name_needs_no_control(status, cause):
     async with Site(reply(status)) as site:
         assert await cause_at(site, routes_every_name=True) == cause
     assert len(site.requests) == 1
