@@ -1,1 +1,1 @@
-"""The command line."""
+"""The command line. Each command is a module or a package here, and `main` lists them."""

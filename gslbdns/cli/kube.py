@@ -1,4 +1,4 @@
-"""The options with which a command finds a cluster. They are spelt as kubectl's are."""
+"""The options that select a cluster and a namespace, spelt as in kubectl."""
 
 import contextlib
 from collections.abc import AsyncIterator, Callable
@@ -29,7 +29,6 @@ all_namespaces_option = click.option(
 
 
 def kube_options(command: Command) -> Command:
-    """Give the command the arguments `kubeconfig`, `context` and `namespace`, each maybe None."""
     return kubeconfig_option(context_option(namespace_option(command)))
 
 
@@ -37,8 +36,7 @@ def kube_options(command: Command) -> Command:
 async def open_store(
     kubeconfig: str | None, context: str | None = None
 ) -> AsyncIterator["KubernetesStore"]:
-    """The cluster's store. Its `namespace` is the one to use where the user gave none."""
-    # Imported late, so that `--help` stays quick.
+    # Imported here because aiohttp is slow to load, and `--help` needs only the options.
     from gslbdns.config.schema import KubernetesConfig
     from gslbdns.kube.api.store import KubernetesStore
 

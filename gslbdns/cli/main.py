@@ -1,9 +1,8 @@
-"""Finds the commands, and keeps tracebacks away from users."""
+"""The entry point: lists the commands, runs one, and prints errors without a traceback."""
 
 import importlib
 import io
 import os
-import pkgutil
 import sys
 from difflib import get_close_matches
 from pathlib import Path
@@ -12,41 +11,66 @@ from typing import Any
 import click
 
 from gslbdns import __version__
-from gslbdns.cli import commands
 from gslbdns.cli.output import say
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import FaultError
 from gslbdns.model.text import printable
 
-_NAMES = {"__main__.py": "gslbdns", "kubectl-gslb": "kubectl gslb"}
-_GLOBAL = ("--kubeconfig", "--context", "--namespace", "-n", "--server")
-_NO_FILES = ":4"
-"""Cobra's directive that ends a list of completions. `:0` would have the shell offer files."""
+SUMMARIES = {
+    "check": "Validate config files and manifests.",
+    "compare": "List where two nameservers' answers differ.",
+    "completion": "Print a script that completes commands in a shell.",
+    "corefile": "Print a Corefile with the blocks for multi-cluster services added.",
+    "delegation": "Print, verify or apply the parent zone's NS and glue records.",
+    "demo": "Run three clusters on this machine, and break them.",
+    "drain": "Take a site out of the answers of every nameserver.",
+    "explain": "Say what a name answers, and why.",
+    "failback": "Let traffic return to a tier that is held out after a failure.",
+    "fleet": "Manage the credentials of a fleet.",
+    "get": "List hosts, drains, holds, imports, peers or the replicas' info.",
+    "migrate": "Turn k8gb's Helm values into gslbdns's, or protect its CRDs.",
+    "serve": "Run the nameserver until SIGTERM.",
+    "simulate": "Show what every host would answer in an outage, or after a change.",
+    "supportbundle": "Save a replica's config, objects, decisions, metrics and logs, less secrets.",
+    "top": "Show the CPU and memory in use, across clusters.",
+    "undrain": "Lift a site's drain, whichever cluster made it.",
+}
+"""The first line of each command's help, so that listing the commands imports none of them."""
+_MODULES = {
+    "demo": "demo.command",
+    "drain": "drain.drain",
+    "failback": "drain.failback",
+    "simulate": "commands.simulate",
+    "top": "top.command",
+    "undrain": "drain.undrain",
+}
+"""The module that defines `command`, where that is not `gslbdns.cli.NAME`."""
+_PROGRAM_NAMES = {"__main__.py": "gslbdns", "kubectl-gslb": "kubectl gslb"}
+_GLOBAL_OPTIONS = ("--kubeconfig", "--context", "--namespace", "-n", "--server")
 
 
-class Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+def load_command(name: str) -> click.Command:
+    module = importlib.import_module(f"gslbdns.cli.{_MODULES.get(name, name)}")
+    command: click.Command = module.command
+    return command
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
+
+class _LazyGroup(click.Group):
+    """Holds a placeholder for each command, and imports the real one once it is chosen."""
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
     ) -> tuple[str | None, click.Command | None, list[str]]:
-        names = self.list_commands(ctx)
-        near = args[0] not in names and get_close_matches(args[0], names, n=1)
-        if near and not ctx.resilient_parsing:
+        if args[0] in SUMMARIES:
+            return args[0], load_command(args[0]), args[1:]
+        if not ctx.resilient_parsing and (near := get_close_matches(args[0], SUMMARIES, n=1)):
             ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
         return super().resolve_command(ctx, args)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """As for kubectl, the options that pick a cluster may stand before the command."""
+        """As in kubectl, the options that select a cluster may precede the command."""
         at = 0
-        while at < len(args) and args[at].partition("=")[0] in _GLOBAL:
+        while at < len(args) and args[at].partition("=")[0] in _GLOBAL_OPTIONS:
             at += 1 if "=" in args[at] else 2
         early, rest = args[:at], args[at:]
         end = rest.index("--") if "--" in rest else len(rest)
@@ -56,14 +80,16 @@ class Commands(click.Group):
         try:
             return super().invoke(ctx)
         except click.ClickException as error:
-            # Click quotes some arguments as they came.
+            # Click echoes some arguments unescaped, control characters included.
             lines = (printable(line.expandtabs()) for line in error.message.split("\n"))
             vars(error)["message"] = "\n".join(lines)
             raise
 
 
 @click.group(
-    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    cls=_LazyGroup,
+    commands=[click.Command(name, help=summary) for name, summary in SUMMARIES.items()],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(__version__, prog_name="gslbdns", message="%(prog)s %(version)s")
 def cli() -> None:
@@ -75,9 +101,11 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if sys.argv[1:2] == ["__complete"]:
-            _complete_for_kubectl(sys.argv[2:] or [""])
+            from gslbdns.cli.completion import complete_for_kubectl
+
+            complete_for_kubectl(cli, sys.argv[2:] or [""])
         else:
-            cli(prog_name=_NAMES.get(Path(sys.argv[0]).name))
+            cli(prog_name=_PROGRAM_NAMES.get(Path(sys.argv[0]).name))
     except Exception as error:
         if os.environ.get("GSLBDNS_TRACEBACK"):
             raise
@@ -88,18 +116,8 @@ def main() -> None:
         _flush()
 
 
-def _complete_for_kubectl(words: list[str]) -> None:
-    from click.shell_completion import ShellComplete
-
-    items = ShellComplete(cli, {}, "kubectl gslb", "").get_completions(words[:-1], words[-1])
-    plain = [item for item in items if item.type == "plain"]
-    for item in plain:
-        click.echo(f"{item.value}\t{item.help or ''}".rstrip())
-    click.echo(_NO_FILES if plain == items else ":0")
-
-
 def _flush() -> None:
-    """What cannot be written is dropped, or Python would complain of it once more at exit."""
+    """Discard output that cannot be written, or Python would report the error again at exit."""
     try:
         if sys.stdout is not None:
             sys.stdout.flush()

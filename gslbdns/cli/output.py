@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 import click
+import msgspec
 
 from gslbdns.model.text import printable
 
@@ -15,12 +16,12 @@ output_option = click.option(
 
 
 def say(line: str = "", *, err: bool = False) -> None:
-    """Print one line, which may hold anyone's text."""
+    """Print one line with its control characters escaped, since it may hold untrusted text."""
     click.echo(printable(line), err=err)
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print left-aligned columns. With no headers, the rows alone."""
+    """Print left-aligned columns. Empty `headers` print no header line."""
     from tabulate import simple_separated_format, tabulate
 
     cells = [[printable(str(cell)) for cell in row] for row in (headers, *rows) if row]
@@ -33,7 +34,6 @@ def print_document(document: object, output: str) -> None:
     """Print model values, or plain data, as `json` or `yaml`."""
     import json
 
-    import msgspec
     import yaml
 
     plain = msgspec.json.decode(msgspec.json.encode(document))

@@ -6,7 +6,7 @@ from tests.lab.replica import Fleet
 
 @pytest.fixture(autouse=True)
 def no_cluster_by_default(monkeypatch, tmp_path):
-    """No test finds the cluster or the replica of whoever runs it."""
+    """Keep the tests away from the developer's own kubeconfig and replica."""
     monkeypatch.setenv("KUBECONFIG", str(tmp_path / "no-kubeconfig"))
     for name in ("GSLBDNS_SERVER", "GSLBDNS_TRACEBACK", "KUBERNETES_SERVICE_HOST"):
         monkeypatch.delenv(name, raising=False)

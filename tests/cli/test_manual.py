@@ -7,7 +7,7 @@ import shlex
 from gslbdns.model.info import SYSTEM_API
 from gslbdns.web.system import system_routes
 from tests.cli.running import cli
-from tests.cli.test_habits import every_command
+from tests.cli.test_conventions import every_command
 from tests.lab.programs import ROOT
 from tests.lab.waiting import wait_for
 

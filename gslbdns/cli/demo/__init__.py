@@ -1,1 +1,1 @@
-"""`gslbdns demo`: a fleet of real replicas on this machine, to break and mend."""
+"""`gslbdns demo`: a fleet of real replicas on this machine, in which the user causes outages."""

@@ -10,7 +10,7 @@ import dns.message
 import dns.query
 
 from gslbdns.cli.demo import files
-from gslbdns.cli.demo.ingress import Ingress
+from gslbdns.cli.demo.ingress import StubIngress
 from gslbdns.cli.demo.layout import LOCAL, SITES, Ports
 from gslbdns.cli.demo.sandbox import Sandbox
 from gslbdns.model.fault import Fault, FaultError
@@ -18,8 +18,8 @@ from gslbdns.model.fault import Fault, FaultError
 Part = Literal["pods", "ingress", "cluster"]
 
 
-class Cluster:
-    """Unless `probed`, it has no ingress to try, and a broken one's Ingresses are deleted."""
+class DemoCluster:
+    """Without `probed` no stub ingress runs, so breaking the ingress deletes the Ingresses."""
 
     def __init__(
         self, tag: str, ports: Mapping[str, Ports], sandbox: Sandbox, *, probed: bool
@@ -31,7 +31,8 @@ class Cluster:
         self._sandbox = sandbox
         self._folder = sandbox.folder / tag
         self._replica: subprocess.Popen[bytes] | None = None
-        self._ingress = Ingress(SITES[tag], self.ports.ingress, self._forwards) if probed else None
+        address = SITES[tag], self.ports.ingress
+        self._ingress = StubIngress(address, lambda: self.broken <= {"pods"}) if probed else None
         (self._folder / "manifests").mkdir(parents=True)
         self._write("gslbdns.json", files.config(tag, ports, probed=probed))
 
@@ -40,16 +41,15 @@ class Cluster:
         return "cluster" not in self.broken
 
     @property
-    def exposed(self) -> bool:
-        """Its Ingresses exist."""
+    def has_ingresses(self) -> bool:
         return self._ingress is not None or "ingress" not in self.broken
 
-    def become(self, broken: frozenset[Part]) -> None:
-        """Break these parts, and mend the rest."""
+    def set_broken(self, broken: frozenset[Part]) -> None:
+        """Break these parts, and restore all others."""
         self.broken = broken
         probe_port = self.ports.ingress if self._ingress else None
         ready = "pods" not in broken
-        objects = files.manifests(self.tag, probe_port, ready=ready, exposed=self.exposed)
+        objects = files.manifests(self.tag, probe_port, ready=ready, exposed=self.has_ingresses)
         self._write("manifests/all.json", {"apiVersion": "v1", "kind": "List", "items": objects})
         if self.running and self._replica is None:
             config, log = self._folder / "gslbdns.json", self._folder / "log"
@@ -59,15 +59,17 @@ class Cluster:
             self._replica.wait()
             self._replica = None
 
-    def check(self) -> None:
+    def check_running(self) -> None:
         """Raise FaultError if the replica has stopped by itself."""
         if self._replica is not None and self._replica.poll() is not None:
-            said = (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
-            problem = f"its replica has stopped, and last said {said!r}"
+            last_line = (
+                (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]
+            )
+            problem = f"its replica has stopped, and last said {last_line!r}"
             raise FaultError(Fault(f"cluster {self.tag}", problem, "run the demo again"))
 
-    def ask(self, name: str, *, internal: bool = False) -> frozenset[str] | None:
-        """The addresses that its nameserver gives, or None if it does not reply."""
+    def query(self, name: str, *, internal: bool = False) -> frozenset[str] | None:
+        """The addresses in the nameserver's answer, or None if it does not reply."""
         port = self.ports.cluster_dns if internal else self.ports.dns
         try:
             response = dns.query.udp(dns.message.make_query(name, "A"), LOCAL, 0.5, port)
@@ -75,12 +77,14 @@ class Cluster:
             return None
         return frozenset(record.to_text() for records in response.answer for record in records)
 
+    def resolve(self, name: str, *, internal: bool = False) -> frozenset[str]:
+        """`query` with retries, since a busy machine may reply late."""
+        replies = (self.query(name, internal=internal) for _ in range(10))
+        return next((reply for reply in replies if reply is not None), frozenset())
+
     def close(self) -> None:
         if self._ingress is not None:
             self._ingress.close()
-
-    def _forwards(self) -> bool:
-        return self.broken <= {"pods"}
 
     def _write(self, name: str, document: object) -> None:
         draft = self._folder / "draft"

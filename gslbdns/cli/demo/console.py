@@ -1,4 +1,4 @@
-"""What the user types and reads. Every answer shown has come from a nameserver."""
+"""The demo's commands and output. Every answer that it prints comes from a real query."""
 
 import os
 import shlex
@@ -6,21 +6,21 @@ import shutil
 import sys
 import time
 from collections.abc import Collection
-from typing import cast, get_args
+from typing import get_args
 
 import click
 
-from gslbdns.cli.demo.cluster import Cluster, Part
-from gslbdns.cli.demo.fleet import Fleet
+from gslbdns.cli.demo.cluster import DemoCluster, Part
+from gslbdns.cli.demo.fleet import DemoFleet
 from gslbdns.cli.demo.layout import API, EXPORTER, IMPORT, LOCAL, SHOP, SITES, WEIGHTS, WWW
 from gslbdns.model.text import printable
 
-_NAMES = {
+_STRATEGY_LABELS = {
     SHOP: f"failover {' > '.join(SITES)}",
     WWW: "round robin",
     API: f"weighted {':'.join(map(str, WEIGHTS.values()))}",
 }
-_BREAKAGES: dict[Part, str] = {
+_OUTAGE_MESSAGES: dict[Part, str] = {
     "pods": "The pods in {} turn unready",
     "ingress": "The ingress of {} fails, while its pods stay ready",
     "cluster": "All of {} dies, its nameserver too",
@@ -33,17 +33,17 @@ _COMMANDS = {
     "status": "the answers now",
     "quit": "stop, and clean up",
 }
-_DRAWS = 100
-"""Enough to meet every site of the weighted host."""
+_SAMPLES = 100
+"""Enough queries to see every site of the weighted host."""
 
 
 class Console:
-    def __init__(self, fleet: Fleet) -> None:
+    def __init__(self, fleet: DemoFleet) -> None:
         self._fleet = fleet
 
     def tour(self, pause: float) -> None:
         first = next(iter(SITES))
-        click.echo(f"Status page: {self._fleet.shown().url}/\n")
+        click.echo(f"Status page: {self._fleet.featured().url}/\n")
         self.status()
         time.sleep(pause)
         click.echo()
@@ -51,8 +51,8 @@ class Console:
         time.sleep(pause)
         self._mend(first)
 
-    def suggest(self) -> None:
-        cluster = self._fleet.shown()
+    def suggest_commands(self) -> None:
+        cluster = self._fleet.featured()
         _heading("Try these in another terminal:")
         click.echo(f"  dig @{LOCAL} -p {cluster.ports.dns} +short {SHOP}")
         for importer in self._fleet.importers()[-1:]:
@@ -65,8 +65,8 @@ class Console:
         for command, meaning in _COMMANDS.items():
             click.echo(f"  {command:18} {meaning}")
 
-    def obey(self, line: str) -> bool:
-        """Returns whether to go on."""
+    def execute(self, line: str) -> bool:
+        """Returns False if the user quits."""
         match line.lower().split():
             case ["quit" | "exit" | "q"]:
                 return False
@@ -76,8 +76,8 @@ class Console:
                 self.help()
             case ["break", tag] if tag in SITES:
                 self._break(tag, "pods")
-            case ["break", tag, part] if tag in SITES and part in get_args(Part):
-                self._break(tag, cast(Part, part))
+            case ["break", tag, "pods" | "ingress" | "cluster" as part] if tag in SITES:
+                self._break(tag, part)
             case ["mend", tag, *_] if tag in SITES:
                 self._mend(tag)
             case _:
@@ -88,12 +88,12 @@ class Console:
 
     def status(self) -> None:
         for cluster in self._fleet.running()[:1]:
-            for name, kind in _NAMES.items():
-                draws = range(_DRAWS if name == API else 1)
-                addresses = {each for _ in draws for each in self._fleet.answer(cluster, name)}
+            for name, kind in _STRATEGY_LABELS.items():
+                samples = range(_SAMPLES if name == API else 1)
+                addresses = {each for _ in samples for each in cluster.resolve(name)}
                 click.echo(f"  {name:36} {kind:23} {_sites(addresses)}")
         for cluster in self._fleet.importers()[:1]:
-            pods = len(self._fleet.answer(cluster, IMPORT, internal=True))
+            pods = len(cluster.resolve(IMPORT, internal=True))
             click.echo(f"  {IMPORT:36} {'imported from ' + EXPORTER:23} {pods} pods")
         for cluster in self._fleet.clusters.values():
             if cluster.broken:
@@ -106,7 +106,7 @@ class Console:
         elif part == "cluster" and self._fleet.running() == [cluster]:
             click.echo(f"{tag} has the last nameserver. Mend another cluster first.")
         else:
-            self._change(cluster, cluster.broken | {part}, _BREAKAGES[part].format(tag))
+            self._change(cluster, cluster.broken | {part}, _OUTAGE_MESSAGES[part].format(tag))
 
     def _mend(self, tag: str) -> None:
         cluster = self._fleet.clusters[tag]
@@ -115,9 +115,9 @@ class Console:
         else:
             click.echo(f"Nothing is broken in {tag}.")
 
-    def _change(self, cluster: Cluster, broken: frozenset[Part], event: str) -> None:
+    def _change(self, cluster: DemoCluster, broken: frozenset[Part], event: str) -> None:
         click.secho(f"{event}.", bold=True)
-        before, shown = self._fleet.expected(), self._fleet.shown()
+        before, featured = self._fleet.expected(), self._fleet.featured()
         seconds = self._fleet.change(cluster.tag, broken)
         moved = {host: now for host, now in self._fleet.expected().items() if now != before[host]}
         for host, now in moved.items():
@@ -129,16 +129,16 @@ class Console:
             click.secho(f"  Every nameserver ({tags}) had followed after {took}.", fg="green")
         else:
             click.echo("  The answers stay as they were.")
-        if not any(each.exposed for each in running):
+        if not any(each.has_ingresses for each in running):
             click.echo("  No site has an address, so they answer SERVFAIL.")
         elif all(each.broken for each in running):
             click.echo("  No site is healthy, so they fail open: the checks may be what broke.")
-        if not shown.running:
-            self.suggest()
+        if not featured.running:
+            self.suggest_commands()
 
 
 def _program() -> str:
-    """As another terminal can run it: there, this one's virtual environment is not on PATH."""
+    """The command that runs gslbdns in another terminal, which lacks this virtual environment."""
     if shutil.which("gslbdns") and not {"VIRTUAL_ENV", "UV"} & os.environ.keys():
         return "gslbdns"
     return shlex.join([sys.executable, "-m", "gslbdns"])

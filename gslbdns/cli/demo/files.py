@@ -1,4 +1,4 @@
-"""What a user would write for one cluster: its config, and its Kubernetes objects."""
+"""Builds one demo cluster's config file and Kubernetes objects."""
 
 from collections.abc import Iterator, Mapping
 
@@ -93,7 +93,7 @@ def _workload(name: str, tag: str, subnet: int, ready: bool) -> Iterator[Documen
         "kind": "EndpointSlice",
         "metadata": {"name": name, "labels": {"kubernetes.io/service-name": name}},
         "addressType": "IPv4",
-        "ports": [{"name": "http", "port": 80}],
+        "ports": ports,
         "endpoints": [
             {"addresses": [f"{network}.{pod + 1}"], "conditions": {"ready": ready}}
             for pod in range(_PODS)

@@ -1,4 +1,4 @@
-"""The demo's clusters together, and a stopwatch on their nameservers."""
+"""Starts the demo's clusters, and times how long their answers take to change."""
 
 import itertools
 import threading
@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from gslbdns.cli.demo.cluster import Cluster, Part
+from gslbdns.cli.demo.cluster import DemoCluster, Part
 from gslbdns.cli.demo.layout import (
     API,
     EXPORTER,
@@ -21,71 +21,65 @@ from gslbdns.cli.demo.sandbox import Sandbox
 from gslbdns.fleet.transport.authority import init_fleet
 from gslbdns.model.fault import Fault, FaultError
 
-_PATIENCE_SECONDS = 120
-_VISITS_PER_SECOND = 10
-_TRIES = 10
+_WAIT_SECONDS = 120
+_QUERIES_PER_SECOND = 10
 
 
-class Fleet:
-    def __init__(self, clusters: dict[str, Cluster]) -> None:
+class DemoFleet:
+    def __init__(self, clusters: dict[str, DemoCluster]) -> None:
         self.clusters = clusters
 
-    def running(self) -> list[Cluster]:
+    def running(self) -> list[DemoCluster]:
         return [cluster for cluster in self.clusters.values() if cluster.running]
 
-    def shown(self) -> Cluster:
-        """Whose status page and port the user is given: the one least likely to be killed."""
+    def featured(self) -> DemoCluster:
+        """The cluster whose URL and port are printed: the last, which users rarely kill."""
         return self.running()[-1]
 
-    def importers(self) -> list[Cluster]:
-        """In the exporter, the name is a local Service's, which its own CoreDNS would answer."""
+    def importers(self) -> list[DemoCluster]:
+        """Excludes the exporter, where the Service is local and CoreDNS would answer for it."""
         return [cluster for cluster in self.running() if cluster.tag != EXPORTER]
 
     def start(self) -> None:
         for cluster in self.clusters.values():
-            cluster.become(frozenset())
-        self._wait(self._settled)
-        self._wait(lambda: all(c.ask(IMPORT, internal=True) for c in self.importers()))
+            cluster.set_broken(frozenset())
+        self._wait(self._converged)
+        self._wait(lambda: all(c.query(IMPORT, internal=True) for c in self.importers()))
 
     def change(self, tag: str, broken: frozenset[Part]) -> float:
-        """Returns the seconds until every running nameserver's answers had followed."""
+        """Returns the seconds until every running nameserver gave the expected answers."""
         began = time.monotonic()
-        self.clusters[tag].become(broken)
-        self._wait(self._settled)
+        self.clusters[tag].set_broken(broken)
+        self._wait(self._converged)
         return time.monotonic() - began
 
-    def visit(self, stop: threading.Event) -> None:
-        """Play some resolvers, so that the status page has answers to chart."""
+    def send_queries(self, stop: threading.Event) -> None:
+        """Send background queries, so that the status page has answers to chart."""
         for host in itertools.cycle([SHOP, API, SHOP, WWW, SHOP, API]):
-            if stop.wait(1 / _VISITS_PER_SECOND):
+            if stop.wait(1 / _QUERIES_PER_SECOND):
                 return
             for cluster in self.running():
-                cluster.ask(host)
+                cluster.query(host)
 
     def expected(self) -> dict[str, frozenset[str]]:
-        """What `start` and `change` wait for every nameserver to answer."""
+        """The addresses that every nameserver should answer, by host."""
         running = self.running()
         healthy = [cluster for cluster in running if not cluster.broken]
         # With no healthy site, the nameservers fail open.
-        addresses = [SITES[c.tag] for c in healthy or running if c.exposed]
+        addresses = [SITES[c.tag] for c in healthy or running if c.has_ingresses]
         return {SHOP: frozenset(addresses[:1]), WWW: frozenset(addresses)}
 
-    def answer(self, cluster: Cluster, name: str, *, internal: bool = False) -> frozenset[str]:
-        """Asks again, as a resolver would, where a busy machine makes the reply late."""
-        replies = (cluster.ask(name, internal=internal) for _ in range(_TRIES))
-        return next((reply for reply in replies if reply is not None), frozenset())
-
-    def _settled(self) -> bool:
+    def _converged(self) -> bool:
         running, expected = self.running(), self.expected()
-        return all(c.ask(host) == expected[host] for c in running for host in expected)
+        return all(c.query(host) == expected[host] for c in running for host in expected)
 
     def _wait(self, condition: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + _PATIENCE_SECONDS
+        deadline = time.monotonic() + _WAIT_SECONDS
         while not condition():
             for cluster in self.clusters.values():
-                cluster.check()
+                cluster.check_running()
             if time.monotonic() > deadline:
-                problem = f"the nameservers' answers were still wrong after {_PATIENCE_SECONDS} s"
+                problem = f"the nameservers' answers were still wrong after {_WAIT_SECONDS} s"
                 raise FaultError(
                     Fault("demo", problem, "unless this machine is stalled, report it")
                 )
@@ -93,17 +87,17 @@ class Fleet:
 
 
 @contextmanager
-def running_fleet() -> Iterator[Fleet]:
+def running_fleet() -> Iterator[DemoFleet]:
     with ExitStack() as stack:
         sandbox = stack.enter_context(closing(Sandbox()))
         init_fleet(sandbox.folder / "fleet", list(SITES))
         ports, probed = choose_ports(), has_site_addresses()
         clusters = {
-            tag: stack.enter_context(closing(Cluster(tag, ports, sandbox, probed=probed)))
+            tag: stack.enter_context(closing(DemoCluster(tag, ports, sandbox, probed=probed)))
             for tag in SITES
         }
-        fleet, stop = Fleet(clusters), threading.Event()
+        fleet, stop = DemoFleet(clusters), threading.Event()
         fleet.start()
-        threading.Thread(target=fleet.visit, args=[stop], daemon=True).start()
+        threading.Thread(target=fleet.send_queries, args=[stop], daemon=True).start()
         stack.callback(stop.set)
         yield fleet

@@ -24,11 +24,11 @@ class Ports:
     http: int
     fleet: int
     ingress: int
-    """The same at every site, as one probe setting serves them all."""
+    """The same at every site, because a host has one probe port for all its sites."""
 
 
 def choose_ports() -> dict[str, Ports]:
-    """The usual ports or, if any is busy, all of them some hundreds higher."""
+    """The default ports, all shifted up in steps of 100 until every one is free."""
     for shift in _SHIFTS:
         chosen = {
             tag: Ports(5301 + n, 5311 + n, 8081 + n, 8441 + n, 8090 + shift)
@@ -52,7 +52,7 @@ def _is_free(port: int) -> bool:
 
 def _can_bind(address: str, port: int, kind: socket.SocketKind) -> bool:
     with socket.socket(type=kind) as trial:
-        # As the servers do, so that the last demo's closed connections do not count.
+        # Set SO_REUSEADDR as the servers do, so that a port in TIME_WAIT counts as free.
         trial.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, kind == socket.SOCK_STREAM)
         try:
             trial.bind((address, port))

@@ -1,4 +1,4 @@
-"""A folder and processes that do not outlive this process, even if it is killed."""
+"""A temporary folder and child processes that are cleaned up even if the demo is killed."""
 
 import os
 import subprocess
@@ -7,8 +7,9 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-# Its input ends when we do. It leads the process group of all that we start, and `kill 0` is that.
-_JANITOR = 'trap "" HUP INT TERM; read _; rm -rf -- "$1"; kill -s KILL 0'
+# This script waits for the end of its stdin, which comes when the demo exits. It leads the process
+# group of every replica, so `kill 0` ends them all.
+_CLEANUP_SCRIPT = 'trap "" HUP INT TERM; read _; rm -rf -- "$1"; kill -s KILL 0'
 _GRACE_SECONDS = 5
 
 
@@ -16,8 +17,8 @@ class Sandbox:
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="gslbdns-demo-"))
         self._processes: list[subprocess.Popen[bytes]] = []
-        self._janitor = subprocess.Popen(
-            ["/bin/sh", "-c", _JANITOR, "gslbdns-demo-janitor", self.folder],
+        self._cleanup = subprocess.Popen(
+            ["/bin/sh", "-c", _CLEANUP_SCRIPT, "gslbdns-demo-janitor", self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -26,7 +27,7 @@ class Sandbox:
         )
 
     def gslbdns(self, *arguments: str | Path, log: Path) -> subprocess.Popen[bytes]:
-        """Start this very program, however it was installed."""
+        """Start gslbdns with this interpreter and import path, however it was installed."""
         import_path = os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)
         with log.open("ab") as output:
             process = subprocess.Popen(
@@ -36,7 +37,7 @@ class Sandbox:
                 stderr=output,
                 cwd=self.folder,
                 env={**os.environ, "PYTHONPATH": import_path},
-                process_group=self._janitor.pid,
+                process_group=self._cleanup.pid,
             )
         self._processes.append(process)
         return process
@@ -47,4 +48,4 @@ class Sandbox:
         for process in self._processes:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE_SECONDS)
-        self._janitor.communicate()
+        self._cleanup.communicate()

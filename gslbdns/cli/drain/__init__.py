@@ -1,1 +1,1 @@
-"""`drain`, `undrain` and `failback`: look, write a Drain, and see it take effect."""
+"""`drain`, `undrain` and `failback`: each writes or deletes Drains, and confirms the effect."""

@@ -1,18 +1,21 @@
-"""What the three commands share: a namespace, the fleet's ledger, and ways to wait."""
+"""What the three commands share: options, the namespace, the drains in force, and waiting."""
 
 import contextlib
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+import click
+
 from gslbdns.claims.drains import DrainObject, DrainSpec, parse_drain
-from gslbdns.cli.narration import in_brief
 from gslbdns.cli.output import print_table, say
-from gslbdns.cli.session import Session
+from gslbdns.cli.replicas.session import ReplicaSession, with_session
+from gslbdns.cli.values import duration
 from gslbdns.kube.kinds import DRAIN, key_for
 from gslbdns.kube.objects.parsing import parse_change
 from gslbdns.kube.store import StoreError
-from gslbdns.model.explanation import timestamp
+from gslbdns.model.explanation import Explanation, ShownAnswer, ShownDrain, timestamp
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.listing import Ledger, Move, Preview
 from gslbdns.model.objects import Change, Key
@@ -20,103 +23,146 @@ from gslbdns.model.trace import TraceSpec
 
 POLL_SECONDS = 0.25
 LIFT_SECONDS = 3600
-"""A lift acts at once. It lasts this long for the sake of a replica that is restarting."""
+"""A lift takes effect at once, but its object stays so that a restarting replica reads it."""
 IDS_PER_LIFT = 500
 MOVES_SHOWN = 20
 
 
-class Scope(NamedTuple):
+def write_options(function: Callable[..., None]) -> Callable[..., None]:
+    """Pass the command `session`, `dry_run`, `wait` and `timeout`."""
+    options = (
+        click.option("--dry-run", is_flag=True, help="Show what would be done, and stop."),
+        click.option(
+            "--wait",
+            is_flag=True,
+            help="Return once every nameserver agrees and the TTL has passed.",
+        ),
+        click.option(
+            "--timeout",
+            type=duration,
+            default="2m",
+            show_default=True,
+            metavar="DURATION",
+            help="How long --wait waits for agreement. The TTL comes on top.",
+        ),
+        click.option(
+            "--directory",
+            type=click.Path(exists=True, file_okay=False, path_type=Path),
+            help="Write into this manifest directory, and not to the Kubernetes API.",
+        ),
+    )
+    function = with_session(function)
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+class DrainScope(NamedTuple):
     site: str
     host: str = ""
+    """Empty for every host."""
+
+    def overlaps(self, drain: ShownDrain) -> bool:
+        same_host = "" in (self.host, drain.host) or self.host == drain.host
+        return drain.site == self.site and same_host
 
 
 class DrainContext:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: ReplicaSession) -> None:
         self.session = session
         self.store = session.store
-        self.namespace = session.namespace(writing=True)
+        self.namespace = session.effective_namespace(writing=True)
         self.ledger = self.read_ledger()
-        """As it was when the command began."""
+        """The drains and holds that were in force when the command began."""
         self.namespace = self.namespace or self.ledger.operator_namespace
-        self.operator = self.namespace == self.ledger.operator_namespace
-        self.whose = "" if self.operator else f" of the namespace {self.namespace}"
-        """Follows `host` in a message."""
-        self.elsewhere = [] if self.operator else ["name the namespace with -n, or use -A"]
-        """The remedy for what may be in another namespace."""
+        self.is_operator = self.namespace == self.ledger.operator_namespace
+        self.of_namespace = "" if self.is_operator else f" of the namespace {self.namespace}"
+        """Qualifies the word "host" in a tenant's messages."""
+        self.namespace_hint = [] if self.is_operator else ["name the namespace with -n, or use -A"]
+        """The remedy for a host or site that may be in another namespace."""
 
     def read_ledger(self) -> Ledger:
         return self.session.ask(TraceSpec("Drains"), Ledger, self.namespace)
 
-    def preview(self, scope: Scope, *, last_resort: bool = False) -> Preview:
+    def preview(self, scope: DrainScope, *, last_resort: bool = False) -> Preview:
         spec = TraceSpec("DrainPreview", site=scope.site, host=scope.host, last_resort=last_resort)
         return self.session.ask(spec, Preview, self.namespace)
 
+    def explain(self, host: str) -> Explanation:
+        return self.session.ask(TraceSpec(host=host), Explanation, self.namespace)
+
+    def unknown_host(self, host: str, found: Explanation, default_remedy: str) -> Fault:
+        near = [found.matched] if found.sites else found.nearest
+        hints = [f"the nearest names are {', '.join(near)}"] * bool(near) + self.namespace_hint
+        return Fault(host, f"it is no host{self.of_namespace}", "; ".join(hints) or default_remedy)
+
     def expired_drains(self) -> Iterator[tuple[Key, DrainSpec]]:
-        """The namespace's Drain objects, lifts included, whose time is up."""
+        """The namespace's expired Drain objects, lifts included."""
         for obj in self.store.list(DRAIN, self.namespace):
             key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
             drain = parse_change(Change(key, obj), parse_drain).value
             if isinstance(drain, DrainObject) and drain.has_expired(time.time()):
                 yield key, drain.spec
 
-    def ledger_shows(self, holds: Callable[[Ledger], bool], timeout: float) -> bool:
+    def ledger_shows(self, condition: Callable[[Ledger], bool], timeout: float) -> bool:
         deadline = time.monotonic() + timeout
-        while not holds(self.read_ledger()):
+        while not condition(self.read_ledger()):
             if time.monotonic() > deadline:
                 return False
             time.sleep(POLL_SECONDS)
         return True
 
-    def confirm(self, holds: Callable[[Ledger], bool], written: str) -> None:
-        """So that the next command sees this one's effect, and a wrong place does not pass."""
-        timeout = self.session.where.request_timeout
-        if not self.ledger_shows(holds, timeout):
+    def confirm(self, condition: Callable[[Ledger], bool], written: str) -> None:
+        """Wait until the replica has read a write, which fails if it watches another source."""
+        timeout = self.session.request_timeout
+        if not self.ledger_shows(condition, timeout):
             problem = f"{written} is written there, but has not taken effect in {timeout:g} s"
             remedy = "see that the replica reads this source, and `gslbdns get info` for its faults"
             raise FaultError(Fault(self.store.place, problem, remedy))
 
     def lift(self, ids: Sequence[str], reason: str) -> None:
-        self._remove_old_lifts()
+        self._remove_expired_lifts()
         expires = timestamp(time.time() + LIFT_SECONDS)
         for start in range(0, len(ids), IDS_PER_LIFT):
             spec = {"lift": ids[start : start + IDS_PER_LIFT], "reason": reason, "expires": expires}
             key = self.store.create(DRAIN, self.namespace, "lift-", spec)
         self.confirm(lambda ledger: has_ended(ledger, ids), str(key))
 
-    def wait(self, scopes: Collection[Scope], timeout: float, *, drained: bool = False) -> None:
-        """Until every nameserver gives the new answers, and the old ones have left the caches."""
+    def wait(self, *scopes: DrainScope, timeout: float, drained: bool = False) -> None:
+        """Wait until every nameserver gives the new answers, and cached ones have expired."""
         say("Waiting for every nameserver to agree.")
-        deadline = time.monotonic() + timeout
-        ttl = max(self._agreed(scope, deadline, timeout, drained).ttl for scope in scopes)
+        deadline, ttl = time.monotonic() + timeout, 0
+        for scope in scopes:
+            while lagging := _lagging(preview := self.preview(scope), drained):
+                if time.monotonic() > deadline:
+                    behind = ", ".join(lagging)
+                    problem = f"after {timeout:g} s, {behind} is not known to give the new answers"
+                    remedy = "the change stays in force; see `gslbdns get peers`"
+                    raise FaultError(Fault("--wait", problem, remedy))
+                time.sleep(POLL_SECONDS)
+            ttl = max(ttl, preview.ttl)
         say(f"They agree. Waiting {ttl} s for the TTL.")
         time.sleep(ttl)
-        # A drain may have been lifted meanwhile, and then its site is not free of traffic.
+        # If the drain has ended during the wait, the site is taking traffic again.
         if drained and any(self.preview(scope).undrained for scope in scopes):
             problem = "the drain has expired or been lifted meanwhile"
             raise FaultError(Fault("--wait", problem, "drain the site again"))
         say("The TTL has passed.")
 
-    def _agreed(self, scope: Scope, deadline: float, timeout: float, drained: bool) -> Preview:
-        while True:
-            now = self.preview(scope)
-            applied = now.ready and now.settled and not (drained and now.undrained)
-            if applied and not now.lagging:
-                return now
-            if time.monotonic() > deadline:
-                behind = ", ".join(now.lagging if applied else [now.cluster])
-                problem = f"after {timeout:g} s, {behind} is not known to give the new answers"
-                remedy = "the change stays in force; see `gslbdns get peers`"
-                raise FaultError(Fault("--wait", problem, remedy))
-            time.sleep(POLL_SECONDS)
-
-    def _remove_old_lifts(self) -> None:
-        """The controller does this in a cluster. In a directory, nothing else would."""
-        if not self.session.where.directory:
+    def _remove_expired_lifts(self) -> None:
+        """The controller deletes expired lifts from the API, but not from a directory."""
+        if not self.session.directory:
             return
         for key, spec in self.expired_drains():
             if spec.lift:
                 with contextlib.suppress(StoreError):
                     self.store.delete(DRAIN, key)
+
+
+def _lagging(preview: Preview, drained: bool) -> Sequence[str]:
+    """The clusters yet to give the new answers: first the one that is asked, then its peers."""
+    applied = preview.ready and preview.settled and not (drained and preview.undrained)
+    return preview.lagging if applied else [preview.cluster]
 
 
 def has_ended(ledger: Ledger, ids: Collection[str]) -> bool:
@@ -126,10 +172,18 @@ def has_ended(ledger: Ledger, ids: Collection[str]) -> bool:
 def print_moves(moves: Sequence[Move], total: int) -> None:
     shown = moves[:MOVES_SHOWN]
     rows = [
-        (m.host, in_brief(m.before), in_brief(m.after) + " (no healthy site)" * m.last)
+        (m.host, _summary(m.before), _summary(m.after) + " (no healthy site)" * m.last)
         for m in shown
     ]
     if rows:
         print_table(("HOST", "FROM", "TO"), rows)
     if total > len(shown):
         say(f"and {total - len(shown)} more")
+
+
+def _summary(answer: ShownAnswer) -> str:
+    if answer.rcode != "NOERROR":
+        return answer.rcode
+    if len(answer.shares) > 1:
+        return ", ".join(f"{'+'.join(s.sites)} {s.percent:g}%" for s in answer.shares)
+    return ", ".join(answer.sites) or (f"CNAME {answer.cname}" if answer.cname else "no address")

@@ -1,27 +1,65 @@
-"""Ends the holds that keep traffic from a tier that has recovered."""
+"""`gslbdns failback`: lifts the holds that keep traffic from a recovered tier."""
 
 from collections.abc import Sequence
 
-from gslbdns.cli.drain.context import DrainContext, Scope
+import click
+
+from gslbdns.cli.drain.context import DrainContext, DrainScope, write_options
 from gslbdns.cli.output import print_table, say
-from gslbdns.model.explanation import Explanation, ShownHold
+from gslbdns.cli.replicas.session import ReplicaSession
+from gslbdns.cli.values import host_name
+from gslbdns.model.explanation import ShownHold
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.text import counted
-from gslbdns.model.trace import TraceSpec
 
 
-def choose(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
-    """With no `hosts`, those of every host, less the ones that cannot be lifted now."""
+@click.command("failback")
+@click.argument("hosts", metavar="[HOST]...", nargs=-1, type=host_name)
+@click.option("--all", "every", is_flag=True, help="Every host that has a tier held out.")
+@click.option("--force", is_flag=True, help="Even for a tier that is still down.")
+@write_options
+def command(
+    session: ReplicaSession,
+    hosts: tuple[str, ...],
+    every: bool,
+    force: bool,
+    dry_run: bool,
+    wait: bool,
+    timeout: float,
+) -> None:
+    """Let traffic return to a tier that is held out after a failure."""
+    if bool(hosts) == every:
+        raise click.UsageError("Give hosts, or --all.")
+    context = DrainContext(session)
+    holds = _select(context, hosts, force=force)
+    if not holds:
+        of_namespace = "" if context.is_operator else f" in the namespace {context.namespace}"
+        say(f"No tier is held out{of_namespace}.")
+    elif dry_run:
+        say("Dry run: no hold was lifted.")
+    else:
+        context.lift([hold.id for hold in holds], "failback")
+        say(f"Lifted {counted(len(holds), 'hold')}.")
+        only_host = holds[0].host if len({hold.host for hold in holds}) == 1 else ""
+        if only_host:
+            say(context.explain(only_host).summary)
+        if wait:
+            scopes = {DrainScope(site, only_host) for hold in holds for site in hold.tier}
+            context.wait(*scopes, timeout=timeout)
+
+
+def _select(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
+    """Print and return the holds of `hosts`, or of every host, that can be lifted now."""
     holds = [hold for hold in context.ledger.holds if not hosts or hold.host in hosts]
     unheld = sorted({*hosts} - {hold.host for hold in holds})
-    faults = [fault for host in unheld if (fault := _unknown(context, host))]
-    objections = {hold: fault for hold in holds if (fault := _objection(context, hold, force))}
-    chosen = [hold for hold in holds if hold not in objections]
-    # A host may have a second tier held, and down, without that standing in the way of the first.
-    stuck = [f for hold, f in objections.items() if all(c.host != hold.host for c in chosen)]
+    faults = [fault for host in unheld if (fault := _check_host(context, host))]
+    refusals = {hold: fault for hold in holds if (fault := _refusal(context, hold, force))}
+    chosen = [hold for hold in holds if hold not in refusals]
+    # A hold that cannot be lifted is no error if another hold of the same host can.
+    stuck = [f for hold, f in refusals.items() if all(c.host != hold.host for c in chosen)]
     if faults or (stuck and (hosts or not chosen)):
         raise FaultError([*faults, *stuck])
-    for fault in objections.values():
+    for fault in refusals.values():
         say(f"warning: {fault}", err=True)
     if chosen:
         rows = [(h.host, "+".join(h.tier), h.cause, h.since) for h in chosen]
@@ -29,19 +67,8 @@ def choose(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[
     return chosen
 
 
-def release(context: DrainContext, holds: Sequence[ShownHold]) -> set[Scope]:
-    """Returns what to watch."""
-    context.lift([hold.id for hold in holds], "failback")
-    say(f"Lifted {counted(len(holds), 'hold')}.")
-    hosts = {hold.host for hold in holds}
-    only = hosts.pop() if len(hosts) == 1 else ""
-    if only:
-        say(_explain(context, only).summary)
-    return {Scope(site, only) for hold in holds for site in hold.tier}
-
-
-def _objection(context: DrainContext, hold: ShownHold, force: bool) -> Fault | None:
-    if not context.operator and hold.namespace != context.namespace:
+def _refusal(context: DrainContext, hold: ShownHold, force: bool) -> Fault | None:
+    if not context.is_operator and hold.namespace != context.namespace:
         problem = f"its settings come from the namespace {hold.namespace}"
         return Fault(hold.host, problem, f"use -n {hold.namespace}, or -A")
     if not hold.tier_up and not force:
@@ -50,17 +77,10 @@ def _objection(context: DrainContext, hold: ShownHold, force: bool) -> Fault | N
     return None
 
 
-def _unknown(context: DrainContext, host: str) -> Fault | None:
-    found = _explain(context, host)
+def _check_host(context: DrainContext, host: str) -> Fault | None:
+    found = context.explain(host)
     if not found.ready:
         return Fault(found.cluster, "the replica is not ready", "wait, or ask another")
     if found.sites and found.matched == host:
         return None
-    near = [found.matched] if found.sites else found.nearest
-    hints = [f"the nearest names are {', '.join(near)}"] * bool(near) + context.elsewhere
-    remedy = "; ".join(hints) or "see `gslbdns get holds`"
-    return Fault(host, f"it is no host{context.whose}", remedy)
-
-
-def _explain(context: DrainContext, host: str) -> Explanation:
-    return context.session.ask(TraceSpec(host=host), Explanation, context.namespace)
+    return context.unknown_host(host, found, "see `gslbdns get holds`")

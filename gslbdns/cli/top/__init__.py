@@ -1,1 +1,1 @@
-"""Reads the resource metrics of many clusters at once."""
+"""`gslbdns top`: reads the resource metrics of many clusters at once."""

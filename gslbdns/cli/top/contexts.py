@@ -9,7 +9,7 @@ from gslbdns.model.fault import Fault, FaultError
 
 
 def context_names(kubeconfig: str | None) -> list[str]:
-    """The current one first, then by name. Empty where there is no kubeconfig, as in a pod."""
+    """The current context, then the others by name. Empty without a kubeconfig, as in a pod."""
     paths = find_kubeconfigs(kubeconfig)
     names: set[str] = set()
     current = ""

@@ -1,9 +1,9 @@
-"""What pods and nodes use, and kubectl's arithmetic for showing it."""
+"""The resource usage of pods and nodes, rounded as kubectl rounds it."""
 
 import math
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from gslbdns.documents.fields import quote
 
@@ -19,29 +19,29 @@ class Usage(NamedTuple):
 
     @classmethod
     def read(cls, quantities: dict[str, str | float]) -> Self:
-        """Raises ValueError."""
+        """Raises ValueError for a value that is not a Kubernetes quantity."""
         return cls(*(_quantity(quantities.get(name, 0)) for name in cls._fields))
 
     @classmethod
     def total(cls, parts: Iterable["Usage"]) -> Self:
         return cls(*(sum(column, Decimal(0)) for column in zip(*parts, strict=True)))
 
-    def whole(self, resource: str) -> int:
+    def rounded(self, resource: str) -> int:
         """Millicores or bytes, rounded up."""
         amount: Decimal = getattr(self, resource)
         return math.ceil(amount * 1000 if resource == "cpu" else amount)
 
     def text(self, resource: str) -> str:
-        whole = self.whole(resource)
-        return f"{whole}m" if resource == "cpu" else f"{whole // 2**20}Mi"
+        rounded = self.rounded(resource)
+        return f"{rounded}m" if resource == "cpu" else f"{rounded // 2**20}Mi"
 
     def percent(self, resource: str, of: "Usage") -> int:
-        """In floating point and truncated, as kubectl has it: 29 of 100 is 28%."""
+        """Computed in floating point and truncated, as in kubectl: 29 of 100 is 28%."""
         used, available = (math.ceil(getattr(each, resource) * 1000) for each in (self, of))
         return int(float(used) / float(available) * 100) if available else 0
 
 
-class Pod(NamedTuple):
+class PodUsage(NamedTuple):
     cluster: str
     namespace: str
     name: str
@@ -50,15 +50,18 @@ class Pod(NamedTuple):
     node: str = ""
 
 
-class Node(NamedTuple):
+class NodeUsage(NamedTuple):
     cluster: str
     name: str
     usage: Usage | None
-    """None where the node has no metrics."""
+    """None if the node has no metrics."""
     available: Usage | None
-    """None where there are metrics of a node that is gone."""
+    """None if metrics remain for a node that has been deleted."""
     reports_swap: bool = False
     namespace: str = ""
+
+
+Row = TypeVar("Row", PodUsage, NodeUsage)
 
 
 def _quantity(written: str | float) -> Decimal:

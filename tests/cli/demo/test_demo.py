@@ -90,7 +90,7 @@ def demo(python, scratch, redirection="", *, terminal=None):
                 wait_for(lambda: not any(map(_alive, children)), "its processes to end")
 
 
-def test_in_a_terminal_it_fails_over_obeys_and_stops_at_ctrl_c(python, tmp_path):
+def test_in_a_terminal_it_fails_over_takes_commands_and_stops_at_ctrl_c(python, tmp_path):
     with ExitStack() as stack:
         keyboard, screen = terminal = pty.openpty()
         stack.callback(os.close, keyboard)
@@ -132,9 +132,9 @@ def test_in_a_terminal_it_fails_over_obeys_and_stops_at_ctrl_c(python, tmp_path)
 
 
 def test_with_input_closed_and_ports_taken_it_serves_until_sigterm(python, tmp_path):
-    with socket.socket(type=socket.SOCK_DGRAM) as squatter:
+    with socket.socket(type=socket.SOCK_DGRAM) as occupant:
         with suppress(OSError):  # Taken already.
-            squatter.bind(("127.0.0.1", 5303))
+            occupant.bind(("127.0.0.1", 5303))
         with demo(python, tmp_path, "<&-") as running:
             dig = running.expect(r"(dig .* -p (\d+) .*)\n")
             running.expect("serves until Ctrl-C or SIGTERM")
@@ -146,7 +146,7 @@ def test_with_input_closed_and_ports_taken_it_serves_until_sigterm(python, tmp_p
 
 
 @pytest.mark.parametrize("ending", ["quit", "kill"])
-def test_it_obeys_a_pipe_and_cleans_up_however_it_ends(python, tmp_path, ending):
+def test_it_reads_commands_from_a_pipe_and_cleans_up_however_it_ends(python, tmp_path, ending):
     with demo(python, tmp_path) as running:
         keys = running.process.stdin.fileno()
         os.write(keys, b"\xff\x1b[2J\r\nBREAK eu\r\nstatus\n")
@@ -166,8 +166,8 @@ def test_where_loopback_has_one_address_every_ingress_can_still_be_broken(monkey
     with fleet.running_fleet() as running:
         console = Console(running)
         for line in ("break eu ingress", "break us ingress", "break ap ingress", "mend us"):
-            console.obey(line)
-    said = capsys.readouterr().out
-    assert "ap (127.0.0.13) -> no address" in said
-    assert said.count("so they answer SERVFAIL") == 1
-    assert "no address -> us (127.0.0.12)" in said
+            console.execute(line)
+    output = capsys.readouterr().out
+    assert "ap (127.0.0.13) -> no address" in output
+    assert output.count("so they answer SERVFAIL") == 1
+    assert "no address -> us (127.0.0.12)" in output

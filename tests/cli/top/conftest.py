@@ -1,6 +1,6 @@
 import pytest
 
-from tests.cli.top.metered import populate
+from tests.cli.top.fake_metrics import populate
 
 
 @pytest.fixture(scope="package")

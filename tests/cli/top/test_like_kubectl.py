@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gslbdns.model.fault import FaultError
-from tests.cli.top.metered import pod_metrics, top
+from tests.cli.top.fake_metrics import pod_metrics, top
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from gslbdns.model.fault import FaultError
+from tests.cli.top.fake_metrics import HOST, kubeconfig, top
 from tests.cli.top.karmada import control_plane, serving
-from tests.cli.top.metered import HOST, kubeconfig, top
 from tests.lab.ports import free_port
 from tests.lab.programs import ROOT
 from tests.lab.proxy import Proxy
@@ -32,7 +32,7 @@ def test_the_documented_examples(eu, us, tmp_path, monkeypatch):
         assert top(*shlex.split(words)).stdout == shown
 
 
-def test_namesakes_in_two_clusters_both_print(eu, us, tmp_path):
+def test_pods_of_one_name_in_two_clusters_both_print(eu, us, tmp_path):
     path = kubeconfig(tmp_path, us=us, eu=eu)
     assert web(path).rows == BOTH
     assert web(path, "--sort-by=cpu").rows == BOTH[::-1]
@@ -41,16 +41,16 @@ def test_namesakes_in_two_clusters_both_print(eu, us, tmp_path):
         web(path, "--context=ap")
 
 
-def test_two_ways_to_one_cluster_double_no_row(eu, us, tmp_path):
+def test_two_contexts_of_one_cluster_repeat_no_row(eu, us, tmp_path):
     rules = [{"apiGroups": ["", "metrics.k8s.io"], "resources": ["pods"], "verbs": ["get", "list"]}]
     limited = eu.limited_user("viewer", rules)
     wait_for(lambda: web(limited), ignore=AssertionError)
     viewer = {"token": eu.service_account_token("viewer")}
     with Proxy(eu.port) as proxy:
         by_proxy = eu.write_kubeconfig(server=f"https://{proxy.address}")
-        blind = eu.write_kubeconfig(viewer, server=f"https://{proxy.address}")
+        no_kube_system = eu.write_kubeconfig(viewer, server=f"https://{proxy.address}")
         assert web(kubeconfig(tmp_path, eu=eu, again=eu, a=by_proxy, us=us)).rows == BOTH
-        assert web(kubeconfig(tmp_path, eu=eu, blind=blind, us=us)).rows == BOTH
+        assert web(kubeconfig(tmp_path, eu=eu, no_kube_system=no_kube_system, us=us)).rows == BOTH
         nodes = top("nodes", "--kubeconfig", kubeconfig(tmp_path, eu=eu, a=by_proxy))
         assert [row[0] for row in nodes.rows] == ["CLUSTER", "eu", "eu", "eu"]
 

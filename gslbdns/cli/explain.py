@@ -1,0 +1,121 @@
+"""`gslbdns explain`: fetches a host's explanation, and formats it for a terminal."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from http import HTTPStatus
+from ipaddress import ip_address
+from typing import TYPE_CHECKING
+
+import click
+from msgspec.structs import replace
+
+from gslbdns.cli.output import output_option, print_document, say
+from gslbdns.cli.replicas.session import ALL_NAMESPACES, ReplicaSession, with_session
+from gslbdns.cli.values import host_name
+from gslbdns.kube.store import StoreError
+from gslbdns.model.trace import TraceSpec
+
+if TYPE_CHECKING:
+    from gslbdns.model.explanation import Agreement, Explanation, ShownSite
+
+RECENT_CHANGES = 5
+
+
+def _address(text: str) -> str:
+    return str(ip_address(text.partition("%")[0]))
+
+
+@click.command("explain")
+@click.argument("host", type=host_name)
+@click.option("--client", type=_address, metavar="IP", help="The answer that this address gets.")
+@output_option
+@with_session
+def command(session: ReplicaSession, host: str, client: str | None, output: str | None) -> None:
+    """Say what a name answers, and why.
+
+    Exits 1 for a name that is not served.
+    """
+    found = _fetch(session, TraceSpec(host=host, client=client or ""))
+    if output in ("json", "yaml"):
+        print_document(found, output)
+    else:
+        for line in format_explanation(found, wide=output == "wide"):
+            say(line)
+    if not found.matched:
+        raise SystemExit(1)
+
+
+def _fetch(session: ReplicaSession, spec: TraceSpec) -> Explanation:
+    """A host is unique in the fleet, so without `-n` search all namespaces, if RBAC allows."""
+    namespace = session.effective_namespace()
+    if namespace and not session.namespace:
+        try:
+            return _fetch_in(session, spec, ALL_NAMESPACES)
+        except StoreError as error:
+            if error.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
+                raise
+    return _fetch_in(session, spec, namespace)
+
+
+def _fetch_in(session: ReplicaSession, spec: TraceSpec, namespace: str) -> Explanation:
+    from gslbdns.model.explanation import Agreement, Explanation  # Late, to keep `--help` quick.
+
+    found = session.ask(spec, Explanation, namespace)
+    if session.server or not found.matched:
+        return found
+    # Siblings need not be linked to each other, so compare their replies here.
+    first, *others = session.traces.replies
+    siblings = {
+        reply.boot: reply.result.get("answer") == first.result["answer"] if reply.ready else None
+        for reply in others
+        if reply.resolver == first.resolver
+    }
+    agreement = (
+        *(each for each in found.agreement if each.boot not in siblings),
+        *(Agreement(found.cluster, boot, agrees) for boot, agrees in siblings.items()),
+    )
+    return replace(found, agreement=tuple(sorted(agreement, key=lambda a: (a.cluster, a.boot))))
+
+
+def format_explanation(found: Explanation, *, wide: bool = False) -> Iterator[str]:
+    yield found.summary
+    changes = found.changes if wide else found.changes[-RECENT_CHANGES:]
+    records = found.answer.records
+    yield from _section("Why", found.reasons)
+    yield from _section("Sites", (line for site in found.sites for line in _site(site)))
+    yield from _section("Records", (f"{r.type} {r.data} (TTL {r.ttl} s)" for r in records))
+    yield from _section("Warnings", (f"{n.reason}: {n.message}" for n in found.notices))
+    yield from _section("Other nameservers", _agreement(found.agreement, found.cluster))
+    yield from _section("Recent changes", (f"{each.time} {each.summary}" for each in changes))
+    yield from _section("Nearest names", found.nearest)
+    client = f" for the client {found.client}" * bool(found.client)
+    ttl = f", with a TTL of {found.answer.ttl} s" * bool(found.sites and found.answer.ttl)
+    yield ""
+    yield f"So says {found.replica} in {found.cluster}{client}{ttl}."
+
+
+def _section(title: str, lines: Iterable[str]) -> Iterator[str]:
+    if body := [f"  {line}" for line in lines]:
+        yield from ("", f"{title}:", *body)
+
+
+def _site(site: ShownSite) -> Iterator[str]:
+    yield site.summary
+    yield from (f"  {reason}" for reason in site.reasons)
+    if site.rank not in (None, "Healthy"):
+        yield f"  Its rank is {site.rank}."
+
+
+def _agreement(others: Sequence[Agreement], own: str) -> Iterator[str]:
+    clusters = [each.cluster for each in others]
+    for each in others:
+        name = each.cluster
+        if each.boot and (each.cluster == own or clusters.count(each.cluster) > 1):
+            name += f" (replica {each.boot[:6]})"
+        if each.agrees is None:
+            yield f"{name} cannot be compared: it is not heard, is not ready, or runs k8gb."
+        elif each.agrees:
+            yield f"{name} agrees."
+        else:
+            yield f"{name} differs, on this host or on one that is compared along with it."

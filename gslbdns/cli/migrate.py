@@ -1,0 +1,99 @@
+"""`gslbdns migrate`. The conversion itself is in `gslbdns.k8gb.migrate`."""
+
+import asyncio
+from typing import BinaryIO
+
+import click
+
+from gslbdns.cli.kube import context_option, kubeconfig_option, open_store
+from gslbdns.cli.output import say
+from gslbdns.config.section import Endpoint
+from gslbdns.k8gb.migrate.keep_crds import apply, plan
+from gslbdns.k8gb.migrate.source import MAX_BYTES
+from gslbdns.k8gb.migrate.values import convert_values
+from gslbdns.model.names import canonical_tag
+
+
+def _moved_cluster(text: str) -> tuple[str, Endpoint]:
+    tag, _, address = text.partition("=")
+    try:
+        endpoint, tag = Endpoint.from_text(address), canonical_tag(tag)
+        if not endpoint.host:
+            raise ValueError("it has no host")
+    except ValueError as error:
+        raise ValueError(f"{text!r} is not TAG=HOST:PORT: {error}") from None
+    return tag, endpoint
+
+
+@click.command("migrate")
+@click.argument("values", type=click.File("rb"), nargs=-1)
+@click.option(
+    "--moved",
+    multiple=True,
+    type=_moved_cluster,
+    metavar="TAG=HOST:PORT",
+    help="A cluster that runs gslbdns already, and its fleet address.",
+)
+@click.option(
+    "--keep-crds",
+    is_flag=True,
+    help="Mark k8gb's CRDs in the cluster, so that uninstalling its chart deletes no Gslb.",
+)
+@click.option(
+    "--dry-run", is_flag=True, help="With --keep-crds: write nothing, and exit 1 if unprotected."
+)
+@kubeconfig_option
+@context_option
+def command(
+    values: tuple[BinaryIO, ...],
+    moved: tuple[tuple[str, Endpoint], ...],
+    keep_crds: bool,
+    dry_run: bool,
+    kubeconfig: str | None,
+    context: str | None,
+) -> None:
+    """Turn k8gb's Helm values into gslbdns's, or protect its CRDs.
+
+    VALUES are files, of which later ones win, or - for standard input:
+
+    \b
+      helm -n k8gb get values k8gb --all | gslbdns migrate - > values.yaml
+      gslbdns migrate --keep-crds && helm -n k8gb uninstall k8gb
+    """
+    if keep_crds and (values or moved):
+        raise click.UsageError("Give values or --keep-crds, not both.")
+    if keep_crds:
+        raise SystemExit(asyncio.run(_keep_crds(kubeconfig, context, dry_run=dry_run)))
+    if not values:
+        raise click.UsageError("Give k8gb's values, or --keep-crds.")
+    if dry_run or kubeconfig or context:
+        raise click.UsageError("--dry-run, --kubeconfig and --context need --keep-crds.")
+    files = [(str(getattr(file, "name", "<stdin>")), file.read(MAX_BYTES + 1)) for file in values]
+    draft = convert_values(files, dict(moved))
+    say("# For the gslbdns chart. It starts in shadow mode: see docs/k8gb.md.")
+    click.echo(draft.as_yaml(), nl=False)
+    for note in draft.notes:
+        say(f"note: {note.key}: {note.text}", err=True)
+    say(
+        "warning: uninstalling k8gb's chart deletes its CRDs, every Gslb and the Ingresses that "
+        "they own; run `gslbdns migrate --keep-crds` first",
+        err=True,
+    )
+
+
+async def _keep_crds(kubeconfig: str | None, context: str | None, *, dry_run: bool) -> int:
+    async with open_store(kubeconfig, context) as store:
+        crds, marks = await plan(store)
+        if not dry_run:
+            for mark in marks:
+                await apply(store, mark)
+                say(f"marked: {mark.subject}")
+            crds, marks = await plan(store)
+    for mark in marks:
+        say(f"not marked: {mark.subject}")
+    if marks:
+        say("Do not uninstall k8gb's chart: run `gslbdns migrate --keep-crds` first.", err=True)
+        return 1
+    say(f"Uninstalling k8gb's chart now keeps {', '.join(crds)}.")
+    say("Run this again after any `helm upgrade` or `helm rollback` of it.")
+    return 0
