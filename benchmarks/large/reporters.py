@@ -29,7 +29,7 @@ from gslbdns.fleet import protocol
 from gslbdns.fleet.transport.network import FleetTransport
 from gslbdns.model.entries import Claim, Liveness, Vote
 from gslbdns.model.objects import SourceState
-from gslbdns.runtime.sessions import Sessions
+from gslbdns.runtime.sessions import EngineSessions
 from tests.lab.objects import changes
 from tests.lab.replica import ZONE
 from tests.lab.virtual import parts_of
@@ -53,7 +53,7 @@ class Reporter:
         here = {"name": tag, "addresses": (ADDRESS[tag],)}
         self._engine.publish({c.key: replace(c, site=replace(c.site, **here)) for c in claims})
         self._engine.set_source(SourceState(synced=True))
-        self._sessions = Sessions(self._engine, lambda: None)
+        self._sessions = EngineSessions(self._engine, lambda: None)
         self._primary_heard_at: float | None = None
         self._voting = False
 
@@ -72,7 +72,7 @@ class Reporter:
         engine, now, beats = self._engine, time.monotonic(), self._fleet.heartbeats
         self._vote(now)
         effects = engine.step(now, time.time())
-        self._sessions.nudge()
+        self._sessions.wake_senders()
         for tag in effects.contacts:
             if engine.view.cluster(tag).contact == "lost":
                 print(f"{engine.view.config.cluster}: the cluster {tag} is lost", flush=True)

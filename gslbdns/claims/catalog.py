@@ -22,7 +22,7 @@ from gslbdns.claims.names import NameReconciler
 from gslbdns.claims.parsers import CATALOG_PARSERS
 from gslbdns.claims.quota import QUOTA_FREED, Quota
 from gslbdns.claims.records import RecordSets
-from gslbdns.claims.resources import Resource, Resources, TrackingReader, WorkQueue
+from gslbdns.claims.resources import Resource, Resources, TaskQueue, TrackingReader
 from gslbdns.claims.sites import Hostnames, SiteBuilder
 from gslbdns.claims.zone_scope import zone_scope_of
 from gslbdns.config.schema import Config, NameserverConfig
@@ -59,7 +59,7 @@ class Catalog:
         self._hostnames = Hostnames()
         self._sites = SiteBuilder(self._resources, self._hostnames)
         self._names = NameReconciler(self._resources, self._sites, self._zone_scope)
-        self._owners: WorkQueue[Key] = WorkQueue()
+        self._owners: TaskQueue[Key] = TaskQueue()
         self._candidates: dict[Key, GslbCandidates] = {}
         self._quota = Quota()
         self._faults: dict[Key, tuple[Fault, ...]] = {}

@@ -10,7 +10,7 @@ from gslbdns.claims.addresses import merge_balancers
 from gslbdns.claims.gslbs import Exposure
 from gslbdns.claims.ingresses.interface import ANY_HOST, HostBinding, ResolvedIngress, distinct
 from gslbdns.claims.ingresses.paths import PathRule, best_rule, routes_alike
-from gslbdns.model.names import lineage
+from gslbdns.model.names import name_and_ancestors
 from gslbdns.model.objects import Key
 from gslbdns.model.policy import Check
 from gslbdns.model.value import shared
@@ -28,7 +28,7 @@ def served_bindings(
     served = []
     merge = _BindingMerger(by_host).merge
     for host in sorted(set(exposure.hosts or named or kept or exposure.annotated_hosts)):
-        patterns = [host, *(f"*.{ancestor}" for ancestor in lineage(host)[1:]), ANY_HOST]
+        patterns = [host, *(f"*.{ancestor}" for ancestor in name_and_ancestors(host)[1:]), ANY_HOST]
         binding = merge(next((each for each in patterns if each in by_host), host))
         served.append(binding if binding.host == host else replace(binding, host=host))
     return served

@@ -11,7 +11,7 @@ from gslbdns.claims.salvage import salvage
 from gslbdns.claims.spec import Host
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import FaultError
-from gslbdns.model.names import lineage
+from gslbdns.model.names import name_and_ancestors
 from gslbdns.model.value import Value
 from gslbdns.policy.fields import Network
 
@@ -59,13 +59,13 @@ class HostPolicies:
         """The policies with the narrowest pattern that covers `name`. Without any, it is free."""
         if not self._by_pattern:
             return []
-        for ancestor in lineage(name):
+        for ancestor in name_and_ancestors(name):
             if ancestor in self._by_pattern:
                 return self._by_pattern[ancestor]
             # `_acme-challenge.x` proves control of `x`, so the policies of `x` govern it.
             if not ancestor.startswith("_"):
                 break
-        patterns = (f"*.{ancestor}" for ancestor in lineage(name)[1:])
+        patterns = (f"*.{ancestor}" for ancestor in name_and_ancestors(name)[1:])
         return next((self._by_pattern[each] for each in patterns if each in self._by_pattern), [])
 
     def probe_networks(self, name: str, namespace: str) -> tuple[str, ...] | None:

@@ -9,7 +9,7 @@ from gslbdns.claims.candidates import HostCandidate
 from gslbdns.claims.host_policies import HostPolicies
 from gslbdns.claims.ownership import Ownership, OwnershipRules
 from gslbdns.claims.records import RecordSets
-from gslbdns.claims.resources import Resources, TrackingReader, WorkQueue
+from gslbdns.claims.resources import Resources, TaskQueue, TrackingReader
 from gslbdns.claims.sites import SiteBuilder
 from gslbdns.claims.zone_scope import ZoneScope
 from gslbdns.model.entries import Claim, Site
@@ -46,7 +46,7 @@ _UNWANTED = _NameState({}, None, Ownership())
 
 class NameReconciler:
     def __init__(self, resources: Resources, sites: SiteBuilder, zone_scope: ZoneScope) -> None:
-        self.queue: WorkQueue[str] = WorkQueue()
+        self.queue: TaskQueue[str] = TaskQueue()
         self.faults: dict[str, tuple[Fault, ...]] = {}
         self._resources = resources
         self._sites = sites

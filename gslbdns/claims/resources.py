@@ -57,7 +57,7 @@ class TrackingReader:
         return sum(len(self._resources.index.get(each)) for each in index_keys)
 
 
-class WorkQueue(Generic[Task]):
+class TaskQueue(Generic[Task]):
     """The tasks that are due, oldest first. A finished task is due again if its inputs change."""
 
     def __init__(self) -> None:

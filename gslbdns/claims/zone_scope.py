@@ -3,7 +3,7 @@
 from gslbdns.claims.addresses import Balancer
 from gslbdns.config.probe import check_of
 from gslbdns.config.schema import Config
-from gslbdns.model.names import lineage
+from gslbdns.model.names import name_and_ancestors
 from gslbdns.model.policy import Check
 from gslbdns.model.value import Value
 
@@ -19,7 +19,7 @@ class ZoneScope(Value, frozen=True):
     default_probe: Check | None = None
 
     def contains(self, name: str) -> bool:
-        return self.zones is None or not self.zones.isdisjoint(lineage(name))
+        return self.zones is None or not self.zones.isdisjoint(name_and_ancestors(name))
 
     def is_apex(self, name: str) -> bool:
         return name in (self.zones or ())

@@ -40,7 +40,7 @@ _MODULES = {
     "demo": "demo.command",
     "drain": "drain.drain",
     "failback": "drain.failback",
-    "simulate": "commands.simulate",
+    "simulate": "simulate.command",
     "top": "top.command",
     "undrain": "drain.undrain",
 }

@@ -12,7 +12,7 @@ MAX_NOTICES = 10
 """The most notices of one object that get an Event."""
 
 
-class Reporter:
+class EventRecorder:
     """Emits one Event when a notice or an outage begins, and no more while it lasts."""
 
     def __init__(self, emit: Callable[[Event], None]) -> None:
@@ -20,7 +20,7 @@ class Reporter:
         self._emitted: dict[Key, tuple[int, ...]] = {}
         self._down: dict[Key, set[str]] = {}
 
-    def noticed(self, kind: Kind, key: Key, uid: str, notices: Sequence[Notice]) -> None:
+    def record_notices(self, kind: Kind, key: Key, uid: str, notices: Sequence[Notice]) -> None:
         """`uid` is empty once the object is gone."""
         if not uid:
             self._down.pop(key, None)
@@ -32,8 +32,10 @@ class Reporter:
         if current:
             self._emitted[key] = tuple(current)
 
-    def turned(self, kind: Kind, key: Key, uid: str, before: Decision, after: Decision) -> None:
-        if (change := turn_of(before, after)) is None:
+    def record_transition(
+        self, kind: Kind, key: Key, uid: str, before: Decision, after: Decision
+    ) -> None:
+        if (change := transition_of(before, after)) is None:
             return
         if change.reason == "AllSitesDown":
             self._down.setdefault(key, set()).add(after.host)
@@ -75,7 +77,7 @@ def event_object(event: Event, now: str, nonce: int) -> Object:
     }
 
 
-def turn_of(before: Decision, after: Decision) -> Notice | None:
+def transition_of(before: Decision, after: Decision) -> Notice | None:
     """The Event's reason and message for a changed decision, or None if it needs no Event."""
     was, now = ", ".join(before.serving), ", ".join(after.serving)
     if before.is_up != after.is_up:

@@ -10,7 +10,7 @@ from gslbdns.aio.waiting import next_tick
 from gslbdns.controller.kinds import RESOLVER_INFO
 from gslbdns.controller.planners.replicas import info_body, info_digest, info_name
 from gslbdns.controller.writing.writer import Writer
-from gslbdns.feature.first_read import in_time
+from gslbdns.feature.first_read import with_timeout
 from gslbdns.feature.interface import Context
 from gslbdns.kube.kinds import key_for
 from gslbdns.kube.store import StoreError
@@ -48,7 +48,7 @@ async def _write(context: Context, writer: Writer, key: Key, body: Object) -> bo
     metadata = {"name": key.name, "namespace": key.namespace}
     obj = {"metadata": metadata, "heartbeat": timestamp(time.time()), **body}
     try:
-        await in_time(key, context.store.apply(RESOLVER_INFO, obj))
+        await with_timeout(key, context.store.apply(RESOLVER_INFO, obj))
     except StoreError as error:
         writer.write_errors.add_failure(key, key, error)
         return False

@@ -16,7 +16,7 @@ from gslbdns.delegation.client import (
 from gslbdns.delegation.plan import ParentRecords, RRsetKey, UpdatePlan
 from gslbdns.delegation.records import ADDRESS_TYPES, Delegation, RecordSet, listed
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.model.names import is_within, lineage
+from gslbdns.model.names import is_within, name_and_ancestors
 
 _UNMET = (dns.rcode.YXDOMAIN, dns.rcode.YXRRSET, dns.rcode.NXDOMAIN, dns.rcode.NXRRSET)
 """The response codes of an update whose prerequisites are not met (RFC 2136, 3.2)."""
@@ -56,7 +56,7 @@ class Primary:
             raise self._fault(problem, "read its log, and run `gslbdns delegation verify`")
 
     def _parent_of(self, wanted: Delegation) -> str:
-        parent = self._client.first_served(lineage(wanted.zone)[1:])
+        parent = self._client.first_served(name_and_ancestors(wanted.zone)[1:])
         if parent is None:
             raise self._fault(f"it serves no zone above {wanted.zone}", _RIGHT_SERVER)
         if wanted.parent not in (None, parent):
@@ -97,7 +97,7 @@ class Primary:
         replies = {rdtype: self._ask(name, rdtype) for rdtype in types}
         if any(reply.referral for reply in replies.values()):
             return None
-        if self._client.first_served(lineage(name)) != parent:
+        if self._client.first_served(name_and_ancestors(name)) != parent:
             return None
         found = {(name, t): reply.answer.find(name, t) for t, reply in replies.items()}
         if any(found.values()) and not self._exists(name, parent):

@@ -16,7 +16,7 @@ from gslbdns.delegation.client import (
     RRsets,
 )
 from gslbdns.delegation.records import ADDRESS_TYPES
-from gslbdns.model.names import is_within, lineage
+from gslbdns.model.names import is_within, name_and_ancestors
 
 THREADS = 16
 
@@ -50,7 +50,7 @@ class ParentLookup:
     def find_parent(self, zone: str) -> list[DnsClient]:
         """Raises NoReplyError if no server of a zone above `zone` can be found."""
         servers = list(self.parent_servers)
-        for ancestor in () if servers else lineage(zone)[1:]:
+        for ancestor in () if servers else name_and_ancestors(zone)[1:]:
             if names := self.resolve(ancestor, "NS").answer.values(ancestor, "NS"):
                 found = {address for name in names for address in self._addresses(name)}
                 servers = [Endpoint(address, PORT) for address in sorted(found)]
@@ -95,7 +95,7 @@ def ask_parents(
 
 
 def _referral(client: DnsClient, zone: str, lookup: ParentLookup) -> Referral:
-    parent = client.first_served(lineage(zone)[1:])
+    parent = client.first_served(name_and_ancestors(zone)[1:])
     if parent is None:
         raise NoReplyError(f"it serves no zone above {zone}")
     reply = client.ask(zone, "NS")

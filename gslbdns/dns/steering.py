@@ -16,7 +16,7 @@ NO_ROUTE = -1
 _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
 
 
-class Whereabouts(Value, frozen=True):
+class GeoRecord(Value, frozen=True):
     """The GeoIP database's record for an address."""
 
     datacenter: str = ""
@@ -27,7 +27,7 @@ class Whereabouts(Value, frozen=True):
     """The prefix length of the network that has this record."""
 
 
-Locate = Callable[[bytes], Whereabouts | None]
+Locate = Callable[[bytes], GeoRecord | None]
 """Takes a packed address. None means that there is no database."""
 
 
@@ -38,7 +38,7 @@ class Choice(Value, frozen=True):
     route: Route | None = None
 
 
-def choose(answer: Answer, client_ip: str, geo: Whereabouts | None = None) -> Choice:
+def choose(answer: Answer, client_ip: str, geo: GeoRecord | None = None) -> Choice:
     """The pools that the nameserver draws from for one client."""
     address = unmapped(ip_address(client_ip).packed)
     index, scope = router_for(answer.routes).pick(address, lambda _: geo)
@@ -74,7 +74,7 @@ class Router:
             return index, max(scope, self._min_scope)
         return self._by_place(place), max(scope, place.prefix, 1)
 
-    def _by_place(self, place: Whereabouts) -> int:
+    def _by_place(self, place: GeoRecord) -> int:
         for indexes, value in (
             (self._datacenters, place.datacenter),
             (self._countries, place.country),

@@ -14,7 +14,7 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health.ballots import votes_on
 from gslbdns.health.evidence import gather
 from gslbdns.health.liveness import TIMEOUT
-from gslbdns.health.voter import NO_PROBING, Voter
+from gslbdns.health.voter import NO_PROBES, Voter
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.evidence import Ballot, Evidence, Signal, State, Subject
@@ -40,7 +40,7 @@ class Decisions:
         # k8gb peers are polled only for the fleet's hosts, so their claims must not keep one alive.
         if any(tag not in self._fleet.polled for tag in claims):
             host = self._hosts[name] = read_host(self._fleet, name, claims)
-            effects.lasting |= not (
+            effects.should_persist |= not (
                 before
                 and before.tags == host.tags
                 and all(map(equal_but_for_counts, before.claims, host.claims))
@@ -51,7 +51,7 @@ class Decisions:
         if host := self._hosts.get(name):
             decision = self.by_host[name] = self._decide(name, host, before)
         else:
-            self._voter.plan(name, NO_PROBING, {})
+            self._voter.plan(name, NO_PROBES, {})
             self.by_host.pop(name, None)
         if not _are_equivalent(before, decision):
             effects.decisions.append((before, decision))

@@ -12,7 +12,7 @@ from gslbdns.engine.ledger import FleetLedger
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Drain, Hold, Lift
 from gslbdns.model.keys import DrainKey, EntryKey, parse_key
-from gslbdns.policy.claims import by_seniority
+from gslbdns.policy.claims import by_precedence
 
 RESYNC = 5.0
 """Unchanged objects are reconciled only this often, so that a replica whose watch lags does not
@@ -178,7 +178,7 @@ class Drains:
         if isinstance(entry, Drain):
             return not entry.operator and entry.namespace == lift.namespace
         claims = self._fleet.claims(entry.host)
-        return bool(claims) and claims[by_seniority(claims)[0]].owner.namespace == lift.namespace
+        return bool(claims) and claims[by_precedence(claims)[0]].owner.namespace == lift.namespace
 
     def _has_expired(self, entry: Drain | Lift) -> bool:
         return entry.expires is not None and entry.expires <= self._ledger.clock.now

@@ -22,7 +22,7 @@ class Effects:
     staleness: set[str] = field(default_factory=set)
     """The clusters whose readiness has become stale, or current again."""
     ledger_changed: bool = False
-    lasting: bool = False
+    should_persist: bool = False
     """A change is worth persisting. Endpoint counts and votes alone are not."""
     failures: dict[str, Exception] = field(default_factory=dict)
     """The names that a bug kept from being decided. Each keeps its last answer."""

@@ -130,13 +130,13 @@ class Engine:
                 can_wait += not urgent
         return can_wait < len(entries)
 
-    def keep_drains(self, unreadable: Collection[DrainKey]) -> None:
+    def set_unreadable_drains(self, unreadable: Collection[DrainKey]) -> None:
         """Set the Drain objects that have no entry because they are invalid, not deleted."""
         self._drains.unreadable = unreadable
 
-    def guard_api(self, addresses: Collection[str]) -> None:
+    def set_api_addresses(self, addresses: Collection[str]) -> None:
         """Set the addresses of this cluster's API server, which must never be probed."""
-        self._voter.guard_api(frozenset(addresses))
+        self._voter.set_api_addresses(frozenset(addresses))
 
     def open_link(self, cluster: str) -> LinkEnd:
         return self._mesh.open(cluster)
@@ -206,13 +206,13 @@ class Engine:
         self._voter.step()
         effects.start, effects.stop = self._voter.orders.take()
         effects.ledger_changed = self._ledger_revision != self._ledger.revision
-        effects.lasting |= bool(effects.decisions) or effects.ledger_changed
+        effects.should_persist |= bool(effects.decisions) or effects.ledger_changed
         self._ledger_revision = self._ledger.revision
         effects.busy = not waiting and (
             bool(self._queue or self._holds.unreviewed) or self._drains.is_behind_ledger
         )
         effects.due = fleet.next_refresh()
-        if self._voter.is_surveying or not (zones.state.ready and synced):
+        if self._voter.has_liveness_probes or not (zones.state.ready and synced):
             effects.due = min(effects.due, now + TICK)
         return effects
 
@@ -261,7 +261,7 @@ class Engine:
         effects.staleness |= changes.staleness
         keys = {key for _, key in changes.entries}
         self._glue_changed |= GLUE in keys
-        effects.lasting |= any(not isinstance(key, (ClaimKey, *VOTE_KEYS)) for key in keys)
+        effects.should_persist |= any(not isinstance(key, (ClaimKey, *VOTE_KEYS)) for key in keys)
         queue.add_to_reread(sorted(_affected_names(keys)))
         queue.add(sorted(key.host for key in keys if isinstance(key, ClaimKey)))
         liveness_votes = [key for key in keys if isinstance(key, LivenessKey)]

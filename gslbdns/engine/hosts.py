@@ -14,7 +14,7 @@ from gslbdns.model.entries import Claim, Site, Vote
 from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.policy import Check
 from gslbdns.model.value import shared
-from gslbdns.policy.claims import by_seniority, notices
+from gslbdns.policy.claims import by_precedence, notices
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +44,7 @@ class Host:
 
 
 def read_host(fleet: Fleet, name: str, claims: Mapping[str, Claim]) -> Host:
-    tags = shared(by_seniority(claims))
+    tags = shared(by_precedence(claims))
     counted = any(claim.policy.counts_endpoints for claim in claims.values())
     sites = []
     for tag, claim in claims.items():

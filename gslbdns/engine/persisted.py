@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from gslbdns.engine.snapshot import SAVED_STATE_LASTS, PersistedEntry, SavedCluster, entries_of
 from gslbdns.fleet.state import Fleet
-from gslbdns.health.liveness import BARE_TCP_HOLDS
+from gslbdns.health.liveness import TCP_ONLY_SECONDS
 from gslbdns.model.entries import Claim
 from gslbdns.model.keys import EntryKey
 
@@ -91,4 +91,4 @@ class PersistedState:
                 entry = replace(entry, site=site)
             entries[entry.key] = entry
         # Nor does it store ages. At this age, an open TCP port alone no longer keeps a site in.
-        return entries, BARE_TCP_HOLDS
+        return entries, TCP_ONLY_SECONDS

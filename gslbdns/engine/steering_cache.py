@@ -11,7 +11,7 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health.ballots import AddressBallots
 from gslbdns.health.evidence import gather, liveness_check
 from gslbdns.health.rank import assess
-from gslbdns.health.voter import Probing, probing_for
+from gslbdns.health.voter import ProbePlan, plan_probes
 from gslbdns.model.decision import SiteHealth
 from gslbdns.model.entries import Claim, Drain, Site, Vote
 from gslbdns.model.evidence import Evidence, Subject
@@ -30,7 +30,7 @@ class SitePlan:
     policy: Policy
     sites: tuple[tuple[Subject, SiteHealth | None], ...]
     """Each with its health, or with None if that depends on votes."""
-    probing: Probing
+    probing: ProbePlan
 
 
 class SteeringCache:
@@ -50,7 +50,9 @@ class SteeringCache:
         self._plans.cache_clear()
         self.steering.cache_clear()
         clusters = self._fleet.clusters.items()
-        self.absent = frozenset(tag for tag, c in clusters if c.currency in ("lost", "interrupted"))
+        self.absent = frozenset(
+            tag for tag, c in clusters if c.freshness in ("lost", "interrupted")
+        )
 
     def plan(self, host: Host, winner: Claim) -> SitePlan:
         return self._plans(host.sites, winner.policy, winner.targets, winner.probe_networks)
@@ -68,16 +70,16 @@ class SteeringCache:
         }
         for site in sites:
             subject, cluster = site.subject, self._fleet.clusters[site.subject.cluster]
-            currency = subject.currency if cluster.currency == "current" else cluster.currency
-            if policy.probe is None and currency == "current":
+            freshness = subject.freshness if cluster.freshness == "current" else cluster.freshness
+            if policy.probe is None and freshness == "current":
                 found[subject.cluster] = subject, site.health
             else:
-                subject = replace(subject, currency=currency, probe=policy.probe)
-                heard = cluster.contact == "heard" and currency != "interrupted"
+                subject = replace(subject, freshness=freshness, probe=policy.probe)
+                heard = cluster.contact == "heard" and freshness != "interrupted"
                 liveness = liveness_check(subject, site.liveness_probe, heard=heard)
                 found[subject.cluster] = replace(subject, liveness=liveness), None
         ordered = tuple([found[name] for name in sorted(found)])
-        probing = probing_for((s for s, health in ordered if health is None), self._fleet.tag)
+        probing = plan_probes((s for s, health in ordered if health is None), self._fleet.tag)
         return SitePlan(policy, ordered, probing)
 
     def _steer(

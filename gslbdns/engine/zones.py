@@ -9,7 +9,7 @@ from gslbdns.model.answer import Answer, Node, Record, TableState, Zone
 from gslbdns.model.decision import Decision
 from gslbdns.model.entries import Glue, StaticRecords
 from gslbdns.model.keys import GLUE, RecordsKey
-from gslbdns.model.names import LOCAL_TARGETS, lineage, local_targets_name
+from gslbdns.model.names import LOCAL_TARGETS, local_targets_name, name_and_ancestors
 from gslbdns.policy.records import merged_records
 
 
@@ -90,7 +90,7 @@ class Zones:
             if state.cluster == self._config.cluster and state.usable and not verdict.drains:
                 return _addresses(state.usable, decision.answer.ttl)
         # An empty node stops a wildcard's answer from telling k8gb that a dead site is up.
-        above = (f"*.{ancestor}" for ancestor in lineage(decision.host)[1:])
+        above = (f"*.{ancestor}" for ancestor in name_and_ancestors(decision.host)[1:])
         covered = any(self._fleet.claims(each) or self._static_entries(each) for each in above)
         return Node() if covered else None
 

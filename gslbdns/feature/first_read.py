@@ -15,7 +15,7 @@ GIVE_UP_SECONDS = 30.0
 """How long to retry while the server serves the other objects, but fails on this one."""
 
 
-async def in_time(key: Key, request: Awaitable[Object | None]) -> Object | None:
+async def with_timeout(key: Key, request: Awaitable[Object | None]) -> Object | None:
     """Await a request. A timeout is raised as StoreError, like any other failure."""
     try:
         async with asyncio.timeout(REQUEST_SECONDS):
@@ -32,7 +32,7 @@ async def first_read(context: Context, kind: Kind, key: Key) -> Object | None:
         # once the source has synced.
         synced = context.source.synced
         try:
-            return await in_time(key, context.store.get(kind, key))
+            return await with_timeout(key, context.store.get(kind, key))
         except StoreError as error:
             if not (synced and error.status):
                 give_up = time.monotonic() + GIVE_UP_SECONDS

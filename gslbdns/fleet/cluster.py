@@ -9,7 +9,7 @@ from collections import ChainMap
 from collections.abc import Iterable, Mapping
 
 from gslbdns.fleet.report import Report
-from gslbdns.model.evidence import Currency
+from gslbdns.model.evidence import Freshness
 from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 from gslbdns.model.report import Contact, Entry
 
@@ -59,7 +59,7 @@ class Cluster:
         self.contact: Contact = "unknown"
         self.active_contact: Contact = "unknown"
         """The active report's contact. `contact` may be better, thanks to an unsynced replica."""
-        self.currency: Currency = "current"
+        self.freshness: Freshness = "current"
 
     @property
     def heard_at(self) -> float:
@@ -73,7 +73,7 @@ class Cluster:
 
     @property
     def stale(self) -> bool:
-        return self.currency != "current"
+        return self.freshness != "current"
 
     def source_of(self, key: EntryKey) -> Report | None:
         """The report that supplies this key of `entries`."""
@@ -95,7 +95,7 @@ class Cluster:
         contacts = {report: report.contact(now) for report in self.members}
         self.contact = min(contacts.values(), key=_BEST_FIRST.index, default="unknown")
         self.active_contact = contacts[self.active_report] if self.active_report else "unknown"
-        self.currency = self._currency(contacts)
+        self.freshness = self._freshness(contacts)
         self.voters = [
             report
             for report, contact in contacts.items()
@@ -148,7 +148,7 @@ class Cluster:
         ]
         return members, [report for report in reports if report not in members]
 
-    def _currency(self, contacts: Mapping[Report, Contact]) -> Currency:
+    def _freshness(self, contacts: Mapping[Report, Contact]) -> Freshness:
         active = self.active_report
         if active is None:
             return "current"

@@ -21,14 +21,14 @@ from gslbdns.model.keys import EntryKey, parse_key
 from gslbdns.model.report import (
     MAX_REPORT_BYTES,
     PROTOCOL,
-    Beat,
     Changes,
     Head,
+    Heartbeat,
     Hello,
     Message,
     ProtocolError,
     SelfLinkError,
-    Want,
+    Subscribe,
 )
 
 FRAME_BYTES = 128 * 1024
@@ -84,12 +84,12 @@ class Link:
     def subscribe(self, origin: Origin, until: float) -> None:
         if origin not in self.subscribed_until:
             report = self._fleet.report(origin)
-            self._outbox.append(Want(*origin, since=report.head.revision if report else 0))
+            self._outbox.append(Subscribe(*origin, since=report.head.revision if report else 0))
         self.subscribed_until[origin] = until
 
     def unsubscribe(self, origin: Origin) -> None:
         self.subscribed_until.pop(origin, None)
-        self._outbox.append(Want(*origin))
+        self._outbox.append(Subscribe(*origin))
 
     # Sending.
 
@@ -120,7 +120,7 @@ class Link:
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
             held = [self._fleet.own] if self.is_spare else self._fleet.reports()
-            return Beat(tuple(r.head_to_send(now) for r in held if r.source == "live"))
+            return Heartbeat(tuple(r.head_to_send(now) for r in held if r.source == "live"))
         if self._sending is None:
             behind = list(self._behind())
             if not behind:
@@ -129,7 +129,7 @@ class Link:
             if not changed:
                 for report, cursor in behind:
                     cursor.number = report.head.number
-                return Beat(tuple(report.head_to_send(now) for report, _ in behind))
+                return Heartbeat(tuple(report.head_to_send(now) for report, _ in behind))
             report, cursor = changed[0]
             # The report goes to the back of the queue, so that it cannot starve the others.
             self._cursors[report.origin] = self._cursors.pop(report.origin)
@@ -178,7 +178,7 @@ class Link:
     def receive(self, frame: bytes, now: float) -> bool:
         """Returns whether the engine should step at once. A routine heartbeat can wait."""
         self._fleet.advance_time(now)
-        if self._hello_at < self._fleet.thawed_at:
+        if self._hello_at < self._fleet.resumed_at:
             # A heartbeat that has waited in the socket would make a dead replica look alive.
             raise ProtocolError(f"{self._fleet.tag} was stalled, and needs a new link")
         message = _decode(frame)
@@ -186,11 +186,11 @@ class Link:
             self._on_hello(message)
         elif self.peer is None:
             raise ProtocolError(f"{self.cluster} did not begin with a hello")
-        elif isinstance(message, Beat):
+        elif isinstance(message, Heartbeat):
             return self._on_heads(message.heads)
         elif isinstance(message, Changes):
             return self._on_changes(message, len(frame))
-        elif isinstance(message, Want):
+        elif isinstance(message, Subscribe):
             origin = Origin(message.cluster, message.boot)
             self._cursors.pop(origin, None)
             if message.since is not None:

@@ -47,9 +47,9 @@ class Fleet:
         self.incumbents = Incumbents()
         self.majority_since: float | None = None
         """Since when this cluster and the peers that it hears have been a majority of the fleet."""
-        self.alone_since: float | None = None
+        self.isolated_since: float | None = None
         """When this replica last heard a peer. None unless it has peers and hears none."""
-        self.thawed_at = -math.inf
+        self.resumed_at = -math.inf
         """When this process last resumed after a stall longer than FROZEN."""
         self.heartbeats = 0
         self.source = SourceState()
@@ -149,7 +149,7 @@ class Fleet:
     @property
     def catching_up(self) -> bool:
         """True just after a freeze, when changes in the source may still be unread."""
-        return self.now - self.thawed_at < SETTLE
+        return self.now - self.resumed_at < SETTLE
 
     def _update_own_report(self, synced: bool) -> None:
         source = self.source
@@ -301,7 +301,7 @@ class Fleet:
             for report in self.reports():
                 report.stalled_for += late
         if now - self.now > FROZEN and self.own.head.synced:
-            self.thawed_at = now
+            self.resumed_at = now
             if self._stale_since is None:
                 self._stale_since = self.now
             if self.majority_since is not None:
@@ -319,12 +319,12 @@ class Fleet:
         for tag, cluster in self.clusters.items():
             for report in cluster.reports.values():
                 report.timing = self.timing_of(report.head)
-            contact, freshness = cluster.contact, (cluster.currency, cluster.active_contact)
+            contact, freshness = cluster.contact, (cluster.freshness, cluster.active_contact)
             if changed := cluster.refresh(self.now, self.incumbents.installation(tag)):
                 self._changes.entries.update((tag, key) for key in changed)
             if cluster.contact != contact:
                 self._changes.contacts.add(tag)
-            if (cluster.currency, cluster.active_contact) != freshness:
+            if (cluster.freshness, cluster.active_contact) != freshness:
                 self._changes.staleness.add(tag)
         self._release_ledger_entries()
         heard = self.heard_peers()
@@ -333,9 +333,9 @@ class Fleet:
         elif self.majority_since is None:
             self.majority_since = self.now
         alone = bool(self.peers) and not heard
-        if alone != (self.alone_since is not None):
+        if alone != (self.isolated_since is not None):
             last_heard = (self.clusters[peer].heard_at for peer in self.peers)
-            self.alone_since, self._changes.isolation = max(last_heard) if alone else None, True
+            self.isolated_since, self._changes.isolation = max(last_heard) if alone else None, True
         changes, self._changes = self._changes, FleetChanges()
         return changes
 

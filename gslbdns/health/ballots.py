@@ -51,7 +51,7 @@ def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
     if vote.is_liveness and report.head.uptime is None:
         return False  # Version 0.1 counts a proxy's own reply as a pass.
-    alone = report.origin.cluster == fleet.tag and fleet.alone_since is not None
+    alone = report.origin.cluster == fleet.tag and fleet.isolated_since is not None
     return alone or not vote.doubtful
 
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import MAX_OWN_DELAY, Orders
-from gslbdns.health.reach import Reach, had_reply
+from gslbdns.health.orders import MAX_OWN_DELAY, ProbeChanges
+from gslbdns.health.reach import Reachability, had_reply
 from gslbdns.model.entries import Vote
 from gslbdns.model.evidence import State
 from gslbdns.model.policy import Check
@@ -37,7 +37,7 @@ class _Tracker:
 
 
 class ConfiguredProbes:
-    def __init__(self, orders: Orders, refusal: Callable[[AddressCheck, int], str]) -> None:
+    def __init__(self, orders: ProbeChanges, refusal: Callable[[AddressCheck, int], str]) -> None:
         """`refusal` takes the number of other running probes, and says why this one may not run."""
         self.changed: set[str] = set()
         """The hosts whose votes have changed. The caller clears it."""
@@ -46,7 +46,7 @@ class ConfiguredProbes:
         self._refusal = refusal
         self._hosts: dict[str, dict[str, _Tracker]] = {}
         self._running: dict[Probe, _Tracker] = {}
-        self._ports: dict[int, Reach] = {}
+        self._ports: dict[int, Reachability] = {}
         self._alone_since: float | None = None
 
     def votes(self, host: str) -> list[Vote]:
@@ -86,15 +86,15 @@ class ConfiguredProbes:
                 if tracker.vote != vote:
                     self.changed.add(host)
 
-    def set_alone_since(self, alone_since: float | None) -> None:
+    def set_alone_since(self, isolated_since: float | None) -> None:
         """Failures that begin with every peer lost are doubtful, and retried when one returns."""
-        if (alone_since is None) == (self._alone_since is None):
+        if (isolated_since is None) == (self._alone_since is None):
             return
-        self._alone_since = alone_since if self._alone_since is None else self._alone_since
+        self._alone_since = isolated_since if self._alone_since is None else self._alone_since
         doubtful = [tracker for tracker in self._running.values() if self._is_doubtful(tracker)]
-        self._alone_since = alone_since
+        self._alone_since = isolated_since
         self.changed.update(tracker.host for tracker in doubtful)
-        if alone_since is None:
+        if isolated_since is None:
             self.restart(doubtful)
 
     def restart(self, trackers: Iterable[_Tracker] | None = None) -> None:
@@ -121,7 +121,7 @@ class ConfiguredProbes:
         if tracker is not None:
             self._count(probe, reach, outcome, now)
 
-    def _count(self, probe: Probe, reach: Reach, outcome: Outcome, now: float) -> None:
+    def _count(self, probe: Probe, reach: Reachability, outcome: Outcome, now: float) -> None:
         tracker = self._running[probe]
         vote, check, last = tracker.vote, probe.check, tracker.latest
         failing_since = tracker.tried_at if last and not had_reply(last) else None
@@ -186,7 +186,7 @@ class ConfiguredProbes:
         delay = min(wanted.check.timeout + 0.5, MAX_OWN_DELAY) if waits else 0.0
         probe = self._orders.start(Probe(tracker.host, wanted.address, wanted.check, delay=delay))
         tracker.probe, self._running[probe] = probe, tracker
-        reach = self._ports.setdefault(wanted.check.port, Reach(self._orders))
+        reach = self._ports.setdefault(wanted.check.port, Reachability(self._orders))
         (reach.own if wanted.in_own_cluster else reach.others)[probe] = None
 
     def _stop(self, tracker: _Tracker) -> None:

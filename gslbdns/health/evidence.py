@@ -17,7 +17,7 @@ AddressVotes = Mapping[tuple[str, str, int], ClusterVotes]
 def liveness_check(subject: Subject, ingress_check: Check | None, *, heard: bool) -> Check | None:
     """The probe for a site whose readiness is not current. `heard`: its cluster is in contact."""
     probe, unready = subject.probe, readiness(subject) == "down"
-    if subject.currency == "current" or (heard and unready):
+    if subject.freshness == "current" or (heard and unready):
         return None
     if heard:
         # Only an HTTP status can overrule readiness, and a configured HTTP probe already sees it.
@@ -74,7 +74,7 @@ def _probe_says(vote: Vote) -> State:
 def _liveness_reader(subject: Subject) -> Callable[[Vote], State]:
     """Clusters often cannot reach each other's ingress, so a missing reply is never evidence."""
     overruling: tuple[str, ...] = ("Gateway", "Rejected")
-    if subject.currency == "lastKnown":
+    if subject.freshness == "lastKnown":
         # Until the cluster is lost, a configured probe fails only by its own `fall` count.
         overruling = () if subject.liveness == subject.probe else ("Gateway",)
 

@@ -15,13 +15,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import Orders
+from gslbdns.health.orders import ProbeChanges
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Outcome, Probe
 
 G = TypeVar("G", bound=Hashable)
 
-TRIES_PER_SECOND = {"TCP": 200, "HTTP": 200, "HTTPS": 40}
+ATTEMPTS_PER_SECOND = {"TCP": 200, "HTTP": 200, "HTTPS": 40}
 """For each cluster, after the first round. A name is probed once a second at most. A TLS
 handshake costs some milliseconds of the core that also sends heartbeats."""
 FIRST_ROUND_SPEEDUP = 4
@@ -37,7 +37,7 @@ MAX_UNANSWERED = 32
 DEAD_AFTER_FAILURES = 20
 DEAD_AFTER_SECONDS = 2.0
 """A group is down after so many consecutive failures, over at least so many seconds."""
-BARE_TCP_HOLDS = 300.0
+TCP_ONLY_SECONDS = 300.0
 """A load balancer may accept connections long after its cluster has died, so a TCP probe passes
 only for this long after the cluster was last heard."""
 _GROUP_PASS = Outcome(True, "another host answers at this address")
@@ -84,12 +84,12 @@ class _Group:
     failing_since: float = 0.0
 
 
-class Survey(Generic[G]):
+class LivenessMonitor(Generic[G]):
     """The liveness probes of one cluster. Each attempt is started and stopped as its own Probe."""
 
     def __init__(
         self,
-        orders: Orders,
+        orders: ProbeChanges,
         refusal: Callable[[G], str] = lambda _: "",
         max_unanswered: int = MAX_UNANSWERED,
     ) -> None:
@@ -156,7 +156,7 @@ class Survey(Generic[G]):
                 for result in filter(None, (group.shared, *group.results.values())):
                     result.assumed = True
 
-    def finding(self, key: G, target: Target) -> LivenessResult | None:
+    def result(self, key: G, target: Target) -> LivenessResult | None:
         """The target's own result, or else its group's."""
         group = self._groups[key]
         return group.results.get(target) or group.shared
@@ -192,9 +192,9 @@ class Survey(Generic[G]):
         key, target, started = self._running[probe]
         group = self._groups[key]
         self._stop(group, target)
-        tcp_expired = probe.check.protocol == "TCP" and now - self.heard_at > BARE_TCP_HOLDS
+        tcp_expired = probe.check.protocol == "TCP" and now - self.heard_at > TCP_ONLY_SECONDS
         if outcome.passed and tcp_expired:
-            detail = f"only TCP has answered for {BARE_TCP_HOLDS:.0f} s of silence"
+            detail = f"only TCP has answered for {TCP_ONLY_SECONDS:.0f} s of silence"
             outcome = Outcome(False, detail, cause="NoReply")
         was_replying, group.replying = group.replying, outcome.cause != "NoReply"
         published = _published(self.override(key, target))
@@ -320,7 +320,7 @@ def _published(result: LivenessResult | None) -> tuple[object, ...] | None:
 
 
 def _cost(method: Method) -> float:
-    return 1 / TRIES_PER_SECOND[method.check.protocol]
+    return 1 / ATTEMPTS_PER_SECOND[method.check.protocol]
 
 
 @lru_cache(maxsize=256)

@@ -11,7 +11,7 @@ MAX_OWN_DELAY = 3.0
 _SERIALS = count(1)
 
 
-class Orders:
+class ProbeChanges:
     def __init__(self) -> None:
         self.running = 0
         self._start: dict[Probe, None] = {}

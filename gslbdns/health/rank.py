@@ -50,7 +50,7 @@ def assess(evidence: Evidence) -> SiteHealth:
     }
     rank = best(ranks.values()) if ranks or readiness(subject) == "down" else "Unproven"
     addresses = tuple(address for address in ranks if ranks[address] == rank)
-    if subject.currency == "lost" and rank not in USABLE:
+    if subject.freshness == "lost" and rank not in USABLE:
         addresses = ()  # A lost site needs proof that it is up, even to fail open to.
     usable = bool(addresses) and rank in USABLE
     return SiteHealth(
@@ -72,8 +72,8 @@ def _is_new(evidence: Evidence, address: str) -> bool:
 def _rank_address(evidence: Evidence, address: str) -> Rank:
     subject, reported = evidence.subject, readiness(evidence.subject)
     probe, liveness = _probe_state(evidence, address), evidence.liveness.get(address, _NO_SIGNAL)
-    if subject.currency == "lost" or (
-        subject.currency == "interrupted" and not liveness.is_untried
+    if subject.freshness == "lost" or (
+        subject.freshness == "interrupted" and not liveness.is_untried
     ):
         # Readiness and probe passes from before the cluster was lost have expired.
         rank = rank_of((liveness.state, "down" if probe == "down" else "unknown"))
@@ -97,7 +97,7 @@ def _probe_state(evidence: Evidence, address: str) -> State:
 def _unhealthy_reason(evidence: Evidence) -> Health:
     subject = evidence.subject
     signals = [*evidence.probes.values(), *evidence.liveness.values()]
-    if subject.currency == "lost":
+    if subject.freshness == "lost":
         return "Lost"
     if readiness(subject) == "down":
         return "NotReady"

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gslbdns.health.orders import Orders
+from gslbdns.health.orders import ProbeChanges
 from gslbdns.model.probe import Outcome, Probe
 
 
@@ -19,10 +19,10 @@ def had_reply(outcome: Outcome) -> bool:
 
 
 @dataclass(eq=False)
-class Reach:
+class Reachability:
     """The reachability of one port."""
 
-    orders: Orders
+    orders: ProbeChanges
     own: dict[Probe, None] = field(default_factory=dict)
     """The probes of this cluster's own addresses."""
     others: dict[Probe, None] = field(default_factory=dict)

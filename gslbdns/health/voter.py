@@ -11,8 +11,8 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health.checks import AddressCheck, ConfiguredProbes, vote_of
 from gslbdns.health.evidence import liveness_addresses
 from gslbdns.health.guard import refusal
-from gslbdns.health.liveness import LivenessResult, Method, Survey, Target
-from gslbdns.health.orders import Orders
+from gslbdns.health.liveness import LivenessMonitor, LivenessResult, Method, Target
+from gslbdns.health.orders import ProbeChanges
 from gslbdns.model.entries import Liveness, Vote, Votes
 from gslbdns.model.evidence import State, Subject
 from gslbdns.model.keys import LivenessKey, VotesKey
@@ -25,17 +25,17 @@ _IngressCheck = tuple[str, _Ingress, Method]
 _refusal = lru_cache(maxsize=4096)(refusal)
 
 
-class Probing(NamedTuple):
+class ProbePlan(NamedTuple):
     """Every probe of one host. Hosts with equal sites and settings share one value."""
 
     checks: tuple[AddressCheck, ...] = ()
     liveness: tuple[_IngressCheck, ...] = ()
 
 
-NO_PROBING = Probing()
+NO_PROBES = ProbePlan()
 
 
-def probing_for(subjects: Iterable[Subject], own_cluster: str) -> Probing:
+def plan_probes(subjects: Iterable[Subject], own_cluster: str) -> ProbePlan:
     checks, liveness = [], []
     for subject in subjects:
         if subject.probe:
@@ -46,22 +46,22 @@ def probing_for(subjects: Iterable[Subject], own_cluster: str) -> Probing:
             method = Method(check, unconfigured=check != subject.probe)
             for address in liveness_addresses(subject):
                 liveness.append((subject.cluster, (address, check.port), method))
-    return Probing(tuple(checks), tuple(liveness))
+    return ProbePlan(tuple(checks), tuple(liveness))
 
 
 class Voter:
     def __init__(self, fleet: Fleet) -> None:
-        self.orders = Orders()
+        self.orders = ProbeChanges()
         self._config = fleet.config.probes
         self._api_addresses: frozenset[str] = frozenset()
         self._fleet = fleet
         self._checks = ConfiguredProbes(self.orders, self._refuse_check)
-        self._monitors: dict[str, Survey[_Ingress]] = {}
-        self._plans: dict[str, Probing] = {}
-        self._thawed_at = fleet.thawed_at
+        self._monitors: dict[str, LivenessMonitor[_Ingress]] = {}
+        self._plans: dict[str, ProbePlan] = {}
+        self._resumed_at = fleet.resumed_at
 
     @property
-    def is_surveying(self) -> bool:
+    def has_liveness_probes(self) -> bool:
         return bool(self._monitors)
 
     def configure(self, config: ProbesConfig) -> None:
@@ -70,25 +70,25 @@ class Voter:
             self._config = config
             self._recheck_refusals()
 
-    def guard_api(self, addresses: frozenset[str]) -> None:
+    def set_api_addresses(self, addresses: frozenset[str]) -> None:
         """Set the addresses of this cluster's Kubernetes API, which must not be probed."""
         if addresses != self._api_addresses:
             self._api_addresses = addresses
             self._recheck_refusals()
 
-    def planned(self, host: str) -> Probing:
-        return self._plans.get(host, NO_PROBING)
+    def planned(self, host: str) -> ProbePlan:
+        return self._plans.get(host, NO_PROBES)
 
-    def plan(self, host: str, probing: Probing, known: Mapping[str, State]) -> bool:
+    def plan(self, host: str, probing: ProbePlan, known: Mapping[str, State]) -> bool:
         """See `ConfiguredProbes.plan`. Returns whether the host's votes may have changed."""
-        before = self._plans.pop(host, NO_PROBING)
-        if probing != NO_PROBING:
+        before = self._plans.pop(host, NO_PROBES)
+        if probing != NO_PROBES:
             self._plans[host] = probing
         if probing.checks != before.checks:
             self._checks.plan(host, probing.checks, known)
         for cluster, ingress, method in probing.liveness:
             if cluster not in self._monitors:
-                self._monitors[cluster] = Survey(self.orders, self._refuse_ingress)
+                self._monitors[cluster] = LivenessMonitor(self.orders, self._refuse_ingress)
             self._monitors[cluster].add(ingress, Target(host, ingress[0]), method)
         kept = {each[:2] for each in probing.liveness}
         for cluster, ingress, _ in before.liveness:
@@ -112,12 +112,12 @@ class Voter:
     def publish(self) -> None:
         """Put the votes that have changed into this replica's report."""
         fleet, checks = self._fleet, self._checks
-        if self._thawed_at != fleet.thawed_at:
-            self._thawed_at = fleet.thawed_at
+        if self._resumed_at != fleet.resumed_at:
+            self._resumed_at = fleet.resumed_at
             checks.restart()  # This process was frozen, so its results may be outdated.
             for monitor in self._monitors.values():
                 monitor.restart()
-        checks.set_alone_since(fleet.alone_since)
+        checks.set_alone_since(fleet.isolated_since)
         hosts, checks.changed = checks.changed, set()
         for cluster, monitor in list(self._monitors.items()):
             hosts |= monitor.changed_names
@@ -144,7 +144,7 @@ class Voter:
         if not vote.is_liveness:
             return vote, self._checks.tried_at(host, vote.address)
         for cluster, ingress, _ in self.planned(host).liveness:
-            result = self._monitors[cluster].finding(ingress, Target(host, ingress[0]))
+            result = self._monitors[cluster].result(ingress, Target(host, ingress[0]))
             if result and ingress[0] == vote.address and not result.outcome.abstains:
                 return _liveness_vote(vote.address, result), result.tried_at
         return vote, None

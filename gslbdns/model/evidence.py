@@ -11,7 +11,7 @@ State = Literal["up", "down", "unknown"]
 Rank = Literal["Healthy", "LastResort", "Unproven", "Doubted", "Down"]
 """Best first. The best rank with a site is answered; the last three only by failing open."""
 
-Currency = Literal["current", "lastKnown", "interrupted", "lost"]
+Freshness = Literal["current", "lastKnown", "interrupted", "lost"]
 """How fresh a site's reported readiness is.
 
 `lastKnown`: its cluster is silent, or cannot watch or read the site's objects.
@@ -25,7 +25,7 @@ class Subject(Value, frozen=True, cache_hash=True):
     site: Site
     cluster: str = ""
     """Empty for a target outside Kubernetes."""
-    currency: Currency = "current"
+    freshness: Freshness = "current"
     probe: Check | None = None
     """The probe that the host configures."""
     liveness: Check | None = None

@@ -28,7 +28,7 @@ class Slice(Value, frozen=True):
     endpoints: tuple[Member, ...] = ()
 
 
-class Traits(Value, frozen=True):
+class ServiceProperties(Value, frozen=True):
     """The properties that a ServiceImport copies from the exported Service."""
 
     headless: bool = False
@@ -47,7 +47,7 @@ class Export(Value, frozen=True, tag="export"):
     name: str
     created: str = ""
     """The ServiceExport's creation time, as RFC 3339 in UTC. Empty counts as newest."""
-    traits: Traits = Traits()
+    traits: ServiceProperties = ServiceProperties()
     slices: tuple[Slice, ...] = ()
     """Only ready endpoints are listed."""
     unresolved: bool = False

@@ -36,7 +36,7 @@ def is_within(name: str, zone: str) -> bool:
     return name == zone or name.endswith("." + zone)
 
 
-def lineage(name: str) -> list[str]:
+def name_and_ancestors(name: str) -> list[str]:
     """The name and its ancestors, without the root: `a.b.c`, `b.c`, `c`."""
     labels = name.split(".")
     return [".".join(labels[start:]) for start in range(len(labels))]

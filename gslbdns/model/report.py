@@ -82,13 +82,13 @@ class Hello(Value, frozen=True, tag="hello"):
     boot: str
 
 
-class Beat(Value, frozen=True, tag="beat"):
+class Heartbeat(Value, frozen=True, tag="beat"):
     """A heartbeat, with the head of each report that the sender can relay."""
 
     heads: tuple[Head, ...]
 
 
-class Want(Value, frozen=True, tag="want"):
+class Subscribe(Value, frozen=True, tag="want"):
     """Subscribes to one report, from the revision that the sender holds. None unsubscribes."""
 
     cluster: str
@@ -110,4 +110,4 @@ class Changes(msgspec.Struct, frozen=True, omit_defaults=True, tag="changes"):
     """Further frames follow, and all take effect together."""
 
 
-Message = Hello | Beat | Want | Changes
+Message = Hello | Heartbeat | Subscribe | Changes

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import Orders
+from gslbdns.health.orders import ProbeChanges
 from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Export, Slice
 from gslbdns.model.probe import Outcome, Probe
@@ -22,7 +22,7 @@ class Exchange:
     def __init__(self, may_probe: Callable[[str], bool]) -> None:
         self.changed: set[Name] = set()
         """The names whose exports have changed. ClusterSet clears this set."""
-        self.orders = Orders()
+        self.orders = ProbeChanges()
         self._may_probe = may_probe
         self._exports: dict[str, dict[Name, Export]] = defaultdict(dict)
         self._contacts: dict[str, Contact] = {}

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from gslbdns.model.export import Export, Port, Slice, Traits
+from gslbdns.model.export import Export, Port, ServiceProperties, Slice
 from gslbdns.model.fault import Notice
 from gslbdns.model.value import Value
 from gslbdns.multicluster.objects import age_order
 from gslbdns.multicluster.producers import ImportedService
 
-_PROPERTIES: dict[str, Callable[[Traits], object]] = {
+_PROPERTIES: dict[str, Callable[[ServiceProperties], object]] = {
     "TypeConflict": lambda traits: traits.headless,
     "PortConflict": lambda traits: set(traits.ports),
     "SessionAffinityConflict": lambda traits: traits.session_affinity,

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from gslbdns.model.export import Port, Slice, Traits
+from gslbdns.model.export import Port, ServiceProperties, Slice
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.imports import ImportMode
 from gslbdns.model.value import Value
@@ -31,7 +31,7 @@ class Name(NamedTuple):
 
 
 class ClusterService(Value, frozen=True):
-    traits: Traits
+    traits: ServiceProperties
     addresses: tuple[str, ...] = ()
     external_name: str = ""
     balancers: tuple[str, ...] = ()
@@ -56,7 +56,7 @@ class LabelledSlice(Value, frozen=True):
 
 
 class ServiceImport(Value, frozen=True):
-    traits: Traits
+    traits: ServiceProperties
     addresses: tuple[str, ...] = ()
     clusters: tuple[str, ...] = ()
     derived: str = ""

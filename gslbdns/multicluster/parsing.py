@@ -16,7 +16,7 @@ from gslbdns.kube.objects.namespace import parse_namespace
 from gslbdns.kube.objects.parsing import ParsedChange, Parser
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.kube.objects.service import PortSpec, Service, TrafficSpec, parse_service
-from gslbdns.model.export import Member, Port, Slice, Traits
+from gslbdns.model.export import Member, Port, ServiceProperties, Slice
 from gslbdns.model.fault import FaultError
 from gslbdns.model.names import canonical_name
 from gslbdns.model.objects import GroupKind
@@ -162,9 +162,9 @@ def summarize_slice(change: ParsedChange) -> objects.LabelledSlice | None:
     )
 
 
-def _traits(spec: TrafficSpec, check: FieldChecks, *, headless: bool) -> Traits:
+def _traits(spec: TrafficSpec, check: FieldChecks, *, headless: bool) -> ServiceProperties:
     seconds = spec.session_affinity_config.client_ip.timeout_seconds
-    return Traits(
+    return ServiceProperties(
         headless,
         _ports(check(spec.ports, checks.PortList, "spec", "ports"), check, "spec", "ports"),
         check(spec.ip_families, checks.Families, "spec", "ipFamilies"),

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from gslbdns.controller.plan import Owned, Plan, Release, Removal, Status, condition
 from gslbdns.kube.kinds import ENDPOINT_SLICE, SERVICE, key_for
 from gslbdns.kube.objects import endpoint_slice
-from gslbdns.model.export import Member, Port, Slice, Traits
+from gslbdns.model.export import Member, Port, ServiceProperties, Slice
 from gslbdns.model.objects import Object
 from gslbdns.model.value import Value
 from gslbdns.multicluster import kinds
@@ -138,7 +138,7 @@ def _port_list(ports: tuple[Port, ...]) -> list[Object]:
     ]
 
 
-def _affinity(traits: Traits) -> Object:
+def _affinity(traits: ServiceProperties) -> Object:
     fields: Object = {"sessionAffinity": traits.session_affinity}
     if traits.affinity_seconds:
         fields["sessionAffinityConfig"] = {"clientIP": {"timeoutSeconds": traits.affinity_seconds}}

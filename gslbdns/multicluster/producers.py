@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from gslbdns.kube.objects import endpoint_slice
-from gslbdns.model.export import Slice, Traits
+from gslbdns.model.export import ServiceProperties, Slice
 from gslbdns.model.imports import Producer
 from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
@@ -16,7 +16,7 @@ class ImportedService(Value, frozen=True):
     """An import's properties, addresses and endpoints, whichever controller produced it."""
 
     producer: Producer
-    traits: Traits
+    traits: ServiceProperties
     addresses: tuple[str, ...] = ()
     """Virtual IPs. Without any, clients get the ready endpoints."""
     slices: tuple[Slice, ...] = ()

@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from msgspec.structs import replace
 
 from gslbdns.config.multicluster import CLUSTERSET_DOMAIN
-from gslbdns.health.liveness import MAX_RUNNING, Method, Survey, Target
-from gslbdns.health.orders import Orders
+from gslbdns.health.liveness import MAX_RUNNING, LivenessMonitor, Method, Target
+from gslbdns.health.orders import ProbeChanges
 from gslbdns.health.rank import USABLE, rank_of
 from gslbdns.model.evidence import State
 from gslbdns.model.export import Export, Port, Slice
@@ -27,9 +27,11 @@ class UnheardCluster:
     Other replicas' results are ignored: what matters is whether this cluster can reach an endpoint.
     """
 
-    def __init__(self, since: float, orders: Orders, may_probe: Callable[[str], bool]) -> None:
+    def __init__(
+        self, since: float, orders: ProbeChanges, may_probe: Callable[[str], bool]
+    ) -> None:
         # Every endpoint has its own address, so probes that hang must not delay the others.
-        self._survey: Survey[None] = Survey(orders, max_unanswered=MAX_RUNNING)
+        self._survey: LivenessMonitor[None] = LivenessMonitor(orders, max_unanswered=MAX_RUNNING)
         self._survey.heard_at = since
         self._may_probe = may_probe
         self._methods: dict[Name, dict[Target, Method]] = {}
@@ -103,7 +105,7 @@ class UnheardCluster:
         if target not in self._methods.get(name, ()):
             return False
         state = self._readiness
-        if finding := self._survey.finding(None, target):
+        if finding := self._survey.result(None, target):
             outcome = finding.outcome
             state = "up" if outcome.passed else "unknown" if outcome.abstains else "down"
         return rank_of((state,)) in USABLE

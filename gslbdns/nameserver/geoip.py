@@ -16,7 +16,7 @@ import maxminddb
 
 from gslbdns.aio.file_watcher import stamp_at, watch_files
 from gslbdns.config.serving import GeoipConfig
-from gslbdns.dns.steering import Locate, Whereabouts, unmapped
+from gslbdns.dns.steering import GeoRecord, Locate, unmapped
 from gslbdns.model.fault import Fault
 from gslbdns.model.policy import Location
 
@@ -26,7 +26,7 @@ _UNREADABLE = (OSError, ValueError, TypeError, LookupError, maxminddb.InvalidDat
 _CACHED_ADDRESSES = 32_768
 
 
-def locate(config: GeoipConfig, ip: str) -> Whereabouts | None:
+def locate(config: GeoipConfig, ip: str) -> GeoRecord | None:
     """Look up one address in the current file, uncached. None if the file is unreadable."""
     address = unmapped(ip_address(ip).packed)
     try:
@@ -99,14 +99,14 @@ def _private_file() -> IO[bytes]:
     return tempfile.TemporaryFile()
 
 
-def _look_up(reader: maxminddb.Reader, field: str, address: bytes) -> Whereabouts:
+def _look_up(reader: maxminddb.Reader, field: str, address: bytes) -> GeoRecord:
     try:
         record, prefix = reader.get_with_prefix_len(ip_address(address))
     except _UNREADABLE:  # A damaged record, or IPv6 in a database of IPv4.
-        return Whereabouts(prefix=len(address) * 8)
+        return GeoRecord(prefix=len(address) * 8)
     latitude, longitude = _field(record, "location.latitude"), _field(record, "location.longitude")
     located = all(isinstance(x, int | float) and abs(x) <= 180 for x in (latitude, longitude))
-    return Whereabouts(
+    return GeoRecord(
         datacenter=str(_field(record, field) or ""),
         country=str(_field(record, "country.iso_code") or ""),
         continent=str(_field(record, "continent.code") or ""),

@@ -16,7 +16,7 @@ from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig, RateLimitConfig
 from gslbdns.dns.cookies import SECRET_SIZE
-from gslbdns.dns.steering import Whereabouts
+from gslbdns.dns.steering import GeoRecord
 from gslbdns.documents.encoding import decode
 from gslbdns.model.answer import Node, TableState, TableUpdate
 from gslbdns.model.fault import Fault, FaultError
@@ -122,7 +122,7 @@ class Nameserver:
         reported = (fault for ack in acks for fault in ack.faults)
         return [*self._secret_faults, *dict.fromkeys(reported)]
 
-    def locate(self, ip: str) -> Whereabouts | None:
+    def locate(self, ip: str) -> GeoRecord | None:
         """A client's location, for `steering.choose`. None without a GeoIP database."""
         from gslbdns.nameserver.geoip import locate
 

@@ -16,7 +16,7 @@ from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.controller.writing.write_errors import WriteErrors, fault_of
 from gslbdns.controller.writing.writer import Writer
-from gslbdns.feature.first_read import first_read, in_time
+from gslbdns.feature.first_read import first_read, with_timeout
 from gslbdns.feature.interface import Context
 from gslbdns.kube.api.resources import is_rbac_refusal
 from gslbdns.kube.kinds import key_for
@@ -137,7 +137,7 @@ class PersistedConfigMap(ABC):
             polls = self._writer.leading or self._errors.has((self, "content"))
             if not self._version or (polls and time.monotonic() >= self._read_due):
                 request = self._context.store.get(CONFIG_MAP, self.key)
-                await self._on_read(await in_time(self.key, request))
+                await self._on_read(await with_timeout(self.key, request))
             step = "write"
             if saving := self._changed and self._writer.leading and not self._has_newer_format:
                 await self._save_changes()
@@ -190,7 +190,7 @@ class PersistedConfigMap(ABC):
             fault = Fault(str(self.key), "the Lease was lost", "the new leader writes it")
             raise StoreError(fault, HTTPStatus.CONFLICT)
         obj = {"metadata": metadata, **to_config_map(data)}
-        written = await in_time(self.key, self._context.store.apply(CONFIG_MAP, obj))
+        written = await with_timeout(self.key, self._context.store.apply(CONFIG_MAP, obj))
         assert written is not None
         self._version, self._digest = written["metadata"]["resourceVersion"], digest
         self._errors.clear((self, "content"))
@@ -212,7 +212,7 @@ class PersistedConfigMap(ABC):
     async def _owner_references(self) -> list[Object]:
         """The owners of a declared resolver's config, so deleting a GslbResolver deletes this."""
         key = self.key._replace(name=_name("resolver", self._context.config.controller.resolver))
-        config = await in_time(key, self._context.store.get(CONFIG_MAP, key))
+        config = await with_timeout(key, self._context.store.get(CONFIG_MAP, key))
         return list(config["metadata"].get("ownerReferences", ())) if config else []
 
     def _note_damage(self, error: Exception) -> None:

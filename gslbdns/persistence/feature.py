@@ -13,7 +13,7 @@ from gslbdns.persistence.hosts import HostsConfigMap
 from gslbdns.persistence.ledger import LedgerConfigMap
 
 
-class Memory(Feature):
+class ConfigMapPersistence(Feature):
     """Writes bypass the writer's backlog, so that a drain never waits behind status updates."""
 
     def __init__(self, context: Context, writer: Writer) -> None:
@@ -36,7 +36,7 @@ class Memory(Feature):
             self._hosts.note_leading()
         if effects.ledger_changed:
             self._ledger.note_change()
-        if effects.lasting or self._context.config is not self._config:
+        if effects.should_persist or self._context.config is not self._config:
             self._config = self._context.config
             self._hosts.note_change()
         self._hosts.tick()

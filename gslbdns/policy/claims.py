@@ -10,7 +10,7 @@ from gslbdns.model.policy import Policy
 from gslbdns.policy.chain import STEPS
 
 
-def by_seniority(claims: Mapping[str, Claim]) -> tuple[str, ...]:
+def by_precedence(claims: Mapping[str, Claim]) -> tuple[str, ...]:
     """The clusters, with valid claims first, then the oldest, then the lowest tag."""
     order = sorted([(not c.valid, not c.created, c.created, tag) for tag, c in claims.items()])
     return tuple([each[-1] for each in order])

@@ -23,7 +23,7 @@ _LIVENESS = {
 def show_signals(evidence: Evidence) -> Iterator[ShownSignal]:
     subject, site = evidence.subject, evidence.subject.site
     if subject.cluster:
-        state, expired = readiness(subject), subject.currency in ("lost", "interrupted")
+        state, expired = readiness(subject), subject.freshness in ("lost", "interrupted")
         result = {"up": "ready", "down": "not ready", "unknown": "not read"}[state]
         yield ShownSignal(
             "readiness",
@@ -45,15 +45,15 @@ def contact_sentences(evidence: Evidence, contact: Contact) -> Iterator[str]:
     known = "" if age is None else f", from {_duration(age)} ago"
     if not subject.cluster:
         yield "It is a target outside Kubernetes."
-    elif subject.currency == "lost":
+    elif subject.freshness == "lost":
         yield "Nobody hears its cluster. Only an address that a probe shows to be alive stays in."
-    elif subject.currency == "interrupted":
+    elif subject.freshness == "interrupted":
         yield "Its cluster was lost, and has read nothing since, so its last readiness has expired."
     elif subject.site.readiness_unknown:
         yield "Its cluster cannot read its objects, so its readiness is not known."
     elif contact == "silent":
         yield f"Its cluster has just fallen silent; its last report still counts{known}."
-    elif subject.currency == "lastKnown":
+    elif subject.freshness == "lastKnown":
         yield (
             f"Its cluster cannot follow its own objects, so its readiness is the last known{known}."
         )
@@ -88,7 +88,7 @@ def probe_sentences(evidence: Evidence) -> Iterator[str]:
     if evidence.subject.site.addresses and not (evidence.probes or evidence.liveness):
         unseen = "a dead ingress in front of it" if evidence.subject.cluster else "its failure"
         remedy = "; add a probe, or set probes.default"
-        if evidence.subject.currency == "lost":
+        if evidence.subject.freshness == "lost":
             yield "Nothing probes it, so nothing can show that it is alive."
         else:
             yield f"Nothing probes it, so {unseen} would go unnoticed{remedy}."

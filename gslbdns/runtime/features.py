@@ -16,13 +16,13 @@ def features_for(context: WebContext) -> dict[str, Feature]:
         from gslbdns.controller.feature import Controller
         from gslbdns.controller.writing.writer import Writer
         from gslbdns.kube.api.store import KubernetesStore
-        from gslbdns.persistence.feature import Memory
+        from gslbdns.persistence.feature import ConfigMapPersistence
         from gslbdns.web.traces import Traces
 
         assert isinstance(context.store, KubernetesStore)
         writer = features["writer"] = Writer(context)
         features["controller"] = Controller(context, writer, context.store)
-        features["memory"] = Memory(context, writer)
+        features["memory"] = ConfigMapPersistence(context, writer)
         features["traces"] = Traces(context)
     if config.multicluster is not None:
         from gslbdns.multicluster.feature import Multicluster

@@ -78,8 +78,8 @@ class Inputs:
         update = self._catalog.flush(GSLBS_PER_STEP)
         self.busy = update.busy
         self.urgent |= engine.publish(update.entries)
-        engine.keep_drains(self._catalog.unreadable_drains)
-        engine.guard_api(self._catalog.api_addresses)
+        engine.set_unreadable_drains(self._catalog.unreadable_drains)
+        engine.set_api_addresses(self._catalog.api_addresses)
         self.lookups.want(self._catalog.hostnames)
         # A synced report withdraws every entry that it lacks, so no entry may still be pending.
         synced = before.synced or (not update.busy and self.lookups.settled)

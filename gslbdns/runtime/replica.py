@@ -33,7 +33,7 @@ from gslbdns.runtime import logs
 from gslbdns.runtime.features import features_for
 from gslbdns.runtime.inputs import Inputs
 from gslbdns.runtime.reload import Reloader
-from gslbdns.runtime.sessions import Sessions
+from gslbdns.runtime.sessions import EngineSessions
 from gslbdns.runtime.supervisor import Supervisor
 from gslbdns.web.context import WebContext
 from gslbdns.web.decision_log import DecisionLog
@@ -54,7 +54,7 @@ class Replica(WebContext):
         self.log_lines = logs.recent
         self.catalog = Catalog(config)
         self.engine = Engine(config, secrets.token_hex(8), time.monotonic())
-        self.sessions = Sessions(self.engine, self.wake)
+        self.sessions = EngineSessions(self.engine, self.wake)
         self.fleet = FleetTransport(config, self.sessions.open) if config.fleet else None
         self.prober = Prober(self._probed, config.probes.concurrency)
         self.nameserver = Nameserver(config.listen.dns, config.dns, config.geoip)
@@ -169,7 +169,7 @@ class Replica(WebContext):
     def _apply_effects(self, effects: Effects, was_ready: bool) -> None:
         if effects.table is not None:
             self.nameserver.update(effects.table)
-        self.sessions.nudge()
+        self.sessions.wake_senders()
         for name, error in effects.failures.items():
             with self.supervisor.contained("deciding"):
                 raise RuntimeError(f"{name} keeps its last answer") from error
@@ -183,7 +183,11 @@ class Replica(WebContext):
             log.log(level, "the cluster %s is %s", tag, contact, extra={"fields": {"peer": tag}})
         self.decision_log.record(effects, ready=was_ready)
         # Until the replica is ready, saving could overwrite a more complete state file.
-        if self.saved and self.engine.view.state.ready and (effects.lasting or effects.table):
+        if (
+            self.saved
+            and self.engine.view.state.ready
+            and (effects.should_persist or effects.table)
+        ):
             self.saved.note_change()
 
     def _probed(self, probe: Probe, outcome: Outcome) -> None:

@@ -7,24 +7,24 @@ from collections.abc import Callable
 from gslbdns.engine.engine import Engine
 
 
-class Sessions:
+class EngineSessions:
     def __init__(self, engine: Engine, wake: Callable[[], None]) -> None:
         self.engine = engine
         self.wake = wake
-        self.all: set[Session] = set()
-        self.relaying: set[Session] = set()
+        self.all: set[EngineSession] = set()
+        self.relaying: set[EngineSession] = set()
 
-    def open(self, cluster: str) -> "Session":
-        return Session(self, cluster)
+    def open(self, cluster: str) -> "EngineSession":
+        return EngineSession(self, cluster)
 
-    def nudge(self) -> None:
+    def wake_senders(self) -> None:
         """Wake the sender of each link that has a frame to send."""
         for session in self.all:
             session.wake_sender()
 
 
-class Session:
-    def __init__(self, owner: Sessions, cluster: str) -> None:
+class EngineSession:
+    def __init__(self, owner: EngineSessions, cluster: str) -> None:
         self.link = owner.engine.open_link(cluster)
         self.sendable = asyncio.Event()
         self._owner = owner

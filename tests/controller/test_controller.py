@@ -11,7 +11,7 @@ from tests.lab.kubeclient import load_manifests, reference
 from tests.lab.programs import ROOT
 from tests.lab.replica import ZONE
 from tests.lab.waiting import wait_for
-from tests.persistence.stored import StoredMemory
+from tests.persistence.stored import StoredConfigMaps
 
 HERE, THERE = "127.0.1.1", "127.0.2.1"
 SETTINGS = {"leaseSeconds": 3, "resolvers": {"image": "registry.example/gslbdns:1"}}
@@ -272,7 +272,7 @@ def test_a_declared_resolver_starts_with_its_first_gslb_and_takes_its_status(pla
         assert plane.until_reason(gslb, "Serving")["resolver"] == "internal"
         plane.until(resolver, lambda found: found["status"]["addresses"] == [THERE])
         plane.until_reason(resolver, "Serving")
-        memory = StoredMemory(plane.client, HOME, "internal")
+        memory = StoredConfigMaps(plane.client, HOME, "internal")
         memory.until_hosts("eu", host)
         # The installed resolver gives up the Gslb's status a moment after it reports the other.
         plane.writes_during_renewals(3)

@@ -18,7 +18,7 @@ from tests.lab import objects
 from tests.lab.virtual import parts_of
 from tests.lab.waiting import async_wait_for, wait_for
 from tests.persistence.documents import finish
-from tests.persistence.stored import StoredMemory
+from tests.persistence.stored import StoredConfigMaps
 
 HERE, THERE = "127.0.1.1", "127.0.2.1"
 QUICK = {"leaseSeconds": 3, "heartbeatSeconds": 1}
@@ -32,7 +32,7 @@ def plane(bare_plane):
 
 @pytest.fixture
 def memory(plane):
-    stored = StoredMemory(plane.client, HOME)
+    stored = StoredConfigMaps(plane.client, HOME)
     stored.delete()
     return stored
 

@@ -10,7 +10,7 @@ from tests.lab.kubeclient import load_manifests, reference
 from tests.lab.proxy import Proxy
 from tests.lab.replica import Fleet
 from tests.lab.waiting import wait_for
-from tests.persistence.stored import StoredMemory
+from tests.persistence.stored import StoredConfigMaps
 
 HERE, THERE = "127.0.1.1", "127.0.2.1"
 QUICK = {"leaseSeconds": 3, "heartbeatSeconds": 1}
@@ -84,7 +84,7 @@ def test_killing_the_leader_loses_no_query_and_rewrites_nothing(plane, complete,
             for each in (gslb, objects.gslb("opted", app.namespace)):
                 plane.until_reason(each, "Serving")
             plane.until(resolver, lambda found: found["status"]["readyReplicas"] == 2)
-            StoredMemory(plane.client, HOME).until_hosts("eu", app.host, f"o.{app.host}")
+            StoredConfigMaps(plane.client, HOME).until_hosts("eu", app.host, f"o.{app.host}")
             assert plane.writes_during_renewals(3) == []
             assert plane.leader() == first.folder.name
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gslbdns.controller.events import Reporter, event_object, turn_of
+from gslbdns.controller.events import EventRecorder, event_object, transition_of
 from gslbdns.controller.plan import Event
 from gslbdns.controller.planners.status import GslbStatus
 from gslbdns.kube.kinds import GSLB, key_for
@@ -89,31 +89,34 @@ def test_a_geoip_fault_concerns_only_gslbs_that_use_the_database(policy, warned)
 
 
 def test_a_site_that_leaves_a_round_robin_is_no_event():
-    assert turn_of(decision(eu="Serving", us="Serving"), decision(eu="Down", us="Serving")) is None
+    assert (
+        transition_of(decision(eu="Serving", us="Serving"), decision(eu="Down", us="Serving"))
+        is None
+    )
 
 
 def test_a_drain_is_named_as_the_cause_of_a_failover():
     before = decision(tier=0, eu="Serving", us="Standby")
-    turn = turn_of(before, decision("Standby", 1, eu="Drained", us="Serving"))
+    turn = transition_of(before, decision("Standby", 1, eu="Drained", us="Serving"))
     assert turn == Notice("FailedOver", f"{HOST} moved from eu to us: eu is Drained")
 
 
 def test_a_notice_is_told_when_it_begins_and_again_by_a_new_leader():
     events, notice = [], Notice("NoAddress", "wait")
-    reporter = Reporter(events.append)
+    reporter = EventRecorder(events.append)
     for _ in range(2):
-        reporter.noticed(GSLB, KEY, "u", [notice])
+        reporter.record_notices(GSLB, KEY, "u", [notice])
     assert len(events) == 1
     assert reporter.forget() == [KEY]
-    reporter.noticed(GSLB, KEY, "u", [notice])
+    reporter.record_notices(GSLB, KEY, "u", [notice])
     assert len(events) == 2
 
 
 def test_a_new_host_that_comes_up_has_not_recovered():
     events, down, up = [], decision("FailOpen", eu="FailedOpen"), decision(eu="Serving")
-    reporter = Reporter(events.append)
+    reporter = EventRecorder(events.append)
     for before, after in ((down, up), (up, down), (down, up)):
-        reporter.turned(GSLB, KEY, "u", before, after)
+        reporter.record_transition(GSLB, KEY, "u", before, after)
     assert [event.reason for event in events] == ["AllSitesDown", "Recovered"]
 
 

@@ -10,8 +10,8 @@ import pytest
 from gslbdns.claims.catalog import Catalog
 from gslbdns.cli.simulate import run
 from gslbdns.cli.simulate.fleet import SimulatedFleet
-from gslbdns.cli.simulate.inputs import Part, StandIns
-from gslbdns.cli.simulate.known_names import Vocabulary
+from gslbdns.cli.simulate.inputs import ClusterInputs, Placeholders
+from gslbdns.cli.simulate.known_names import KnownNames
 from gslbdns.cli.simulate.replies import ScenarioAnswers
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.config.k8gb import K8gbConfig
@@ -20,10 +20,11 @@ from gslbdns.model.answer import Record
 from gslbdns.model.entries import StaticRecords
 from gslbdns.model.objects import SourceState
 from gslbdns.model.policy import Policy
+from gslbdns.web.decision_log import DecisionLog
 from gslbdns.web.explaining import explain_name
-from gslbdns.web.journal import Journal
 from tests.dns.zones import Server, addresses
 from tests.lab.virtual import HOST, ZONE, VirtualFleet, claim, config_for
+from tests.lab.world import World
 
 INNER = f"in.deep.{ZONE}"
 LABELS = ["", "a.", "b.a.", "c.b.a.", "*.", "*.a.", "*.b.a.", "in.deep.", "x.in.deep.", "d.", "e."]
@@ -63,8 +64,8 @@ def random_fleet(chance):
     for tag in tags[:2]:
         entries = {entry.key: entry for entry in random_entries(chance, tag)}
         config = config_for(tag, tags, **settings)
-        parts[tag] = Part(config, entries, frozenset(), [], [], frozenset(), [])
-    return SimulatedFleet(parts, StandIns(), [], zones_assumed=False)
+        parts[tag] = ClusterInputs(config, entries, frozenset(), [], [], frozenset(), [])
+    return SimulatedFleet(parts, Placeholders(), [], zones_assumed=False)
 
 
 def on_the_wire(server, name):
@@ -81,7 +82,7 @@ def explained(member, name):
         engine=member.engine,
         config=config,
         catalog=Catalog(config),
-        journal=Journal(),
+        decision_log=DecisionLog(),
         name=member.tag,
         ready=member.state.ready,
     )
@@ -96,10 +97,11 @@ def test_all_three_agree(monkeypatch):
     summaries = set()
     for seed in range(120):
         fleet = random_fleet(Random(seed))
-        simulated, known = ScenarioAnswers(fleet, Scenario()), Vocabulary([fleet])
+        simulated, known = ScenarioAnswers(fleet, Scenario()), KnownNames([fleet])
         with monkeypatch.context() as patch:
-            patch.setattr(run, "twins_of", lambda *_: {})
-            member = run.ScenarioRun(fleet, Scenario()).play()[0]
+            patch.setattr(run, "equivalent_hosts", lambda *_: {})
+            patch.setattr(run, "Simulator", World)
+            member = run.ScenarioRun(fleet, Scenario()).settle()[0]
         server = Server(member.nodes, member.state)
         for name in ASKED:
             wire, found = on_the_wire(server, name), explained(member, name)

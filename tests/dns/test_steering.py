@@ -7,7 +7,7 @@ from dns.edns import ECSOption
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gslbdns.dns.steering import Whereabouts, choose
+from gslbdns.dns.steering import GeoRecord, choose
 from gslbdns.model.answer import Answer, Node, Route
 from gslbdns.model.policy import Location
 from tests.dns.zones import Server, addresses, fixed, pool
@@ -97,14 +97,14 @@ def test_an_empty_answer_for_one_region_is_scoped_to_it(server):
 @pytest.mark.parametrize(
     ("client", "geo", "site"),
     [
-        ("10.1.1.1", Whereabouts("dc1"), "narrow"),
-        ("::ffff:10.2.1.1", Whereabouts("dc1"), "wide"),
-        ("11.0.0.1", Whereabouts("DC1", "DE", "EU", TOKYO), "datacenter"),
-        ("11.0.0.1", Whereabouts("dc2", "DE", "EU", TOKYO), "country"),
-        ("11.0.0.1", Whereabouts("", "FR", "EU", TOKYO), "continent"),
-        ("11.0.0.1", Whereabouts("", "MA", "AF", Location(34, -6)), "paris"),
-        ("11.0.0.1", Whereabouts(location=Location(-13.8, -172.1)), "fiji"),
-        ("11.0.0.1", Whereabouts(), "default"),
+        ("10.1.1.1", GeoRecord("dc1"), "narrow"),
+        ("::ffff:10.2.1.1", GeoRecord("dc1"), "wide"),
+        ("11.0.0.1", GeoRecord("DC1", "DE", "EU", TOKYO), "datacenter"),
+        ("11.0.0.1", GeoRecord("dc2", "DE", "EU", TOKYO), "country"),
+        ("11.0.0.1", GeoRecord("", "FR", "EU", TOKYO), "continent"),
+        ("11.0.0.1", GeoRecord("", "MA", "AF", Location(34, -6)), "paris"),
+        ("11.0.0.1", GeoRecord(location=Location(-13.8, -172.1)), "fiji"),
+        ("11.0.0.1", GeoRecord(), "default"),
         ("11.0.0.1", None, "default"),
     ],
 )
@@ -141,9 +141,7 @@ def test_a_scope_never_spans_two_answers(base, data):
     clients = list(ip_network(f"{base}/26"))
 
     def choice(client):
-        return choose(
-            answer, str(client), Whereabouts("", "DE" * (int(client) >> 3 & 1), prefix=29)
-        )
+        return choose(answer, str(client), GeoRecord("", "DE" * (int(client) >> 3 & 1), prefix=29))
 
     choices = {client: choice(client) for client in clients}
     for client, chosen in choices.items():

@@ -54,7 +54,7 @@ def test_a_count_that_changes_no_answer_waits_for_the_heartbeat_and_decides_noth
     effects = eu.step(fleet.now, 0)
     assert (parts_of(eu).fleet.own.head.revision, effects.entries) == (revision, set())
     effects = eu.step(effects.due, 0)
-    assert (len(effects.entries), effects.decisions, effects.lasting) == (1, [], False)
+    assert (len(effects.entries), effects.decisions, effects.should_persist) == (1, [], False)
     fleet.run(1)
     assert fleet["us"].engine.view.endpoints(HOST) == {"eu": 7, "us": 1}
 

@@ -25,10 +25,10 @@ def vote(found, address=A, **fields):
     return Vote(address, "fail", cause=found, **fields)
 
 
-def judged(site, currency="current", *, probe=None, liveness=None, cluster="eu", others=()):
+def judged(site, freshness="current", *, probe=None, liveness=None, cluster="eu", others=()):
     """`probe` and `liveness` are what us has found."""
-    subject = Subject(site, cluster, currency, PROBE if probe or others else None)
-    heard = currency == "lastKnown"
+    subject = Subject(site, cluster, freshness, PROBE if probe or others else None)
+    heard = freshness == "lastKnown"
     subject = replace(subject, liveness=liveness_check(subject, INGRESS, heard=heard))
     votes = [("us", vote(probe))] if probe and probe != "pending" else []
     votes += [("us", vote(liveness, is_liveness=True))] if liveness else []
@@ -79,10 +79,10 @@ def test_a_lost_site_that_is_not_shown_alive_has_no_address_even_to_fail_open_to
     assert (health.health, health.addresses) == ("Lost", ())
 
 
-@pytest.mark.parametrize("currency", ["lost", "interrupted"])
+@pytest.mark.parametrize("freshness", ["lost", "interrupted"])
 @pytest.mark.parametrize(("site", "rank"), [(READY, "Healthy"), (UNREADY, "LastResort")])
-def test_a_lost_site_that_is_shown_alive(site, rank, currency):
-    assert judged(site, currency, liveness="pass").rank == rank
+def test_a_lost_site_that_is_shown_alive(site, rank, freshness):
+    assert judged(site, freshness, liveness="pass").rank == rank
 
 
 @pytest.mark.parametrize(("found", "rank"), [("NoReply", "Unproven"), ("refused", "Healthy")])

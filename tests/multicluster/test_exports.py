@@ -1,7 +1,7 @@
 import pytest
 from msgspec.structs import replace
 
-from gslbdns.health.liveness import BARE_TCP_HOLDS, MAX_RUNNING
+from gslbdns.health.liveness import MAX_RUNNING, TCP_ONLY_SECONDS
 from gslbdns.model.keys import ExportKey
 from gslbdns.model.probe import Outcome
 from gslbdns.multicluster import exporting
@@ -205,7 +205,7 @@ def test_a_probe_that_never_reports_holds_its_endpoint_only_briefly():
 def test_bare_tcp_holds_endpoints_for_a_bounded_time():
     rig = losing(exporter("eu", "10.1.0.1", ports=[b.port(5432, "sql")]), "lost")
     assert report(rig, "10.1.0.1") == {"10.1.0.1"}
-    rig.now = BARE_TCP_HOLDS - 1
+    rig.now = TCP_ONLY_SECONDS - 1
     assert report(rig, "10.1.0.1") == report(rig, "10.1.0.1") == {"10.1.0.1"}
     report(rig, "10.1.0.1")
     assert report(rig, "10.1.0.1") == set()

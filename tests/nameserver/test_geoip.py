@@ -6,7 +6,7 @@ from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
 from gslbdns.config.serving import GeoipConfig
-from gslbdns.dns.steering import Whereabouts, choose
+from gslbdns.dns.steering import GeoRecord, choose
 from gslbdns.model.answer import Answer, Node, Route, TableUpdate
 from gslbdns.model.policy import Location
 from gslbdns.nameserver.geoip import MAX_SIZE, GeoipWatcher, locate
@@ -93,5 +93,5 @@ def test_records_of_any_shape_are_read_for_what_they_hold(tmp_path):
     odd = {"country": "DE", "location": {"latitude": "north", "longitude": 1.0}}
     write_database(tmp_path / "db", {"10.0.0.0/8": BERLIN, "12.0.0.0/8": odd})
     config = GeoipConfig(str(tmp_path / "db"), field="continent.code")
-    assert locate(config, "10.0.0.1") == Whereabouts("EU", "DE", "EU", Location(52.5, 13.4), 8)
-    assert locate(config, "12.0.0.1") == Whereabouts(prefix=8)
+    assert locate(config, "10.0.0.1") == GeoRecord("EU", "DE", "EU", Location(52.5, 13.4), 8)
+    assert locate(config, "12.0.0.1") == GeoRecord(prefix=8)

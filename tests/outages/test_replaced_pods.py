@@ -8,7 +8,7 @@ from gslbdns.model.keys import ClaimKey, parse_key
 from tests.controller.plane import CRDS, HOME, Plane
 from tests.lab import objects
 from tests.lab.replica import ZONE, Fleet
-from tests.persistence.stored import StoredMemory
+from tests.persistence.stored import StoredConfigMaps
 
 EU, US, WILDCARD = "127.0.1.1", "127.0.2.1", "127.0.2.2"
 MANUAL, DRAINED, ABANDONED = (f"{name}.{ZONE}" for name in ("manual", "drained", "abandoned"))
@@ -39,7 +39,7 @@ def plane(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def memory(plane):
-    return StoredMemory(plane.client, HOME)
+    return StoredConfigMaps(plane.client, HOME)
 
 
 @pytest.fixture(scope="module")

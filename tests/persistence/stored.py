@@ -11,7 +11,7 @@ from tests.lab.waiting import wait_for
 from tests.persistence.documents import finish
 
 
-class StoredMemory:
+class StoredConfigMaps:
     def __init__(self, client, namespace, resolver="default"):
         self.client = client
         self.objects = {

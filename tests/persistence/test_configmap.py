@@ -17,7 +17,7 @@ from gslbdns.model.objects import SourceState
 from gslbdns.persistence import hosts
 from tests.lab.waiting import async_wait_for
 from tests.persistence.documents import claim
-from tests.persistence.stored import StoredMemory
+from tests.persistence.stored import StoredConfigMaps
 
 
 class Leader:
@@ -75,7 +75,7 @@ class Leader:
 @pytest.fixture
 def persisted(cluster, namespace, monkeypatch):
     monkeypatch.setattr(hosts.HostsConfigMap, "pause_range", (0.01, 60.0))
-    return StoredMemory(cluster.client, namespace)
+    return StoredConfigMaps(cluster.client, namespace)
 
 
 async def test_a_rotating_name_is_written_seldom_and_any_other_change_soon(

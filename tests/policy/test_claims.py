@@ -4,7 +4,7 @@ import pytest
 
 from gslbdns.model.entries import Site
 from gslbdns.model.policy import Policy
-from gslbdns.policy.claims import by_seniority, notices
+from gslbdns.policy.claims import by_precedence, notices
 from tests.lab.virtual import claim
 
 OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
@@ -20,7 +20,7 @@ OLD, NEW = "2020-01-01T00:00:00Z", "2024-01-01T00:00:00Z"
     ],
 )
 def test_the_oldest_valid_claim_wins_and_then_the_lowest_tag(eu, us, won):
-    assert by_seniority({"us": claim("us", **us), "eu": claim("eu", **eu)})[0] == won
+    assert by_precedence({"us": claim("us", **us), "eu": claim("eu", **eu)})[0] == won
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import itertools
 import json
 
 from gslbdns.cli.main import main
-from gslbdns.runtime.sessions import Session
+from gslbdns.runtime.sessions import EngineSession
 
 
 def extended(value):
@@ -20,7 +20,7 @@ def extended(value):
 
 
 def _speak_newer():
-    next_frame, turns = Session.next_frame, itertools.count()
+    next_frame, turns = EngineSession.next_frame, itertools.count()
 
     async def newer_frame(session):
         if session.link.peer and session.link.subscribed_until and next(turns) % 2:
@@ -33,7 +33,7 @@ def _speak_newer():
             message["entries"]["later/"] = {"type": "later"}
         return json.dumps(message).encode()
 
-    Session.next_frame = newer_frame
+    EngineSession.next_frame = newer_frame
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import json
 import shutil
 import socket
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -260,7 +261,8 @@ def test_last_resort_survives_being_repeated_by_the_old_replica(fleet):
     def replace_pods(*tags):
         for tag in tags:
             fleet[tag].kill()
-            shutil.rmtree(fleet[tag].folder / "state")
+            with suppress(FileNotFoundError):  # A pod that has just started has saved nothing.
+                shutil.rmtree(fleet[tag].folder / "state")
         start_stopped(fleet)
 
     App(fleet, [OLD])

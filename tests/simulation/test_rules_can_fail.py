@@ -13,7 +13,7 @@ from gslbdns.fleet import cluster
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.health import evidence, rank
-from gslbdns.health.reach import Reach
+from gslbdns.health.reach import Reachability
 from gslbdns.model.entries import Drain
 from gslbdns.policy import decide
 from gslbdns.policy.steps.weight import WEIGHT
@@ -77,7 +77,7 @@ def raise_weight_zero(patch):
 
 
 def let_a_blind_prober_vote(patch):
-    patch(Reach, "judge", lambda *_: "counts")
+    patch(Reachability, "judge", lambda *_: "counts")
 
 
 def ignore_readiness(patch):

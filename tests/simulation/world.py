@@ -7,10 +7,10 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from gslbdns.cli.simulate.world import Member, World
 from gslbdns.model.objects import SourceState
 from gslbdns.persistence.format.hosts import pack_hosts, unpack_hosts
 from tests.lab.virtual import STALE, SYNCED, WALL, config_for, reread
+from tests.lab.world import Member, World
 from tests.simulation.clusters import TIMEOUT, Cluster, outcome_of
 
 TICK = 0.125

@@ -7,7 +7,7 @@ import msgspec
 
 from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.replies import ReplyGroup
-from gslbdns.policy.claims import by_seniority, notices
+from gslbdns.policy.claims import by_precedence, notices
 
 _UNUSABLE = ("NoAddress", "NotReady", "ProbePending", "ProbeFailed", "Lost", "Drained")
 
@@ -27,7 +27,7 @@ def findings_of(
     for host, groups in normal.items():
         inputs = fleet.clusters.items()
         if claims := {tag: each.claims[host] for tag, each in inputs if host in each.claims}:
-            reported = notices(claims, by_seniority(claims)[0], fleet.clusters)
+            reported = notices(claims, by_precedence(claims)[0], fleet.clusters)
             found += (FleetFinding(each.reason, each.message, host) for each in reported)
             found += _in_replies(host, groups)
     return sorted(found)

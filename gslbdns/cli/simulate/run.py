@@ -11,7 +11,7 @@ from gslbdns.cli.simulate.groups import equivalent_hosts
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.cli.simulate.simulator import SimulatedReplica, Simulator
 from gslbdns.fleet.timing import HEARTBEAT, LOST, SETTLE, START
-from gslbdns.health.liveness import BARE_TCP_HOLDS, TRIES_PER_SECOND
+from gslbdns.health.liveness import ATTEMPTS_PER_SECOND, TCP_ONLY_SECONDS
 from gslbdns.health.orders import MAX_OWN_DELAY
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.objects import SourceState
@@ -52,7 +52,7 @@ class ScenarioRun:
                 }
             )
             engine.publish({drain.key: drain for drain in self._drains(tag)})
-            engine.guard_api(cluster.api_addresses)
+            engine.set_api_addresses(cluster.api_addresses)
             engine.set_source(SourceState(synced=True))
         for pair in combinations(simulator.members, 2):
             if simulator.may_link(*pair):
@@ -69,7 +69,7 @@ class ScenarioRun:
         simulator.run(max(LOST, PROBE_INTERVAL) + SETTLE)
         if self._held_by_tcp:
             hosts = len(self._fleet.hosts)
-            simulator.run(BARE_TCP_HOLDS + 2 * (1 + hosts // TRIES_PER_SECOND["TCP"]))
+            simulator.run(TCP_ONLY_SECONDS + 2 * (1 + hosts // ATTEMPTS_PER_SECOND["TCP"]))
         return simulator.members
 
     def is_dead(self, address: str) -> bool:

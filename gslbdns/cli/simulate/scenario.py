@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, convert
 
 from gslbdns.config.section import Tag
-from gslbdns.dns.steering import Whereabouts
+from gslbdns.dns.steering import GeoRecord
 from gslbdns.documents.fields import quote
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name, canonical_tag
@@ -67,7 +67,7 @@ def single_events(
 
 class SimulatedClient(NamedTuple):
     address: str = ""
-    place: Whereabouts | None = None
+    place: GeoRecord | None = None
 
     @classmethod
     def from_text(cls, text: str) -> "SimulatedClient":
@@ -83,4 +83,4 @@ class SimulatedClient(NamedTuple):
             except ValueError:
                 remedy = "give an address, country=DE, continent=EU or datacenter=eu"
                 raise BadValueError(f"{quote(item)} describes no client", remedy) from None
-        return cls(address, convert(place, Whereabouts) if place else None)
+        return cls(address, convert(place, GeoRecord) if place else None)

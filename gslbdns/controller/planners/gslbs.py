@@ -12,7 +12,7 @@ from gslbdns.claims.catalog import Catalog
 from gslbdns.claims.ingresses.ingress import IngressSummary
 from gslbdns.claims.notices import invalid_spec
 from gslbdns.config.schema import Config
-from gslbdns.controller.events import Reporter
+from gslbdns.controller.events import EventRecorder
 from gslbdns.controller.plan import Event, Plan, Removal
 from gslbdns.controller.planners import ingresses
 from gslbdns.controller.planners.resolvers import DeclaredResolver, all_in_zones, any_in_zones
@@ -50,7 +50,7 @@ class GslbPlanner:
         self._plans = plans
         self._catalog = catalog
         self._setting = setting
-        self._reporter = Reporter(emit)
+        self._reporter = EventRecorder(emit)
         self._gslbs: dict[Key, ingresses.GslbSummary] = {}
         self._opted_in: dict[Key, IngressSummary] = {}
         self._from_k8gb: set[Key] = set()
@@ -114,7 +114,9 @@ class GslbPlanner:
                 continue
             view, gslb = self._catalog.view(key), self._gslbs.get(key)
             if view and gslb and any(h.host == after.host and h.claimed for h in view.hosts):
-                self._reporter.turned(GSLB_KIND_OF[key[:2]], key, gslb.uid, before, after)
+                self._reporter.record_transition(
+                    GSLB_KIND_OF[key[:2]], key, gslb.uid, before, after
+                )
             else:
                 del self._host_owners[after.host]
         return bool(self._transitions)
@@ -160,7 +162,7 @@ class GslbPlanner:
         for key, notices in reported.items():
             known = self._gslbs.get(key) or self._opted_in.get(key)
             uid = known.uid if known else ""
-            self._reporter.noticed(GSLB_KIND_OF.get(key[:2], INGRESS), key, uid, notices)
+            self._reporter.record_notices(GSLB_KIND_OF.get(key[:2], INGRESS), key, uid, notices)
 
     def _plan_opt_in(self, key: Key, effective: GslbView | None) -> Iterator[Plan]:
         ingress, gslb = self._opted_in.get(key), key_for(GSLB, key.namespace, key.name)

@@ -1,7 +1,7 @@
 import re
 from pathlib import Path
 
-from gslbdns.cli.commands.simulate import command
+from gslbdns.cli.simulate.command import command
 from tests.cli.simulate.git import simulate
 from tests.lab.programs import ROOT
 
