@@ -71,7 +71,7 @@ class JsonReader:
         """The end of a list or mapping that cannot break a limit, or None if it needs a walk."""
         try:
             end = _KEY_CHECKER.raw_decode(self._text, start)[1]
-        except KeyError:
+        except (KeyError, RecursionError):
             return None
         span = self._text[start:end]
         shallow = depth + span.count("[") + span.count("{") <= MAX_DEPTH

@@ -22,6 +22,7 @@ MAX_SEPARATORS = 5_000_000
 """Bounds the values in one file: each needs a separator, and those can be counted unparsed."""
 
 _SEPARATORS = (*",:?[{", *(f"-{gap}" for gap in " \t\n\x85\u2028\u2029"))
+_LINE_END = re.compile("\r\r\n|\r\n?")
 _DOCUMENT_START = re.compile(r"\n(?=---\s)")
 _BEFORE_JSON = re.compile(r"(---\s)?\s*+(?=[\[{])")
 
@@ -45,7 +46,7 @@ class DocumentReader:
         """Split at `---` lines (YAML 1.2, 9.1.4). Yields each part and its first line number."""
         if len(data) > MAX_FILE_BYTES:
             self._refuse(f"is larger than {MAX_FILE_BYTES // 2**20} MiB")
-        text = decode(data, self._place).replace("\r\n", "\n").replace("\r", "\n")
+        text = _LINE_END.sub("\n", decode(data, self._place))
         if text.count("\n") > MAX_LINES:
             self._refuse(f"has more than {MAX_LINES:,} lines")
         if sum(map(text.count, _SEPARATORS)) > MAX_SEPARATORS:

@@ -29,7 +29,8 @@ class Drains:
         self._objects: dict[EntryKey, Drain] = {}
         self._lifts: dict[EntryKey, Lift] = {}
         self._last_stamp = "", ""
-        self._unstamped: set[DrainKey] = set()
+        self._unstamped: dict[DrainKey, Drain | None] = {}
+        """The drains changed before the installation was known, and the versions they replaced."""
         self._due = fleet.now
         self._revision = -1
         self._active: set[Drain] = set()
@@ -102,11 +103,11 @@ class Drains:
 
     def _begin(self, drain: Drain) -> None:
         self._ledger.begin(self._next_version(drain))
-        if not self._fleet.installation:
-            self._unstamped.add(drain.key)
 
     def _next_version(self, drain: Drain) -> Drain:
         stamped, known = self._stamped(drain), self._ledger.drains.get(drain.key)
+        if not stamped.installation:
+            self._unstamped.setdefault(drain.key, known)
         # An unstamped version, as version 0.1 writes them, is assumed to be the incumbent's.
         if known and not known.installation and stamped.installation != stamped.incumbent:
             return replace(stamped, displaced=replace(known, displaced=None))
@@ -130,8 +131,10 @@ class Drains:
             for drain in self._own_drains():
                 is_ours = drain.installation == ours or drain.key in self._unstamped
                 if is_ours and not drain.incumbent:
-                    self._ledger.merge([self._stamped(drain)])
-            self._last_stamp, self._unstamped = stamp, set()
+                    displaced = drain.displaced or self._unstamped.get(drain.key)
+                    displaced = displaced and replace(displaced, displaced=None)
+                    self._ledger.merge([replace(self._stamped(drain), displaced=displaced)])
+            self._last_stamp, self._unstamped = stamp, {}
 
     def _undo_clone_changes(self) -> None:
         """While the incumbent is lost, a clone looks like a rebuilt cluster, so its Drain objects

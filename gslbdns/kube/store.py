@@ -10,11 +10,13 @@ from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
 class StoreError(Exception):
     """A read or write failed."""
 
-    def __init__(self, fault: Fault, status: int = 0) -> None:
+    def __init__(self, fault: Fault, status: int = 0, details: Object | None = None) -> None:
         super().__init__(str(fault))
         self.fault = fault
         self.status = status
         """The HTTP status, which the directory store imitates. 0 if there was no response."""
+        self.details = details or {}
+        """The `details` of the API server's Status."""
 
 
 def defaulted_key(kind: Kind, namespace: str | None, name: str) -> Key:

@@ -107,11 +107,14 @@ _PARSERS: dict[str, Callable[..., EntryKey]] = {
     "lift": LiftKey,
     "export": ExportKey,
 }
+_FIELDS_UP_TO_NAME = {"drain": 3, "lift": 2, "export": 2}
+"""Keys that end in an object's name, which can hold a slash if the object comes from a file."""
 
 
 def parse_key(text: str) -> EntryKey:
     """For any text, `str(parse_key(text)) == text`."""
-    kind, *fields = text.split("/")
+    kind = text.partition("/")[0]
+    fields = text.split("/", _FIELDS_UP_TO_NAME.get(kind, -1))[1:]
     try:
         key = _PARSERS[kind](*fields)
     except (KeyError, TypeError, ValueError):

@@ -62,6 +62,6 @@ class SourceState(Value, frozen=True):
     """Some part has never been read, such as a file broken from the start, so its objects are
     unknown, not absent."""
     unreadable: frozenset[Kind] = frozenset()
-    """The kinds that cannot be listed or watched now. Their objects may only seem absent."""
+    """The kinds that the server refuses to list or watch. Their objects may only seem absent."""
     faults: tuple[Fault, ...] = ()
     """Broken files, missing permissions, or why the API cannot be reached."""

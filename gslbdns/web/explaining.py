@@ -16,7 +16,7 @@ from gslbdns.model.names import canonical_name
 from gslbdns.policy.explain import explain, show_records
 from gslbdns.policy.explain_sites import listed
 from gslbdns.web.context import WebContext
-from gslbdns.web.listing import decisions_of
+from gslbdns.web.listing import decisions_of, is_visible
 from gslbdns.web.names import nearest
 
 
@@ -26,13 +26,12 @@ def explain_name(replica: WebContext, name: str, client: str = "", tenant: str =
     name = canonical_name(name, wildcard=True)
     client = client and str(ip_address(client))
     rcode, matched, node = NodeLookup(view.nodes, view.state).find(name)
-    decisions = decisions_of(view, tenant)
-    if matched in decisions:
-        found = _host(replica, name, decisions[matched], client)
+    if (decision := view.decisions.get(matched)) and is_visible(view, decision, tenant):
+        found = _host(replica, name, decision, client)
     elif node and not tenant:
         found = _static(view, name, matched, node)
     else:
-        found = _unknown(replica, name, rcode, decisions, tenant)
+        found = _unknown(replica, name, rcode, decisions_of(view, tenant), tenant)
     if found.matched not in ("", name):
         found = replace(found, reasons=(f"It matches the wildcard {matched}.", *found.reasons))
     if rcode == "SERVFAIL" and not view.state.ready:

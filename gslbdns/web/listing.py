@@ -19,14 +19,18 @@ def tenant_of(replica: WebContext, namespace: str) -> str:
     return "" if namespace == replica.config.namespace else namespace
 
 
-def decisions_of(view: EngineView, tenant: str) -> Mapping[str, Decision]:
+def is_visible(view: EngineView, decision: Decision, tenant: str) -> bool:
     """A tenant sees a host if its namespace has the winning Gslb, or this cluster's Gslb."""
+    if tenant in ("", decision.claim.owner.namespace):
+        return True
+    own = view.cluster(view.config.cluster).entries.get(decision.claim.key)
+    return isinstance(own, Claim) and own.owner.namespace == tenant
+
+
+def decisions_of(view: EngineView, tenant: str) -> Mapping[str, Decision]:
     if not tenant:
         return view.decisions
-    claims = (e for e in view.cluster(view.config.cluster).entries.values() if isinstance(e, Claim))
-    here = {claim.host for claim in claims if claim.owner.namespace == tenant}
-    decisions = view.decisions.items()
-    return {host: d for host, d in decisions if d.claim.owner.namespace == tenant or host in here}
+    return {host: d for host, d in view.decisions.items() if is_visible(view, d, tenant)}
 
 
 async def batches(view: EngineView, tenant: str) -> AsyncIterator[Sequence[Decision]]:
@@ -70,11 +74,12 @@ def ledger(view: EngineView, tenant: str = "") -> Ledger:
         reaches = drain.operator and (not drain.host or drain.host in decisions)
         return drain.state == "active" and (tenant in ("", drain.namespace) or reaches)
 
+    drains = sorted(filter(concerns, view.drains.values()), key=lambda drain: str(drain.key))
     held = sorted(host for host, decision in decisions.items() if decision.holds)
     return Ledger(
         view.config.cluster,
         view.config.namespace,
-        tuple(show_drain(drain) for _, drain in sorted(view.drains.items()) if concerns(drain)),
+        tuple(map(show_drain, drains)),
         tuple(show_hold(hold, decisions[host]) for host in held for hold in decisions[host].holds),
     )
 

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from types import SimpleNamespace
+from unittest.mock import AsyncMock
 
 import pytest
 from msgspec.structs import replace
@@ -12,9 +13,12 @@ from gslbdns.config.controller import ControllerConfig
 from gslbdns.config.schema import Config, KubernetesConfig, SourceConfig
 from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.controller.plan import Event, Owned, Removal
+from gslbdns.controller.writing.applier import Applier
 from gslbdns.controller.writing.writer import Writer
 from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.kube.kinds import key_for
+from gslbdns.kube.store import StoreError
+from gslbdns.model.fault import Fault
 from gslbdns.model.objects import SourceState
 from tests.lab.kubeclient import reference
 from tests.lab.proxy import Proxy
@@ -160,6 +164,15 @@ async def test_a_refused_object_is_named_once_and_harms_no_other(host, data, cap
     for number in range(3):
         host.want(f"bad{number}", x="1")
     await async_wait_for(lambda: not host.writer.faults(), "the fault to clear")
+
+
+async def test_a_status_that_a_webhook_denies_without_causes_is_not_patched_instead():
+    denial = StoreError(Fault("Gslb shop/web", "the webhook denied it", "ask its owner"), 422)
+    store = SimpleNamespace(apply=AsyncMock(side_effect=denial), overwrite_status=AsyncMock())
+    applier = Applier(SimpleNamespace(store=store, config=None), None, None, None)
+    with pytest.raises(StoreError, match="the webhook denied it"):
+        await applier._set_status(SimpleNamespace(kind=CONFIG_MAP, object={"status": {}}))
+    store.overwrite_status.assert_not_called()
 
 
 async def test_the_write_rate_is_bounded(cluster, namespace):

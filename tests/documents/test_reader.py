@@ -1,6 +1,7 @@
 """Files as people save them give the clean result, or a fault that names the cause."""
 
 import json
+import sys
 
 import pytest
 import yaml
@@ -45,6 +46,17 @@ def fault_of(data):
 )
 def test_the_way_of_saving_does_not_matter(data):
     assert values(data) == [VALUE]
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r", "\r\r\n"])
+def test_a_wrapped_value_is_the_same_with_any_line_end(end):
+    assert values(f"text: v=spf1 a{end}  -all{end}") == [{"text": "v=spf1 a -all"}]
+
+
+def test_json_nested_near_the_interpreters_limit_is_a_fault():
+    limit = sys.getrecursionlimit()
+    for depth in range(limit - 150, limit):
+        assert fault_of('{"a":{"b":' + "[" * depth + "]" * depth + "}}").startswith("f")
 
 
 @pytest.mark.parametrize("data", ["", "\n", "# only this\n", "---\n", "\ufeff", "null"])

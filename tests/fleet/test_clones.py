@@ -263,6 +263,29 @@ def test_the_original_undoes_the_drain_of_a_clone_that_read_its_uid_late(last_co
     assert fleet.watch(12) == {"eu"}
 
 
+@pytest.mark.parametrize(
+    ("lifted", "copies", "expected"), [(False, [OWN, None], "us"), (True, [RESTORED], "eu")]
+)
+def test_a_clone_that_read_its_uid_late_leaves_the_originals_drain_as_it_was(
+    lifted, copies, expected
+):
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    put(fleet, fleet["eu"], OWN)
+    if lifted:
+        lift(fleet)
+    lose_the_original(fleet)
+    clone = start(fleet, "eu", "", addresses=(CLONE,))
+    fleet.run(5)
+    for copy in copies:
+        put(fleet, clone, copy)
+    fleet.run(6)
+    clone.engine.identify("clone")
+    fleet.run(6)
+    bring_back_the_original(fleet, clone, OWN)
+    assert fleet.watch(12) == {expected}
+
+
 def test_a_tag_undoes_nothing_of_another_that_once_shared_its_cluster():
     fleet = VirtualFleet(2)
     for tag in fleet.tags:

@@ -91,20 +91,20 @@ def test_an_edit_parses_only_its_document(monkeypatch):
     assert read == [saved(edited).decode()]
 
 
-@pytest.mark.parametrize("wrong", [B | {"kind": "Endpointslice"}, {"replicas": 2}])
-def test_a_file_with_any_fault_loses_no_object(wrong):
-    file = File(saved(B, A))
-    for at in 1, 100:
-        file.holds(saved(wrong, A), at)
+def test_a_document_that_is_no_object_does_not_block_a_deletion():
+    preamble = {"Pulled": "charts.example/shop:1.0"}
+    file = File(saved(preamble, A, B))
+    file.holds(saved(preamble, A), 1)
+    assert file.holds(saved(preamble, A), 1 + QUIET_SECONDS) == {"a": A}
     assert file.faults
-    assert all(each in [found.object() for found in file.objects.values()] for each in (A, B))
 
 
-def test_nothing_is_read_while_a_writer_has_the_file_open():
-    file, edited = File(saved(A, B)), slice_of("a", False, False)
-    for at, data in enumerate([saved(edited), b"a: ["], 1):
-        assert file.holds(data, at, writer=True) == {"a": A, "b": B} and not file.faults
-    assert file.holds(saved(edited, B), 3, writer=False) == {"a": edited, "b": B}
+def test_while_a_writer_has_the_file_open_all_but_the_last_object_count_after_a_wait():
+    file, a, b = File(saved(A, B)), slice_of("a", False, False), slice_of("b", True, True)
+    assert file.holds(saved(a, b), 1, writer=True) == {"a": A, "b": B}
+    for at in 1 + QUIET_SECONDS, 10:
+        assert file.holds(saved(a, b), at, writer=True) == {"a": a, "b": B}
+    assert file.holds(saved(a, b), 11, writer=False) == {"a": a, "b": b}
 
 
 def test_steady_edits_do_not_put_off_a_deletion():

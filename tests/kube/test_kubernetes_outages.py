@@ -58,6 +58,7 @@ async def test_after_a_gap_only_what_changed_in_it_is_delivered(
         cluster.client.apply(config_map("edited", namespace, now="different"))
         cluster.client.apply(config_map("new", namespace))
         cluster.client.delete(config_map("deleted", namespace))
+        assert not seen.state.unreadable
         link.mend()
         await seen.is_current()
     assert seen.history() == ["+edited", "+new", "-deleted"]
@@ -83,6 +84,7 @@ async def test_silence_is_an_outage_but_quiet_is_not(cluster, namespace):
             cluster.client.apply(config_map("a", namespace))
             await behind_frozen.is_stale()
             assert behind_frozen.state.faults[0].problem == "does not answer"
+            assert not behind_frozen.state.unreadable
             frozen.mend()
             for seen in (behind_frozen, behind_forgetful):
                 await seen.holds("a")

@@ -182,6 +182,7 @@ async def test_a_forbidden_optional_kind_is_stale_only_once_it_has_been_read(clu
         cluster.limited_user(namespace, [])
         await seen.is_stale()
         assert "may not watch" in seen.state.faults[0].problem
+        assert seen.state.unreadable == {kind}
         assert seen.state.synced
         assert seen.history() == ["+a"]
 

@@ -23,6 +23,11 @@ def test_each_key_keeps_its_form_on_the_wire(text, key):
     assert (keys.parse_key(text), str(key)) == (key, text)
 
 
+@pytest.mark.parametrize("key", [keys.DrainKey("eu", "ops", "OPS/12"), keys.LiftKey("ops", "a/b")])
+def test_an_objects_name_may_hold_a_slash(key):
+    assert keys.parse_key(str(key)) == key
+
+
 def test_keys_of_different_kinds_differ():
     assert len(set(WIRE.values())) == len(WIRE)
 

@@ -23,9 +23,7 @@ MAX_REASON = 1024
 def _reason(text: str) -> str:
     if len(text) > MAX_REASON:
         raise ValueError(f"it has {len(text)} characters, and may have {MAX_REASON}")
-    if any("\ud800" <= each <= "\udfff" for each in text):  # Bytes that did not decode (PEP 383).
-        raise ValueError("it is not UTF-8 text")
-    return text
+    return text.encode(errors="replace").decode()
 
 
 def _expiry(text: str) -> float:

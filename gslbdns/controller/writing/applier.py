@@ -142,7 +142,8 @@ class Applier:
             if not has_extra_entries(section(result, "status"), write.object["status"]):
                 return result
         except StoreError as error:
-            if error.status != 422:  # An apply that empties a map is refused as invalid.
+            # An apply that empties a map is refused as invalid, with causes. A webhook gives none.
+            if error.status != 422 or not error.details.get("causes"):
                 raise
         return await store.overwrite_status(write.kind, write.object)
 

@@ -41,13 +41,12 @@ class ProbeClient:
         """Yields the response once its head has been read. Raises ExchangeError."""
         writer, has_head = None, False
         try:
-            encoded = request.encode()
+            response = Response(request)
             reader, writer = await self._open(request)
             self.has_connected = True
             if not writer.is_closing():
-                writer.write(encoded)
-            response = Response(reader)
-            await response.read_head()
+                writer.write(response.request_bytes)
+            await response.read_head(reader)
             has_head = True
             yield response
         except ERRORS as error:

@@ -47,9 +47,7 @@ class ApiRequest(NamedTuple):
 
 
 class ApiError(StoreError):
-    def __init__(self, fault: Fault, status: int = 0, details: Object | None = None) -> None:
-        super().__init__(fault, status)
-        self.details = details or {}
+    """A request to the API server failed."""
 
 
 class Api:

@@ -55,6 +55,8 @@ class KindWatcher:
         """Whether the kind has ever been listed, or found to be absent."""
         self._server_ready = False
         self._fault: Fault | None = None
+        self._is_about_kind = False
+        """Whether the fault is this kind's alone, unlike a server that cannot be reached."""
         self._healthy = False
         """Whether the last attempt succeeded, in which case another success needs no `notify`."""
         self._failing_since = 0.0
@@ -64,6 +66,7 @@ class KindWatcher:
         now, unreadable, fault = time.monotonic(), self._phase is KindPhase.UNREADABLE, self._fault
         if not unreadable and now - self._failing_since < GRACE_SECONDS:
             fault = None
+        troubled = [self._kind] if fault and self._is_about_kind else []
         if not fault and now - self._reflector.last_response > SILENCE_SECONDS:
             fault = no_response(self._server)
         fault = fault or self._staleness.fault()
@@ -71,7 +74,7 @@ class KindWatcher:
             synced=not self._blocks_sync,
             stale=bool(fault) and not unreadable,
             partial=not self._blocks_sync and not self._known,
-            unreadable=frozenset([self._kind] if fault else []),
+            unreadable=frozenset(troubled),
             faults=(fault,) if fault else (),
         )
 
@@ -125,7 +128,8 @@ class KindWatcher:
             self._phase = KindPhase.UNKNOWN  # Makes the next attempt check /readyz again.
         elif not self._server_ready:
             self._give_up_if(lasted >= GIVE_UP_SECONDS)
-            self._fail(Fault(self._server, "is not ready", "see what its /readyz reports"))
+            fault = Fault(self._server, "is not ready", "see what its /readyz reports")
+            self._fail(fault, about_kind=False)
         elif self._kind.required or (self._reflector.versions and lasted < VANISH_SECONDS):
             self._fail(not_installed(self._kind))
         else:
@@ -145,7 +149,8 @@ class KindWatcher:
         if denied and unread and self._server_ready and not self._kind.required:
             self._phase, self._blocks_sync = KindPhase.UNREADABLE, False
         self._give_up_if(self._lasted(status) >= GIVE_UP_SECONDS and status != 0)
-        self._fail(fault)
+        general = status in (0, HTTPStatus.UNAUTHORIZED) and not denied
+        self._fail(fault, about_kind=not general)
 
     def _explain(self, error: ApiError) -> Fault:
         """The fault for `error`. It names the kind, unless the error affects every kind."""
@@ -174,10 +179,10 @@ class KindWatcher:
         self._phase, self._blocks_sync, self._known = phase, False, True
         self._staleness.reset()
 
-    def _fail(self, fault: Fault) -> None:
+    def _fail(self, fault: Fault, *, about_kind: bool = True) -> None:
         if not self._fault:
             self._failing_since = time.monotonic()
-        self._fault, self._healthy = fault, False
+        self._fault, self._healthy, self._is_about_kind = fault, False, about_kind
         self._notify()
 
     def _succeed(self) -> None:

@@ -51,16 +51,20 @@ class ManifestFile:
             self._writer_since = None
         elif self._writer_since is None:
             self._writer_since = now
-        if self._writer_since is not None and now < self._writer_since + OPEN_SECONDS:
+        open_for = OPEN_SECONDS if self._writer_since is None else now - self._writer_since
+        if open_for >= QUIET_SECONDS:
+            self._parse(content, now, writing=open_for < OPEN_SECONDS)
+        if open_for < OPEN_SECONDS:
             self._pending.clear()
             self.due = now + SETTLE_SECONDS
-            return
+
+    def _parse(self, content: FileContent, now: float, *, writing: bool) -> None:
         data = content.data
         if len(data) > self._size and crc32(data[: self._size]) == self._checksum:
             self._pending.clear()  # The writer is still appending, so the wait starts again.
         self._size, self._checksum = len(data), crc32(data)
         try:
-            self._apply(self._parser.parse(data), content, now)
+            self._apply(self._parser.parse(data), content, now, writing)
         except FaultError as error:
             self.fail(*error.faults)
         self.stamp = content.stamp
@@ -81,7 +85,7 @@ class ManifestFile:
         self._update({}, {*self.objects, _UNREAD} if self.unknown else set(self.objects), now)
         self.unknown = _UNREAD in self._pending
 
-    def _apply(self, parsed: ParsedFile, content: FileContent, now: float) -> None:
+    def _apply(self, parsed: ParsedFile, content: FileContent, now: float, writing: bool) -> None:
         self.faults = list(parsed.faults)
         self._has_failed |= parsed.damaged
         present: dict[Key, ManifestObject] = {}
@@ -89,15 +93,17 @@ class ManifestFile:
             if (first := present.setdefault(found.key, found)) is not found:
                 self.faults.append(duplicate(found, first))
         missing = self.objects.keys() - present.keys()
-        deferred = set() if parsed.faults else set(missing)
-        if parsed.objects and self._may_be_truncated(parsed.objects[-1], content, bool(missing)):
-            deferred.add(parsed.objects[-1].key)
-        if parsed.faults:  # A missing object may be the one that is broken.
+        broken = parsed.damaged or (parsed.faults and not present)
+        deferred = set() if broken else set(missing)
+        for last in parsed.objects[-1:]:
+            if writing or self._may_be_truncated(last, content, bool(missing)):
+                deferred.add(last.key)
+        if broken:  # A missing object may be the one that is broken.
             present = {key: self.objects[key] for key in missing} | present
         elif self.unknown and self._has_failed and not present:
             deferred.add(_UNREAD)
         self._update(present, deferred, now)
-        self.unknown &= parsed.damaged or _UNREAD in self._pending
+        self.unknown &= parsed.damaged or writing or _UNREAD in self._pending
 
     def _may_be_truncated(
         self, last: ManifestObject, content: FileContent, others_missing: bool

@@ -1,4 +1,4 @@
-"""A healthy site stays in, even where its HTTP is too loose for h11 alone."""
+"""A healthy site stays in, even where its status line or headers are too loose for h11 alone."""
 
 import pytest
 
@@ -32,10 +32,6 @@ HEALTHY = {
     "list of codings": HEAD + b"Transfer-Encoding: identity, chunked\r\n" + CHUNKS,
     "doubled coding": HEAD + b"Transfer-Encoding: chunked\r\n" * 2 + CHUNKS,
     "coding and length": HEAD + b"Transfer-Encoding: chunked\r\nContent-Length: 1\r\n" + CHUNKS,
-    "bare LF in chunks": CHUNKED + b"3\nwoh\n5\nl auf\n0\n\n",
-    "blank before an extension": CHUNKED + b"3 ;a=b\r\nwoh\r\n5\r\nl auf\r\n0\r\n\r\n",
-    "nothing after the last chunk": CHUNKED + b"8\r\nwohl auf\r\n0\r\n",
-    "flawed trailer": CHUNKED + b"8\r\nwohl auf\r\n0\r\nno colon\r\n\r\n",
     "flawed interim response": b"HTTP/1.1  100\nno colon\n\n" + HEAD + PLAIN,
     "headers at the limit": (HEAD + b"A: ").ljust(MAX_HEAD_BYTES - 4, b"a") + b"\r\n" + PLAIN,
 }
@@ -66,7 +62,11 @@ BOUNDS = {
     "another version": (b"HTTP/2.0 200 OK\r\n" + PLAIN, NOT_HTTP),
     "no status": (b"HTTP/1.1 OK\r\n" + PLAIN, NOT_HTTP),
     "status below 100": (b"HTTP/1.1 099\r\n" + PLAIN, NOT_HTTP),
-    "unasked upgrade": (b"HTTP/1.1 101 Switching\r\n" + PLAIN, (False, "HTTP 101")),
+    "unasked upgrade": (b"HTTP/1.1 101 Switching\r\n" + PLAIN, NOT_HTTP),
+    "chunk longer than its size": (CHUNKED + b"3\r\nwohl\r\n", (False, "malformed chunk")),
+    "bare LF in chunks": (CHUNKED + b"3\nwoh\n5\nl auf\n0\n\n", CLOSED),
+    "nothing after the last chunk": (CHUNKED + b"8\r\nwohl auf\r\n0\r\n", PASSED),
+    "flawed trailer": (CHUNKED + b"8\r\nwohl auf\r\n0\r\nno colon\r\n\r\n", PASSED),
 }
 
 
