@@ -27,7 +27,8 @@ if sys.platform == "linux":
     # Without MASK_ADD, adding a watch again replaces its mask, which can lose an event.
     _MASK |= flags.DELETE_SELF | flags.MOVE_SELF | flags.MASK_ADD
 
-RESCAN_SECONDS = 2.0
+RESCAN_SECONDS = 2.0 if sys.platform == "linux" else 0.1
+"""Only Linux has file events here, so on other systems the rescan must be quick."""
 BATCH_SECONDS = 0.01
 """How long to collect events after the first, because saving one file raises several."""
 SETTLE_SECONDS = 0.25

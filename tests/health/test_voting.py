@@ -144,7 +144,7 @@ def test_one_reply_from_a_silent_clusters_ingress_covers_hosts_not_yet_probed():
         fleet.advance()
     answered = next(iter(fleet["us"].probes))
     for _ in range(50):
-        fleet["us"].probes.update({p: (1e9, False) for p in fleet["us"].probes if p != answered})
+        fleet["us"].probes.update({p: 1e9 for p in fleet["us"].probes if p != answered})
         fleet.advance()
     assert len(fleet.tried) == 1
     assert all(fleet.answers(host) == {"eu"} for host in hosts)
