@@ -1,1 +1,1 @@
-"""Measurements, each beside its peer or its target. See docs/reference/benchmarks.md."""
+"""Measurements, each beside its baseline or its target. See docs/reference/benchmarks.md."""

@@ -21,9 +21,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import options
+from benchmarks.baselines.latency import question
+from benchmarks.baselines.watchers import coredns_watching, gdnsd_monitoring
 from benchmarks.figures import Figure
-from benchmarks.peers.latency import question
-from benchmarks.peers.watchers import coredns_watching, gdnsd_monitoring
 from tests.lab.ingress import Ingresses
 from tests.lab.kubernetes import Cluster
 from tests.lab.netns import private_network

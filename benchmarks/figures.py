@@ -11,7 +11,7 @@ class Figure:
     at_least: float | None = None
     at_most: float | None = None
     beside: str = ""
-    """The peer's figure from the same run, or a remark."""
+    """The baseline's figure from the same run, or a remark."""
 
     @property
     def target(self) -> str:

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import dns.message
 
+from benchmarks.baselines.dnsperf import load, write_queries
+from benchmarks.baselines.servers import Server
 from benchmarks.figures import Figure
-from benchmarks.peers.dnsperf import load, write_queries
-from benchmarks.peers.servers import Server
 from tests.lab.kubernetes import Cluster
 from tests.lab.netns import private_network
 from tests.lab.replica import Fleet, Replica

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import psutil
 
+from benchmarks.baselines.latency import Latency, SteadyLoad
+from benchmarks.baselines.watchers import gdnsd_monitoring
 from benchmarks.figures import Figure
-from benchmarks.peers.latency import Latency, SteadyLoad
-from benchmarks.peers.watchers import gdnsd_monitoring
 from tests.lab.ingress import Ingresses
 from tests.lab.netns import private_network
 from tests.lab.objects import gslb

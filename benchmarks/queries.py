@@ -1,7 +1,7 @@
 """Queries per CPU-second of a real replica, beside CoreDNS and gdnsd on the same queries.
 
-Metrics are on, and the load is counted against a rate limit that is too high to reach. The peers
-serve every name as three fixed addresses, where gslbdns weighs or locates some of them. All of
+Metrics are on, and the load is counted against a rate limit that is too high to reach. The other
+two serve every name as three fixed addresses, where gslbdns weighs or locates some of them. All of
 it runs in a network namespace of its own, which takes root or `unshare -rn`.
 """
 
@@ -20,9 +20,9 @@ import dns.query
 from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
+from benchmarks.baselines.dnsperf import Load, load, write_queries
+from benchmarks.baselines.servers import Server, coredns, gdnsd
 from benchmarks.figures import Figure
-from benchmarks.peers.dnsperf import Load, load, write_queries
-from benchmarks.peers.servers import Server, coredns, gdnsd
 from tests.lab.netns import private_network
 from tests.lab.objects import gslb
 from tests.lab.replica import ZONE, Replica
@@ -62,13 +62,15 @@ def run() -> list[Figure]:
         stack.enter_context(private_network())
         replica = stack.enter_context(_replica(folder / "gslbdns"))
         hosts = {_name(kind, n): _addresses(0) for kind in STRATEGIES for n in range(HOSTS)}
-        peers = [stack.enter_context(p(folder / p.__name__, ZONE, hosts)) for p in (coredns, gdnsd)]
+        baselines = [
+            stack.enter_context(p(folder / p.__name__, ZONE, hosts)) for p in (coredns, gdnsd)
+        ]
         _check_answers()
         figures = []
         for traffic in _traffic():
             port = WILDCARD_PORT if traffic.wildcard else PORT
             ours = Server("gslbdns", replica.process.pid, port)
-            figures.append(_measure(traffic, [ours, *peers], folder / "queries"))
+            figures.append(_measure(traffic, [ours, *baselines], folder / "queries"))
         assert replica.metric("gslbdns_dns_rate_limited_total") == 0
         return figures
 

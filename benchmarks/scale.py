@@ -17,6 +17,9 @@ from collections.abc import Callable, Iterator
 
 import dns.message
 
+from benchmarks.baselines.dnsperf import load, write_queries
+from benchmarks.baselines.latency import SteadyLoad
+from benchmarks.baselines.servers import Server
 from benchmarks.figures import Figure
 from benchmarks.large.asking import Asker
 from benchmarks.large.layout import (
@@ -36,9 +39,6 @@ from benchmarks.large.scraping import scrape
 from benchmarks.large.site import Site, large_site
 from benchmarks.large.usage import await_calm, cpu_seconds, peak_megabytes, percent_of_a_core
 from benchmarks.options import HOSTS
-from benchmarks.peers.dnsperf import load, write_queries
-from benchmarks.peers.latency import SteadyLoad
-from benchmarks.peers.servers import Server
 from tests.lab.coredns import CoreDns
 from tests.lab.objects import OURS
 from tests.lab.waiting import wait_for

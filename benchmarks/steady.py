@@ -11,13 +11,13 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from benchmarks.baselines.latency import SteadyLoad
 from benchmarks.figures import Figure
 from benchmarks.large.layout import CHANGES_PER_SECOND, QUERIES_PER_SECOND
 from benchmarks.large.scraping import scrape
 from benchmarks.large.site import Site, large_site
 from benchmarks.large.usage import await_calm
 from benchmarks.options import HOSTS, STEADY_SECONDS
-from benchmarks.peers.latency import SteadyLoad
 
 SCRAPE_INTERVAL = 15
 

@@ -100,7 +100,7 @@ spec:
                   type: array
                   items: {type: string}
               loadBalancer:
-                description: This cluster's front door.
+                description: This cluster's ingress.
                 type: object
                 properties:
                   exposedIps:

@@ -1,4 +1,4 @@
-"""Fuzzes the short path against the full parser, and both against dnspython.
+"""Fuzzes the fast path against the full parser, and both against dnspython.
 
 uv run --group fuzz python -m fuzz.dns_paths -max_total_time=600
 """

@@ -1,4 +1,4 @@
-"""Sets each reply against what the model allowed while the query was under way."""
+"""Compares each reply with what the model allowed while the query was under way."""
 
 from collections import Counter
 from dataclasses import dataclass, field

@@ -1,4 +1,4 @@
-"""What each nameserver should answer, worked out from the design's rules and the steps so far.
+"""What each nameserver should answer, worked out from the documented rules and the steps so far.
 
 It uses nothing of gslbdns, and never looks at what the replicas do.
 """

@@ -1,4 +1,4 @@
-"""The design's health rules, written out afresh for the signals that the soak can produce."""
+"""The rules in docs/reference/health.md, written afresh for the signals that the soak produces."""
 
 from enum import IntEnum
 from typing import Literal

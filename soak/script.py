@@ -1,4 +1,4 @@
-"""The sites and hosts of the soak, and the steps that can befall them."""
+"""The sites and hosts of the soak, and the steps that can be applied to them."""
 
 from dataclasses import dataclass
 from itertools import product

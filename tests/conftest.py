@@ -15,7 +15,7 @@ LONGEST = {
     "test_guide",
     "test_image",
     "test_histories",
-    "test_main_job",
+    "test_end_to_end",
     "test_missing_information",
     "test_outages",
 }

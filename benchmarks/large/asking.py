@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Sequence
 
-from benchmarks.peers.latency import question
+from benchmarks.baselines.latency import question
 
 IN_FLIGHT = 128
 PAUSE = 0.005

@@ -541,7 +541,7 @@ spec:
                             type: string
                         x-kubernetes-map-type: atomic
               resourceRef:
-                description: The front door that gives the hosts, their Services and the site's addresses. It beats `ingress`.
+                description: The ingress that gives the hosts, their Services and the site's addresses. It takes precedence over `spec.ingress`.
                 type: object
                 properties:
                   matchLabels:
@@ -598,7 +598,7 @@ spec:
                     - IngressRoute
                     - Mapping
                   name:
-                    description: The object's name. It beats the selectors.
+                    description: The object's name. It takes precedence over the selectors.
                     type: string
                   namespace:
                     description: The namespace of the named object. The default is the Gslb's.
@@ -620,7 +620,7 @@ spec:
                   fieldPath: .apiVersion
                 x-kubernetes-map-type: atomic
               hosts:
-                description: The names to serve. The default is every host of the front door.
+                description: The names to serve. The default is every host of the ingress.
                 type: array
                 items:
                   type: string
@@ -741,7 +741,7 @@ spec:
                   items:
                     type: string
               loadBalancer:
-                description: This cluster's front door.
+                description: This cluster's ingress.
                 type: object
                 properties:
                   exposedIps:

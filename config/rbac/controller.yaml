@@ -34,7 +34,7 @@ rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     verbs: [get, create, patch]
-  # The memory. The names end in `controller.resolver`.
+  # The ledger and hosts ConfigMaps. The names end in `controller.resolver`.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [gslbdns-ledger-default, gslbdns-hosts-default]

@@ -8,7 +8,7 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [list, watch, create, patch]
-  # Each declared resolver's config and memory.
+  # Each declared resolver's config, ledger and hosts ConfigMaps.
   - apiGroups: [""]
     resources: [configmaps]
     verbs: [get, list, watch, create, patch]

@@ -8,7 +8,6 @@ from gslbdns.model.ticks import until_tick
 
 
 async def wait_until_set(event: asyncio.Event, timeout: float) -> None:
-    """Returns when the event is set or the time is up, whichever comes first."""
     with suppress(TimeoutError):
         async with asyncio.timeout(timeout):
             await event.wait()

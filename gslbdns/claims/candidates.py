@@ -1,4 +1,4 @@
-"""Resolves a Gslb's ingress, and makes the Gslb a candidate for owning each host of it."""
+"""Resolves a Gslb's ingress, and lists the hosts that the Gslb asks to own."""
 
 from collections.abc import Sequence
 
@@ -23,8 +23,6 @@ from gslbdns.model.value import Value
 
 
 class HostCandidate(Value, frozen=True):
-    """One Gslb as a candidate for owning one host."""
-
     owner: Key
     gslb: Gslb
     binding: HostBinding

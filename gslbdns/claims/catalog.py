@@ -84,7 +84,6 @@ class Catalog:
                 self._accept(change)
 
     def observe(self, changes: Iterable[Change]) -> None:
-        """Parse and accept, for a caller that has no other use for the parsed objects."""
         self.accept(parse_changes(changes, CATALOG_PARSERS))
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
@@ -93,7 +92,6 @@ class Catalog:
             self._glue.invalidate({("hostname", hostname)})
 
     def flush(self, limit: int | None = None) -> CatalogUpdate:
-        """Reconcile what has changed, up to `limit` Gslbs and names."""
         entries = self._flush_drains()
         if self._glue.due:
             reader = TrackingReader(self._resources)
@@ -150,13 +148,11 @@ class Catalog:
 
     @property
     def unreadable_drains(self) -> list[DrainKey]:
-        """The entry keys of the Drain objects that are malformed."""
         cluster = self._zone_scope.cluster
         return [DrainKey(cluster, *key[2:]) for key in self._faults if key.kind == DRAIN.name]
 
     @property
     def api_addresses(self) -> frozenset[str]:
-        """The addresses of this cluster's Kubernetes API."""
         if self._api_addresses is None:
             self._api_addresses = api_addresses(TrackingReader(self._resources))
         return self._api_addresses
@@ -223,6 +219,5 @@ class Catalog:
 
 
 def _is_owner(resource: Resource | None) -> bool:
-    """Whether the object can own hosts: a Gslb, or an Ingress that opted in."""
     opted_in = isinstance(resource, IngressSummary) and resource.opt_in is not None
     return opted_in or isinstance(resource, Gslb)

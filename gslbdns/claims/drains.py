@@ -42,7 +42,6 @@ class DrainObject(Resource, frozen=True):
 
     @property
     def expires(self) -> float | None:
-        """The expiry as Unix time."""
         return read_time(self.spec.expires).timestamp() if self.spec.expires else None
 
     def has_expired(self, unix_time: float) -> bool:

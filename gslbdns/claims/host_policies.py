@@ -44,8 +44,6 @@ def parse_host_policy(raw: RawObject) -> HostPolicy:
 
 
 class HostPolicies:
-    """All HostPolicies, indexed by host pattern and by namespace."""
-
     def __init__(self, policies: Iterable[HostPolicy] = ()) -> None:
         self._by_pattern: dict[str, list[HostPolicy]] = defaultdict(list)
         self._by_namespace: dict[str, list[HostPolicy]] = defaultdict(list)

@@ -25,9 +25,6 @@ class CandidateStatus(Value, frozen=True):
     view: HostView
     notices: tuple[Notice, ...]
 
-    def shows_as(self, other: "CandidateStatus | None") -> bool:
-        return other is not None and self.without_counts() == other.without_counts()
-
     def without_counts(self) -> tuple[object, ...]:
         """All that a Gslb's status shows of the candidate, which excludes endpoint counts."""
         site = self.view.site
@@ -158,7 +155,6 @@ class NameReconciler:
 
 
 def _ignored(candidate: HostCandidate, claim: Claim) -> Iterator[Notice]:
-    """A notice for each setting of the Gslb that had to be left out of its claim."""
     if claim.policy is not candidate.gslb.policy:
         problem = f"{claim.host} cannot have a CNAME to itself or at a zone's apex"
         yield Notice("FallbackIgnored", f"{problem}; use spec.strategy.allDown.addresses")

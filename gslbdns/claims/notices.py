@@ -1,4 +1,4 @@
-"""Notices about a Gslb and its ingress. Every notice's reason is public, as a condition's."""
+"""Notices about a Gslb and its ingress. Each reason appears in a condition, so it is public."""
 
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.objects import Key

@@ -13,12 +13,12 @@ from gslbdns.model.entries import StaticRecords
 from gslbdns.model.fault import Fault, Notice
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
+from gslbdns.policy.records import ADDRESSING_TYPES, rrsets
 
 MAX_NAMES = 50_000
 MAX_RECORDS = 100
 MAX_RECORD_BYTES = 32_768
 """The limit on one name's records, so that its answer fits a DNS message."""
-_ADDRESS_TYPES = ("A", "AAAA", "CNAME")
 
 
 class Ownership(Value, frozen=True):
@@ -80,7 +80,7 @@ class OwnershipRules(Value, frozen=True):
                 namespaces.add(key.namespace)
         entry = None
         if records:
-            entry = StaticRecords(self.name, _rrsets(records), tuple(sorted(namespaces)))
+            entry = StaticRecords(self.name, rrsets(records), tuple(sorted(namespaces)))
         if winner:
             namespaces.add(winner.owner.namespace)
         return Ownership(tuple(refusals), entry, tuple(faults), tuple(sorted(namespaces)))
@@ -122,7 +122,7 @@ class OwnershipRules(Value, frozen=True):
             if (
                 key.namespace != gslb.owner.namespace
                 and age_order(each.created, key) < age_order(gslb.created, gslb.owner)
-                and any(record.type in _ADDRESS_TYPES for record in each.by_name[self.name])
+                and any(record.type in ADDRESSING_TYPES for record in each.by_name[self.name])
             ):
                 return key
         return None
@@ -146,7 +146,7 @@ class OwnershipRules(Value, frozen=True):
         """The problem and the remedy, if `added` cannot be served beside what the name has."""
         together = {(record.type, record.data) for record in (*kept, *added)}
         types = {kind for kind, _ in together}
-        if winner and not types.isdisjoint(_ADDRESS_TYPES):
+        if winner and not types.isdisjoint(ADDRESSING_TYPES):
             return f"{winner.owner} gives {self.name} its addresses", "remove A, AAAA and CNAME"
         if "CNAME" in types and self.zone_scope.is_apex(self.name):
             return f"{self.name} is a zone's apex, which cannot have a CNAME", "use A and AAAA"
@@ -159,12 +159,3 @@ class OwnershipRules(Value, frozen=True):
             limit = f"{MAX_RECORDS} records or {MAX_RECORD_BYTES:,} bytes"
             return f"{self.name} has more than {limit}", "remove some"
         return None
-
-
-def _rrsets(records: list[Record]) -> tuple[Record, ...]:
-    """Drop duplicate records, and give each RRset its lowest TTL (RFC 2181, section 5.2)."""
-    ttls: dict[str, int] = {}
-    for record in records:
-        ttls[record.type] = min(record.ttl, ttls.get(record.type, record.ttl))
-    distinct = sorted({(record.type, record.data) for record in records})
-    return tuple(Record(kind, ttls[kind], data) for kind, data in distinct)

@@ -14,8 +14,6 @@ from gslbdns.model.value import Value
 
 
 class Labelled(Resource, frozen=True, kw_only=True):
-    """An object that a label selector can match."""
-
     labels: dict[str, str]
     created: str
 
@@ -90,5 +88,4 @@ def oldest_first(found: list[tuple[Key, L]]) -> list[tuple[Key, L]]:
 
 
 def interned(labels: dict[str, str]) -> dict[str, str]:
-    """Labels whose strings are stored once, however many objects carry them."""
     return {intern(str(name)): intern(value) for name, value in labels.items()}

@@ -113,7 +113,6 @@ class SiteBuilder:
 
 
 def _could_be_ready(candidate: HostCandidate, readiness: tuple[bool | None, ...]) -> bool:
-    """Whether the site might be ready if the objects that are absent existed."""
     binding = candidate.binding
     if not (binding.routed or candidate.lacks_ingress):
         return False

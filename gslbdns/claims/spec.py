@@ -140,7 +140,7 @@ class ResourceRef(Selector, frozen=True):
     kind: Annotated[str, openapi(enum=list(INGRESS_KINDS))] = ""
     """The object's kind."""
     name: str = ""
-    """The object's name. It beats the selectors."""
+    """The object's name. It takes precedence over the selectors."""
     namespace: str = ""
     """The namespace of the named object. The default is the Gslb's."""
     field_path: str = ""
@@ -265,10 +265,10 @@ class GslbSpec(Value, frozen=True):
     ingress: EmbeddedIngress | None = None
     """The spec of an Ingress that the Gslb owns, and that has its name."""
     resource_ref: Annotated[ResourceRef, ATOMIC_MAP] | None = None
-    """The front door that gives the hosts, their Services and the site's addresses. It beats
-    `ingress`."""
+    """The ingress that gives the hosts, their Services and the site's addresses. It takes
+    precedence over `spec.ingress`."""
     hosts: Annotated[tuple[Host, ...], Meta(max_length=256)] = ()
-    """The names to serve. The default is every host of the front door."""
+    """The names to serve. The default is every host of the ingress."""
     targets: Annotated[tuple[TargetSpec, ...], Meta(max_length=32), _BY_NAME] = ()
     """Sites outside Kubernetes. Only a probe can find them unhealthy."""
     service_health_policy: Literal["Any", "All"] = "Any"

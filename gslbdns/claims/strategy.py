@@ -38,13 +38,13 @@ def salvaged_strategy(value: object) -> Strategy:
 
 
 def policy_of(strategy: Strategy, probe: ProbeSpec | None) -> Policy:
-    """The Policy has settings only for the steps that the strategy's type runs."""
     all_down = strategy.all_down or _FAIL_OPEN
     has_fallback = all_down.addresses or all_down.cname
     policy = Policy(
         strategy=strategy.type,
         ttl=strategy.dns_ttl_seconds or DEFAULT_TTL,
-        failback=Failback(),  # A new object is encoded, as in 0.1.0; the default one is omitted.
+        # msgspec omits only the default object itself. A new one is encoded, as 0.1.0 did.
+        failback=Failback(),
         probe=check_of(probe),
         all_down=all_down.action or ("Fallback" if has_fallback else "FailOpen"),
         fallback_addresses=tuple(sorted(set(all_down.addresses))),

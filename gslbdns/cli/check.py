@@ -147,7 +147,6 @@ def _read_objects(data: bytes, place: str, findings: Findings) -> tuple[list[Cha
 
 
 def _read_if_config(data: bytes, path: Path, findings: Findings) -> bool:
-    """Parse `data` into `findings` if it is a config file, and return whether it is one."""
     try:
         if len(data) > MAX_CONFIG_BYTES or data.count(b"\napiVersion:") > 1:
             return False

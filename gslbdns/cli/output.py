@@ -21,7 +21,6 @@ def say(line: str = "", *, err: bool = False) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print left-aligned columns. Empty `headers` print no header line."""
     from tabulate import simple_separated_format, tabulate
 
     cells = [[printable(str(cell)) for cell in row] for row in (headers, *rows) if row]
@@ -31,7 +30,6 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 def print_document(document: object, output: str) -> None:
-    """Print model values, or plain data, as `json` or `yaml`."""
     import json
 
     import yaml

@@ -22,7 +22,6 @@ def namespace_name(text: str) -> str:
 
 
 def duration(text: str) -> float:
-    """Parse a duration such as `1h30m` or `2d` into seconds."""
     if re.fullmatch(f"(?:{_PART})+", text):
         seconds = sum(float(count) * _UNITS[unit] for count, unit in re.findall(_PART, text))
         if 0 < seconds <= MAX_SECONDS:

@@ -1,11 +1,14 @@
 """Validation rules that involve more than one key of the config."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
+
+from msgspec.structs import replace
 
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.config.section import Endpoint, namespace_mistake
 from gslbdns.documents.fields import FieldPath
+from gslbdns.model.fault import Fault
 from gslbdns.model.names import canonical_name, is_address, is_within
 
 Mistakes = Iterator[tuple[FieldPath, str, str]]
@@ -16,6 +19,12 @@ _LISTEN_SHORTHANDS = {"": "0.0.0.0", "localhost": "127.0.0.1"}
 def mistakes(config: Config) -> Mistakes:
     for rule in (_source, _zones, _listeners, _peers, _remote_endpoints):
         yield from rule(config)
+
+
+def zone_faults(config: Config, zones: Sequence[ZoneConfig], place: str) -> list[Fault]:
+    """Validate the zones that a Kubernetes object names, by the config file's rules."""
+    found = mistakes(replace(config, zones=tuple(zones)))
+    return [Fault(place, problem, remedy) for at, problem, remedy in found if at[0] == "zones"]
 
 
 def bind_address(listener: Endpoint) -> Endpoint:

@@ -63,7 +63,7 @@ class FleetConfig(Section, frozen=True):
 
 class ProbesConfig(Section, frozen=True):
     allow: tuple[Network, ...] = ()
-    """Guarded networks (loopback, link-local, the cluster's API) that may be probed."""
+    """Restricted networks (loopback, link-local, the cluster's API) that may be probed."""
     networks: tuple[Network, ...] = ()
     """If set, only addresses in these networks are probed."""
     concurrency: Annotated[int, Meta(ge=1, le=10_000)] = 512

@@ -50,7 +50,6 @@ class Endpoint(NamedTuple):
 
 
 def namespace_mistake(text: str) -> tuple[str, str] | None:
-    """The problem and the remedy if `text` is not a valid namespace name, or else None."""
     if _NAMESPACE.fullmatch(text):
         return None
     problem = f"{quote(text)} is not a namespace's name"

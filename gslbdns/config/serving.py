@@ -1,4 +1,4 @@
-"""Settings of the answering processes."""
+"""Settings of the worker processes."""
 
 from typing import Annotated
 
@@ -17,7 +17,7 @@ class RateLimitConfig(Section, frozen=True):
 
 class TcpConfig(Section, frozen=True):
     connections: Annotated[int, Meta(ge=1, le=10_000)] = 512
-    """The limit for each answering process."""
+    """The limit for each worker process."""
     idle_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10.0
 
 

@@ -28,7 +28,7 @@ class EventRecorder:
         current = {hash((uid, notice)): notice for notice in notices[:MAX_NOTICES]}
         for hashed, notice in current.items():
             if hashed not in emitted:
-                self._emit(Event(kind, key, uid, notice.reason, notice.message, standing=True))
+                self._emit(Event(kind, key, uid, notice.reason, notice.message, is_ongoing=True))
         if current:
             self._emitted[key] = tuple(current)
 
@@ -54,9 +54,9 @@ class EventRecorder:
 
 
 def event_object(event: Event, now: str, nonce: int) -> Object:
-    """A `standing` Event is named by a digest of its text, so a new leader does not repeat it."""
+    """An ongoing Event is named by a digest of its text, so a new leader does not repeat it."""
     key = event.key
-    suffix = digest([event.uid, event.reason, event.message, event.standing or nonce])
+    suffix = digest([event.uid, event.reason, event.message, event.is_ongoing or nonce])
     return {
         "metadata": {"name": f"{key.name[:200].rstrip('.-')}.{suffix}", "namespace": key.namespace},
         "involvedObject": {
@@ -92,7 +92,6 @@ def transition_of(before: Decision, after: Decision) -> Notice | None:
 
 
 def why_not(decision: Decision) -> str:
-    """Why each unused site is left out, in the terms that `gslbdns explain` uses."""
     out = (site for site in decision.sites if site.role not in ("Serving", "Standby"))
     causes = ", ".join(f"{site.name} is {site.status}" for site in out)
     return causes or "no cluster reports a preferred site"

@@ -6,9 +6,6 @@ RESOLVER = Kind("core.gslbdns.io", "GslbResolver", "gslbresolvers", ("v1alpha1",
 RESOLVER_INFO = Kind(
     "clusterinformation.gslbdns.io", "ResolverInfo", "resolverinfos", ("v1alpha1",)
 )
-ZONE_DELEGATION = Kind(
-    "k8gb.io", "ZoneDelegation", "zonedelegations", ("v1beta1",), namespaced=False
-)
 LEASE = Kind("coordination.k8s.io", "Lease", "leases", ("v1",))
 EVENT = Kind("", "Event", "events", ("v1",))
 CONFIG_MAP = Kind("", "ConfigMap", "configmaps", ("v1",))

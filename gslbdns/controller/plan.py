@@ -32,7 +32,7 @@ class Removal(_AboutObject, frozen=True):
 
 
 class Release(_AboutObject, frozen=True):
-    """An object that the planner hands over to a user. Only `body` stays, with no marks."""
+    """An object handed over to a user. Only `body` stays, without the planner's annotations."""
 
     body: Object
 
@@ -45,7 +45,7 @@ class Event(_AboutObject, frozen=True):
     reason: str
     message: str
     warning: bool = True
-    standing: bool = False
+    is_ongoing: bool = False
     """The Event describes a lasting state, so it is not recorded again while the API has it."""
 
 
@@ -54,7 +54,6 @@ def api_version(kind: Kind) -> str:
 
 
 def owned_by(kind: Kind, name: str, uid: str) -> list[Object]:
-    """The owner references that make Kubernetes delete an object together with its owner."""
     reference = {"apiVersion": api_version(kind), "kind": kind.name, "name": name, "uid": uid}
     return [{**reference, "controller": True}]
 

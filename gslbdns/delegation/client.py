@@ -79,7 +79,6 @@ class DnsClient:
         return DnsResponse(reply)
 
     def first_served(self, names: Iterable[str]) -> str | None:
-        """The first of `names` that is a zone for which the server is authoritative."""
         for name in names:
             reply = self.ask(name, "SOA")
             if reply.is_authoritative and reply.answer.find(name, "SOA"):

@@ -28,14 +28,11 @@ class VerifyResult(Value, frozen=True):
     parent: str | None
     nameservers: tuple[AddressStatus, ...]
     hosts: tuple[str, ...]
-    """The hosts whose answers were compared."""
     faults: tuple[DelegationFinding, ...]
     warnings: tuple[DelegationFinding, ...]
 
 
 class FindingSet:
-    """Collects faults and warnings in order, without duplicates."""
-
     def __init__(self) -> None:
         self.faults: dict[DelegationFinding, None] = {}
         self.warnings: dict[DelegationFinding, None] = {}

@@ -13,8 +13,6 @@ RRsetKey = tuple[str, str]
 
 
 class ParentRecords(Value, frozen=True):
-    """The records that the parent zone currently has for one delegation."""
-
     parent: str
     records: dict[RRsetKey, RecordSet | None]
     """None for an RRset that does not exist. One that could not be read has no entry."""
@@ -35,33 +33,34 @@ class UpdatePlan(Value, frozen=True):
     notes: tuple[str, ...]
 
     def lines(self) -> list[str]:
-        """The changes as the lines of a diff."""
         lines = []
         for key, record in self.changes.items():
-            held = self.before.records.get(key)
-            old, new = held.lines() if held else [], record.lines() if record else []
+            current = self.before.records.get(key)
+            old, new = current.lines() if current else [], record.lines() if record else []
             lines += [f"- {line}" for line in old if line not in new]
             lines += [f"+ {line}" for line in new if line not in old]
         return lines
 
 
 def make_plan(
-    wanted: Delegation, held: ParentRecords, take_over: Collection[str] = ()
+    wanted: Delegation, current: ParentRecords, take_over: Collection[str] = ()
 ) -> UpdatePlan:
     """Raises FaultError if a name to change may be someone else's and is not in `take_over`."""
-    zone, delegated = wanted.zone, held.values(wanted.zone, "NS")
-    faults = _cname_faults(wanted, held)
+    zone, delegated = wanted.zone, current.values(wanted.zone, "NS")
+    faults = _cname_faults(wanted, current)
     if not faults and zone not in take_over:
-        faults = _takeover_faults(wanted, held)
+        faults = _takeover_faults(wanted, current)
     target: dict[RRsetKey, RecordSet | None] = {(zone, "NS"): wanted.ns_records()}
     notes = []
     for name in sorted(delegated | wanted.nameservers.keys()):
-        present = held.values(name, *ADDRESS_TYPES)
+        present = current.values(name, *ADDRESS_TYPES)
         needed = set(wanted.nameservers.get(name, ()))
-        if name in held.out_of_zone:
+        if name in current.out_of_zone:
             if needed:
-                notes.append(f"{name} is not in {held.parent}: its zone must give {listed(needed)}")
-        elif _is_ours(name, wanted, held) or not present or name in take_over:
+                notes.append(
+                    f"{name} is not in {current.parent}: its zone must give {listed(needed)}"
+                )
+        elif _is_ours(name, wanted, current) or not present or name in take_over:
             target |= {(name, rdtype): None for rdtype in ADDRESS_TYPES}
             target |= {(name, record.type): record for record in wanted.address_records(name)}
         elif not needed:
@@ -72,42 +71,44 @@ def make_plan(
             faults.append(Fault(name, problem, remedy))
     if faults:
         raise FaultError(faults)
-    changes = {s: r for s, r in target.items() if s not in held.records or held.records[s] != r}
-    return UpdatePlan(held, changes, tuple(notes))
+    changes = {
+        s: r for s, r in target.items() if s not in current.records or current.records[s] != r
+    }
+    return UpdatePlan(current, changes, tuple(notes))
 
 
-def _is_ours(name: str, wanted: Delegation, held: ParentRecords) -> bool:
+def _is_ours(name: str, wanted: Delegation, current: ParentRecords) -> bool:
     """Whether `name` is glue, or a current nameserver with a name generated for this zone."""
     if is_within(name, wanted.zone):
         return True
-    delegated = held.values(wanted.zone, "NS")
+    delegated = current.values(wanted.zone, "NS")
     if delegated.isdisjoint(wanted.nameservers):
         # The whole NS set changes, so resolvers that have cached it still need the old names.
         return False
-    prefix, suffix = ZoneConfig(wanted.zone, held.parent).nameserver_of("*").split("*")
+    prefix, suffix = ZoneConfig(wanted.zone, current.parent).nameserver_of("*").split("*")
     return name in delegated and name.startswith(prefix) and name.endswith(suffix)
 
 
-def _cname_faults(wanted: Delegation, held: ParentRecords) -> list[Fault]:
+def _cname_faults(wanted: Delegation, current: ParentRecords) -> list[Fault]:
     # A server ignores records added beside a CNAME, yet reports success (RFC 2136, 3.4.2.2).
     return [
         Fault(name, f"it is a CNAME for {listed(alias)}", "remove the CNAME, or use another name")
         for name in (wanted.zone, *sorted(wanted.nameservers))
-        if (alias := held.values(name, "CNAME"))
+        if (alias := current.values(name, "CNAME"))
     ]
 
 
-def _takeover_faults(wanted: Delegation, held: ParentRecords) -> list[Fault]:
-    if held.would_hide_records:
-        problem = f"{held.parent} has records at or below it, which a delegation would hide"
+def _takeover_faults(wanted: Delegation, current: ParentRecords) -> list[Fault]:
+    if current.would_hide_records:
+        problem = f"{current.parent} has records at or below it, which a delegation would hide"
         remedy = f"once the fleet serves all that are needed, pass --take-over {wanted.zone}"
         return [Fault(wanted.zone, problem, remedy)]
     # A fleet changes one cluster at a time, so no server in common suggests another fleet.
-    delegated = held.values(wanted.zone, "NS")
-    present = {address for name in delegated for address in held.values(name, *ADDRESS_TYPES)}
+    delegated = current.values(wanted.zone, "NS")
+    present = {address for name in delegated for address in current.values(name, *ADDRESS_TYPES)}
     needed = {address for addresses in wanted.nameservers.values() for address in addresses}
     kept = delegated & wanted.nameservers.keys()
-    if not delegated or present & needed or kept & held.out_of_zone or (kept and not present):
+    if not delegated or present & needed or kept & current.out_of_zone or (kept and not present):
         return []
     problem = f"it is delegated to {listed(delegated)}, and none of those servers would remain"
     remedy = f"if they are not another fleet's, pass --take-over {wanted.zone}"

@@ -29,7 +29,6 @@ class Delegation(Value, frozen=True):
 
     @property
     def assumed_parent(self) -> str:
-        """The parent to assume without a query: the configured one, or else one label up."""
         return self.parent or self.zone.partition(".")[2]
 
     def ns_records(self) -> RecordSet:
@@ -43,9 +42,9 @@ class Delegation(Value, frozen=True):
         return [RecordSet(name, t, self.ttl, values) for t, values in by_type.items() if values]
 
     def records(self) -> list[RecordSet]:
-        """The address RRsets of the nameservers within the parent, then the NS RRset."""
-        held = sorted(name for name in self.nameservers if is_within(name, self.assumed_parent))
-        return [*(r for name in held for r in self.address_records(name)), self.ns_records()]
+        parent = self.assumed_parent
+        within = sorted(name for name in self.nameservers if is_within(name, parent))
+        return [*(r for name in within for r in self.address_records(name)), self.ns_records()]
 
 
 def listed(values: Iterable[str]) -> str:

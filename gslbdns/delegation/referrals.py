@@ -23,8 +23,6 @@ THREADS = 16
 
 @dataclass(frozen=True)
 class ParentLookup:
-    """Finds the parent's servers, and resolves names as a client would."""
-
     resolvers: Sequence[Endpoint] = ()
     """If empty, the system's resolvers are used."""
     parent_servers: Sequence[Endpoint] = ()

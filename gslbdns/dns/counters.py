@@ -22,7 +22,6 @@ class Counters:
         self.events: defaultdict[str, int] = defaultdict(int)
 
     def take(self) -> Counts:
-        """Returns the counts since the last call, and resets them."""
         queries = []
         for qtype, counts in self.queries.items():
             if any(counts):

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from gslbdns.dns import codes, plans
+from gslbdns.dns.client_routes import Locate, Router
 from gslbdns.dns.codes import MAX_LABEL
 from gslbdns.dns.plans import Alias, Nameservers, Plan, Steered
 from gslbdns.dns.records import MAX_SET_SIZE, owned_by, parent_of
 from gslbdns.dns.reply import WireReply, heads, positive
 from gslbdns.dns.rotation import phases
-from gslbdns.dns.steering import Locate, Router
 from gslbdns.dns.table import Entry, Table
 
 MAX_ALIASES = 8

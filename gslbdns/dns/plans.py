@@ -8,10 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from gslbdns.dns import codes, reply
+from gslbdns.dns.client_routes import Router, router_for
 from gslbdns.dns.records import fixed_records, owned_by, soa_record, wire_name, wire_record
 from gslbdns.dns.reply import WireReply
 from gslbdns.dns.rotation import Draw, rotating, weighted
-from gslbdns.dns.steering import Router, router_for
 from gslbdns.model.answer import Answer, Node, Pool, Record, Zone
 
 BRIEF_TTL = 5

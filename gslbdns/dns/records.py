@@ -43,7 +43,6 @@ def _wire_parent(name: bytes) -> bytes:
 
 @lru_cache(maxsize=64)
 def text_name(name: bytes) -> str:
-    """The inverse of `wire_name`."""
     labels = []
     while size := name[0]:
         labels.append(name[1 : size + 1])

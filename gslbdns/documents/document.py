@@ -8,7 +8,6 @@ from gslbdns.documents.fields import FieldPath, quote
 
 MAX_DEPTH = 64
 MAX_ENTRIES = 200_000
-"""The most entries in one list or mapping."""
 MAX_FIELD_LINES = 2 * MAX_ENTRIES
 """The most line numbers kept for one document. Each takes more memory than its field's value."""
 TOO_DEEP = f"values are nested more than {MAX_DEPTH} deep", "nest them less"

@@ -30,7 +30,6 @@ def quote(value: object) -> str:
 
 
 def closest(word: str, choices: Iterable[str]) -> str | None:
-    """The choice of which `word` is most likely a misspelling."""
     folded = {choice.lower(): choice for choice in choices}
     matches = get_close_matches(word[:_QUOTED_LENGTH].lower(), folded, n=1)
     return folded[matches[0]] if matches else None

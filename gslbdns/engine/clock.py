@@ -3,7 +3,7 @@
 from statistics import median_low
 
 from gslbdns.fleet.state import Fleet
-from gslbdns.fleet.timing import START
+from gslbdns.fleet.timing import STARTUP_WAIT
 
 
 class FleetClock:
@@ -33,6 +33,6 @@ class FleetClock:
                 if (clock := report.head.clock) is not None and counts and report is not fleet.own:
                     offset = clock - report.head_at
                     offsets[tag] = min(offset, offsets.get(tag, offset))
-        waited = len(fleet.clusters[fleet.tag].members) > 1 or fleet.uptime >= START
+        waited = len(fleet.clusters[fleet.tag].members) > 1 or fleet.uptime >= STARTUP_WAIT
         if len(offsets) > 1 or (not fleet.peers and waited):
             self._offset = median_low(offsets.values())

@@ -87,7 +87,6 @@ class Decisions:
         return host is not None and not host.counts_endpoints and equal_but_for_counts(old, new)
 
     def endpoints(self, name: str) -> dict[str, int]:
-        """The number of ready endpoints in each of the host's sites."""
         if name not in self._hosts or name not in self.by_host:
             return {}
         host, targets = self._hosts[name], self.by_host[name].claim.targets

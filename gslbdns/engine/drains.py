@@ -108,7 +108,7 @@ class Drains:
         stamped, known = self._stamped(drain), self._ledger.drains.get(drain.key)
         if not stamped.installation:
             self._unstamped.setdefault(drain.key, known)
-        # An unstamped version, as version 0.1 writes them, is assumed to be the incumbent's.
+        # A drain with no `installation`, as release 0.1 writes it, is taken as the incumbent's.
         if known and not known.installation and stamped.installation != stamped.incumbent:
             return replace(stamped, displaced=replace(known, displaced=None))
         return stamped

@@ -45,7 +45,7 @@ WORK_PER_STEP = 2000
 steering is cached, and HEAVY_WORK if not, or if its entries are read or its holds reviewed."""
 HEAVY_WORK = 10
 TICK = 0.1
-"""The longest time between steps while the replica starts, or liveness probes run."""
+"""The longest time between steps while the replica is starting or liveness probes are running."""
 _PRUNE_EVERY = 3600
 
 
@@ -112,7 +112,6 @@ class Engine:
         self._fleet.installation = installation
 
     def leave(self) -> None:
-        """Tell the fleet that this replica is shutting down."""
         self._fleet.leaving = True
 
     def publish(self, entries: Mapping[EntryKey, Entry | None]) -> bool:
@@ -204,7 +203,7 @@ class Engine:
             self._enqueue(fleet.refresh(synced=synced), effects)
         self._mesh.route()
         self._voter.step()
-        effects.start, effects.stop = self._voter.orders.take()
+        effects.start, effects.stop = self._voter.probe_changes.take()
         effects.ledger_changed = self._ledger_revision != self._ledger.revision
         effects.should_persist |= bool(effects.decisions) or effects.ledger_changed
         self._ledger_revision = self._ledger.revision
@@ -242,7 +241,7 @@ class Engine:
             self._duplicates.step()
             if self._zones.state.ready and fleet.majority_since is not None and not fleet.is_clone:
                 peers = {tag: fleet.clusters[tag] for tag in fleet.peers}
-                fleet.merge_incumbents(fleet.incumbents.nominate(peers, fleet.now))
+                fleet.merge_incumbents(fleet.incumbents.new_records(peers, fleet.now))
         if fleet.now - self._pruned_at >= _PRUNE_EVERY:
             self._pruned_at = fleet.now
             self._ledger.prune()
@@ -330,7 +329,7 @@ class Engine:
             else:
                 table[name] = node
         # While names are queued, the table neither becomes complete nor stays so with a new zone.
-        known = all(cluster.known for cluster in self._fleet.clusters.values())
+        known = all(cluster.is_complete for cluster in self._fleet.clusters.values())
         complete = known and (not self._queue or (last.complete and zones.zones == last.zones))
         ready = last.ready or (not waiting and self._startup.may_answer(self._queue, hosts))
         zones.state = TableState(zones.zones, ready, complete)

@@ -17,9 +17,9 @@ from gslbdns.model.entries import Claim, Site
 from gslbdns.model.keys import EntryKey
 from gslbdns.model.report import Entry
 
-BLANK_KEEPS = 300.0
+KEEP_WHILE_BLANK_SECONDS = 300.0
 """How long a site keeps its addresses while its ingress's status has none."""
-MOVED_KEEPS = 45.0
+KEEP_AFTER_MOVE_SECONDS = 45.0
 """How long a site keeps its addresses after moving to a load balancer that does not resolve."""
 
 
@@ -117,7 +117,8 @@ class LastKnown:
         if not last.site.addresses and deadline is None:
             return site
         if site.blank or site.hostnames != last.site.hostnames:
-            limit = fleet.now - last.age + (BLANK_KEEPS if site.blank else MOVED_KEEPS)
+            keep = KEEP_WHILE_BLANK_SECONDS if site.blank else KEEP_AFTER_MOVE_SECONDS
+            limit = fleet.now - last.age + keep
             deadline = limit if deadline is None else min(limit, deadline)
         if deadline is None:
             return replace(site, addresses=last.site.addresses)

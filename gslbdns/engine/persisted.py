@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from msgspec import Raw
 from msgspec.structs import replace
 
-from gslbdns.engine.snapshot import SAVED_STATE_LASTS, PersistedEntry, SavedCluster, entries_of
+from gslbdns.engine.snapshot import MAX_SAVED_STATE_AGE, PersistedEntry, SavedCluster, entries_of
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.liveness import TCP_ONLY_SECONDS
 from gslbdns.model.entries import Claim
@@ -39,8 +39,8 @@ class PersistedState:
             return
         self._restore_some(arriving)
         for report in self._fleet.reports():
-            expired = self._fleet.now - report.fresh_at > SAVED_STATE_LASTS
-            if expired and report.source == "saved" and report.origin.boot == FROM_FILE:
+            expired = self._fleet.now - report.fresh_at > MAX_SAVED_STATE_AGE
+            if expired and report.source == "restored" and report.origin.boot == FROM_FILE:
                 report.head = replace(report.head, synced=False)
 
     def own_entries(self) -> EntriesAndAge:
@@ -75,7 +75,7 @@ class PersistedState:
         return FROM_CONFIG_MAP if tag in self.config_map and not can_wait else None
 
     def _is_in_file(self, tag: str) -> bool:
-        return tag in self.file and self._age_in_file(tag) < SAVED_STATE_LASTS
+        return tag in self.file and self._age_in_file(tag) < MAX_SAVED_STATE_AGE
 
     def _age_in_file(self, tag: str) -> float:
         return max(self._fleet.wall - self.file[tag].confirmed, 0.0)

@@ -16,7 +16,7 @@ PersistedEntry = Claim | StaticRecords | Glue | Export
 E = TypeVar("E")
 """PersistedEntry when writing. Raw when reading, because most starts never decode the entries."""
 
-SAVED_STATE_LASTS = 86400
+MAX_SAVED_STATE_AGE = 86400
 _ENTRIES_PER_PIECE = 500
 
 

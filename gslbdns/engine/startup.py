@@ -6,7 +6,7 @@ from gslbdns.engine.persisted import PersistedState
 from gslbdns.engine.work_queue import WorkQueue
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet
-from gslbdns.fleet.timing import ARRIVAL, START
+from gslbdns.fleet.timing import LARGE_REPORT_WAIT, STARTUP_WAIT
 from gslbdns.model.decision import Decision
 from gslbdns.model.keys import ClaimKey
 
@@ -21,7 +21,7 @@ class Startup:
 
     @property
     def is_starting(self) -> bool:
-        return not self._ready and self._fleet.uptime < ARRIVAL
+        return not self._ready and self._fleet.uptime < LARGE_REPORT_WAIT
 
     def arriving(self) -> set[str]:
         """The clusters whose first report is being received, and is worth waiting for."""
@@ -37,7 +37,7 @@ class Startup:
             return True
         # Once any peer is heard, it has advertised every report that it holds.
         may_link = bool(fleet.peers or (fleet.config.fleet and fleet.config.fleet.siblings))
-        return may_link and not fleet.heard_peers() and fleet.uptime < START - 0.5
+        return may_link and not fleet.heard_peers() and fleet.uptime < STARTUP_WAIT - 0.5
 
     def note_decision(self, host: str, decision: Decision | None) -> None:
         self._unprobed_hosts.discard(host)
@@ -52,15 +52,15 @@ class Startup:
             or self._persisted.to_restore()
         ):
             return False
-        if fleet.uptime >= START:
+        if fleet.uptime >= STARTUP_WAIT:
             # Every claim must be decided, but not the bulk work, which votes may keep refilling.
-            self._ready = not queue.single and self._persisted.has_live_or_saved_report()
+            self._ready = not queue.single_changes and self._persisted.has_live_or_saved_report()
         else:
             self._ready = (
                 fleet.own.head.synced
                 and not queue
                 and not self._unprobed_hosts
-                and all(c.active_report and c.active_report.source != "saved" for c in clusters)
+                and all(c.active_report and c.active_report.source != "restored" for c in clusters)
                 and all(cluster.contact == "heard" for cluster in clusters)
             )
         return self._ready

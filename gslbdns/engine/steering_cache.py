@@ -110,7 +110,7 @@ def _interned(steering: Steering) -> Steering:
 def _refusal_notices(evidence: Evidence) -> Iterator[Notice]:
     for address, signal in evidence.probes.items():
         refusals = [ballot.vote for ballot in signal.ballots if not ballot.vote.assumed]
-        if signal.is_untried and refusals:
+        if signal.all_abstain and refusals:
             yield Notice(
                 "ProbeRefused",
                 f"{address} of {evidence.subject.site.name} is not probed, so its failure may go "

@@ -42,7 +42,7 @@ class EngineStatus(NamedTuple):
 
 class ClusterState(NamedTuple):
     contact: Contact
-    known: bool
+    is_complete: bool
     """The cluster's report is live and complete, so an entry that it lacks does not exist."""
     entries: Mapping[EntryKey, Entry]
 
@@ -91,8 +91,8 @@ class EngineView:
         return EngineStatus(
             fleet.own.head.synced,
             fleet.own.head.stale_for or 0.0,
-            any(report.source == "saved" for report in fleet.reports()),
-            self._voter.orders.running,
+            any(report.source == "restored" for report in fleet.reports()),
+            self._voter.probe_changes.running,
             self._ledger.clock.now,
             self._zones.glue(fleet.tag),
             tuple(self._duplicates.found()),
@@ -101,7 +101,7 @@ class EngineView:
     def cluster(self, tag: str) -> ClusterState:
         """`tag` must be one of the config's clusters."""
         cluster = self._fleet.clusters[tag]
-        return ClusterState(cluster.contact, cluster.known, MappingProxyType(cluster.entries))
+        return ClusterState(cluster.contact, cluster.is_complete, MappingProxyType(cluster.entries))
 
     def is_stale(self, tag: str, host: str) -> bool:
         """Whether the readiness of a cluster's site for the host is only the last known."""
@@ -154,7 +154,6 @@ class EngineView:
         return replace(self.ledger_snapshot(), clusters=clusters)
 
     def ledger_snapshot(self) -> Snapshot[PersistedEntry]:
-        """A snapshot without the clusters' entries."""
         return Snapshot(
             self._fleet.tag,
             ledger=tuple(self._ledger.entries()),

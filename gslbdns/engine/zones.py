@@ -17,7 +17,7 @@ class Zones:
     def __init__(self, fleet: Fleet) -> None:
         self.table: dict[str, Node] = {}
         self.state = TableState()
-        """`table` and `state` are what the answering processes have been sent."""
+        """`table` and `state` are what the worker processes have been sent."""
         self._fleet = fleet
 
     def configure(self) -> None:

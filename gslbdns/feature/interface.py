@@ -66,7 +66,6 @@ class Feature:
         """Runs after each input, and at least twice a second. `gslbs` are those that changed."""
 
     def faults(self) -> Sequence[Fault]:
-        """The feature's current faults, which the replica's info lists."""
         return ()
 
     def imports(self) -> Sequence[ImportView]:

@@ -1,4 +1,4 @@
-"""Combines the reports of one cluster's replicas into that cluster's entries and contact.
+"""Combines the reports of one cluster's replicas into that cluster's entries and contact state.
 
 The entries come from one report, the active one. If that is partial, because its replica could not
 read some objects, the last full report supplies the entries that it lacks.
@@ -25,7 +25,7 @@ def active_report_among(reports: Iterable[Report]) -> Report | None:
     synced = [report for report in reports if report.head.synced]
     if len(synced) < 2:
         return next(iter(synced), None)
-    synced = [report for report in synced if report.source != "saved"] or synced
+    synced = [report for report in synced if report.source != "restored"] or synced
     freshest = max(report.fresh_at for report in synced)
     fresh = [r for r in synced if r.fresh_at >= freshest - r.timing.equally_fresh]
     flaws = {r: (r.head.leaving, r.is_stale, r.head.partial) for r in fresh}
@@ -66,17 +66,16 @@ class Cluster:
         return max((report.heard_at for report in self.members), default=-math.inf)
 
     @property
-    def known(self) -> bool:
+    def is_complete(self) -> bool:
         """Whether the active report is live and complete, so a host that it lacks is absent."""
         report = self.active_report
-        return report is not None and report.source != "saved" and not report.head.partial
+        return report is not None and report.source != "restored" and not report.head.partial
 
     @property
     def stale(self) -> bool:
         return self.freshness != "current"
 
     def source_of(self, key: EntryKey) -> Report | None:
-        """The report that supplies this key of `entries`."""
         if self.active_report is not None and key in self.active_report.entries:
             return self.active_report
         return self.last_full_report
@@ -118,7 +117,7 @@ class Cluster:
             if were_in_use[1] or self.last_full_report:
                 changed.update(new)
             self.entries = new
-        legacy_voters = [report for report in self.voters if report.head.uptime is None]
+        legacy_voters = [report for report in self.voters if report.head.is_legacy]
         if (voters, self._legacy_voters) != (self.voters, legacy_voters):
             self._legacy_voters = legacy_voters
             for report in {*voters, *self.voters}:
@@ -156,10 +155,10 @@ class Cluster:
             return "lost"
         if self.active_contact != "lost":
             return "lastKnown" if self.active_contact != "heard" or active.is_stale else "current"
-        # The active replica is lost. If unsynced ones took over in time, the cluster never was.
+        # The active replica is lost. If unsynced ones took over in time, the cluster is not.
         taken_over = active.source == "live" and any(
             contact != "lost"
-            and report.head.uptime is not None
+            and not report.head.is_legacy
             and report.unbroken_since - active.heard_at < active.timing.lost
             for report, contact in contacts.items()
         )

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from gslbdns.fleet.cluster import Cluster
 from gslbdns.model.entries import Incumbent
 
-SUCCESSION = 3600.0
+REPLACE_AFTER_SECONDS = 3600.0
 """An installation that is active for this long, while the incumbent is absent, replaces it."""
 
 
@@ -32,12 +32,14 @@ class Incumbents:
         self.revision += 1
         return True
 
-    def nominate(self, peers: Mapping[str, Cluster], now: float) -> Iterator[Incumbent]:
-        """New records for the heard peers whose incumbent is unknown or long absent."""
+    def new_records(self, peers: Mapping[str, Cluster], now: float) -> Iterator[Incumbent]:
         for tag, cluster in peers.items():
             report = cluster.active_report if cluster.active_contact == "heard" else None
             active, known = report.head.installation if report else "", self.by_tag.get(tag)
             if active in ("", self.installation(tag)):
                 self._absent_since.pop(tag, None)
-            elif known is None or now - self._absent_since.setdefault(tag, now) >= SUCCESSION:
+            elif (
+                known is None
+                or now - self._absent_since.setdefault(tag, now) >= REPLACE_AFTER_SECONDS
+            ):
                 yield Incumbent(tag, active, known.epoch + 1 if known else 1)

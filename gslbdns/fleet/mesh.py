@@ -14,8 +14,8 @@ bursts alternate as the best, so a subscription would otherwise end before it wa
 
 
 class Mesh:
-    """Every link carries heartbeats, but a report's entries cross only the shortest prompt path.
-    So a replica reads each report once, however many peers could relay it."""
+    """Every link carries heartbeats, but a report's entries take only the path with the fewest hops
+    that delivers on time. So a replica reads each report once, however many peers can relay it."""
 
     def __init__(self, fleet: Fleet) -> None:
         self.links: list[Link] = []
@@ -36,7 +36,7 @@ class Mesh:
         unknown = {
             tag
             for tag, cluster in self._fleet.clusters.items()
-            if cluster.active_report is None or cluster.active_report.source == "saved"
+            if cluster.active_report is None or cluster.active_report.source == "restored"
         }
         return unknown.intersection(
             origin.cluster

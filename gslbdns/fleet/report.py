@@ -36,7 +36,7 @@ class Report:
         head: Head,
         now: float,
         timing: Timing,
-        source: Literal["live", "saved", "polled"] = "live",
+        source: Literal["live", "restored", "polled"] = "live",
     ) -> None:
         self.origin = Origin(head.cluster, head.boot)
         self.source = source
@@ -86,13 +86,12 @@ class Report:
         return "heard" if silence < timing.silent else "silent" if silence < timing.lost else "lost"
 
     def contact_changes_at(self, now: float) -> float:
-        """When `contact` next changes, if nothing is heard."""
         silence, timing = self.silence(now), self.timing
         limit = timing.silent if silence < timing.silent else timing.lost
         return now + limit - silence if silence < limit else math.inf
 
     def is_retired(self, now: float) -> bool:
-        return self.source == "saved" or self.silence(now) >= self.timing.retired
+        return self.source == "restored" or self.silence(now) >= self.timing.retired
 
     def head_to_send(self, now: float) -> Head:
         return replace(self.head, age=round(max(now - self.head_at, 0.0), 3), hops=self.hops)
@@ -143,7 +142,7 @@ class Report:
         """Version 0.1 strips unknown fields from the heads that it relays, so those fields keep the
         values that came by another route."""
         last, elapsed = self.head, at - self.head_at
-        if head.uptime is None and last.uptime is not None:
+        if head.is_legacy and last.uptime is not None:
             head = replace(
                 head,
                 lost_after=last.lost_after,

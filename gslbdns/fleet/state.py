@@ -98,7 +98,6 @@ class Fleet:
         return self.timing if head.lost_after <= self.timing.lost else timing_for(head.lost_after)
 
     def claims(self, host: str) -> dict[str, Claim]:
-        """The claims on a host, by cluster, in order of tag."""
         key = ClaimKey(host)
         return {
             tag: claim
@@ -196,7 +195,7 @@ class Fleet:
         return max(
             round(started - report.unbroken_since, 3)
             for report in (self.own, *self.clusters[self.tag].members)
-            if report.head.uptime is not None and started - report.heard_at < report.timing.lost
+            if not report.head.is_legacy and started - report.heard_at < report.timing.lost
         )
 
     def _add_tombstones(self, *, partial: bool) -> None:
@@ -242,7 +241,7 @@ class Fleet:
         if report is not None and head.revision <= report.head.revision:
             report.apply_heartbeat(head, self.now)
             return True
-        if head.uptime is None and (report is None or report.head.uptime is None):
+        if head.is_legacy and (report is None or report.head.is_legacy):
             items = _with_last_addresses(items, self.entries_of(head.cluster))
         report = reports[head.boot] = report or Report(head, self.now, self.timing_of(head))
         changed = report.apply_changes(head, items, self.now, full=since == 0)
@@ -259,7 +258,7 @@ class Fleet:
         """Add a report from persisted state. It counts as lost, and a synced live one beats it."""
         head = Head(tag, boot, 1, 1, synced=True, stale_for=0.0)
         timing = self.timing_of(head)
-        report = Report(replace(head, age=age + timing.lost), self.now, timing, "saved")
+        report = Report(replace(head, age=age + timing.lost), self.now, timing, "restored")
         report.entries.update(entries)
         self.clusters[tag].reports[boot] = report
 

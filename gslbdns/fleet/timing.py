@@ -8,9 +8,9 @@ LOST = 4.0
 MAX_LOST = 3600.0
 HEARTBEAT = 0.5
 """The longest time between two heartbeats."""
-START = 5.0
+STARTUP_WAIT = 5.0
 """How long a new replica waits for its source and its peers."""
-ARRIVAL = 30.0
+LARGE_REPORT_WAIT = 30.0
 """How long a new replica waits for a large report that a peer is already sending."""
 SETTLE = 2.0
 """How long a replica's view may be out of date after a partition or a freeze ends."""
@@ -29,7 +29,7 @@ class Timing(NamedTuple):
     silent: float
     """A cluster that nobody has heard for this long has its sites probed."""
     lost: float
-    """A cluster that nobody has heard for this long has its sites dropped, unless they pass."""
+    """A cluster unheard for this long has its sites dropped, unless their liveness probes pass."""
     retired: float
     """A replica that is silent for this long is forgotten, unless its report is still in use.
     Until then, its votes stand in for those that its successor has not yet cast."""

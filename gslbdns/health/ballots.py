@@ -29,7 +29,6 @@ class AddressBallots:
         self._fleet = fleet
 
     def update(self, key: LivenessKey) -> None:
-        """Read every report's entry for this key again."""
         subject = key.cluster, key.address, key.port
         self.votes.pop(subject, None)
         if votes := _one_per_cluster(
@@ -49,10 +48,10 @@ def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
 
 
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
-    if vote.is_liveness and report.head.uptime is None:
+    if vote.is_liveness and report.head.is_legacy:
         return False  # Version 0.1 counts a proxy's own reply as a pass.
-    alone = report.origin.cluster == fleet.tag and fleet.isolated_since is not None
-    return alone or not vote.doubtful
+    isolated = report.origin.cluster == fleet.tag and fleet.isolated_since is not None
+    return isolated or not vote.doubtful
 
 
 def _one_per_cluster(votes: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:

@@ -25,9 +25,9 @@ def refusal(
     if config.networks and not _within(target, config.networks):
         return "outside probes.networks; the operator can add it there"
     is_api = any(target == _destination(api) for api in api_addresses)
-    guarded = _reserved_kind(target) or ("the cluster's own API" if is_api else "")
-    if guarded and not _within(target, config.allow):
-        return f"{guarded}; the operator can list it in probes.allow"
+    restricted = _reserved_kind(target) or ("the cluster's own API" if is_api else "")
+    if restricted and not _within(target, config.allow):
+        return f"{restricted}; the operator can list it in probes.allow"
     return ""
 
 

@@ -15,7 +15,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import ProbeChanges
+from gslbdns.health.probe_changes import ProbeChanges
 from gslbdns.model.policy import Check
 from gslbdns.model.probe import Outcome, Probe
 
@@ -36,19 +36,19 @@ MAX_UNANSWERED = 32
 """Concurrent attempts in a group whose last attempt had no reply."""
 DEAD_AFTER_FAILURES = 20
 DEAD_AFTER_SECONDS = 2.0
-"""A group is down after so many consecutive failures, over at least so many seconds."""
+"""A group is down once its consecutive failures reach both this count and this duration."""
 TCP_ONLY_SECONDS = 300.0
 """A load balancer may accept connections long after its cluster has died, so a TCP probe passes
 only for this long after the cluster was last heard."""
 _GROUP_PASS = Outcome(True, "another host answers at this address")
 
 
-class Target(NamedTuple):
+class ProbeTarget(NamedTuple):
     name: str
     address: str
 
 
-class Method(NamedTuple):
+class ProbeMethod(NamedTuple):
     check: Check
     unconfigured: bool
 
@@ -68,17 +68,17 @@ class LivenessResult:
 class _Group:
     refusal: str = ""
     next_start: float = -math.inf
-    methods: dict[Target, Method] = field(default_factory=dict)
+    methods: dict[ProbeTarget, ProbeMethod] = field(default_factory=dict)
     load: float = 0.0
     """The seconds of the cluster's rate limit that one attempt of every target takes."""
-    waiting: deque[Target] = field(default_factory=deque)
-    due: dict[Target, float] = field(default_factory=dict)
+    waiting: deque[ProbeTarget] = field(default_factory=deque)
+    due: dict[ProbeTarget, float] = field(default_factory=dict)
     """The time of the next attempt, for each target that is neither waiting nor running."""
-    running: dict[Target, Probe] = field(default_factory=dict)
-    results: dict[Target, LivenessResult] = field(default_factory=dict)
+    running: dict[ProbeTarget, Probe] = field(default_factory=dict)
+    results: dict[ProbeTarget, LivenessResult] = field(default_factory=dict)
     shared: LivenessResult | None = None
     replying: bool = False
-    canary: Target | None = None
+    canary: ProbeTarget | None = None
     """A passing target that is probed every second, so that the group's outage shows at once."""
     failures: list[Outcome] = field(default_factory=list)
     failing_since: float = 0.0
@@ -89,7 +89,7 @@ class LivenessMonitor(Generic[G]):
 
     def __init__(
         self,
-        orders: ProbeChanges,
+        probe_changes: ProbeChanges,
         refusal: Callable[[G], str] = lambda _: "",
         max_unanswered: int = MAX_UNANSWERED,
     ) -> None:
@@ -98,16 +98,16 @@ class LivenessMonitor(Generic[G]):
         """When the cluster was last heard. The caller updates it."""
         self.changed_names: set[str] = set()
         self.changed_groups: set[G] = set()
-        """Where the result of `override` or `shared` has changed. The caller clears both."""
-        self._orders = orders
+        """Names with a new `override`, and groups with a new `shared`. The caller clears both."""
+        self._probe_changes = probe_changes
         self._refusal = refusal
         self._max_unanswered = max_unanswered
         self._groups: dict[G, _Group] = {}
         self._load = 0.0
         self._backlog: dict[G, None] = {}
-        self._timers: list[tuple[float, int, G, Target]] = []
+        self._timers: list[tuple[float, int, G, ProbeTarget]] = []
         self._order = count()
-        self._running: dict[Probe, tuple[G, Target, float]] = {}
+        self._running: dict[Probe, tuple[G, ProbeTarget, float]] = {}
 
     def __bool__(self) -> bool:
         return bool(self._groups)
@@ -117,7 +117,7 @@ class LivenessMonitor(Generic[G]):
         """The time between two attempts of one target."""
         return max(self._load, INTERVAL)
 
-    def add(self, key: G, target: Target, method: Method) -> None:
+    def add(self, key: G, target: ProbeTarget, method: ProbeMethod) -> None:
         """A target that is already present keeps its result, and changes to the new method."""
         group = self._groups.get(key)
         if group is None:
@@ -131,7 +131,7 @@ class LivenessMonitor(Generic[G]):
         group.methods[target] = method
         self._add_load(group, _cost(method))
 
-    def remove(self, key: G, target: Target) -> None:
+    def remove(self, key: G, target: ProbeTarget) -> None:
         group = self._groups[key]
         self._add_load(group, -_cost(group.methods.pop(target)))
         self._stop(group, target)
@@ -156,8 +156,7 @@ class LivenessMonitor(Generic[G]):
                 for result in filter(None, (group.shared, *group.results.values())):
                     result.assumed = True
 
-    def result(self, key: G, target: Target) -> LivenessResult | None:
-        """The target's own result, or else its group's."""
+    def result(self, key: G, target: ProbeTarget) -> LivenessResult | None:
         group = self._groups[key]
         return group.results.get(target) or group.shared
 
@@ -165,7 +164,7 @@ class LivenessMonitor(Generic[G]):
         """The result for the group's targets that have none of their own."""
         return self._groups[key].shared if key in self._groups else None
 
-    def override(self, key: G, target: Target) -> LivenessResult | None:
+    def override(self, key: G, target: ProbeTarget) -> LivenessResult | None:
         """The target's own result, unless the group's is equivalent."""
         group = self._groups[key]
         own = group.results.get(target)
@@ -221,13 +220,19 @@ class LivenessMonitor(Generic[G]):
                 continue  # The target was removed while it waited, and perhaps added again.
             check, unconfigured = _paced(method.check), method.unconfigured
             probe = Probe(*target, check, urgent=True, unconfigured=unconfigured)
-            probe = group.running[target] = self._orders.start(probe)
+            probe = group.running[target] = self._probe_changes.start(probe)
             self._running[probe] = key, target, now
             group.next_start += _cost(method) / FIRST_ROUND_SPEEDUP
             room -= 1
 
     def _update_group(
-        self, key: G, group: _Group, target: Target, outcome: Outcome, started: float, now: float
+        self,
+        key: G,
+        group: _Group,
+        target: ProbeTarget,
+        outcome: Outcome,
+        started: float,
+        now: float,
     ) -> None:
         if outcome.passed:
             group.failures.clear()
@@ -250,7 +255,7 @@ class LivenessMonitor(Generic[G]):
                 self._queue(key, group, other, first=True)
         lasting = now - group.failing_since >= DEAD_AFTER_SECONDS
         if len(group.failures) >= DEAD_AFTER_FAILURES and lasting:
-            # Gateway can overrule readiness, so use that cause only if every failure had it.
+            # The cause `Gateway` overrules readiness, so use it only if every failure had it.
             typical = next((each for each in group.failures if each.cause != "Gateway"), outcome)
             group.failures.clear()
             detail = f"no host answers at this address ({typical.detail})"
@@ -284,7 +289,7 @@ class LivenessMonitor(Generic[G]):
         self.changed_groups.add(key)
         self.changed_names.update(target.name for target in group.results)
 
-    def _queue(self, key: G, group: _Group, target: Target, *, first: bool = False) -> None:
+    def _queue(self, key: G, group: _Group, target: ProbeTarget, *, first: bool = False) -> None:
         del group.due[target]
         result = group.results.get(target)
         if first or target == group.canary or (result and result.streak):
@@ -293,10 +298,10 @@ class LivenessMonitor(Generic[G]):
             group.waiting.append(target)
         self._backlog[key] = None
 
-    def _stop(self, group: _Group, target: Target) -> None:
+    def _stop(self, group: _Group, target: ProbeTarget) -> None:
         if probe := group.running.pop(target, None):
             del self._running[probe]
-            self._orders.stop(probe)
+            self._probe_changes.stop(probe)
 
     def _add_load(self, group: _Group, seconds: float) -> None:
         group.load += seconds
@@ -319,7 +324,7 @@ def _published(result: LivenessResult | None) -> tuple[object, ...] | None:
     return (result.outcome, result.latest, result.assumed) if result else None
 
 
-def _cost(method: Method) -> float:
+def _cost(method: ProbeMethod) -> float:
     return 1 / ATTEMPTS_PER_SECOND[method.check.protocol]
 
 

@@ -28,8 +28,8 @@ def under_drains(rank: Rank, drains: Collection[Drain]) -> Rank | None:
     """None if the site must not be answered at all. Failing open never overrules a drain."""
     if not drains:
         return rank
-    yields = rank in USABLE and all(drain.last_resort for drain in drains)
-    return "LastResort" if yields else None
+    is_last_resort = rank in USABLE and all(drain.last_resort for drain in drains)
+    return "LastResort" if is_last_resort else None
 
 
 def readiness(subject: Subject) -> State:
@@ -51,7 +51,7 @@ def assess(evidence: Evidence) -> SiteHealth:
     rank = best(ranks.values()) if ranks or readiness(subject) == "down" else "Unproven"
     addresses = tuple(address for address in ranks if ranks[address] == rank)
     if subject.freshness == "lost" and rank not in USABLE:
-        addresses = ()  # A lost site needs proof that it is up, even to fail open to.
+        addresses = ()  # Even failing open never answers a lost site without proof that it is up.
     usable = bool(addresses) and rank in USABLE
     return SiteHealth(
         subject.site,
@@ -73,7 +73,7 @@ def _rank_address(evidence: Evidence, address: str) -> Rank:
     subject, reported = evidence.subject, readiness(evidence.subject)
     probe, liveness = _probe_state(evidence, address), evidence.liveness.get(address, _NO_SIGNAL)
     if subject.freshness == "lost" or (
-        subject.freshness == "interrupted" and not liveness.is_untried
+        subject.freshness == "interrupted" and not liveness.all_abstain
     ):
         # Readiness and probe passes from before the cluster was lost have expired.
         rank = rank_of((liveness.state, "down" if probe == "down" else "unknown"))

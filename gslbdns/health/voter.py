@@ -8,11 +8,11 @@ from msgspec.structs import replace
 
 from gslbdns.config.schema import ProbesConfig
 from gslbdns.fleet.state import Fleet
-from gslbdns.health.checks import AddressCheck, ConfiguredProbes, vote_of
+from gslbdns.health.configured_probes import AddressCheck, ConfiguredProbes, vote_of
 from gslbdns.health.evidence import liveness_addresses
 from gslbdns.health.guard import refusal
-from gslbdns.health.liveness import LivenessMonitor, LivenessResult, Method, Target
-from gslbdns.health.orders import ProbeChanges
+from gslbdns.health.liveness import LivenessMonitor, LivenessResult, ProbeMethod, ProbeTarget
+from gslbdns.health.probe_changes import ProbeChanges
 from gslbdns.model.entries import Liveness, Vote, Votes
 from gslbdns.model.evidence import State, Subject
 from gslbdns.model.keys import LivenessKey, VotesKey
@@ -20,7 +20,7 @@ from gslbdns.model.probe import Outcome, Probe
 
 _Ingress = tuple[str, int]
 """An address and a port."""
-_IngressCheck = tuple[str, _Ingress, Method]
+_IngressCheck = tuple[str, _Ingress, ProbeMethod]
 """A liveness probe, with the cluster that owns the ingress."""
 _refusal = lru_cache(maxsize=4096)(refusal)
 
@@ -43,7 +43,7 @@ def plan_probes(subjects: Iterable[Subject], own_cluster: str) -> ProbePlan:
             for address in subject.site.addresses:
                 checks.append(AddressCheck(address, subject.probe, own, subject.probe_networks))
         if check := subject.liveness:
-            method = Method(check, unconfigured=check != subject.probe)
+            method = ProbeMethod(check, unconfigured=check != subject.probe)
             for address in liveness_addresses(subject):
                 liveness.append((subject.cluster, (address, check.port), method))
     return ProbePlan(tuple(checks), tuple(liveness))
@@ -51,11 +51,11 @@ def plan_probes(subjects: Iterable[Subject], own_cluster: str) -> ProbePlan:
 
 class Voter:
     def __init__(self, fleet: Fleet) -> None:
-        self.orders = ProbeChanges()
+        self.probe_changes = ProbeChanges()
         self._config = fleet.config.probes
         self._api_addresses: frozenset[str] = frozenset()
         self._fleet = fleet
-        self._checks = ConfiguredProbes(self.orders, self._refuse_check)
+        self._checks = ConfiguredProbes(self.probe_changes, self._refuse_check)
         self._monitors: dict[str, LivenessMonitor[_Ingress]] = {}
         self._plans: dict[str, ProbePlan] = {}
         self._resumed_at = fleet.resumed_at
@@ -71,7 +71,6 @@ class Voter:
             self._recheck_refusals()
 
     def set_api_addresses(self, addresses: frozenset[str]) -> None:
-        """Set the addresses of this cluster's Kubernetes API, which must not be probed."""
         if addresses != self._api_addresses:
             self._api_addresses = addresses
             self._recheck_refusals()
@@ -88,12 +87,12 @@ class Voter:
             self._checks.plan(host, probing.checks, known)
         for cluster, ingress, method in probing.liveness:
             if cluster not in self._monitors:
-                self._monitors[cluster] = LivenessMonitor(self.orders, self._refuse_ingress)
-            self._monitors[cluster].add(ingress, Target(host, ingress[0]), method)
+                self._monitors[cluster] = LivenessMonitor(self.probe_changes, self._refuse_ingress)
+            self._monitors[cluster].add(ingress, ProbeTarget(host, ingress[0]), method)
         kept = {each[:2] for each in probing.liveness}
         for cluster, ingress, _ in before.liveness:
             if (cluster, ingress) not in kept:
-                self._monitors[cluster].remove(ingress, Target(host, ingress[0]))
+                self._monitors[cluster].remove(ingress, ProbeTarget(host, ingress[0]))
         self._checks.changed.discard(host)
         if probing.checks or self._fleet.own_entry(VotesKey(host)):
             self._publish(host)
@@ -102,22 +101,21 @@ class Voter:
 
     def record(self, probe: Probe, outcome: Outcome) -> bool:
         """Returns whether `step` should be called at once."""
-        now, running = self._fleet.now, self.orders.running
+        now, running = self._fleet.now, self.probe_changes.running
         self._checks.record(probe, outcome, now)
-        controls_started = self.orders.running > running
+        controls_started = self.probe_changes.running > running
         monitors = self._monitors.values() if probe.urgent else ()
         is_due = any(monitor.record(probe, outcome, now) for monitor in monitors)
         return is_due or controls_started or bool(self._checks.changed)
 
     def publish(self) -> None:
-        """Put the votes that have changed into this replica's report."""
         fleet, checks = self._fleet, self._checks
         if self._resumed_at != fleet.resumed_at:
             self._resumed_at = fleet.resumed_at
             checks.restart()  # This process was frozen, so its results may be outdated.
             for monitor in self._monitors.values():
                 monitor.restart()
-        checks.set_alone_since(fleet.isolated_since)
+        checks.set_isolated_since(fleet.isolated_since)
         hosts, checks.changed = checks.changed, set()
         for cluster, monitor in list(self._monitors.items()):
             hosts |= monitor.changed_names
@@ -133,7 +131,6 @@ class Voter:
             self._publish(host)
 
     def step(self) -> None:
-        """Start the liveness attempts that are due."""
         for tag, monitor in self._monitors.items():
             if cluster := self._fleet.clusters.get(tag):
                 monitor.heard_at = cluster.heard_at
@@ -144,19 +141,18 @@ class Voter:
         if not vote.is_liveness:
             return vote, self._checks.tried_at(host, vote.address)
         for cluster, ingress, _ in self.planned(host).liveness:
-            result = self._monitors[cluster].result(ingress, Target(host, ingress[0]))
+            result = self._monitors[cluster].result(ingress, ProbeTarget(host, ingress[0]))
             if result and ingress[0] == vote.address and not result.outcome.abstains:
                 return _liveness_vote(vote.address, result), result.tried_at
         return vote, None
 
     def round_seconds(self, cluster: str) -> float:
-        """The time between two liveness attempts for one of the cluster's hosts."""
         return self._monitors[cluster].round_seconds if cluster in self._monitors else 0.0
 
     def _publish(self, host: str) -> None:
         votes = self._checks.votes(host)
         for cluster, ingress, _ in self.planned(host).liveness:
-            if result := self._monitors[cluster].override(ingress, Target(host, ingress[0])):
+            if result := self._monitors[cluster].override(ingress, ProbeTarget(host, ingress[0])):
                 votes.append(_liveness_vote(ingress[0], result))
         self._fleet.publish(VotesKey(host), Votes(host, tuple(votes)) if votes else None)
 

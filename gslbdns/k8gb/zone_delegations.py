@@ -2,14 +2,26 @@
 
 from collections.abc import Sequence
 
+from gslbdns.config.consistency import zone_faults
 from gslbdns.config.schema import ZoneConfig
-from gslbdns.controller.kinds import ZONE_DELEGATION
-from gslbdns.controller.planners.zones import parse_zone_delegation, zone_faults
+from gslbdns.documents.typed import convert
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.kube.kinds import is_kind
 from gslbdns.kube.objects.parsing import ParsedChange
+from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Key
+from gslbdns.model.objects import Key, Kind
+
+ZONE_DELEGATION = Kind(
+    "k8gb.io", "ZoneDelegation", "zonedelegations", ("v1beta1",), namespaced=False
+)
+_FIELDS = {"loadBalancedZone": "name", "parentZone": "parent", "dnsZoneNegTTL": "negativeTtl"}
+
+
+def parse_zone_delegation(raw: RawObject) -> ZoneConfig:
+    spec = given if isinstance(given := raw.object.get("spec"), dict) else {}
+    fields = {ours: spec[theirs] for theirs, ours in _FIELDS.items() if theirs in spec}
+    return convert(fields, ZoneConfig, raw.place)
 
 
 class DelegatedZones(Feature):
@@ -19,9 +31,7 @@ class DelegatedZones(Feature):
         settings = context.config.controller
         if settings.zone_delegations and not settings.declared:
             self.kinds = (ZONE_DELEGATION,)
-            self.parsers = {
-                ZONE_DELEGATION.group_kind: lambda raw: parse_zone_delegation(raw.object, raw.place)
-            }
+            self.parsers = {ZONE_DELEGATION.group_kind: parse_zone_delegation}
         self._context = context
         self._objects: dict[Key, ParsedChange] = {}
         self._zones: dict[Key, ZoneConfig] = {}

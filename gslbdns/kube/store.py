@@ -8,8 +8,6 @@ from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
 
 
 class StoreError(Exception):
-    """A read or write failed."""
-
     def __init__(self, fault: Fault, status: int = 0, details: Object | None = None) -> None:
         super().__init__(str(fault))
         self.fault = fault
@@ -20,7 +18,6 @@ class StoreError(Exception):
 
 
 def defaulted_key(kind: Kind, namespace: str | None, name: str) -> Key:
-    """The key of an object as the API server would store it, with the namespace defaulted."""
     return Key(kind.group, kind.name, (namespace or "default") if kind.namespaced else "", name)
 
 

@@ -66,7 +66,6 @@ class Verdict(Value, frozen=True):
 
     @property
     def status(self) -> Role | Health:
-        """The site's role or, if it is unhealthy, the reason."""
         return self.state.health if self.role in ("Down", "FailedOpen") else self.role
 
 
@@ -91,5 +90,4 @@ class Decision(Value, frozen=True):
 
     @property
     def is_up(self) -> bool:
-        """The answer has a healthy site."""
         return self.mode in ("Normal", "Standby", "LastResort")

@@ -83,7 +83,7 @@ class Claim(Value, frozen=True, tag="host"):
     """RFC 3339 in UTC, so that text order is time order. Empty counts as newest."""
     targets: tuple[Site, ...] = ()
     """Sites outside Kubernetes. Only the winning claim's are used."""
-    liveness_probe: Check | None = field(default=None, name="lifesign")
+    liveness_probe: Check | None = field(default=None, name="lifesign")  # 0.1's wire name
     """The ingress's protocol and port, and a path that it routes, for the liveness probe."""
     probe_networks: tuple[str, ...] | None = None
     """CIDRs to which a HostPolicy confines this claim's probes. None means no HostPolicy does."""
@@ -125,9 +125,9 @@ class Vote(Value, frozen=True):
 
     address: str
     result: Literal["pass", "fail", "refused"]
-    """`refused`: the address was not probed, and the cluster abstains."""
+    """`refused`: the cluster did not probe, and abstains. Unrelated to the cause `Refused`."""
     detail: str = ""
-    is_liveness: bool = field(default=False, name="lifesign")
+    is_liveness: bool = field(default=False, name="lifesign")  # 0.1's wire name
     """The vote is from a liveness probe, which runs while the site's readiness is not current."""
     doubtful: bool = False
     """The probe began to fail when the voter lost every peer, so the fault may be the voter's."""
@@ -177,7 +177,7 @@ class Drain(Value, frozen=True, tag="drain"):
     """Unix time."""
     uid: str = ""
     epoch: int = 0
-    """The engine sets this and the later fields, except `last_resort`."""
+    """Rises when the drain begins anew. The engine sets this and all below but `last_resort`."""
     state: Literal["active", "lifted", "deleted"] = "active"
     changed: float = 0.0
     """Unix time of the last change of state. For display and pruning, never for ordering."""

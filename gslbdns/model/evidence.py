@@ -9,7 +9,8 @@ from gslbdns.model.value import Value
 State = Literal["up", "down", "unknown"]
 
 Rank = Literal["Healthy", "LastResort", "Unproven", "Doubted", "Down"]
-"""Best first. The best rank with a site is answered; the last three only by failing open."""
+"""Best first. The best rank with a site is answered; the last three only by failing open.
+`Unproven`: no signal says up or down. `Doubted`: the signals conflict."""
 
 Freshness = Literal["current", "lastKnown", "interrupted", "lost"]
 """How fresh a site's reported readiness is.
@@ -54,8 +55,7 @@ class Signal(Value, frozen=True):
     """The probe runs, and has no result yet."""
 
     @property
-    def is_untried(self) -> bool:
-        """No cluster can probe the address."""
+    def all_abstain(self) -> bool:
         return not self.pending and all(ballot.vote.result == "refused" for ballot in self.ballots)
 
 

@@ -32,7 +32,6 @@ class BadValueError(ValueError):
 
     @classmethod
     def of(cls, error: ValueError) -> "BadValueError":
-        """A plain ValueError gets a general remedy."""
         return error if isinstance(error, cls) else cls(str(error), "correct the value")
 
 

@@ -5,7 +5,6 @@ from gslbdns.model.report import Contact
 from gslbdns.model.value import Value
 
 SYSTEM_API = "/apis/system.gslbdns.io/v1alpha1"
-"""The HTTP path prefix of the system API."""
 
 
 class ReplicaInfo(Value, frozen=True):

@@ -1,5 +1,7 @@
 """The system API's lists of hosts, drains and holds, and its preview of a drain."""
 
+from msgspec import field
+
 from gslbdns.model.decision import Health, Mode, Role
 from gslbdns.model.explanation import Shown, ShownAnswer, ShownDrain, ShownHold
 
@@ -39,8 +41,7 @@ class Move(Shown, frozen=True):
     host: str
     before: ShownAnswer
     after: ShownAnswer
-    last: bool
-    """The host would be left with no healthy site."""
+    loses_last_site: bool = field(name="last")
 
 
 class Preview(Shown, frozen=True):
@@ -67,7 +68,7 @@ class Preview(Shown, frozen=True):
     """The longest TTL among the hosts that have the site."""
     lagging: tuple[str, ...]
     """Clusters with a nameserver that is not known to agree with this replica on those hosts."""
-    foreign: tuple[str, ...]
+    k8gb_peers: tuple[str, ...] = field(name="foreign")
     """Clusters that run k8gb, which ignores drains."""
     settled: bool = True
     """No host that has the site is still affected by a drain or hold that has ended."""

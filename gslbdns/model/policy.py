@@ -9,7 +9,7 @@ DEFAULT_TTL = 30
 DEFAULT_STATUSES = ((200, 399),)
 
 StrategyType = Literal["roundRobin", "failover", "geoip"]
-"""`policy.chain` has the steps that each runs."""
+"""`policy.chain.PRESETS` lists the steps that each type runs."""
 AllDownAction = Literal["FailOpen", "Empty", "ServFail", "Fallback"]
 Tier = tuple[str, ...]
 
@@ -34,7 +34,7 @@ class Check(Value, frozen=True, cache_hash=True):
     rise: int = 2
     fall: int = 2
     explicit_statuses: bool = False
-    """The probe sets `statuses`, and they equal the default ones."""
+    """The user wrote `statuses` with the default values, so redirects are not followed."""
     routes_every_name: bool = False
     """The ingress passes any Host to the application, so a control request for an unrouted name
     cannot identify the proxy's own replies."""
@@ -44,7 +44,6 @@ class Check(Value, frozen=True, cache_hash=True):
 
     @property
     def follows_redirect(self) -> bool:
-        """A redirect to HTTPS on the same host is followed, unless the probe sets `statuses`."""
         return self.statuses == DEFAULT_STATUSES and not self.explicit_statuses
 
 
@@ -98,7 +97,7 @@ class Policy(Value, frozen=True, cache_hash=True):
     failback: Failback = Failback()
 
     regions: tuple[Region, ...] = ()
-    """With neither regions nor locations, the GeoIP database's own field names the site."""
+    """With neither regions nor locations, the GeoIP record's `geoip.field` names the site."""
     locations: tuple[tuple[str, Location], ...] = ()
     """A client in no region gets the nearest of these sites."""
 

@@ -28,7 +28,6 @@ class Probe(Value, frozen=True):
     urgent: bool = False
     """The first attempt goes ahead of other probes, because a decision is waiting for it."""
     delay: float = 0.0
-    """Seconds before the first attempt."""
     unconfigured: bool = False
     """No settings say which responses pass. `check` only locates the ingress, and the attempt must
     find out whether the application behind it is up."""

@@ -71,6 +71,11 @@ class Head(Value, frozen=True):
     cluster from being lost."""
 
     @property
+    def is_legacy(self) -> bool:
+        """The head comes from version 0.1, or was relayed by it."""
+        return self.uptime is None
+
+    @property
     def flags(self) -> tuple[object, ...]:
         """A change to any of these is sent at once, not at the next heartbeat."""
         return self.synced, self.partial, self.leaving, self.stale_for is None, self.lost_after

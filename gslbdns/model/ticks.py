@@ -1,4 +1,4 @@
-"""Waking an idle process costs more than most periodic work, so periodic tasks wake together."""
+"""Aligns periodic tasks to wake together, as waking an idle process costs more than their work."""
 
 
 def until_tick(now: float, period: float) -> float:

@@ -18,8 +18,8 @@ from gslbdns.model.keys import EntryKey, ExportKey
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
 from gslbdns.multicluster import records
-from gslbdns.multicluster.exchange import Exchange
 from gslbdns.multicluster.exporting import export_status, make_export
+from gslbdns.multicluster.fleet_exports import FleetExports
 from gslbdns.multicluster.inventory import Inventory
 from gslbdns.multicluster.kinds import SERVICE_EXPORT
 from gslbdns.multicluster.merging import ExportConflict
@@ -55,7 +55,7 @@ class _ServedName(Value, frozen=True):
 
 
 class ClusterSet:
-    """Update `inventory` and `exchange`; then call `export`, and `flush` until it is not busy."""
+    """Update `inventory` and `fleet_exports`; then call `export`, and `flush` until not busy."""
 
     def __init__(
         self,
@@ -66,7 +66,7 @@ class ClusterSet:
     ) -> None:
         """`problem` returns why a planned object cannot be written. If None, none is planned."""
         self.inventory = Inventory()
-        self.exchange = Exchange(may_probe)
+        self.fleet_exports = FleetExports(may_probe)
         self.hostnames: dict[Name, tuple[str, ...]] = {}
         """The hostnames of the exported load balancers."""
         self.overriding: dict[Name, bool | None] = {}
@@ -128,7 +128,7 @@ class ClusterSet:
             service = export and self.inventory.services.get(name)
             if service and service.balancer_hostnames and self.settings.network == "LoadBalancer":
                 self.hostnames[name] = service.balancer_hostnames
-            if self.exchange.set_export(cluster, name, export):
+            if self.fleet_exports.set_export(cluster, name, export):
                 entries[ExportKey(*name)] = export
         if changed:
             policies = self.inventory.policies.objects.items()
@@ -146,18 +146,18 @@ class ClusterSet:
         if not update.busy:
             self._plan_policy_statuses(update)
         fixed = records.version_node(self.settings.ttl)
-        if partial or not self.exchange.complete:
+        if partial or not self.fleet_exports.complete:
             fixed |= records.servfail_nodes(+self._namespaces, self.settings.ttl)
         update.nodes |= _difference(self._fixed, fixed)
         self._fixed = fixed
         return update
 
     def _names(self) -> set[Name]:
-        return {*self._served.objects, *self.inventory.imports.objects, *self.exchange.names()}
+        return {*self._served.objects, *self.inventory.imports.objects, *self.fleet_exports.names()}
 
     def _queue_changes(self) -> None:
         inventory = self.inventory
-        due, self.exchange.changed = self.exchange.changed, set()
+        due, self.fleet_exports.changed = self.fleet_exports.changed, set()
         if inventory.changed_namespaces:
             due |= {n for n in self._names() if n.namespace in inventory.changed_namespaces}
             inventory.changed_namespaces.clear()
@@ -176,7 +176,7 @@ class ClusterSet:
         result = ImportReconciler(
             name, policy, cluster, settings, self.inventory, self._problem, override_works
         )
-        result.run(self.exchange.exports_of(name))
+        result.run(self.fleet_exports.exports_of(name))
         before = self._served.get(name) or _ServedName(settings)
         governed_by = policy_name if result.view else None
         after = _ServedName(

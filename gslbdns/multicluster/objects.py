@@ -97,7 +97,6 @@ class ImportPolicy(PolicySpec, frozen=True):
 
 
 def age_order(created: str) -> tuple[bool, str]:
-    """A sort key that puts the oldest first, and an object without a creation time last."""
     return not created, created
 
 

@@ -192,7 +192,6 @@ def _ports(
 
 
 def _name(text: str) -> str:
-    """The canonical domain name, or an empty string if `text` is not one."""
     try:
         return canonical_name(text)
     except ValueError:

@@ -21,7 +21,7 @@ class Peers:
     def __init__(self, services: ClusterSet, wake: Callable[[], None]) -> None:
         self.prober = Prober(self._probed, concurrency=4 * MAX_RUNNING)
         self._inventory = services.inventory
-        self._exchange = services.exchange
+        self._fleet_exports = services.fleet_exports
         self._wake = wake
         self._probing = asyncio.Event()
 
@@ -35,39 +35,40 @@ class Peers:
         self, view: EngineView, changed: Collection[tuple[str, EntryKey]], peers: Collection[str]
     ) -> None:
         """`changed` has the cluster and key of each entry that the last step changed."""
-        exchange, previous, now = self._exchange, self._exchange.peers, time.monotonic()
+        fleet_exports = self._fleet_exports
+        previous, now = fleet_exports.peers, time.monotonic()
         for peer in previous.difference(peers):
-            exchange.forget(peer)
+            fleet_exports.forget(peer)
         clusters = {peer: view.cluster(peer) for peer in peers}
-        for peer, (contact, known, entries) in clusters.items():
-            exchange.set_contact(peer, contact, now)
-            if known and not exchange.is_known(peer):
-                exchange.set_all_exports(peer, _exports(entries))
+        for peer, (contact, is_complete, entries) in clusters.items():
+            fleet_exports.set_contact(peer, contact, now)
+            if is_complete and not fleet_exports.is_known(peer):
+                fleet_exports.set_all_exports(peer, _exports(entries))
             elif peer not in previous:
                 for name, export in _exports(entries).items():
-                    exchange.set_export(peer, name, export)
+                    fleet_exports.set_export(peer, name, export)
         if not previous.issuperset(peers):
-            exchange.restore_exports(self._inventory)
+            fleet_exports.restore_exports(self._inventory)
         for peer, key in changed:
             if isinstance(key, ExportKey) and peer in clusters:
                 name, entry = Name(key.namespace, key.name), clusters[peer].entries.get(key)
-                exchange.set_export(peer, name, entry if isinstance(entry, Export) else None)
-        exchange.step(now)
+                fleet_exports.set_export(peer, name, entry if isinstance(entry, Export) else None)
+        fleet_exports.step(now)
         self._update_prober()
 
     def _update_prober(self) -> None:
-        started, stopped = self._exchange.orders.take()
+        started, stopped = self._fleet_exports.probe_changes.take()
         for probe in stopped:
             self.prober.stop(probe)
         for probe in started:
             self.prober.start(probe)
-        if self._exchange.is_probing:
+        if self._fleet_exports.is_probing:
             self._probing.set()
         else:
             self._probing.clear()
 
     def _probed(self, probe: Probe, outcome: Outcome) -> None:
-        if self._exchange.record(probe, outcome, time.monotonic()):
+        if self._fleet_exports.record(probe, outcome, time.monotonic()):
             self._wake()
         self._update_prober()
 

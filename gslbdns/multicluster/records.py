@@ -19,8 +19,6 @@ _CACHE_SIZE = 4096
 
 
 class ServiceTarget(Value, frozen=True):
-    """What a service's name resolves to."""
-
     addresses: tuple[str, ...] = ()
     ports: tuple[Port, ...] = ()
     members: tuple[Slice, ...] | None = None

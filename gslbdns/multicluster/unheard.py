@@ -7,8 +7,8 @@ from itertools import chain, zip_longest
 from msgspec.structs import replace
 
 from gslbdns.config.multicluster import CLUSTERSET_DOMAIN
-from gslbdns.health.liveness import MAX_RUNNING, LivenessMonitor, Method, Target
-from gslbdns.health.orders import ProbeChanges
+from gslbdns.health.liveness import MAX_RUNNING, LivenessMonitor, ProbeMethod, ProbeTarget
+from gslbdns.health.probe_changes import ProbeChanges
 from gslbdns.health.rank import USABLE, rank_of
 from gslbdns.model.evidence import State
 from gslbdns.model.export import Export, Port, Slice
@@ -28,13 +28,13 @@ class UnheardCluster:
     """
 
     def __init__(
-        self, since: float, orders: ProbeChanges, may_probe: Callable[[str], bool]
+        self, since: float, probe_changes: ProbeChanges, may_probe: Callable[[str], bool]
     ) -> None:
         # Every endpoint has its own address, so probes that hang must not delay the others.
-        self._survey: LivenessMonitor[None] = LivenessMonitor(orders, max_unanswered=MAX_RUNNING)
-        self._survey.heard_at = since
+        self._monitor = LivenessMonitor[None](probe_changes, max_unanswered=MAX_RUNNING)
+        self._monitor.heard_at = since
         self._may_probe = may_probe
-        self._methods: dict[Name, dict[Target, Method]] = {}
+        self._methods: dict[Name, dict[ProbeTarget, ProbeMethod]] = {}
         self._names: dict[str, Name] = {}
         """Each export's name, by the domain name that its probes send."""
         self._readiness_expires = since + FIRST_RESULT_SECONDS
@@ -45,7 +45,7 @@ class UnheardCluster:
 
     @property
     def is_probed(self) -> bool:
-        return bool(self._survey)
+        return bool(self._monitor)
 
     def _update_probes(self, exports: Mapping[Name, Export | None]) -> None:
         """Start and stop probes. The exports' endpoints are interleaved, so each gets one early."""
@@ -57,10 +57,10 @@ class UnheardCluster:
             if wanted:
                 self._methods[name], self._names[host] = wanted, name
             for target in before.keys() - wanted.keys():
-                self._survey.remove(None, target)
+                self._monitor.remove(None, target)
             added.append([pair for pair in wanted.items() if before.get(pair[0]) != pair[1]])
         for target, method in filter(None, chain.from_iterable(zip_longest(*added))):
-            self._survey.add(None, target, method)
+            self._monitor.add(None, target, method)
 
     def stop(self) -> None:
         self._update_probes(dict.fromkeys(self._methods))
@@ -69,24 +69,24 @@ class UnheardCluster:
         """Start the probes that are due. Returns the exports whose live endpoints may differ."""
         self._update_probes(self.pending)
         self.pending.clear()
-        survey, changed, self._changed = self._survey, self._changed, set()
-        survey.step(now)
+        monitor, changed, self._changed = self._monitor, self._changed, set()
+        monitor.step(now)
         expired = self._readiness == "up" and now >= self._readiness_expires
         if expired:
             self._readiness = "unknown"
-        if expired or survey.changed_groups:
+        if expired or monitor.changed_groups:
             changed.update(self._methods)
-        survey.changed_groups.clear()
-        survey.changed_names.clear()
+        monitor.changed_groups.clear()
+        monitor.changed_names.clear()
         return changed
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> bool:
         """Returns whether `step` should be called at once."""
-        name, target = self._names.get(probe.host), Target(probe.host, probe.address)
+        name, target = self._names.get(probe.host), ProbeTarget(probe.host, probe.address)
         if name is None:
             return False
         was_alive = self._is_alive(name, target)
-        urgent = self._survey.record(probe, outcome, now)
+        urgent = self._monitor.record(probe, outcome, now)
         if self._is_alive(name, target) != was_alive:
             self._changed.add(name)
         return urgent or bool(self._changed)
@@ -96,23 +96,23 @@ class UnheardCluster:
 
         def filtered(each: Slice) -> Slice:
             members = each.endpoints if _method_for(each.ports) else ()
-            kept = (m for m in members if self._is_alive(name, Target(host, m.address)))
+            kept = (m for m in members if self._is_alive(name, ProbeTarget(host, m.address)))
             return replace(each, endpoints=tuple(kept))
 
         return replace(export, slices=tuple(map(filtered, export.slices)))
 
-    def _is_alive(self, name: Name, target: Target) -> bool:
+    def _is_alive(self, name: Name, target: ProbeTarget) -> bool:
         if target not in self._methods.get(name, ()):
             return False
         state = self._readiness
-        if finding := self._survey.result(None, target):
-            outcome = finding.outcome
+        if result := self._monitor.result(None, target):
+            outcome = result.outcome
             state = "up" if outcome.passed else "unknown" if outcome.abstains else "down"
         return rank_of((state,)) in USABLE
 
-    def _methods_of(self, host: str, export: Export | None) -> dict[Target, Method]:
+    def _methods_of(self, host: str, export: Export | None) -> dict[ProbeTarget, ProbeMethod]:
         return {
-            Target(host, member.address): method
+            ProbeTarget(host, member.address): method
             for each in (export.slices if export else ())
             if (method := _method_for(each.ports))
             for member in each.endpoints
@@ -121,11 +121,10 @@ class UnheardCluster:
 
 
 @lru_cache(maxsize=256)
-def _method_for(ports: tuple[Port, ...]) -> Method | None:
-    """None if no port is TCP."""
+def _method_for(ports: tuple[Port, ...]) -> ProbeMethod | None:
     checks = [_check_of(port) for port in ports if port.protocol == "TCP"]
     check = min(checks, key=lambda each: each.protocol == "TCP", default=None)
-    return None if check is None else Method(check, unconfigured=True)
+    return None if check is None else ProbeMethod(check, unconfigured=True)
 
 
 def _check_of(port: Port) -> Check:

@@ -16,7 +16,7 @@ import maxminddb
 
 from gslbdns.aio.file_watcher import stamp_at, watch_files
 from gslbdns.config.serving import GeoipConfig
-from gslbdns.dns.steering import GeoRecord, Locate, unmapped
+from gslbdns.dns.client_routes import GeoRecord, Locate, unmapped
 from gslbdns.model.fault import Fault
 from gslbdns.model.policy import Location
 

@@ -15,8 +15,8 @@ from gslbdns.aio.file_watcher import watch_files
 from gslbdns.aio.tasks import run_one_for_each
 from gslbdns.config.section import Endpoint
 from gslbdns.config.serving import DnsConfig, GeoipConfig, RateLimitConfig
+from gslbdns.dns.client_routes import GeoRecord
 from gslbdns.dns.cookies import SECRET_SIZE
-from gslbdns.dns.steering import GeoRecord
 from gslbdns.documents.encoding import decode
 from gslbdns.model.answer import Node, TableState, TableUpdate
 from gslbdns.model.fault import Fault, FaultError
@@ -36,7 +36,7 @@ _SECRET_SECONDS = 1.0
 
 
 class Nameserver:
-    """An `internal` one is CoreDNS's upstream, and opens its ports only while it can answer."""
+    """One DNS listener. An `internal` one, for CoreDNS, has open ports only while it can answer."""
 
     def __init__(
         self,
@@ -123,7 +123,7 @@ class Nameserver:
         return [*self._secret_faults, *dict.fromkeys(reported)]
 
     def locate(self, ip: str) -> GeoRecord | None:
-        """A client's location, for `steering.choose`. None without a GeoIP database."""
+        """A client's location, for `client_routes.choose`. None without a GeoIP database."""
         from gslbdns.nameserver.geoip import locate
 
         return locate(self._settings.geoip, ip) if self._settings.geoip else None

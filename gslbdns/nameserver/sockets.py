@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
 from gslbdns.config.section import Endpoint
-from gslbdns.dns.steering import unmapped
+from gslbdns.dns.client_routes import unmapped
 from gslbdns.model.fault import Fault, FaultError
 
 _WILDCARDS = ("0.0.0.0", "::")
@@ -44,7 +44,6 @@ def bind_all(
 
 
 def packed_address(host: str) -> bytes:
-    """Pack a peer's address as the socket module formats it."""
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     return unmapped(socket.inet_pton(family, host.partition("%")[0]))
 

@@ -210,7 +210,7 @@ class PersistedConfigMap(ABC):
             await asyncio.sleep(0)
 
     async def _owner_references(self) -> list[Object]:
-        """The owners of a declared resolver's config, so deleting a GslbResolver deletes this."""
+        """Those of the resolver's config ConfigMap, so that both go with their GslbResolver."""
         key = self.key._replace(name=_name("resolver", self._context.config.controller.resolver))
         config = await with_timeout(key, self._context.store.get(CONFIG_MAP, key))
         return list(config["metadata"].get("ownerReferences", ())) if config else []

@@ -63,7 +63,7 @@ class HostsConfigMap(PersistedConfigMap):
         clusters: dict[str, Iterable[PersistedEntry]] = {}
         for tag in self._tags():
             parts: list[Iterable[PersistedEntry]] = []
-            if tag in self._stored_tags and not view.cluster(tag).known:
+            if tag in self._stored_tags and not view.cluster(tag).is_complete:
                 parts.append(self._entries(self._data, tag))
             if tag in current:
                 parts.append(current[tag].entries)

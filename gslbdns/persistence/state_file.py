@@ -16,7 +16,7 @@ import msgspec
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.delay import Delay
-from gslbdns.engine.snapshot import SAVED_STATE_LASTS, PersistedEntry, Snapshot, encode_in_pieces
+from gslbdns.engine.snapshot import MAX_SAVED_STATE_AGE, PersistedEntry, Snapshot, encode_in_pieces
 from gslbdns.model.fault import Fault
 
 VERSION = 1
@@ -126,7 +126,7 @@ def _decode(data: bytes, cluster: str) -> Snapshot[msgspec.Raw]:
     file = msgspec.json.decode(data, type=_File)
     if hashlib.sha256(memoryview(file.state)).hexdigest() != file.sha256:
         raise ValueError("its contents do not match its digest")
-    if time.time() - file.written > SAVED_STATE_LASTS:
+    if time.time() - file.written > MAX_SAVED_STATE_AGE:
         raise ValueError("it is more than a day old")
     snapshot = msgspec.json.decode(file.state, type=Snapshot[msgspec.Raw])
     if snapshot.cluster != cluster:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from gslbdns.model.answer import Record
 from gslbdns.model.entries import StaticRecords
 
-_ADDRESSING = ("A", "AAAA", "CNAME")
+ADDRESSING_TYPES = ("A", "AAAA", "CNAME")
 
 
 def merged_records(
@@ -22,9 +22,13 @@ def merged_records(
         for record in entry.records
         if tag not in absent or not _is_replaced(record, entry.namespaces, present)
     ]
-    # RFC 2181: a CNAME stands alone (10.1), and a record set has one TTL (5.2).
     others = [record for record in records if record.type != "CNAME"]
-    records = others if others or is_host else records[:1]
+    # A CNAME stands alone (RFC 2181, section 10.1).
+    return rrsets(others if others or is_host else records[:1])
+
+
+def rrsets(records: list[Record]) -> tuple[Record, ...]:
+    """Drop duplicate records, and give each RRset its lowest TTL (RFC 2181, section 5.2)."""
     ttls = {r.type: r.ttl for r in sorted(records, key=lambda r: r.ttl, reverse=True)}
     distinct = sorted({(record.type, record.data) for record in records})
     return tuple(Record(kind, ttls[kind], data) for kind, data in distinct)
@@ -32,7 +36,7 @@ def merged_records(
 
 def _is_replaced(record: Record, namespaces: Iterable[str], present: list[StaticRecords]) -> bool:
     """A record of the same type or a CNAME replaces it. A, AAAA and CNAME replace each other."""
-    replacing = _ADDRESSING if record.type in _ADDRESSING else (record.type, "CNAME")
+    replacing = ADDRESSING_TYPES if record.type in ADDRESSING_TYPES else (record.type, "CNAME")
     return any(
         other.type in replacing
         for entry in present

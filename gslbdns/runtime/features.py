@@ -20,8 +20,9 @@ def features_for(context: WebContext) -> dict[str, Feature]:
         from gslbdns.web.traces import Traces
 
         assert isinstance(context.store, KubernetesStore)
-        writer = features["writer"] = Writer(context)
+        writer = features["writer"] = Writer(context, context.store)
         features["controller"] = Controller(context, writer, context.store)
+        # Users see this name, in logs and as a metric's label.
         features["memory"] = ConfigMapPersistence(context, writer)
         features["traces"] = Traces(context)
     if config.multicluster is not None:

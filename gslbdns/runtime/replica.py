@@ -61,14 +61,13 @@ class Replica(WebContext):
         self.saved = SavedState(Path(config.state_directory)) if config.state_directory else None
         self.reloader = Reloader(path, config, self._configure)
         self.answering = False
-        """The answering processes have the ready table, and the replica is not shutting down."""
+        """The worker processes have the ready table, and the replica is not shutting down."""
         self._started = timestamp(time.time())
         self._woken = asyncio.Event()
         self._extra_zones: Sequence[ZoneConfig] = ()
         self._logged_faults: set[Fault] = set()
         self._faults_logged_at = 0.0
         self._due = 0.0
-        """When the engine needs its next step."""
         self.features = features = features_for(self)
         self.inputs = Inputs(self.catalog, self.engine, features, self.supervisor, self._woken.set)
         self.kinds = list(dict.fromkeys([*KINDS, *(k for f in features.values() for k in f.kinds)]))

@@ -108,7 +108,7 @@ async def _start(replica: Replica) -> None:
 
 
 async def _mark_ready(replica: Replica) -> None:
-    """Pass `/readyz` only once the answering processes have received the ready table."""
+    """Pass `/readyz` only once the worker processes have received the ready table."""
     while not replica.engine.view.state.ready:  # noqa: ASYNC110
         await asyncio.sleep(0.02)
     await replica.nameserver.flushed()

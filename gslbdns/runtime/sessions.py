@@ -18,7 +18,6 @@ class EngineSessions:
         return EngineSession(self, cluster)
 
     def wake_senders(self) -> None:
-        """Wake the sender of each link that has a frame to send."""
         for session in self.all:
             session.wake_sender()
 

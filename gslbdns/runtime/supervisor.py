@@ -55,7 +55,6 @@ class Supervisor:
                 log.exception("%r has failed (%d so far)", name, self.failures[name])
 
     async def stop(self, *names: str) -> None:
-        """Cancel the named tasks, or all if none is named, and wait for them."""
         tasks = [self._tasks.pop(name) for name in list(self._tasks) if not names or name in names]
         await cancel_and_wait(tasks, timeout=5.0)
 

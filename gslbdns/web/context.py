@@ -1,4 +1,4 @@
-"""The replica as the HTTP listener and Traces see it: a feature's `Context`, and more."""
+"""The replica as the HTTP listener and Traces see it: `Context`, its logs and nameservers."""
 
 from collections.abc import Sequence
 from typing import Protocol

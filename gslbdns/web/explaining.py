@@ -5,8 +5,8 @@ from ipaddress import ip_address
 
 from msgspec.structs import replace
 
+from gslbdns.dns.client_routes import choose
 from gslbdns.dns.node_lookup import NodeLookup
-from gslbdns.dns.steering import choose
 from gslbdns.engine.view import EngineView
 from gslbdns.model.answer import Node
 from gslbdns.model.decision import Decision
@@ -94,7 +94,7 @@ def _unknown(
 
 def _no_match(view: EngineView, rcode: Rcode) -> str:
     zones = listed([zone.name for zone in view.config.zones]) or "none"
-    unknown = listed([tag for tag in view.config.clusters if not view.cluster(tag).known])
+    unknown = listed([tag for tag in view.config.clusters if not view.cluster(tag).is_complete])
     return {
         "REFUSED": f"REFUSED: it is outside the zones served ({zones})",
         "SERVFAIL": f"SERVFAIL: no claim on it is known, but {unknown or 'the fleet'} may have one",
@@ -126,7 +126,6 @@ def _unready(view: EngineView, found: Explanation) -> Explanation:
 
 
 def _unanswerable(view: EngineView, found: Explanation, rcode: Rcode) -> Explanation:
-    """Explain a name that has records, but for which the lookup returns an error code."""
     answer, cname = ShownAnswer(rcode, records=found.answer.records), found.answer.cname
     if rcode == "NXDOMAIN":
         answer = replace(found.answer, rcode=rcode)

@@ -54,7 +54,7 @@ async def preview(
             undrained += not verdicts[drain.site].drains
             if move := _move(decision, drain):
                 moves.append(move)
-    moves.sort(key=lambda move: not move.last)
+    moves.sort(key=lambda move: not move.loses_last_site)
     return Preview(
         config.cluster,
         config.namespace,
@@ -65,11 +65,11 @@ async def preview(
         unreached,
         undrained,
         moving=len(moves),
-        stranded=sum(move.last for move in moves),
+        stranded=sum(move.loses_last_site for move in moves),
         moves=tuple(moves[:MAX_MOVES]),
         ttl=ttl,
         lagging=tuple(sorted(lagging - k8gb_peers)),
-        foreign=tuple(sorted(k8gb_peers)),
+        k8gb_peers=tuple(sorted(k8gb_peers)),
         settled=settled,
     )
 

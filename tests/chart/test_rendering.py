@@ -167,10 +167,10 @@ def test_roles_grow_with_the_features(values, expected):
     assert roles(render(LEAST | values)).keys() == expected
 
 
-def test_the_role_names_the_memory_of_a_renamed_resolver():
+def test_the_role_names_the_config_maps_of_a_renamed_resolver():
     rules = roles(render(LEAST | {"controller": {"resolver": "edge"}}))["controller"]
-    [memory] = [rule for rule in rules if rule["resources"] == ["configmaps"]]
-    assert memory["resourceNames"] == ["gslbdns-ledger-edge", "gslbdns-hosts-edge"]
+    [config_maps] = [rule for rule in rules if rule["resources"] == ["configmaps"]]
+    assert config_maps["resourceNames"] == ["gslbdns-ledger-edge", "gslbdns-hosts-edge"]
 
 
 def test_a_shadow_can_only_watch_and_still_sees_every_kind():

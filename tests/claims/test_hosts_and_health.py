@@ -85,8 +85,8 @@ def test_dual_stack_endpoints_count_once(with_pods):
 
 
 def test_a_pod_behind_two_services_counts_once():
-    both = ingress("app", HOST, ADDRESSES, services=["app", "twin"])
-    assert World(*APP, both, service("twin"), endpoint_slice("twin", 3)).site().endpoints == 3
+    both = ingress("app", HOST, ADDRESSES, services=["app", "second"])
+    assert World(*APP, both, service("second"), endpoint_slice("second", 3)).site().endpoints == 3
 
 
 @pytest.mark.parametrize(

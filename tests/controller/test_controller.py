@@ -272,14 +272,14 @@ def test_a_declared_resolver_starts_with_its_first_gslb_and_takes_its_status(pla
         assert plane.until_reason(gslb, "Serving")["resolver"] == "internal"
         plane.until(resolver, lambda found: found["status"]["addresses"] == [THERE])
         plane.until_reason(resolver, "Serving")
-        memory = StoredConfigMaps(plane.client, HOME, "internal")
-        memory.until_hosts("eu", host)
+        config_maps = StoredConfigMaps(plane.client, HOME, "internal")
+        config_maps.until_hosts("eu", host)
         # The installed resolver gives up the Gslb's status a moment after it reports the other.
         plane.writes_during_renewals(3)
         plane.until_reason(gslb, "Serving")
         assert plane.writes_during_renewals(4) == []
     plane.client.delete(resolver)
-    plane.until_gone(memory.objects["hosts"])
+    plane.until_gone(config_maps.objects["hosts"])
     plane.until_gone(deployment)
     plane.until_gone(service)
     assert plane.until_reason(gslb, "HostOutsideZones")["resolver"] == "default"

@@ -1,6 +1,6 @@
 import pytest
 
-from gslbdns.controller.kinds import ZONE_DELEGATION
+from gslbdns.k8gb.zone_delegations import ZONE_DELEGATION
 from gslbdns.kube.kinds import KINDS
 from tests.lab.kubeclient import load_manifests
 from tests.lab.programs import ROOT
@@ -26,7 +26,7 @@ def test_no_role_has_a_wildcard_or_secrets(path):
     assert not [grant for grant in grants(path) if "*" in str(grant) or "secrets" in grant]
 
 
-def test_the_controller_may_touch_no_config_map_but_its_memory():
+def test_the_controller_may_touch_no_config_map_but_its_ledger_and_hosts():
     assert names(RBAC / "controller.yaml", "configmaps") == [
         ["gslbdns-ledger-default", "gslbdns-hosts-default"]
     ]

@@ -43,7 +43,7 @@ class Host:
         )
         self.store, self.source = KubernetesStore(kubernetes), SourceState()
         self.engine, self.name = ready_engine(), name
-        self.writer = Writer(self)
+        self.writer = Writer(self, self.store)
         self.plans = self.writer.planner("test", [CONFIG_MAP])
         self.blind, self.sent = False, []
         apply = self.store.apply
@@ -135,7 +135,7 @@ async def test_an_object_made_just_before_ours_is_not_taken_over(host, cluster, 
 
 
 @pytest.mark.parametrize("change", ["update", "delete"])
-async def test_a_namesake_that_replaced_ours_unseen_is_spared(
+async def test_an_object_that_replaced_ours_unseen_is_spared(
     host, cluster, namespace, data, change
 ):
     host.want("a", x="ours")
@@ -169,7 +169,7 @@ async def test_a_refused_object_is_named_once_and_harms_no_other(host, data, cap
 async def test_a_status_that_a_webhook_denies_without_causes_is_not_patched_instead():
     denial = StoreError(Fault("Gslb shop/web", "the webhook denied it", "ask its owner"), 422)
     store = SimpleNamespace(apply=AsyncMock(side_effect=denial), overwrite_status=AsyncMock())
-    applier = Applier(SimpleNamespace(store=store, config=None), None, None, None)
+    applier = Applier(None, store, None, None, None)
     with pytest.raises(StoreError, match="the webhook denied it"):
         await applier._set_status(SimpleNamespace(kind=CONFIG_MAP, object={"status": {}}))
     store.overwrite_status.assert_not_called()
@@ -185,12 +185,12 @@ async def test_the_write_rate_is_bounded(cluster, namespace):
         assert host.sent[-1][0] - began >= 0.8
 
 
-async def test_a_standing_event_is_recorded_once(host, cluster, namespace):
+async def test_an_ongoing_event_is_recorded_once(host, cluster, namespace):
     def reasons():
         return sorted(event["reason"] for event in cluster.client.list("v1", "Event", namespace))
 
     for round_number in (1, 2):
-        host.writer.emit(Event(CONFIG_MAP, host.key("a"), "u", "State", "m", standing=True))
+        host.writer.emit(Event(CONFIG_MAP, host.key("a"), "u", "State", "m", is_ongoing=True))
         host.writer.emit(Event(CONFIG_MAP, host.key("a"), "u", "Moment", "m"))
         expected = ["Moment"] * round_number + ["State"]
         await async_wait_for(lambda: reasons() == expected, "the Events")  # noqa: B023
@@ -252,7 +252,7 @@ async def test_a_replica_that_is_unfit_gives_up_the_lease_and_writes_nothing(
 @pytest.mark.parametrize("source", [SourceState(), SourceState(synced=True, stale=True)])
 def test_an_unsynced_or_stale_replica_is_unfit(source):
     context = SimpleNamespace(source=source, engine=ready_engine())
-    assert not Writer(context).can_write
+    assert not Writer(context, None).can_write
 
 
 async def test_a_missing_namespace_is_named_until_it_is_made(cluster, namespace):

@@ -202,9 +202,9 @@ def test_a_key_or_server_that_will_not_do_is_explained(refused, fleet, world, tm
     key = tmp_path / "wrong.key"
     for text in KEY.replace(KEY_SECRET, "d3Jvbmc="), KEY.replace(KEY_NAME, "stranger"):
         key.write_text(text)
-        complaint = refused(*fleet(), "--key-file", key)
-        assert "the key is not accepted" in complaint
-        assert KEY_SECRET not in complaint
+        expected_text = refused(*fleet(), "--key-file", key)
+        assert "the key is not accepted" in expected_text
+        assert KEY_SECRET not in expected_text
     assert "No such file" in refused(*fleet(), "--key-file", tmp_path / "absent")
     assert "connection refused" in refused(*fleet(), "--primary", f"{PARENT}:54")
 

@@ -109,9 +109,9 @@ def test_zonemaster_finds_no_fault_of_ours(world, tmp_path, delegate):
         delegate(fleet)
         options = ["--hints", world.hints, "--no-ipv6", "--json", "--raw", "--level", "INFO"]
         messages = json.loads(run("zonemaster-cli", *options, ZONE).stdout)
-    write_errors = {m["tag"] for m in messages if m["level"] not in ("INFO", "NOTICE")}
+    problems = {m["tag"] for m in messages if m["level"] not in ("INFO", "NOTICE")}
     # These two are about the lab's addresses.
-    assert write_errors <= {"NAMESERVER_IP_PRIVATE_NETWORK", "NAMESERVER_IP_WITHOUT_REVERSE"}
+    assert problems <= {"NAMESERVER_IP_PRIVATE_NETWORK", "NAMESERVER_IP_WITHOUT_REVERSE"}
     passed = {"ARE_AUTHORITATIVE", "ADDRESSES_MATCH", "NAMES_MATCH", "EDNS0_SUPPORT", "ONE_SOA"}
     assert passed <= {message["tag"] for message in messages}
 

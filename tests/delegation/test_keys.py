@@ -35,7 +35,7 @@ def test_what_tsig_keygen_writes_is_read(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "expected_text"),
     [
         (SECRET, "0 keys"),
         (STATEMENT * 2, "2 keys"),
@@ -46,9 +46,9 @@ def test_what_tsig_keygen_writes_is_read(tmp_path):
         pytest.param(STATEMENT + " " * 70_000, "larger than", id="huge"),
     ],
 )
-def test_a_bad_file_is_explained_without_being_quoted(tmp_path, text, complaint):
+def test_a_bad_file_is_explained_without_being_quoted(tmp_path, text, expected_text):
     (tmp_path / "key").write_text(text)
-    with pytest.raises(FaultError, match=complaint) as error:
+    with pytest.raises(FaultError, match=expected_text) as error:
         read_key(tmp_path / "key")
     assert SECRET.lower() not in str(error.value).lower()
 

@@ -64,7 +64,7 @@ def test_an_address_option_replaces_what_the_config_says(delegation, fleet):
 
 
 @pytest.mark.parametrize(
-    ("option", "complaint"),
+    ("option", "expected_text"),
     [
         ("--zone=cloud.example.com", "no address is known for the nameserver ns-us.cloud"),
         ("--address=uk=192.0.2.2", "'uk' is no cluster"),
@@ -75,10 +75,10 @@ def test_an_address_option_replaces_what_the_config_says(delegation, fleet):
         ("--parent=example.net", "is not below example.net"),
     ],
 )
-def test_a_mistake_prints_no_records(delegation, fleet, option, complaint):
+def test_a_mistake_prints_no_records(delegation, fleet, option, expected_text):
     result = delegation("print", fleet()[0], option)
     assert (result.status, result.out) == (1, "")
-    assert complaint in result.err
+    assert expected_text in result.err
 
 
 def test_configs_that_do_not_describe_one_fleet_are_refused(delegation, fleet):
@@ -91,10 +91,10 @@ def test_configs_that_do_not_describe_one_fleet_are_refused(delegation, fleet):
             nameservers={f"ns-{tag}.cloud.example.com": "192.0.2.9" for tag in ("eu", "us")}
         )[1],
     }
-    for complaint, other in others.items():
+    for expected_text, other in others.items():
         result = delegation("print", eu, other)
         assert (result.status, result.out) == (1, "")
-        assert complaint in result.err
+        assert expected_text in result.err
 
 
 def test_a_zone_inside_another_of_the_fleet_needs_no_delegation(delegation, fleet):

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.fleet.codec import decode_entry, encode
-from gslbdns.fleet.incumbents import SUCCESSION
+from gslbdns.fleet.incumbents import REPLACE_AFTER_SECONDS
 from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.objects import SourceState
 from tests.lab.virtual import SYNCED, WALL, VirtualFleet, claim
@@ -57,7 +57,7 @@ def test_a_rebuilt_cluster_counts_once_the_first_is_lost_and_succeeds_it_after_a
     assert fleet.answers() == {"eu"}
     fleet.stop(returned)
     fleet.run(5)
-    fleet.now += SUCCESSION
+    fleet.now += REPLACE_AFTER_SECONDS
     fleet.run(5)
     start(fleet, "eu", "real")
     assert fleet.watch(10) == {CLONE}
@@ -303,7 +303,7 @@ def test_an_installation_that_has_been_succeeded_undoes_nothing():
     fleet, rebuilt = cloned()
     lose_the_original(fleet)
     put(fleet, rebuilt, RESTORED)
-    fleet.now += SUCCESSION
+    fleet.now += REPLACE_AFTER_SECONDS
     fleet.run(5)
     bring_back_the_original(fleet, rebuilt, None)
     assert fleet.watch(12) == {"us"}

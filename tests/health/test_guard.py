@@ -25,7 +25,7 @@ API = ["10.96.0.1"]
         ("::ffff:10.96.0.1", "own API"),
     ],
 )
-def test_a_guarded_address_is_refused_until_the_operator_allows_it(address, why):
+def test_a_restricted_address_is_refused_until_the_operator_allows_it(address, why):
     assert why in refusal(address, ProbesConfig(), API, ["0.0.0.0/0", "::/0"])
     assert not refusal(address, ProbesConfig(allow=("0.0.0.0/0", "::/0")), API)
 

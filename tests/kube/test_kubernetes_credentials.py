@@ -129,7 +129,7 @@ async def test_a_plugin_may_give_both_a_token_and_a_certificate():
 
 
 @pytest.mark.parametrize(
-    ("user", "complaint"),
+    ("user", "expected_text"),
     [
         (running("echo hush"), "did not print an ExecCredential"),
         (running(printing(clientKeyData="hush")), "nor a certificate with its key"),
@@ -139,8 +139,8 @@ async def test_a_plugin_may_give_both_a_token_and_a_certificate():
         ({"token": "hush", "as": "viewer"}, "impersonation"),
     ],
 )
-async def test_a_user_that_cannot_be_served_is_explained(user, complaint):
-    with pytest.raises(FaultError, match=complaint) as refused:
+async def test_a_user_that_cannot_be_served_is_explained(user, expected_text):
+    with pytest.raises(FaultError, match=expected_text) as refused:
         await login_as(user).load()
     assert "hush" not in str(refused.value)
 

@@ -95,11 +95,11 @@ async def test_a_rotated_certificate_is_taken_up_and_a_broken_one_is_not(
         certificate, key = cluster.authority.issue("second")
         shutil.copy(certificate, files[0])
 
-        async def has_complained():
+        async def has_fault():
             assert await who(store) == "first"
             return "keeping the last" in caplog.text
 
-        await async_wait_for(has_complained, interval=0.2)
+        await async_wait_for(has_fault, interval=0.2)
         shutil.copy(key, files[1])
         await becomes(store, "second")
 
@@ -190,7 +190,7 @@ def test_options_and_files_are_ranked_as_by_kubectl(tmp_path, monkeypatch, argum
 
 
 @pytest.mark.parametrize(
-    ("text", "context", "complaint"),
+    ("text", "context", "expected_text"),
     [
         (None, None, "No such file"),
         ("", None, "is empty"),
@@ -203,14 +203,14 @@ def test_options_and_files_are_ranked_as_by_kubectl(tmp_path, monkeypatch, argum
         (TWO_CONTEXTS.replace("https://", ""), None, "is not a URL"),
     ],
 )
-def test_a_bad_kubeconfig_is_explained_without_its_secrets(tmp_path, text, context, complaint):
+def test_a_bad_kubeconfig_is_explained_without_its_secrets(tmp_path, text, context, expected_text):
     path = tmp_path / "config"
     if text is not None:
         path.write_text(text)
     with pytest.raises(FaultError) as refused:
         store_for(path, context)
     assert refused.value.faults[0].place == str(path)
-    assert complaint in str(refused.value)
+    assert expected_text in str(refused.value)
     assert "hush" not in str(refused.value).replace(str(path), "")
 
 

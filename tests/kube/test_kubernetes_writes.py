@@ -68,10 +68,10 @@ async def test_an_old_version_or_a_recreated_object_is_not_overwritten(store, ke
     assert (await refusal(store.apply(MAPS, bare(key, resourceVersion=version)))).status == 409
     await store.delete(MAPS, key, uid=uid)
     assert (await refusal(store.apply(MAPS, bare(key, uid=uid)))).status == 409
-    namesake = await store.create(MAPS, bare(key, {"n": "3"}))
+    replacement = await store.create(MAPS, bare(key, {"n": "3"}))
     assert (await refusal(store.apply(MAPS, bare(key, uid=uid)))).status == 409
     assert (await refusal(store.delete(MAPS, key, uid=uid))).status == 409
-    assert await store.get(MAPS, key) == namesake
+    assert await store.get(MAPS, key) == replacement
 
 
 async def test_status_is_written_apart_and_never_creates(cluster, store):

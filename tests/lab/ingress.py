@@ -40,10 +40,12 @@ class Ingresses:
         address = writer.get_extra_info("sockname")[0]
         with closing(writer), suppress(OSError, EOFError, asyncio.CancelledError):
             head = await reader.readuntil(b"\r\n\r\n")
-            door = address, re.search(r"(?im)^host: *([^:\s]+)", head.decode())[1]
-            self.requests[door] += 1
+            address_and_host = address, re.search(r"(?im)^host: *([^:\s]+)", head.decode())[1]
+            self.requests[address_and_host] += 1
             if address in self.silent:
                 await reader.read()
             else:
-                status = b"503 Service Unavailable" if door in self.failing else b"200 OK"
+                status = (
+                    b"503 Service Unavailable" if address_and_host in self.failing else b"200 OK"
+                )
                 writer.write(b"HTTP/1.1 %b\r\nContent-Length: 0\r\n\r\n" % status)

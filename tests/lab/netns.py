@@ -30,7 +30,7 @@ class Network:
             run("ip", "address", "replace", address, "dev", "lo", *at_once)
 
     def dropping(self, address, protocols="udp, tcp", ports="53"):
-        """Lose the packets for `address` without a word, as a firewall or a dead machine does."""
+        """Silently drop the packets for `address`, as a firewall or a dead machine does."""
         family = "ip6" if ":" in address else "ip"
         match = f"meta l4proto {{ {protocols} }} th dport {{ {ports} }}"
         return self._filtering(f"{family} daddr {address} {match} drop")

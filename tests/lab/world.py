@@ -15,7 +15,7 @@ TIMED_OUT = Outcome(False, "timed out", cause="NoReply")
 
 
 class Member(SimulatedReplica):
-    """Also keeps the table that its answering process would build from the engine's updates."""
+    """Also keeps the table that its worker process would build from the engine's updates."""
 
     def __init__(self, config, boot, world, skew):
         super().__init__(config, boot, lambda: world.now + skew)

@@ -25,7 +25,7 @@ class Rig:
             may_probe=lambda address: not address.startswith("169.254."),
             problem=(lambda key: None) if writes else None,
         )
-        self.exchange = self.services.exchange
+        self.fleet_exports = self.services.fleet_exports
         self.table, self.nodes, self.plans, self.published = Table(), {}, {}, {}
         self.now, self.probes = 0.0, set()
         self.put(*objects)
@@ -42,8 +42,8 @@ class Rig:
 
     def step(self):
         self.published |= self.services.export()
-        self.exchange.step(self.now)
-        started, stopped = self.exchange.orders.take()
+        self.fleet_exports.step(self.now)
+        started, stopped = self.fleet_exports.probe_changes.take()
         self.probes = self.probes.union(started).difference(stopped)
         update = self.services.flush()
         state = TableState(zones(self.services.settings), ready=True, complete=True)

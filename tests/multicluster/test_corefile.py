@@ -73,7 +73,7 @@ def test_what_would_stop_coredns_or_take_our_queries_is_not_copied():
 
 
 @pytest.mark.parametrize(
-    ("text", "complaint"),
+    ("text", "expected_text"),
     [
         ("", "no server block has the `kubernetes` plugin for cluster.local"),
         (".:53 {\n kubernetes cluster.local\n", ":1: this block is never closed"),
@@ -85,10 +85,10 @@ def test_what_would_stop_coredns_or_take_our_queries_is_not_copied():
     ],
     ids=["empty", "unclosed", "stray", "deep", "taken", "port", "huge"],
 )
-def test_a_corefile_that_cannot_take_the_blocks_is_refused(text, complaint):
+def test_a_corefile_that_cannot_take_the_blocks_is_refused(text, expected_text):
     with pytest.raises(FaultError) as caught:
         corefile(text)
-    assert complaint in str(caught.value)
+    assert expected_text in str(caught.value)
 
 
 def test_the_address_must_be_an_address():

@@ -26,8 +26,8 @@ def exporter(cluster, *pods, year=2020, network="Flat", export_spec=None, **spec
 def importer(*exporters, rig=None):
     rig = rig or Rig(b.namespace(), export=True)
     for each in exporters:
-        rig.exchange.set_contact(each.config.cluster, "heard", 0)
-        rig.exchange.set_all_exports(each.config.cluster, {NAME: each.published[KEY]})
+        rig.fleet_exports.set_contact(each.config.cluster, "heard", 0)
+        rig.fleet_exports.set_all_exports(each.config.cluster, {NAME: each.published[KEY]})
     rig.step()
     return rig
 
@@ -147,7 +147,7 @@ def test_pods_on_other_ports_than_their_service_are_reported_where_nothing_trans
 
 def test_an_unheard_peer_makes_unknown_imports_fail_but_never_a_search_path():
     rig = importer(exporter("eu", "10.1.0.1"))
-    rig.exchange.set_contact("us", "unknown", 0)
+    rig.fleet_exports.set_contact("us", "unknown", 0)
     rig.step()
     unknown = ("bar.myspace.svc.clusterset.local", "bar.other.svc.clusterset.local")
     assert [rig.answer(name) for name in unknown] == ["SERVFAIL", "SERVFAIL"]
@@ -156,7 +156,7 @@ def test_an_unheard_peer_makes_unknown_imports_fail_but_never_a_search_path():
         "NXDOMAIN",
         {"10.1.0.1"},
     )
-    rig.exchange.set_all_exports("us", {})
+    rig.fleet_exports.set_all_exports("us", {})
     rig.step()
     assert [rig.answer(name) for name in unknown] == ["NXDOMAIN", "NXDOMAIN"]
 
@@ -164,7 +164,7 @@ def test_an_unheard_peer_makes_unknown_imports_fail_but_never_a_search_path():
 def losing(eu, *contacts):
     rig = importer(eu)
     for contact in contacts:
-        rig.exchange.set_contact("eu", contact, 0)
+        rig.fleet_exports.set_contact("eu", contact, 0)
         rig.step()
     return rig
 
@@ -173,7 +173,7 @@ def report(rig, *passing):
     """Finish the running probes, advance one second, and return the answer."""
     passed, refused = Outcome(True, "connected"), Outcome(False, "refused", cause="Refused")
     for probe in rig.probes:
-        rig.exchange.record(probe, passed if probe.address in passing else refused, rig.now)
+        rig.fleet_exports.record(probe, passed if probe.address in passing else refused, rig.now)
     rig.now += 1
     rig.step()
     return rig.answer(FOO)
@@ -184,11 +184,11 @@ def test_a_lost_cluster_keeps_the_endpoints_that_answer_and_only_while_they_do()
     rig = losing(exporter("eu", *both), "silent")
     assert {(p.host, p.check.protocol, p.check.port) for p in rig.probes} == {(FOO_SET, "HTTP", 80)}
     assert report(rig, "10.1.0.1") == both
-    rig.exchange.set_contact("eu", "lost", 4)
+    rig.fleet_exports.set_contact("eu", "lost", 4)
     assert report(rig, "10.1.0.1") == {"10.1.0.1"}
     assert report(rig) == {"10.1.0.1"}
     assert report(rig) == set()
-    rig.exchange.set_contact("eu", "heard", 20)
+    rig.fleet_exports.set_contact("eu", "heard", 20)
     rig.step()
     assert (rig.answer(FOO), rig.probes) == (both, set())
 
@@ -241,18 +241,18 @@ def test_endpoints_that_hang_hold_up_no_others():
 
 def test_probes_follow_the_exports_of_a_cluster_that_is_not_heard():
     rig = losing(exporter("eu", "10.1.0.1", "10.1.0.2"), "lost")
-    rig.exchange.set_export("eu", NAME, exporter("eu", "10.1.0.2", "10.1.0.3").published[KEY])
+    rig.fleet_exports.set_export("eu", NAME, exporter("eu", "10.1.0.2", "10.1.0.3").published[KEY])
     rig.step()
     assert {probe.address for probe in rig.probes} == {"10.1.0.2", "10.1.0.3"}
     assert report(rig, "10.1.0.3") == {"10.1.0.3"}
-    rig.exchange.set_export("eu", NAME, None)
+    rig.fleet_exports.set_export("eu", NAME, None)
     rig.step()
-    assert (rig.probes, rig.exchange.is_probing) == (set(), False)
+    assert (rig.probes, rig.fleet_exports.is_probing) == (set(), False)
 
 
 def test_a_removed_peer_takes_its_exports_along():
     rig = losing(exporter("eu", "10.1.0.1"), "lost")
-    rig.exchange.forget("eu")
+    rig.fleet_exports.forget("eu")
     rig.step()
     assert (rig.answer(FOO), rig.probes) == ("NXDOMAIN", set())
 

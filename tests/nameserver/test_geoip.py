@@ -6,7 +6,7 @@ from mmdb_writer import MMDBWriter
 from netaddr import IPSet
 
 from gslbdns.config.serving import GeoipConfig
-from gslbdns.dns.steering import GeoRecord, choose
+from gslbdns.dns.client_routes import GeoRecord, choose
 from gslbdns.model.answer import Answer, Node, Route, TableUpdate
 from gslbdns.model.policy import Location
 from gslbdns.nameserver.geoip import MAX_SIZE, GeoipWatcher, locate

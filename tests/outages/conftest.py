@@ -1,4 +1,4 @@
-"""A class's fixture plays one outage, with a host for each variant; its tests judge the answers."""
+"""A class's fixture runs one outage, with a host for each variant; its tests judge the answers."""
 
 from contextlib import ExitStack, contextmanager
 
@@ -6,7 +6,7 @@ import pytest
 
 from tests.lab.balancers import Balancers
 from tests.lab.netns import private_network
-from tests.outages.company import Company
+from tests.outages.app_fleet import AppFleet
 
 
 @pytest.fixture(scope="module")
@@ -22,24 +22,24 @@ def balancers(network, tmp_path_factory):
 
 
 @contextmanager
-def _company_factory(balancers, tmp_path_factory):
+def _app_fleet_factory(balancers, tmp_path_factory):
     with ExitStack() as stack:
 
         def make(*tags, **config):
-            folder = tmp_path_factory.mktemp("company")
-            return stack.enter_context(Company(folder, balancers, tags or ("eu", "us"), **config))
+            folder = tmp_path_factory.mktemp("app_fleet")
+            return stack.enter_context(AppFleet(folder, balancers, tags or ("eu", "us"), **config))
 
         yield make
 
 
 @pytest.fixture(scope="class")
-def make_company(balancers, tmp_path_factory):
-    """Makes companies that end with the class, or with a test that is in none."""
-    with _company_factory(balancers, tmp_path_factory) as make:
+def make_app_fleet(balancers, tmp_path_factory):
+    """Makes fleets that end with the class, or with a test that is in none."""
+    with _app_fleet_factory(balancers, tmp_path_factory) as make:
         yield make
 
 
 @pytest.fixture(scope="module")
-def make_module_company(balancers, tmp_path_factory):
-    with _company_factory(balancers, tmp_path_factory) as make:
+def make_module_app_fleet(balancers, tmp_path_factory):
+    with _app_fleet_factory(balancers, tmp_path_factory) as make:
         yield make

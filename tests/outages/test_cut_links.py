@@ -6,7 +6,7 @@ import pytest
 
 from tests.lab.balancers import UNAVAILABLE
 from tests.lab.waiting import wait_for
-from tests.outages.company import EU_FIRST
+from tests.outages.app_fleet import EU_FIRST
 
 WITHOUT_PODS = {"503": UNAVAILABLE, "404": None}
 """A balancer either keeps a route that has no endpoints, or drops it."""
@@ -15,24 +15,24 @@ WITHOUT_PODS = {"503": UNAVAILABLE, "404": None}
 class TestTwoClustersAreCutOff:
     @pytest.fixture(scope="class")
     @classmethod
-    def apps(cls, make_company):
-        company = make_company(proxied=True)
+    def apps(cls, make_app_fleet):
+        app_fleet = make_app_fleet(proxied=True)
         # The Ingress has no `tls`: the certificate is the balancer's business.
-        company.app("https-only")["eu"].use(ports=[443])
+        app_fleet.app("https-only")["eu"].use(ports=[443])
         for name, reply in WITHOUT_PODS.items():
-            site = company.app(f"standby-{name}", strategy=EU_FIRST)["us"]
+            site = app_fleet.app(f"standby-{name}", strategy=EU_FIRST)["us"]
             site.pods, site.reply = 0, reply
-        for app in company.apps.values():
+        for app in app_fleet.apps.values():
             app.deploy()
-        company.start()
-        for app in company.apps.values():
+        app_fleet.start()
+        for app in app_fleet.apps.values():
             app.watch("eu")
 
-        company.fleet.cut("eu", "us")
-        company.wait_for_contact("eu", "us", "lost")
-        company.wait_for_contact("us", "eu", "lost")
-        company.keep_asking()
-        return company.apps
+        app_fleet.fleet.cut("eu", "us")
+        app_fleet.wait_for_contact("eu", "us", "lost")
+        app_fleet.wait_for_contact("us", "eu", "lost")
+        app_fleet.keep_asking()
+        return app_fleet.apps
 
     def test_a_site_that_only_listens_on_443_stays(self, apps):
         apps["https-only"].assert_stayed("eu")
@@ -47,13 +47,13 @@ class TestTwoClustersAreCutOff:
         app.expect("us")
 
 
-def test_a_peer_is_lost_after_the_longer_of_its_time_and_ours(make_company):
+def test_a_peer_is_lost_after_the_longer_of_its_time_and_ours(make_app_fleet):
     configured = {"eu": 1, "us": 1, "sa": 6}
-    company = make_company("eu", "us", "ap", "sa", proxied=True)
+    app_fleet = make_app_fleet("eu", "us", "ap", "sa", proxied=True)
     for tag, seconds in configured.items():
-        company.set_lost_after(seconds, tag)
-    company.start()
-    for proxy in company.fleet.proxies.values():
+        app_fleet.set_lost_after(seconds, tag)
+    app_fleet.start()
+    for proxy in app_fleet.fleet.proxies.values():
         proxy.freeze()
 
     rounds, lost_in, silences = itertools.count(), {}, {}
@@ -61,7 +61,7 @@ def test_a_peer_is_lost_after_the_longer_of_its_time_and_ours(make_company):
     def all_are_lost():
         number = next(rounds)
         for at in "eu", "sa":
-            for tag, peer in company[at].peers().items():
+            for tag, peer in app_fleet[at].peers().items():
                 if peer["contact"] == "lost" and (at, tag) not in lost_in:
                     lost_in[at, tag] = number
                     silences[at, tag] = min(each["silentSeconds"] for each in peer["replicas"])

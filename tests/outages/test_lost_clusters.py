@@ -5,7 +5,7 @@ import pytest
 from tests.lab.balancers import NOT_FOUND, OK, TO_HTTPS, UNAVAILABLE, Reply
 from tests.lab.objects import dns_endpoint
 from tests.lab.replica import ZONE
-from tests.outages.company import EU_FIRST, PROBE
+from tests.outages.app_fleet import EU_FIRST, PROBE
 
 # What a balancer says to every request once its cluster is gone, and how it is set up.
 OWN_REPLIES = {
@@ -32,39 +32,39 @@ APPLICATION_REPLIES = {
 class TestTheLoadBalancerOutlivesGslbdns:
     @pytest.fixture(scope="class")
     @classmethod
-    def apps(cls, make_company):
-        company = make_company()
+    def apps(cls, make_app_fleet):
+        app_fleet = make_app_fleet()
         dying, living = [], []
         for name, (_, setup) in OWN_REPLIES.items():
-            dying.append(company.app(f"dead-{name}"))
+            dying.append(app_fleet.app(f"dead-{name}"))
             dying[-1]["eu"].use(**setup)
         for name, (reply, setup) in APPLICATION_REPLIES.items():
-            living.append(company.app(f"live-{name}"))
+            living.append(app_fleet.app(f"live-{name}"))
             living[-1]["eu"].use(**setup)
             living[-1]["eu"].serve(reply)
-        living += company.app("below-a-path", path="/api"), company.app("neighbour")
-        dying.append(company.app("unrouted"))
-        company.apps["unrouted"]["eu"].use(company.apps["neighbour"]["eu"].use())
-        dying.append(company.app("probed", probe=PROBE))
-        company.apps["probed"]["eu"].use(redirects=True)
-        dying += company.app("only-in-eu", tags=["eu"]), company.app("unready-in-us")
-        company.apps["unready-in-us"]["us"].pods = 0
+        living += app_fleet.app("below-a-path", path="/api"), app_fleet.app("neighbour")
+        dying.append(app_fleet.app("unrouted"))
+        app_fleet.apps["unrouted"]["eu"].use(app_fleet.apps["neighbour"]["eu"].use())
+        dying.append(app_fleet.app("probed", probe=PROBE))
+        app_fleet.apps["probed"]["eu"].use(redirects=True)
+        dying += app_fleet.app("only-in-eu", tags=["eu"]), app_fleet.app("unready-in-us")
+        app_fleet.apps["unready-in-us"]["us"].pods = 0
         for app in dying + living:
             app.deploy()
-        company.start()
+        app_fleet.start()
         for app in dying:
             app.expect("eu")
         for app in living:
             app.watch("eu")
 
-        company.kill("eu")
+        app_fleet.kill("eu")
         for app in dying:
             app["eu"].serve(None)
         for name, (reply, _) in OWN_REPLIES.items():
-            company.apps[f"dead-{name}"]["eu"].balancer.unrouted = reply
-        company.wait_for_contact("us", "eu", "lost")
-        company.keep_asking()
-        return company.apps
+            app_fleet.apps[f"dead-{name}"]["eu"].balancer.unrouted = reply
+        app_fleet.wait_for_contact("us", "eu", "lost")
+        app_fleet.keep_asking()
+        return app_fleet.apps
 
     @pytest.mark.parametrize("reply", OWN_REPLIES)
     def test_the_balancers_own_reply_does_not_keep_the_site(self, apps, reply):
@@ -103,55 +103,55 @@ class TestTheClusterWithTheOldestObjectsDies:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def company(cls, make_company):
-        company = make_company("eu", "us", "ap")
+    def app_fleet(cls, make_app_fleet):
+        app_fleet = make_app_fleet("eu", "us", "ap")
         for name in "tiers", "all-down", "other-namespace":
-            app = company.app(name, strategy=cls.IN_ORDER)
+            app = app_fleet.app(name, strategy=cls.IN_ORDER)
             for tag, year in ("eu", 2020), ("us", 2021), ("ap", 2022):
                 app[tag].spec["metadata"] = {"creationTimestamp": f"{year}-01-01T00:00:00Z"}
                 if name == "other-namespace" and tag != "eu":
                     app[tag].namespace = "other"
             app.deploy()
-        cls.write_record(company, "192.0.2.1", *company.tags)
-        company.start()
-        for app in company.apps.values():
+        cls.write_record(app_fleet, "192.0.2.1", *app_fleet.tags)
+        app_fleet.start()
+        for app in app_fleet.apps.values():
             app.expect("eu")
-        company.fleet.expect(cls.RECORD, {"192.0.2.1"})
+        app_fleet.fleet.expect(cls.RECORD, {"192.0.2.1"})
 
-        company.kill("eu")
-        for app in company.apps.values():
+        app_fleet.kill("eu")
+        for app in app_fleet.apps.values():
             app["eu"].serve(UNAVAILABLE)
-        for app in company.apps.values():
+        for app in app_fleet.apps.values():
             app.expect("us")
         for tag in "us", "ap":
-            company.wait_for_contact(tag, "eu", "lost")
-        return company
+            app_fleet.wait_for_contact(tag, "eu", "lost")
+        return app_fleet
 
     @classmethod
-    def write_record(cls, company, address, *tags):
+    def write_record(cls, app_fleet, address, *tags):
         for tag in tags:
-            company[tag].write("record", dns_endpoint("record", (cls.RECORD, "A", address)))
+            app_fleet[tag].write("record", dns_endpoint("record", (cls.RECORD, "A", address)))
 
     def edit(self, app, strategy):
         for tag in "us", "ap":
             app[tag].spec["strategy"] = strategy
             app[tag].write("gslb")
 
-    def test_the_survivors_can_reorder_the_tiers_but_another_namespace_cannot(self, company):
-        foreign, own = company.apps["other-namespace"], company.apps["tiers"]
+    def test_the_survivors_can_reorder_the_tiers_but_another_namespace_cannot(self, app_fleet):
+        foreign, own = app_fleet.apps["other-namespace"], app_fleet.apps["tiers"]
         foreign.watch("us")
         self.edit(foreign, self.REORDERED)
         self.edit(own, self.REORDERED)
         own.expect("ap")
         foreign.assert_stayed("us")
 
-    def test_the_survivors_can_add_a_fallback(self, company):
-        app = company.apps["all-down"]
+    def test_the_survivors_can_add_a_fallback(self, app_fleet):
+        app = app_fleet.apps["all-down"]
         self.edit(app, self.IN_ORDER | {"allDown": {"addresses": ["192.0.2.99"]}})
         for tag in "us", "ap":
             app[tag].set_pods(0)
         app.expect("192.0.2.99")
 
-    def test_the_survivors_can_move_a_static_record(self, company):
-        self.write_record(company, "192.0.2.2", "us", "ap")
-        company.fleet.expect(self.RECORD, {"192.0.2.2"})
+    def test_the_survivors_can_move_a_static_record(self, app_fleet):
+        self.write_record(app_fleet, "192.0.2.2", "us", "ap")
+        app_fleet.fleet.expect(self.RECORD, {"192.0.2.2"})

@@ -11,7 +11,7 @@ from tests.lab.balancers import UNAVAILABLE
 from tests.lab.dnsworld import PARENT, World
 from tests.lab.objects import load_balancer
 from tests.lab.replica import ZONE
-from tests.outages.company import EU_FIRST
+from tests.outages.app_fleet import EU_FIRST
 
 
 @pytest.fixture(scope="module")
@@ -28,19 +28,19 @@ def name_the_balancer(site, server):
 
 
 @pytest.fixture(scope="module")
-def moved(make_module_company, world):
+def moved(make_module_app_fleet, world):
     """The old address takes most of a minute to go, so the file's other tests run meanwhile."""
-    company = make_module_company(resolvers=[f"{PARENT}:53"])
-    company.app("from-an-address", strategy=EU_FIRST)
-    name_the_balancer(company.app("from-a-name", strategy=EU_FIRST)["eu"], world.parent)
-    for app in company.apps.values():
+    app_fleet = make_module_app_fleet(resolvers=[f"{PARENT}:53"])
+    app_fleet.app("from-an-address", strategy=EU_FIRST)
+    name_the_balancer(app_fleet.app("from-a-name", strategy=EU_FIRST)["eu"], world.parent)
+    for app in app_fleet.apps.values():
         app.deploy()
-    company.start()
-    for app in company.apps.values():
+    app_fleet.start()
+    for app in app_fleet.apps.values():
         app.watch("eu")
         app["eu"].status = load_balancer(hostnames=[f"absent.{app.name}.example.com"])
         app["eu"].write("ingress")
-    return company, time.monotonic()
+    return app_fleet, time.monotonic()
 
 
 pytestmark = pytest.mark.usefixtures("moved")
@@ -49,18 +49,18 @@ pytestmark = pytest.mark.usefixtures("moved")
 class TestTheStatusOfAnIngressIsBlank:
     @pytest.fixture(scope="class")
     @classmethod
-    def apps(cls, make_company):
-        company = make_company()
-        company.app("shop").deploy()
-        company.app("only-in-eu", tags=["eu"]).deploy()
-        company.app("failing").deploy()
-        company.start()
-        for app in company.apps.values():
+    def apps(cls, make_app_fleet):
+        app_fleet = make_app_fleet()
+        app_fleet.app("shop").deploy()
+        app_fleet.app("only-in-eu", tags=["eu"]).deploy()
+        app_fleet.app("failing").deploy()
+        app_fleet.start()
+        for app in app_fleet.apps.values():
             app.watch("eu")
             app["eu"].status = {"loadBalancer": {}}
             app["eu"].write("ingress")
-        company.keep_asking()
-        return company.apps
+        app_fleet.keep_asking()
+        return app_fleet.apps
 
     @staticmethod
     def is_kept(app):
@@ -70,10 +70,10 @@ class TestTheStatusOfAnIngressIsBlank:
     def test_the_last_address_stays_with_a_notice(self, apps, name):
         app = apps[name]
         app.assert_stayed("eu")
-        app.company["eu"].wait_until(lambda: self.is_kept(app), "the notice")
+        app.app_fleet["eu"].wait_until(lambda: self.is_kept(app), "the notice")
         app["eu"].status = load_balancer([app["eu"].balancer.address])
         app["eu"].write("ingress")
-        app.company["eu"].wait_until(lambda: not self.is_kept(app), "the notice to go")
+        app.app_fleet["eu"].wait_until(lambda: not self.is_kept(app), "the notice to go")
         app.assert_stayed("eu")
 
     def test_the_site_still_goes_with_its_pods(self, apps):
@@ -85,22 +85,22 @@ class TestTheStatusOfAnIngressIsBlank:
 class TestARestartCannotReadAFile:
     @pytest.fixture(scope="class")
     @classmethod
-    def apps(cls, make_company):
-        company = make_company()
+    def apps(cls, make_app_fleet):
+        app_fleet = make_app_fleet()
         for kind in "gslb", "endpointslice":
-            company.app(f"no-{kind}").deploy()
-        company.start()
-        for app in company.apps.values():
+            app_fleet.app(f"no-{kind}").deploy()
+        app_fleet.start()
+        for app in app_fleet.apps.values():
             app.watch("eu")
-            company.wait_until_saved(app.host, "eu")
+            app_fleet.wait_until_saved(app.host, "eu")
 
-        company.kill("eu")
+        app_fleet.kill("eu")
         for kind in "gslb", "endpointslice":
-            company.apps[f"no-{kind}"]["eu"].file(kind).write_text('{"apiVersion": "v1", "ite')
+            app_fleet.apps[f"no-{kind}"]["eu"].file(kind).write_text('{"apiVersion": "v1", "ite')
         for saved_state in True, False:
-            company.restart("eu", saved_state=saved_state)
-        company.keep_asking()
-        return company.apps
+            app_fleet.restart("eu", saved_state=saved_state)
+        app_fleet.keep_asking()
+        return app_fleet.apps
 
     @pytest.mark.parametrize("kind", ["gslb", "endpointslice"])
     def test_a_living_site_stays(self, apps, kind):
@@ -120,71 +120,71 @@ class TestTheNameOfABalancerCannotBeLookedUp:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def app(cls, make_company, world):
+    def app(cls, make_app_fleet, world):
         zone = f"@ SOA ns hostmaster 1 7200 3600 1209600 0\n@ NS ns\nns A {cls.RESOLVER}"
         resolver = world.authority([cls.RESOLVER], {"example.com": zone})
-        company = make_company(resolvers=[f"{cls.RESOLVER}:53"])
-        app = company.app("shop")
+        app_fleet = make_app_fleet(resolvers=[f"{cls.RESOLVER}:53"])
+        app = app_fleet.app("shop")
         name_the_balancer(app["eu"], resolver)
         app.deploy()
-        company.start()
+        app_fleet.start()
         app.watch("eu")
-        company.wait_until_saved(app.host, "eu", "us")
+        app_fleet.wait_until_saved(app.host, "eu", "us")
         resolver.stop()
         return app
 
     def test_its_addresses_outlast_a_restart_of_every_replica(self, app):
         # The second start reads what was saved by replicas that never had an answer.
         for _ in range(2):
-            app.company.restart("eu", "us")
-            app.company.keep_asking(1.5)
+            app.app_fleet.restart("eu", "us")
+            app.app_fleet.keep_asking(1.5)
             app.assert_stayed("eu")
 
     @pytest.mark.parametrize("tag", ["us", "eu"])
     def test_a_replica_with_no_saved_state_learns_them_from_its_peer(self, app, tag):
-        app.company.restart(tag, saved_state=False)
-        app.company.keep_asking(1)
+        app.app_fleet.restart(tag, saved_state=False)
+        app.app_fleet.keep_asking(1)
         app.assert_stayed("eu")
 
 
 class TestTheApiServerDies:
     @pytest.fixture(scope="class")
     @classmethod
-    def company(cls, make_company, tmp_path_factory):
+    def app_fleet(cls, make_app_fleet, tmp_path_factory):
         with Plane(tmp_path_factory.mktemp("plane")) as plane:
             plane.start(CRDS)
             source = {"kubernetes": {"kubeconfig": str(plane.kubeconfig)}}
-            company = make_company(each={"eu": {"source": source}})
+            app_fleet = make_app_fleet(each={"eu": {"source": source}})
             # However slow its restart, eu is never lost, so its last readiness still counts.
-            company.set_lost_after(120, "eu", "us")
+            app_fleet.set_lost_after(120, "eu", "us")
             for name in "dies-first", "dies-later", "living", "unreachable":
-                plane.apply(*company.app(name).deploy()["eu"].objects().values())
-            company.start()
-            for app in company.apps.values():
+                plane.apply(*app_fleet.app(name).deploy()["eu"].objects().values())
+            app_fleet.start()
+            for app in app_fleet.apps.values():
                 app.watch("eu")
-                company.wait_until_saved(app.host, "eu")
-            company.apps["unreachable"]["eu"].balancer.silent = True
-        company["us"].wait_until(lambda: company["us"].peers()["eu"]["stale"], "eu to be stale")
-        return company
+                app_fleet.wait_until_saved(app.host, "eu")
+            app_fleet.apps["unreachable"]["eu"].balancer.silent = True
+        app_fleet["us"].wait_until(lambda: app_fleet["us"].peers()["eu"]["stale"], "eu to be stale")
+        return app_fleet
 
-    def test_a_503_takes_the_site_out_while_gslbdns_there_lives(self, company):
-        app = company.apps["dies-first"]
+    def test_a_503_takes_the_site_out_while_gslbdns_there_lives(self, app_fleet):
+        app = app_fleet.apps["dies-first"]
         app["eu"].serve(UNAVAILABLE)
         app.expect("us")
 
-    def test_a_503_takes_the_site_out_when_gslbdns_there_restarts(self, company):
-        first, later = company.apps["dies-first"], company.apps["dies-later"]
+    def test_a_503_takes_the_site_out_when_gslbdns_there_restarts(self, app_fleet):
+        first, later = app_fleet.apps["dies-first"], app_fleet.apps["dies-later"]
         first["eu"].serve(UNAVAILABLE)
         first.watch("us")
-        company.restart("eu")
+        app_fleet.restart("eu")
         later.assert_stayed("eu")
         later["eu"].serve(UNAVAILABLE)
         later.expect("us")
         first.assert_stayed("us", holds=True)
 
     @pytest.mark.parametrize("name", ["living", "unreachable"])
-    def test_without_a_503_the_last_readiness_counts(self, company, name):
-        company.apps[name].assert_stayed("eu")
+    def test_without_a_503_the_last_readiness_counts(self, app_fleet, name):
+        app_fleet.apps[name].assert_stayed("eu")
 
 
 class TestAPeerHasNeverReported:
@@ -192,53 +192,53 @@ class TestAPeerHasNeverReported:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def company(cls, make_company, world):
+    def app_fleet(cls, make_app_fleet, world):
         world.delegate(ZONE, {f"ns-eu.{ZONE}": [cls.NAMESERVER]})
         own = {
             "listen": {"dns": f"{cls.NAMESERVER}:53"},
             "nameserver": {"addresses": [cls.NAMESERVER]},
         }
-        company = make_company(each={"eu": own})
-        company.app("deep", tags=["eu"], host=f"api.v1.shop.{ZONE}").deploy()
-        company.app("drained", tags=["eu"]).deploy().drain("eu", made_in="eu")
-        company.app("addressless", tags=["eu"]).deploy()["eu"].file("ingress").unlink()
-        company.apps["addressless"]["eu"].spec["hosts"] = [f"addressless.{ZONE}"]
-        company.apps["addressless"]["eu"].write("gslb")
+        app_fleet = make_app_fleet(each={"eu": own})
+        app_fleet.app("deep", tags=["eu"], host=f"api.v1.shop.{ZONE}").deploy()
+        app_fleet.app("drained", tags=["eu"]).deploy().drain("eu", made_in="eu")
+        app_fleet.app("addressless", tags=["eu"]).deploy()["eu"].file("ingress").unlink()
+        app_fleet.apps["addressless"]["eu"].spec["hosts"] = [f"addressless.{ZONE}"]
+        app_fleet.apps["addressless"]["eu"].write("gslb")
         for name in "drained", "addressless":
-            company.app(f"below-{name}", tags=["eu"], host=f"api.{name}.{ZONE}").deploy()
-        company.start("eu")
-        company.apps["deep"].expect("eu")
-        return company
+            app_fleet.app(f"below-{name}", tags=["eu"], host=f"api.{name}.{ZONE}").deploy()
+        app_fleet.start("eu")
+        app_fleet.apps["deep"].expect("eu")
+        return app_fleet
 
     @pytest.mark.parametrize("kind", ["A", "NS"])
     @pytest.mark.parametrize("name", ["shop", "v1.shop"])
-    def test_a_name_with_only_names_below_it_is_empty_for_a_short_time(self, company, name, kind):
-        response = company["eu"].ask(f"{name}.{ZONE}", kind)
+    def test_a_name_with_only_names_below_it_is_empty_for_a_short_time(self, app_fleet, name, kind):
+        response = app_fleet["eu"].ask(f"{name}.{ZONE}", kind)
         assert (response.rcode(), response.answer) == (dns.rcode.NOERROR, [])
         [soa] = response.authority
         assert min(soa.ttl, soa[0].minimum) <= 5
 
-    def test_a_resolver_with_strict_qname_minimisation_finds_the_host(self, company, world):
-        app = company.apps["deep"]
+    def test_a_resolver_with_strict_qname_minimisation_finds_the_host(self, app_fleet, world):
+        app = app_fleet.apps["deep"]
         assert world.bind().addresses(app.host) == {app["eu"].balancer.address}
 
     @pytest.mark.parametrize("name", ["drained", "addressless"])
-    def test_a_host_with_no_site_is_never_taken_for_such_a_name(self, company, name):
-        company.apps[f"below-{name}"].expect("eu")
-        assert company["eu"].answer(f"{name}.{ZONE}") == "SERVFAIL"
+    def test_a_host_with_no_site_is_never_taken_for_such_a_name(self, app_fleet, name):
+        app_fleet.apps[f"below-{name}"].expect("eu")
+        assert app_fleet["eu"].answer(f"{name}.{ZONE}") == "SERVFAIL"
 
-    def test_an_unknown_name_is_still_not_denied(self, company):
-        assert company["eu"].answer(f"absent.shop.{ZONE}") == "SERVFAIL"
+    def test_an_unknown_name_is_still_not_denied(self, app_fleet):
+        assert app_fleet["eu"].answer(f"absent.shop.{ZONE}") == "SERVFAIL"
 
 
 def test_an_address_goes_within_a_minute_of_a_move_to_a_name_that_does_not_exist(moved):
-    company, when = moved
-    for app in company.apps.values():
+    app_fleet, when = moved
+    for app in app_fleet.apps.values():
         app.expect("us")
         last_given = max(at for (_, answer), at in app.seen.copy().items() if answer == "eu")
         assert last_given - when <= 60
         app.watch("us")
-    for tag in company.tags:
-        company.restart(tag)
-    for app in company.apps.values():
+    for tag in app_fleet.tags:
+        app_fleet.restart(tag)
+    for app in app_fleet.apps.values():
         app.assert_stayed("us")

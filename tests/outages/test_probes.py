@@ -6,7 +6,7 @@ from tests.lab.balancers import OK, UNAVAILABLE, Reply
 from tests.lab.objects import K8GB
 from tests.lab.preloads import marked_packets
 from tests.lab.waiting import wait_for
-from tests.outages.company import EU_FIRST, PROBE
+from tests.outages.app_fleet import EU_FIRST, PROBE
 
 MARK = 7
 
@@ -21,46 +21,48 @@ class TestAProbeIsConfigured:
 
     @pytest.fixture(scope="class")
     @classmethod
-    def company(cls, make_company, tmp_path_factory):
+    def app_fleet(cls, make_app_fleet, tmp_path_factory):
         env = marked_packets(tmp_path_factory.mktemp("preload"), MARK)
-        company = make_company(each={"us": {"env": env}})
+        app_fleet = make_app_fleet(each={"us": {"env": env}})
         for name in "dropped", "refused":
-            company.app(name, probe=cls.IMPATIENT).deploy()
+            app_fleet.app(name, probe=cls.IMPATIENT).deploy()
         for name in "breaking", "rate-limited", "explained":
-            company.app(name, strategy=EU_FIRST, probe=cls.IMPATIENT).deploy()
-        company.app("unprobed").deploy()
-        company.start()
-        for app in company.apps.values():
+            app_fleet.app(name, strategy=EU_FIRST, probe=cls.IMPATIENT).deploy()
+        app_fleet.app("unprobed").deploy()
+        app_fleet.start()
+        for app in app_fleet.apps.values():
             app.expect("eu")
-        return company
+        return app_fleet
 
     @pytest.mark.parametrize(("how", "seconds"), [("refused", 2), ("dropped", 6)])
-    def test_a_cluster_that_reaches_nothing_votes_no_site_out(self, company, network, how, seconds):
-        app, breaking = company.apps[how], company.apps["breaking"]
+    def test_a_cluster_that_reaches_nothing_votes_no_site_out(
+        self, app_fleet, network, how, seconds
+    ):
+        app, breaking = app_fleet.apps[how], app_fleet.apps["breaking"]
         app.watch("eu")
         with network.blocking(MARK, 80, refuse=how == "refused"):
-            company.keep_asking(seconds)
+            app_fleet.keep_asking(seconds)
             app.assert_stayed("eu")
             # With no other vote left, eu's own takes its site out.
             breaking["eu"].serve(UNAVAILABLE)
             breaking.expect("us")
         breaking["eu"].serve(OK)
         breaking.expect("eu")
-        company.keep_asking(1)
+        app_fleet.keep_asking(1)
         app.assert_stayed("eu")
 
-    def test_ready_pods_with_a_failing_probe_beat_no_pods(self, company):
-        app = company.apps["rate-limited"]
+    def test_ready_pods_with_a_failing_probe_beat_no_pods(self, app_fleet):
+        app = app_fleet.apps["rate-limited"]
         app["eu"].set_pods(0)
         app.watch("us")
         app["us"].serve(Reply(429, "Too Many Requests"))
-        for at in company.tags:
+        for at in app_fleet.tags:
             wait_for(lambda at=at: app.explain(at)["mode"] == "FailOpen", f"{at} to fail open")
         app.assert_stayed("us")
         assert [app.explain_site(tag, "eu")["rank"] for tag in ("eu", "us")] == ["Down", "Doubted"]
 
-    def test_explain_gives_the_latest_result_and_its_age(self, company):
-        app = company.apps["explained"]
+    def test_explain_gives_the_latest_result_and_its_age(self, app_fleet):
+        app = app_fleet.apps["explained"]
 
         def shown(status):
             signals = probe_signals(app, "eu", at="us")
@@ -82,41 +84,41 @@ class TestAProbeIsConfigured:
 
         wait_for(has_fallen)
 
-    def test_explain_says_when_nothing_probes_a_site(self, company):
-        app = company.apps["unprobed"]
+    def test_explain_says_when_nothing_probes_a_site(self, app_fleet):
+        app = app_fleet.apps["unprobed"]
         site = app.explain_site("eu", at="us")
         assert site["rank"] == "Healthy"
         assert [signal["state"] for signal in site["signals"]] == ["up"]
         assert "Nothing probes" in " ".join(site["reasons"])
         assert not app["eu"].balancer.requests
-        probed = company.apps["dropped"].explain_site("eu", at="us")
+        probed = app_fleet.apps["dropped"].explain_site("eu", at="us")
         assert "Nothing probes" not in " ".join(probed["reasons"])
 
 
 class TestTheConfigHasADefaultProbe:
     @pytest.fixture(scope="class")
     @classmethod
-    def apps(cls, make_company):
-        company = make_company(probes={"default": PROBE})
+    def apps(cls, make_app_fleet):
+        app_fleet = make_app_fleet(probes={"default": PROBE})
         failover = {"type": "failover", "primaryGeoTag": "eu"}
-        company.app("k8gb", strategy=failover, api_version=K8GB).deploy()
-        company.app("opted-out", probe={"enabled": False}).deploy()
+        app_fleet.app("k8gb", strategy=failover, api_version=K8GB).deploy()
+        app_fleet.app("opted-out", probe={"enabled": False}).deploy()
         annotated = {"annotations": {"gslbdns.io/probe": "false"}}
-        company.app("annotated", strategy=failover, api_version=K8GB, metadata=annotated).deploy()
-        company.app("overriding", probe=PROBE | {"statuses": ["200", "503"]}).deploy()
-        for site in company.app("labelled").deploy().sites.values():
+        app_fleet.app("annotated", strategy=failover, api_version=K8GB, metadata=annotated).deploy()
+        app_fleet.app("overriding", probe=PROBE | {"statuses": ["200", "503"]}).deploy()
+        for site in app_fleet.app("labelled").deploy().sites.values():
             site.file("gslb").unlink()
             ingress = site.objects()["ingress"]
             ingress["metadata"]["labels"] = {"gslb": "true"}
-            company[site.tag].write(site.file("ingress").stem, ingress)
-        company.start()
-        company.apps["k8gb"].expect("eu")
-        company.apps["labelled"].expect("eu,us")
+            app_fleet[site.tag].write(site.file("ingress").stem, ingress)
+        app_fleet.start()
+        app_fleet.apps["k8gb"].expect("eu")
+        app_fleet.apps["labelled"].expect("eu,us")
         for name in "opted-out", "annotated", "overriding":
-            company.apps[name].watch("eu")
-        for app in company.apps.values():
+            app_fleet.apps[name].watch("eu")
+        for app in app_fleet.apps.values():
             app["eu"].serve(UNAVAILABLE)
-        return company.apps
+        return app_fleet.apps
 
     @pytest.mark.parametrize("name", ["k8gb", "labelled"])
     def test_it_covers_an_object_that_has_no_field_for_one(self, apps, name):

@@ -38,7 +38,7 @@ def plane(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def memory(plane):
+def config_maps(plane):
     return StoredConfigMaps(plane.client, HOME)
 
 
@@ -72,14 +72,14 @@ def is_healthy(replica, host, site):
     return any(each["name"] == site and each["health"] == "Healthy" for each in row["sites"])
 
 
-def test_a_drain_lifted_from_another_cluster_stays_lifted(plane, fleet, memory):
+def test_a_drain_lifted_from_another_cluster_stays_lifted(plane, fleet, config_maps):
     eu, us = fleet
     [drain] = plane.apply(objects.drain("patching", site="eu", host=DRAINED))
     fleet.expect(DRAINED, {US})
     drain_id = plane.until(drain, lambda found: found["status"]["id"])["status"]["id"]
     eu.write("lift", objects.drain("lift", lift=[drain_id]))
     fleet.expect(DRAINED, {EU})
-    memory.until_state("us", parse_key(f"drain/us/{HOME}/patching"), "lifted")
+    config_maps.until_state("us", parse_key(f"drain/us/{HOME}/patching"), "lifted")
 
     delete_pod(eu)
     delete_pod(us)
@@ -94,15 +94,15 @@ def test_a_drain_lifted_from_another_cluster_stays_lifted(plane, fleet, memory):
 class TestTheSurvivorsPodIsReplacedWhileThePrimaryIsDead:
     @pytest.fixture(scope="class", autouse=True)
     @classmethod
-    def outage(cls, fleet, memory):
+    def outage(cls, fleet, config_maps):
         eu, us = fleet
         fleet.expect(MANUAL, {EU})
         eu.write("drain", objects.drain("rewiring", site="us", host=ABANDONED))
-        memory.until_state("us", parse_key(f"drain/eu/{HOME}/rewiring"), "active")
-        memory.until_hosts("eu", EU_ONLY)
+        config_maps.until_state("us", parse_key(f"drain/eu/{HOME}/rewiring"), "active")
+        config_maps.until_hosts("eu", EU_ONLY)
         delete_pod(eu)
         us.expect(MANUAL, {US})
-        memory.until_state("us", parse_key(f"hold/{MANUAL}/eu"), "provisional")
+        config_maps.until_state("us", parse_key(f"hold/{MANUAL}/eu"), "provisional")
         delete_pod(us)
         start(us)
 
@@ -117,10 +117,10 @@ class TestTheSurvivorsPodIsReplacedWhileThePrimaryIsDead:
         us.wait_until(lambda: is_healthy(us, ABANDONED, "us"))
         assert us.answer(ABANDONED) == "SERVFAIL"
 
-    def test_the_new_pod_keeps_the_dead_clusters_hosts_in_the_memory(self, plane, memory):
+    def test_the_new_pod_keeps_the_dead_clusters_hosts_stored(self, plane, config_maps):
         plane.apply(*objects.application("new", f"new.{ZONE}", [US]))
-        memory.until_hosts("us", f"new.{ZONE}")
-        assert memory.entries("eu")[ClaimKey(EU_ONLY)].site.addresses == (EU,)
+        config_maps.until_hosts("us", f"new.{ZONE}")
+        assert config_maps.entries("eu")[ClaimKey(EU_ONLY)].site.addresses == (EU,)
 
     def test_manual_failback_waits_when_the_primary_returns(self, fleet):
         start(fleet["eu"])
@@ -130,9 +130,9 @@ class TestTheSurvivorsPodIsReplacedWhileThePrimaryIsDead:
             assert replica.answer(MANUAL) == {US}
 
 
-def test_a_peer_that_leaves_the_config_leaves_the_memory(fleet, memory):
+def test_a_peer_that_leaves_the_config_leaves_the_config_map(fleet, config_maps):
     us = fleet["us"]
-    memory.until_hosts("eu", EU_ONLY)
+    config_maps.until_hosts("eu", EU_ONLY)
     us.configure(fleet=us.config["fleet"] | {"peers": {}})
-    us.wait_until(lambda: not memory.entries("eu"), "eu's hosts to go")
-    assert ClaimKey(MANUAL) in memory.entries("us")
+    us.wait_until(lambda: not config_maps.entries("eu"), "eu's hosts to go")
+    assert ClaimKey(MANUAL) in config_maps.entries("us")

@@ -18,7 +18,7 @@ def clusters():
 @pytest.fixture
 def through_the_api(cluster, namespace):
     def store(data):
-        obj = reference("v1", "ConfigMap", "memory", namespace)
+        obj = reference("v1", "ConfigMap", "stored", namespace)
         cluster.client.apply(obj | to_config_map(data))
         return from_config_map(cluster.client.get(obj))
 

@@ -1,16 +1,16 @@
 import pytest
 
-from tests.scenarios.stage import staged
+from tests.scenarios.live_fleet import start_live_fleet
 
 
 @pytest.fixture(scope="module")
-def shared_stage(tmp_path_factory):
-    with staged(tmp_path_factory.mktemp("stage")) as stage:
-        yield stage
+def shared_live_fleet(tmp_path_factory):
+    with start_live_fleet(tmp_path_factory.mktemp("live_fleet")) as live_fleet:
+        yield live_fleet
 
 
 @pytest.fixture
-def stage(shared_stage):
-    """The file's fleet, whole again. Each scenario has hosts of its own."""
-    shared_stage.reset()
-    return shared_stage
+def live_fleet(shared_live_fleet):
+    """The module's fleet, with every failure undone. Each scenario has hosts of its own."""
+    shared_live_fleet.reset()
+    return shared_live_fleet

@@ -54,7 +54,7 @@ PROBED = [
 APPS = UNPROBED + PROBED
 
 
-class Company:
+class AppFleet:
     def __init__(self, world, primary, fleet, stalls):
         self.world, self.primary, self.fleet, self.stalls = world, primary, fleet, stalls
         self.resolver = None
@@ -136,7 +136,7 @@ class Company:
         """From before the block until well after it, every client is served by eu."""
 
         def changes():
-            """The journals show a move that fell between two queries."""
+            """The logged changes show a move that fell between two queries."""
             replicas = [self.fleet[tag] for tag in nameservers]
             return [
                 c for r in replicas for a in APPS for c in r.system(f"hosts/{a.host}")["changes"]
@@ -157,7 +157,7 @@ def _since(moment, requests):
 
 
 @pytest.fixture(scope="module")
-def founded(tmp_path_factory):
+def started_fleet(tmp_path_factory):
     require("traefik")
     with ExitStack() as stack:
         world = stack.enter_context(dns_world(tmp_path_factory.mktemp("world")))
@@ -186,69 +186,71 @@ def founded(tmp_path_factory):
             zones=[{"name": ZONE, "parent": "example.com"}],
             probes={"networks": ["203.0.113.0/24"]},
         )
-        yield Company(world, sites["eu"], stack.enter_context(fleet), stack.enter_context(Stalls()))
+        yield AppFleet(
+            world, sites["eu"], stack.enter_context(fleet), stack.enter_context(Stalls())
+        )
 
 
 @pytest.fixture
-def company(founded):
+def app_fleet(started_fleet):
     """With a new resolver, which has not learnt to shun a nameserver that died in another test."""
-    founded.resolver = founded.world.unbound(settings=["use-caps-for-id: no"])
+    started_fleet.resolver = started_fleet.world.unbound(settings=["use-caps-for-id: no"])
     try:
-        founded.fail_back()
-        yield founded
-        founded.fail_back()
+        started_fleet.fail_back()
+        yield started_fleet
+        started_fleet.fail_back()
     finally:
-        founded.resolver.stop()
+        started_fleet.resolver.stop()
 
 
-def test_two_of_the_applications_have_a_404_at_their_root(company):
+def test_two_of_the_applications_have_a_404_at_their_root(app_fleet):
     roots = [get(INGRESSES["eu"], app.host, "/") for app in UNPROBED]
     assert roots == [(200, "eu"), (404, "no such page"), NO_ROUTE]
 
 
-def test_clients_move_when_the_pods_fail(company):
-    with company.failing_over(BY_REPORT):
-        company.primary.stop_pod()
-        company.primary.set_ready(False)
+def test_clients_move_when_the_pods_fail(app_fleet):
+    with app_fleet.failing_over(BY_REPORT):
+        app_fleet.primary.stop_pod()
+        app_fleet.primary.set_ready(False)
 
 
-def test_clients_of_a_probed_host_move_when_the_ingress_fails(company):
-    with company.failing_over(BY_PROBE, apps=PROBED):
-        company.primary.traefik.kill()
+def test_clients_of_a_probed_host_move_when_the_ingress_fails(app_fleet):
+    with app_fleet.failing_over(BY_PROBE, apps=PROBED):
+        app_fleet.primary.traefik.kill()
 
 
-def test_clients_move_when_gslbdns_dies_and_then_the_pods(company):
-    with company.failing_over(BY_PROBE, nameservers=["us"]):
-        company.fleet["eu"].kill()
-        company.expect_contact("lost", at="us")
+def test_clients_move_when_gslbdns_dies_and_then_the_pods(app_fleet):
+    with app_fleet.failing_over(BY_PROBE, nameservers=["us"]):
+        app_fleet.fleet["eu"].kill()
+        app_fleet.expect_contact("lost", at="us")
         # The pod stops last, so that no 502 gives the failure away before Traefik's own 404.
-        company.primary.set_ready(False)
-        company.primary.expect_no_routes()
-        company.primary.stop_pod()
+        app_fleet.primary.set_ready(False)
+        app_fleet.primary.expect_no_routes()
+        app_fleet.primary.stop_pod()
 
 
-def test_clients_move_when_the_whole_cluster_fails(company):
-    network = company.world.network
-    with ExitStack() as outage, company.failing_over(BY_SILENCE, nameservers=["us"]):
+def test_clients_move_when_the_whole_cluster_fails(app_fleet):
+    network = app_fleet.world.network
+    with ExitStack() as outage, app_fleet.failing_over(BY_SILENCE, nameservers=["us"]):
         # As in a power cut, nothing is closed or refused.
         outage.enter_context(network.dropping(NAMESERVERS["eu"]))
         outage.enter_context(network.dropping(INGRESSES["eu"], ports="80, 443"))
-        for link in company.fleet.proxies.values():
+        for link in app_fleet.fleet.proxies.values():
             link.freeze()
-        company.fleet["eu"].kill()
-        company.primary.traefik.kill()
-        company.primary.stop_pod()
-        company.primary.cluster.stop()
+        app_fleet.fleet["eu"].kill()
+        app_fleet.primary.traefik.kill()
+        app_fleet.primary.stop_pod()
+        app_fleet.primary.cluster.stop()
 
 
-def test_clients_stay_when_only_gslbdns_dies(company):
-    with company.staying(nameservers=["us"]):
-        company.fleet["eu"].kill()
-        company.expect_contact("lost", at="us")
+def test_clients_stay_when_only_gslbdns_dies(app_fleet):
+    with app_fleet.staying(nameservers=["us"]):
+        app_fleet.fleet["eu"].kill()
+        app_fleet.expect_contact("lost", at="us")
 
 
-def test_clients_stay_when_only_the_link_is_cut(company):
-    with company.staying(nameservers=["eu", "us"]):
-        company.fleet.cut("eu", "us")
-        company.expect_contact("lost", at="us")
-        company.expect_contact("lost", at="eu")
+def test_clients_stay_when_only_the_link_is_cut(app_fleet):
+    with app_fleet.staying(nameservers=["eu", "us"]):
+        app_fleet.fleet.cut("eu", "us")
+        app_fleet.expect_contact("lost", at="us")
+        app_fleet.expect_contact("lost", at="eu")

@@ -7,11 +7,11 @@ import dns.edns
 import dns.message
 import pytest
 
-from tests.scenarios.stage import IN_ORDER, PROBE, SITES, TARGETS
+from tests.scenarios.live_fleet import IN_ORDER, PROBE, SITES, TARGETS
 
 
-def test_a_dead_ingress_is_out_though_its_pods_are_ready(stage):
-    app, neighbour = stage.app(probe=PROBE), stage.app(probe=PROBE)
+def test_a_dead_ingress_is_out_though_its_pods_are_ready(live_fleet):
+    app, neighbour = live_fleet.app(probe=PROBE), live_fleet.app(probe=PROBE)
     with neighbour.staying("eu"):
         app.break_ingress("eu")
         app.expect("us")
@@ -22,16 +22,18 @@ def test_a_dead_ingress_is_out_though_its_pods_are_ready(stage):
     app.expect("us")
 
 
-def test_a_new_address_is_not_answered_before_it_is_tried(stage):
-    app = stage.app(clusters=["us", "ap"], probe=PROBE)
+def test_a_new_address_is_not_answered_before_it_is_tried(live_fleet):
+    app = live_fleet.app(clusters=["us", "ap"], probe=PROBE)
     app.break_ingress("eu")
     with app.staying("us"):
         app.set_ready("eu")
         app.expect_health("eu", "ProbeFailed")
 
 
-def test_only_the_first_tier_with_enough_pods_is_answered(stage):
-    app = stage.app({"type": "failover", "tiers": [["eu", "us"], ["ap"]], "minReadyEndpoints": 2})
+def test_only_the_first_tier_with_enough_pods_is_answered(live_fleet):
+    app = live_fleet.app(
+        {"type": "failover", "tiers": [["eu", "us"], ["ap"]], "minReadyEndpoints": 2}
+    )
     app.set_ready("ap", pods=2)
     app.expect("eu", "us")
     app.set_ready("us", pods=0)
@@ -40,9 +42,9 @@ def test_only_the_first_tier_with_enough_pods_is_answered(stage):
     app.expect("eu")
 
 
-def test_weights_split_ten_thousand_queries_to_within_a_point(stage):
-    app = stage.app({"type": "roundRobin", "weight": {"eu": 73, "us": 27, "ap": 0}})
-    for replica in stage.fleet:
+def test_weights_split_ten_thousand_queries_to_within_a_point(live_fleet):
+    app = live_fleet.app({"type": "roundRobin", "weight": {"eu": 73, "us": 27, "ap": 0}})
+    for replica in live_fleet.fleet:
         replica.expect(app.host, {SITES["us"]})
         counts = _tally(replica, app.host, 10_000)
         assert counts == {
@@ -66,12 +68,12 @@ def _tally(replica, host, count):
     return counts
 
 
-def test_client_networks_get_their_region_and_then_the_next(stage):
+def test_client_networks_get_their_region_and_then_the_next(live_fleet):
     regions = [
         {"networks": ["10.0.0.0/8"], "sites": ["us", "eu"]},
         {"networks": ["10.1.0.0/16"], "sites": ["ap", "eu"]},
     ]
-    app = stage.app({"type": "geoip", "regions": regions})
+    app = live_fleet.app({"type": "geoip", "regions": regions})
     wide, narrow, elsewhere = (
         {"options": [dns.edns.ECSOption(network, 24)]}
         for network in ("10.0.9.0", "10.1.9.0", "192.0.2.0")
@@ -79,7 +81,7 @@ def test_client_networks_get_their_region_and_then_the_next(stage):
     app.expect("us", **wide)
     app.expect("ap", **narrow)
     app.expect("eu", "us", "ap", **elsewhere)
-    for replica in stage.fleet:
+    for replica in live_fleet.fleet:
         # A scope shorter than /16 would have a resolver give this answer to 10.1.0.0/16 too.
         [echo] = replica.ask(app.host, **wide).options
         assert 16 <= echo.scopelen <= 24
@@ -99,18 +101,18 @@ def test_client_networks_get_their_region_and_then_the_next(stage):
     ],
     ids=["open", "empty", "servfail", "address", "cname"],
 )
-def test_with_every_site_down(stage, all_down, answer):
-    app = stage.app(IN_ORDER | {"allDown": all_down}, probe=PROBE)
+def test_with_every_site_down(live_fleet, all_down, answer):
+    app = live_fleet.app(IN_ORDER | {"allDown": all_down}, probe=PROBE)
     app.set_ready("eu", "us", pods=0)
     app.expect("ap")
     app.break_ingress("ap")
-    stage.fleet.expect(app.host, answer)
+    live_fleet.fleet.expect(app.host, answer)
     app.set_ready("us")
     app.expect("us")
 
 
-def test_targets_outside_kubernetes_are_sites_like_any_other(stage):
-    app = stage.app(
+def test_targets_outside_kubernetes_are_sites_like_any_other(live_fleet):
+    app = live_fleet.app(
         {"type": "failover", "tiers": [["london"], ["eu"], ["leeds"]]},
         clusters=["eu"],
         targets=[{"name": name, "addresses": [address]} for name, address in TARGETS.items()],
@@ -137,8 +139,8 @@ def test_targets_outside_kubernetes_are_sites_like_any_other(stage):
     ],
     ids=["weight", "tier", "network"],
 )
-def test_a_wrong_policy_in_every_cluster_leaves_the_host_as_it_was(stage, wrong, field):
-    app = stage.app()
+def test_a_wrong_policy_in_every_cluster_leaves_the_host_as_it_was(live_fleet, wrong, field):
+    app = live_fleet.app()
 
     def is_refused(replica):
         faults = replica.system("info")["faults"]
@@ -147,15 +149,15 @@ def test_a_wrong_policy_in_every_cluster_leaves_the_host_as_it_was(stage, wrong,
     with app.staying("eu") as ask_until:
         app.spec["strategy"] = wrong
         app.set_ready(*SITES)
-        ask_until(lambda: all(map(is_refused, stage.fleet)))
+        ask_until(lambda: all(map(is_refused, live_fleet.fleet)))
     app.set_ready("eu", pods=0)
     app.expect("us")
 
 
-def test_a_wrong_policy_leaves_the_host_on_the_air_after_every_replica_restarts(stage):
-    app = stage.app()
+def test_a_wrong_policy_leaves_the_host_on_the_air_after_every_replica_restarts(live_fleet):
+    app = live_fleet.app()
     app.spec["strategy"] = {"type": "roundRobin", "weight": {"eu": -1, "us": -1, "ap": -1}}
     app.set_ready("us", "ap")
     app.set_ready("eu", pods=0)
-    stage.restart(*SITES)
+    live_fleet.restart(*SITES)
     app.expect("us", "ap")

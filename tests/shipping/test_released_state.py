@@ -101,7 +101,7 @@ def test_saved_state_opens_whole(versions, writer, reader, tmp_path):
         assert {path[1] for path, _ in saved["old"]} >= {"host", "records", "drain", "hold"}
         assert saved["old"] - saved["new"] == set()
 
-        # us returns healthy, with no memory and no Drain, so only eu's file keeps it out.
+        # us returns healthy, with no saved state and no Drain, so only eu's file keeps it out.
         us.remove("drain")
         shutil.rmtree(us.folder / "state")
         eu.configure(source={"directory": "manifests"})

@@ -1,7 +1,7 @@
-"""When the design leaves a nameserver no choice about a site.
+"""When a site must be in, or must be out of, an answer.
 
 A site that serves must count as healthy, and one that does not serve must not, unless an exception
-applies. Each exception is a method here, with the part of the design that allows it.
+applies. Each exception is a method here, with the documented rule that allows it.
 """
 
 from tests.simulation.clusters import GATEWAY, REFUSED, TIMEOUT
@@ -76,12 +76,12 @@ class SiteEvidence:
     def _update_serving(self, told, lost):
         cluster, lasted = self._cluster, self._timers.lasted
         findable = cluster.serves and not self._may_not_know_the_address()
-        witnessed = self._is_witnessed()
-        self.may_seem_dead = self._may_have_expired and not witnessed
+        proof_arrives = self._proof_arrives()
+        self.may_seem_dead = self._may_have_expired and not proof_arrives
         sound = findable and not (self._may_be_last_called_unready() or self.may_seem_dead)
         self.ready = findable and told
         self.good = self._holds("good", self.good, self.ready, sound)
-        self.alive = self.good | lasted("alive", findable and lost and witnessed, PROBED)
+        self.alive = self.good | lasted("alive", findable and lost and proof_arrives, PROBED)
         passes = lasted("passes", sound and not self._probe_may_fail(), PROBED)
         self.good_if_probed = self.good and passes
 
@@ -103,7 +103,7 @@ class SiteEvidence:
         """A cluster's last known readiness counts, even when it is stale or unread."""
         return ("pods", False) in self._observer.knowledge.beliefs[self._tag]
 
-    def _is_witnessed(self):
+    def _proof_arrives(self):
         """A lost cluster's site is answered only while a probe shows that the application lives.
         A cluster with a longer `lostAfterSeconds` may not have begun to probe."""
         observer, fleet = self._observer, self._fleet
@@ -123,7 +123,7 @@ class SiteEvidence:
         voter that gets no reply from any address abstains, and a tie passes."""
         fleet, tag, history = self._fleet, self._tag, self._history
         linked = {replica.tag for replica in self._observer.group}
-        voters = (linked | self._departed_voters()) - {tag} - fleet.blind
+        voters = (linked | self._departed_voters()) - {tag} - fleet.cannot_probe
         against = {voter for voter in voters if not fleet.reaches(voter, tag)}
         # A voter that has just been linked again brings its vote from before, until it has risen.
         if any(
@@ -134,7 +134,7 @@ class SiteEvidence:
             return True
         steady = fleet.now - history.changed_at >= history.lost_after + LEARNT
         outvoted = against and (2 * len(against) > len(voters) or not steady)
-        unseen = self._may_have_expired and tag in fleet.blind
+        unseen = self._may_have_expired and tag in fleet.cannot_probe
         return self._cluster.throttles or outvoted or unseen
 
     # Why a site that does not serve may be answered.

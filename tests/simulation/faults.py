@@ -159,8 +159,8 @@ def delay(history, cluster, other):
     history.fleet.delays[cluster.tag, other.tag] = seconds
 
 
-def blind(history, cluster, other):
-    history.fleet.blind ^= {history.random.choice([cluster, other]).tag}
+def block_probes(history, cluster, other):
+    history.fleet.cannot_probe ^= {history.random.choice([cluster, other]).tag}
 
 
 def heal(history, *_):
@@ -221,13 +221,13 @@ def restore_backup(history, *_):
         history.boot(cluster)
 
 
-THEMES = {
+FAULT_GROUPS = {
     "sites": (flap, flap, ingress, lose_cluster, stop_gslbdns, restart, recover_unheard),
     "sources": (api, api, restart, restart, crash, flap, ingress),
     "links": (one_way, cut, cut, isolate, delay, heal, flap),
     "addresses": (blank_status, blank_status, lookups, lookups, move, restart, roll),
-    "probes": (blind, blind, throttle, ingress, flap),
-    "memory": (replace_every_pod, roll, restart, lose_cluster, stop_gslbdns, flap),
+    "probes": (block_probes, block_probes, throttle, ingress, flap),
+    "persistence": (replace_every_pod, roll, restart, lose_cluster, stop_gslbdns, flap),
     "drains": (drain, drain, drain, lift, delete_drain, restore_backup, replace_every_pod, roll),
     "clones": (clone, clone, roll, roll, restart),
 }

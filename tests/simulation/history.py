@@ -1,4 +1,4 @@
-"""One random history of faults, with the design's rules checked four times a second."""
+"""One random history of faults, with the fleet's rules checked four times a second."""
 
 import math
 import random
@@ -21,8 +21,8 @@ HOURS = 3600
 
 
 class BrokenRuleError(AssertionError):
-    def __init__(self, rules, story):
-        super().__init__("\n".join([*rules, *story]))
+    def __init__(self, rules, log_lines):
+        super().__init__("\n".join([*rules, *log_lines]))
         self.rules = rules
 
 
@@ -33,8 +33,8 @@ class History:
         patience = chance.choice([[4], [4], [4], [4], [2, 4, 8], [1, 2, 4]])
         self.fleet = fleet = Fleet([self._cluster(t, tags, patience) for t in tags], chance)
         if chance.random() < 0.3:
-            fleet.walled = {pair for pair in permutations(tags, 2) if chance.random() < 0.7}
-        self.themes = chance.sample(sorted(faults.THEMES), chance.choice([1, 2, 2, 3]))
+            fleet.firewalled = {pair for pair in permutations(tags, 2) if chance.random() < 0.7}
+        self.fault_groups = chance.sample(sorted(faults.FAULT_GROUPS), chance.choice([1, 2, 2, 3]))
         self.primary_spared = chance.random() < 0.08
         """Then one other cluster is isolated, and nothing else happens."""
         self.clocks_mostly_agree = chance.random() < 0.7
@@ -47,8 +47,10 @@ class History:
         self.drains = []
         self.left_addresses = defaultdict(list)
         self.changed_at = 0.0
-        self.story = [f"seed {seed}: {self.themes}, walled {sorted(fleet.walled)}"]
-        self.story += [f"{c.tag}: lost after {c.lost_after}" for c in fleet.clusters.values()]
+        self.log_lines = [
+            f"seed {seed}: {self.fault_groups}, firewalled {sorted(fleet.firewalled)}"
+        ]
+        self.log_lines += [f"{c.tag}: lost after {c.lost_after}" for c in fleet.clusters.values()]
         self._watches = {}
         self._saved = {}
         self._ran_at = dict.fromkeys(tags, 0.0)
@@ -84,7 +86,7 @@ class History:
             self.inject(faults.isolate, self.random.choice(fleet.tags[1:]))
             self.run(self.random.uniform(1, 10))
         while fleet.now < FAULTY_SECONDS and not self.primary_spared:
-            fault = self.random.choice(faults.THEMES[self.random.choice(self.themes)])
+            fault = self.random.choice(faults.FAULT_GROUPS[self.random.choice(self.fault_groups)])
             self.inject(fault, self.random.choice([*fleet.tags, "eu", "eu", "us"]))
             self.run(self.random.choice([0.25, 0.25, 0.5, 1, 1, 2, 4, 4, 8]))
         self.run(max(self.changed_at + self._settling + 0.5 - fleet.now, 0))
@@ -129,7 +131,7 @@ class History:
             self._primary.add("restarted")
 
     def log(self, *words):
-        self.story.append(f"{self.fleet.now:6.2f} " + " ".join(map(str, words)))
+        self.log_lines.append(f"{self.fleet.now:6.2f} " + " ".join(map(str, words)))
 
     # What the rules ask about the true world.
 
@@ -250,13 +252,13 @@ class History:
         for replica in replicas:
             answers = {host.partition(".")[0]: answer(replica.member, host) for host in POLICIES}
             self.log(replica.cluster.identity, f"({replica.source}) answers", answers)
-        raise BrokenRuleError(rules, self.story)
+        raise BrokenRuleError(rules, self.log_lines)
 
 
 def _repair_all(history, *_):
     fleet = history.fleet
     faults.heal(history)
-    fleet.blind.clear()
+    fleet.cannot_probe.clear()
     if fleet.clone:
         faults.stop_gslbdns(history, fleet.clone, None)
     for cluster in fleet.clusters.values():

@@ -1,4 +1,4 @@
-"""What a replica is sure to have had the chance to learn, and what it may still believe.
+"""What a replica must know by now, and what may still be out of date.
 
 This follows from the true world alone: who was linked to whom, for how long, and what each could
 read. Nothing here looks into an engine.

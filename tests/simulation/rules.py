@@ -1,4 +1,4 @@
-"""The design's rules, as they bind one replica.
+"""The rules in docs/reference/fleet.md, as they apply to one replica.
 
 They know only the true state of the world and the table that the replica would answer from. Each
 takes the form: once this has really been so for that long, the answer must be that.
@@ -145,21 +145,21 @@ class Watch(Observer):
 
     def _draining(self):
         history, sites = self._history, self.sites
-        standing = [d.entry for d in history.drains if self._must_stand(d)]
+        in_force = [d.entry for d in history.drains if self._must_stand(d)]
         possible = {d.entry.site for d in history.drains if not self._must_be_over(d)}
-        barred = {drain.site for drain in standing if not drain.last_resort}
-        reserved = {drain.site for drain in standing} - barred
+        drained = {drain.site for drain in in_force if not drain.last_resort}
+        last_resorts = {drain.site for drain in in_force} - drained
         plain = {d.entry.site for d in history.drains if not d.entry.last_resort}
         free = [tag for tag, site in sites.items() if site.good and tag not in possible]
-        spare = [tag for tag in reserved - plain if sites[tag].good]
-        others_out = all(sites[tag].bad or tag in barred or tag in spare for tag in sites)
+        spare = [tag for tag in last_resorts - plain if sites[tag].good]
+        others_out = all(sites[tag].bad or tag in drained or tag in spare for tag in sites)
         answered = set(map(tag_at, self.answers[DRAINED]))
         cloned = self._fleet.clone is not None
         return {
-            "a drained site is never answered": answered.isdisjoint(barred),
+            "a drained site is never answered": answered.isdisjoint(drained),
             "a drain that has ended stays ended": "eu" not in free or self._gives(DRAINED, "eu"),
             "a last resort waits while another site serves": not free
-            or answered.isdisjoint(reserved),
+            or answered.isdisjoint(last_resorts),
             "a last resort is answered when no other site serves": cloned
             or not (spare and others_out)
             or (bool(answered) and answered <= set(spare)),

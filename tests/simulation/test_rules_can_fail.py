@@ -13,7 +13,7 @@ from gslbdns.fleet import cluster
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.health import evidence, rank
-from gslbdns.health.reach import Reachability
+from gslbdns.health.reachability import Reachability
 from gslbdns.model.entries import Drain
 from gslbdns.policy import decide
 from gslbdns.policy.steps.weight import WEIGHT
@@ -51,11 +51,11 @@ def never_probe_a_silent_cluster(patch):
 
 
 def take_a_blank_status_for_an_outage(patch):
-    patch(last_known, "BLANK_KEEPS", 0.0)
+    patch(last_known, "KEEP_WHILE_BLANK_SECONDS", 0.0)
 
 
 def keep_a_left_address(patch):
-    patch(last_known, "MOVED_KEEPS", 1e6)
+    patch(last_known, "KEEP_AFTER_MOVE_SECONDS", 1e6)
 
 
 def give_up_on_a_fleet_with_a_lost_cluster(patch):
@@ -76,7 +76,7 @@ def raise_weight_zero(patch):
     patch(WEIGHT, "choose", choose)
 
 
-def let_a_blind_prober_vote(patch):
+def let_a_blocked_prober_vote(patch):
     patch(Reachability, "judge", lambda *_: "counts")
 
 
@@ -178,7 +178,7 @@ def count_only_own_votes(patch):
 
 
 def never_know_every_name(patch):
-    patch(cluster.Cluster, "known", False)
+    patch(cluster.Cluster, "is_complete", False)
 
 
 SABOTAGES = [
@@ -189,7 +189,7 @@ SABOTAGES = [
     (take_a_blank_status_for_an_outage, "every site that serves has its share", 0),
     (keep_a_left_address, "a load balancer that was left is given up", 24),
     (raise_weight_zero, "weight 0 is not answered while another site is up", 0),
-    (let_a_blind_prober_vote, "passing probes keep a site", 206),
+    (let_a_blocked_prober_vote, "passing probes keep a site", 206),
     (ignore_readiness, "unready pods are left", 7),
     (use_a_stale_siblings_report, "unready pods are left", 71),
     (never_lose_a_cluster, "a lost cluster is left", 2),

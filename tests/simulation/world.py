@@ -69,11 +69,11 @@ class Fleet(World):
         self.tags = tuple(self.clusters)
         self.clone = None
         self.replicas = []
-        self.walled = set()
+        self.firewalled = set()
         """Pairs of tags, the first of which can never reach the second's ingress."""
         self.unreachable = set()
         """The same, for as long as a partition lasts."""
-        self.blind = set()
+        self.cannot_probe = set()
         """The tags whose probes reach nothing, their own ingress included."""
         self.half_open_until = -math.inf
         """Until when a link that was blocked in one direction may still deliver in the other."""
@@ -89,7 +89,7 @@ class Fleet(World):
 
     def reaches(self, tag, other):
         pair = tag, other
-        return not (tag in self.blind or pair in self.walled or pair in self.unreachable)
+        return not (tag in self.cannot_probe or pair in self.firewalled or pair in self.unreachable)
 
     def groups(self):
         """The replicas, by who can reach whom over links that work both ways."""

@@ -1,4 +1,4 @@
-"""The model gives the design's answers, and the judge refuses others."""
+"""The model gives the documented answers, and the judge refuses others."""
 
 import itertools
 import sys

@@ -5,9 +5,13 @@ import json
 import stat
 import subprocess
 
+import msgspec
 import pytest
 
-from gslbdns.web.bundle.redaction import clean_object, clean_text
+from gslbdns.claims.spec import GslbSpec
+from gslbdns.documents.typed import convert
+from gslbdns.model.fault import FaultError
+from gslbdns.web.bundle.redaction import clean_object, clean_text, clean_value
 from tests.cli.running import EU, ROUND_ROBIN, SHOP, cli, put, unpack
 from tests.lab import objects
 from tests.lab.replica import GSLBDNS, SYSTEM, ZONE, Fleet
@@ -142,3 +146,10 @@ def test_a_text_stays_only_where_it_is_known_to_be_harmless(spec):
 def test_secrets_in_a_log_line_are_cut(line):
     assert SECRET not in clean_text(line)
     assert clean_text(line)[:5] == line[:5]
+
+
+def test_a_fault_about_a_dotted_probe_key_is_redacted():
+    spec = {"strategy": ROUND_ROBIN, f"probe.headers.X-Key {SECRET}": None}
+    with pytest.raises(FaultError, match=SECRET) as refused:
+        convert(spec, GslbSpec, "shop.yaml", at=("spec",))
+    assert SECRET not in json.dumps(clean_value(msgspec.to_builtins(refused.value.faults)))

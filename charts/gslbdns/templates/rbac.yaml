@@ -20,7 +20,7 @@ metadata:
 {{- range $file, $on := $wanted }}
 {{- if $on }}
 {{- $text := include "gslbdns.file" (list $ (printf "rbac/%s.yaml" $file)) }}
-{{- /* The memory's ConfigMaps are named for the resolver. */}}
+{{- /* The ledger and hosts ConfigMaps are named for the resolver. */}}
 {{- $text = regexReplaceAll "(gslbdns-(ledger|hosts))-default" $text (print "${1}-" (dig "controller" "resolver" "default" $config | toString | trim | lower)) }}
 {{- range regexSplit "(?m)^---" $text -1 }}
 {{- $role := fromYaml . }}

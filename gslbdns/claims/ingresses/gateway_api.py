@@ -10,9 +10,9 @@ from gslbdns.claims import notices
 from gslbdns.claims.addresses import Balancer, merge_balancers, parse_balancer
 from gslbdns.claims.ingresses.interface import (
     ANY_HOST,
-    AnyMapping,
     HostBinding,
     IngressKind,
+    PresentField,
     ResolvedIngress,
     attach,
     distinct,
@@ -163,8 +163,8 @@ class _RouteMatch(Value, frozen=True):
     path: _PathMatch = _PathMatch()
     method: Any = "GET"
     """A string in an HTTPRoute, and a mapping in a GRPCRoute."""
-    headers: tuple[AnyMapping, ...] = ()
-    query_params: tuple[AnyMapping, ...] = ()
+    headers: tuple[PresentField, ...] = ()
+    query_params: tuple[PresentField, ...] = ()
 
 
 class _RouteFilter(Value, frozen=True):
@@ -250,7 +250,6 @@ class GatewayRoute(IngressKind, frozen=True):
         return attach(key, self.hosts, routing, listeners, found)
 
     def _listeners(self, key: Key, parent: _ParentRef, gateway: Gateway) -> Iterator[HostBinding]:
-        """The Gateway's listeners that accept this route."""
         gateway_key = _gateway_key(parent, key)
         for each in gateway.listeners:
             admitted = each.allowed_routes.namespaces.admit(key.namespace, gateway_key.namespace)

@@ -102,7 +102,6 @@ def bindings_of(
 
 
 def _routing(paths: list[Path], default: IngressBackend | None, namespace: str) -> HostBinding:
-    """The backends and path rules of one host."""
     backends = [path.backend for path in paths]
     rules = [rule for path in paths for rule in _path_rules(path, namespace)]
     # A default backend that no request can reach does not count towards readiness.

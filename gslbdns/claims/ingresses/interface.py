@@ -43,7 +43,7 @@ class HostBinding(Value, frozen=True):
     """In a merged binding, the TCP ports of all the host's listeners."""
 
 
-class AnyMapping(Value, frozen=True):
+class PresentField(Value, frozen=True):
     """A field of which only the presence matters."""
 
 

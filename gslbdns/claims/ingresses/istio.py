@@ -9,9 +9,9 @@ from gslbdns.claims import notices
 from gslbdns.claims.addresses import Balancer
 from gslbdns.claims.ingresses.interface import (
     ANY_HOST,
-    AnyMapping,
     HostBinding,
     IngressKind,
+    PresentField,
     ResolvedIngress,
     attach,
     distinct,
@@ -47,12 +47,13 @@ class _IstioServer(Value, frozen=True):
     hosts: tuple[str, ...] = ()
     tls: _IstioTls = _IstioTls()
 
-    def hosts_for(self, namespace: str, own: str) -> Iterator[str]:
+    def hosts_for(self, namespace: str, gateway_namespace: str) -> Iterator[str]:
         """The hosts open to `namespace`. One written `namespace/name` is open only to that one."""
         for text in self.hosts:
             scope, _, name = text.rpartition("/")
             pattern = host_pattern(name)
-            if pattern is not None and (own if scope == "." else scope) in ("", "*", namespace):
+            scope = gateway_namespace if scope == "." else scope
+            if pattern is not None and scope in ("", "*", namespace):
                 yield pattern
 
     def liveness_probe(self, service: ServiceSummary | None) -> Check | None:
@@ -100,11 +101,11 @@ class _MatchRequest(Value, frozen=True):
     gateways: tuple[str, ...] = ()
     uri: _StringMatch = _StringMatch()
     method: _StringMatch = _StringMatch("GET")
-    authority: AnyMapping | None = None
-    scheme: AnyMapping | None = None
+    authority: PresentField | None = None
+    scheme: PresentField | None = None
     port: int = 0
-    headers: dict[str, AnyMapping] = field(default_factory=dict)
-    query_params: dict[str, AnyMapping] = field(default_factory=dict)
+    headers: dict[str, PresentField] = field(default_factory=dict)
+    query_params: dict[str, PresentField] = field(default_factory=dict)
 
     @property
     def has_conditions(self) -> bool:
@@ -122,8 +123,8 @@ class _IstioRoute(Value, frozen=True):
     match: tuple[_MatchRequest, ...] = ()
     route: tuple[_RouteDestination, ...] = ()
     delegate: _Delegate | None = None
-    redirect: AnyMapping | None = None
-    direct_response: AnyMapping | None = None
+    redirect: PresentField | None = None
+    direct_response: PresentField | None = None
 
     @property
     def is_podless(self) -> bool:

@@ -24,8 +24,6 @@ _TOKEN = re.compile(
 
 
 class PathRule(Value, frozen=True):
-    """The backends that requests for one path reach."""
-
     path: str = "/"
     """A URL-encoded path that the rule matches."""
     exact: bool = False
@@ -80,7 +78,6 @@ def best_rule(rules: Sequence[PathRule]) -> PathRule | None:
 
 
 def routes_alike(rule: PathRule, others: Iterable[PathRule]) -> bool:
-    """Whether `others` route the rule's path to the same backends as the rule does."""
     matching = [each for each in others if each.matches(rule.path)]
     taken = max(matching, key=lambda each: (len(each.path), each.exact), default=None)
     return taken is not None and (taken.backends, taken.podless) == (rule.backends, rule.podless)

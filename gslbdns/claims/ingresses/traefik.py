@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from gslbdns.claims.ingresses.interface import HTTP, HTTPS, AnyMapping, HostBinding, distinct
+from gslbdns.claims.ingresses.interface import HTTP, HTTPS, HostBinding, PresentField, distinct
 from gslbdns.claims.ingresses.paths import PathRule, path_rules
 from gslbdns.claims.ingresses.service import ProxiedIngress
 from gslbdns.claims.ingresses.traefik_rules import hosts_of, requests_of
@@ -31,7 +31,7 @@ class _TraefikRoute(Value, frozen=True):
 class _IngressRouteSpec(Value, frozen=True):
     routes: tuple[_TraefikRoute, ...] = ()
     entry_points: tuple[str, ...] = ()
-    tls: AnyMapping | None = None
+    tls: PresentField | None = None
 
 
 def parse_ingress_route(raw: RawObject) -> ProxiedIngress:

@@ -60,7 +60,6 @@ class DemoCluster:
             self._replica = None
 
     def check_running(self) -> None:
-        """Raise FaultError if the replica has stopped by itself."""
         if self._replica is not None and self._replica.poll() is not None:
             last_line = (
                 (self._folder / "log").read_text(errors="replace").strip().rpartition("\n")[2]

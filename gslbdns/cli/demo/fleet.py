@@ -62,7 +62,6 @@ class DemoFleet:
                 cluster.query(host)
 
     def expected(self) -> dict[str, frozenset[str]]:
-        """The addresses that every nameserver should answer, by host."""
         running = self.running()
         healthy = [cluster for cluster in running if not cluster.broken]
         # With no healthy site, the nameservers fail open.

@@ -28,7 +28,6 @@ class Ports:
 
 
 def choose_ports() -> dict[str, Ports]:
-    """The default ports, all shifted up in steps of 100 until every one is free."""
     for shift in _SHIFTS:
         chosen = {
             tag: Ports(5301 + n, 5311 + n, 8081 + n, 8441 + n, 8090 + shift)

@@ -97,7 +97,6 @@ class DrainContext:
         return Fault(host, f"it is no host{self.of_namespace}", "; ".join(hints) or default_remedy)
 
     def expired_drains(self) -> Iterator[tuple[Key, DrainSpec]]:
-        """The namespace's expired Drain objects, lifts included."""
         for obj in self.store.list(DRAIN, self.namespace):
             key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
             drain = parse_change(Change(key, obj), parse_drain).value
@@ -172,7 +171,7 @@ def has_ended(ledger: Ledger, ids: Collection[str]) -> bool:
 def print_moves(moves: Sequence[Move], total: int) -> None:
     shown = moves[:MOVES_SHOWN]
     rows = [
-        (m.host, _summary(m.before), _summary(m.after) + " (no healthy site)" * m.last)
+        (m.host, _summary(m.before), _summary(m.after) + " (no healthy site)" * m.loses_last_site)
         for m in shown
     ]
     if rows:

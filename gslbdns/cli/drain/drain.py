@@ -82,7 +82,7 @@ def command(
         end_drains(context, scope, replaced)
     if wait:
         context.wait(scope, timeout=timeout, drained=True)
-        if preview.foreign:
+        if preview.k8gb_peers:
             remedy = "ask them with `gslbdns compare` before you take the site down"
             raise FaultError(Fault("--wait", _k8gb_warning(preview), remedy))
 
@@ -98,7 +98,7 @@ def _review(context: DrainContext, scope: DrainScope, *, last_resort: bool, forc
         say(f"warning: other namespaces' hosts stay in {scope.site}; -A drains them too", err=True)
     if not preview.complete:
         say("warning: some cluster's hosts are unknown here, and are not shown", err=True)
-    if preview.foreign:
+    if preview.k8gb_peers:
         say(f"warning: {_k8gb_warning(preview)}", err=True)
     if (refusal := _refusal(context, scope, preview)) and not force:
         raise FaultError(refusal)
@@ -161,7 +161,9 @@ def _write(
 
 
 def _k8gb_warning(preview: Preview) -> str:
-    return f"the nameservers of {', '.join(preview.foreign)} run k8gb, and may not follow a drain"
+    return (
+        f"the nameservers of {', '.join(preview.k8gb_peers)} run k8gb, and may not follow a drain"
+    )
 
 
 def _refusal(context: DrainContext, scope: DrainScope, preview: Preview) -> Fault | None:

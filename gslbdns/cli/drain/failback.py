@@ -49,7 +49,6 @@ def command(
 
 
 def _select(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
-    """Print and return the holds of `hosts`, or of every host, that can be lifted now."""
     holds = [hold for hold in context.ledger.holds if not hosts or hold.host in hosts]
     unheld = sorted({*hosts} - {hold.host for hold in holds})
     faults = [fault for host in unheld if (fault := _check_host(context, host))]

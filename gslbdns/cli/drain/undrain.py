@@ -55,7 +55,7 @@ def command(
         if not every:
             # What has moved is the reverse of what draining again would move.
             again = context.preview(scope, last_resort=all(each.last_resort for each in drains))
-            moves = [Move(m.host, m.after, m.before, last=False) for m in again.moves]
+            moves = [Move(m.host, m.after, m.before, loses_last_site=False) for m in again.moves]
             print_moves(moves, again.moving)
     if wait and not dry_run:
         context.wait(scope, timeout=timeout)

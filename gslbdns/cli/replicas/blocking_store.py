@@ -31,7 +31,6 @@ class BlockingStore:
         return self._runner.run(self._store.get(kind, key))
 
     def create(self, kind: Kind, namespace: str, prefix: str, spec: object) -> Key:
-        """Create an object with a generated name that starts with `prefix`."""
         obj = {"metadata": {"namespace": namespace, "generateName": prefix}, "spec": spec}
         created = self._runner.run(self._store.create(kind, obj))
         return Key(kind.group, kind.name, namespace, created["metadata"]["name"])

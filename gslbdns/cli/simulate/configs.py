@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from gslbdns.claims.catalog import Catalog
 from gslbdns.cli.simulate.sources import ClusterSource, Objects, Sources
+from gslbdns.config.consistency import zone_faults
 from gslbdns.config.k8gb import K8gbConfig
 from gslbdns.config.schema import Config, FleetConfig, ProbesConfig, SourceConfig, ZoneConfig
-from gslbdns.controller.kinds import ZONE_DELEGATION
-from gslbdns.controller.planners.zones import read_zone_delegation
-from gslbdns.kube.kinds import is_kind
+from gslbdns.k8gb.zone_delegations import ZONE_DELEGATION, parse_zone_delegation
+from gslbdns.kube.objects.parsing import parse_changes
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.keys import ClaimKey, RecordsKey
 
@@ -78,9 +78,10 @@ def _with_delegated_zones(config: Config, source: ClusterSource) -> Config:
     if not config.controller.zone_delegations or config.controller.declared:
         return config
     zones = {zone.name: zone for zone in config.zones}
-    for key, obj, place in sorted(
-        change for key, change in (source.objects or {}).items() if is_kind(key, ZONE_DELEGATION)
-    ):
-        zone = read_zone_delegation(config, obj or {}, place or str(key))
-        zones.setdefault(zone.name, zone)
+    parsers = {ZONE_DELEGATION.group_kind: parse_zone_delegation}
+    for change in parse_changes(sorted((source.objects or {}).values()), parsers):
+        if zone := change.get(ZoneConfig):
+            if faults := zone_faults(config, [zone], change.place):
+                raise FaultError(faults)
+            zones.setdefault(zone.name, zone)
     return replace(config, zones=tuple(zones.values()))

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from msgspec import Meta, field
 
+from gslbdns.claims.spec import Host
 from gslbdns.cli.simulate.replies import ReplyGroup
 from gslbdns.cli.simulate.scenario import Scenario, SimulatedClient
 from gslbdns.cli.simulate.sources import read_bytes
@@ -13,18 +14,15 @@ from gslbdns.config.section import Address, Name, Tag
 from gslbdns.documents.reader import read_documents
 from gslbdns.documents.typed import MAX_MISTAKES, convert
 from gslbdns.model.fault import BadValueError, Fault, FaultError
-from gslbdns.model.names import canonical_name
 from gslbdns.model.value import Value
 
 EVERY_HOST = "all"
 _CHECKS = ("sites", "addresses", "cname", "status", "healthy")
 
-_Host = Annotated[str, Meta(extra={"parse": lambda text: canonical_name(text, wildcard=True)})]
-
 
 class Expectation(Value, frozen=True):
-    host: Annotated[tuple[_Host, ...], Meta(min_length=1)]
-    excluded: tuple[_Host, ...] = field(default=(), name="except")
+    host: Annotated[tuple[Host, ...], Meta(min_length=1)]
+    excluded: tuple[Host, ...] = field(default=(), name="except")
     when: Scenario = Scenario()
     at: tuple[Tag, ...] = ()
     """The clusters whose nameservers are asked. Empty means all that are not lost."""

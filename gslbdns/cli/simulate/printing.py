@@ -10,7 +10,6 @@ from gslbdns.model.answer import Route
 
 
 def print_report(report: SimulationReport, *, wide: bool, changed: bool) -> None:
-    """`changed` is whether a change was proposed."""
     if wide:
         headers = "HOST", "SCENARIO", "NAMESERVERS", "ANSWER", "ADDRESSES", "TTL", "SITES"
         print_table(headers, _wide_rows(report))

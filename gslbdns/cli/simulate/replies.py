@@ -10,8 +10,8 @@ from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.run import ScenarioRun
 from gslbdns.cli.simulate.scenario import Scenario, SimulatedClient
 from gslbdns.cli.simulate.simulator import SimulatedReplica
+from gslbdns.dns.client_routes import choose
 from gslbdns.dns.node_lookup import LookupResult, NodeLookup
-from gslbdns.dns.steering import choose
 from gslbdns.model.answer import Answer, Pool, Route
 from gslbdns.model.decision import Decision, Mode
 from gslbdns.policy.explain import show_records
@@ -33,8 +33,6 @@ class SimulatedReply(msgspec.Struct, frozen=True, rename="camel"):
 
 
 class ReplyGroup(msgspec.Struct, frozen=True):
-    """A reply, and the clusters whose nameservers give it."""
-
     nameservers: tuple[str, ...]
     reply: SimulatedReply
     why: dict[str, str]

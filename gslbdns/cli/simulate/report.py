@@ -20,7 +20,6 @@ NORMAL = Scenario()
 class ReportOptions(NamedTuple):
     scenario: Scenario = NORMAL
     each: Sequence[str] = ()
-    """The kinds of event given with `--each`."""
     hosts: Sequence[str] = ()
     client: SimulatedClient | None = None
     expectations: Sequence[PlacedExpectation] = ()

@@ -10,9 +10,9 @@ from gslbdns.cli.simulate.fleet import SimulatedFleet
 from gslbdns.cli.simulate.groups import equivalent_hosts
 from gslbdns.cli.simulate.scenario import Scenario
 from gslbdns.cli.simulate.simulator import SimulatedReplica, Simulator
-from gslbdns.fleet.timing import HEARTBEAT, LOST, SETTLE, START
+from gslbdns.fleet.timing import HEARTBEAT, LOST, SETTLE, STARTUP_WAIT
 from gslbdns.health.liveness import ATTEMPTS_PER_SECOND, TCP_ONLY_SECONDS
-from gslbdns.health.orders import MAX_OWN_DELAY
+from gslbdns.health.probe_changes import MAX_OWN_DELAY
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
@@ -28,7 +28,7 @@ class ScenarioRun:
         self._fleet = fleet
         self._scenario = scenario
         self._failures_began = False
-        self._held_by_tcp = False
+        self._passed_tcp_only = False
         """A silent site has passed a TCP liveness probe, which counts only for a few minutes."""
         self.equivalents = equivalent_hosts(fleet, scenario)
         self._simulator = Simulator(self._reach, tick=HEARTBEAT, wall=time.time())
@@ -57,7 +57,7 @@ class ScenarioRun:
         for pair in combinations(simulator.members, 2):
             if simulator.may_link(*pair):
                 simulator.connect(*pair)
-        simulator.run(max(START, MAX_OWN_DELAY) + 2 * HEARTBEAT)
+        simulator.run(max(STARTUP_WAIT, MAX_OWN_DELAY) + 2 * HEARTBEAT)
         if not (scenario.lose or scenario.cut or scenario.isolate):
             return simulator.members
 
@@ -67,13 +67,12 @@ class ScenarioRun:
             if scenario.separates(one.tag, other.tag):
                 simulator.disconnect(one, other)
         simulator.run(max(LOST, PROBE_INTERVAL) + SETTLE)
-        if self._held_by_tcp:
+        if self._passed_tcp_only:
             hosts = len(self._fleet.hosts)
             simulator.run(TCP_ONLY_SECONDS + 2 * (1 + hosts // ATTEMPTS_PER_SECOND["TCP"]))
         return simulator.members
 
     def is_dead(self, address: str) -> bool:
-        """Whether every site that has the address is lost."""
         return address in self._sites and self._sites[address].issubset(self._scenario.lose)
 
     def _drains(self, tag: str) -> list[Drain]:
@@ -91,7 +90,7 @@ class ScenarioRun:
         lost, isolated = self._scenario.lose, self._scenario.isolate
         for site in self._sites[probe.address]:
             if site not in lost and (site == tag or (site not in isolated and tag not in isolated)):
-                self._held_by_tcp |= probe.urgent and probe.check.protocol == "TCP"
+                self._passed_tcp_only |= probe.urgent and probe.check.protocol == "TCP"
                 return _PASSED
         return _FAILED
 

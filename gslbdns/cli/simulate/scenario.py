@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 from msgspec import Meta, convert
 
 from gslbdns.config.section import Tag
-from gslbdns.dns.steering import GeoRecord
+from gslbdns.dns.client_routes import GeoRecord
 from gslbdns.documents.fields import quote
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name, canonical_tag
@@ -48,7 +48,6 @@ class Scenario(Value, frozen=True):
         return [each.partition(":")[::2] for each in self.drain]
 
     def separates(self, one: str, other: str) -> bool:
-        """Whether the link between these two clusters is down."""
         tags = sorted([one, other])
         return ":".join(tags) in self.cut or any(tag in self.lose + self.isolate for tag in tags)
 
@@ -59,7 +58,6 @@ KINDS = Scenario.__struct_fields__
 def single_events(
     kind: str, clusters: Collection[str], targets: Collection[str]
 ) -> Iterator[Scenario]:
-    """One scenario for each possible event of this kind."""
     values = [*sorted(clusters), *(sorted(targets) if kind in ("lose", "drain") else ())]
     for value in map(":".join, combinations(values, 2)) if kind == "cut" else values:
         yield Scenario(**{kind: (value,)})

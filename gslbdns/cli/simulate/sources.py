@@ -12,9 +12,9 @@ from msgspec.structs import replace
 
 from gslbdns.config.reader import MAX_CONFIG_BYTES, parse_config
 from gslbdns.config.schema import Config, KubernetesConfig
-from gslbdns.controller.kinds import ZONE_DELEGATION
 from gslbdns.documents.fields import quote
 from gslbdns.documents.reader import MAX_FILE_BYTES, read_documents
+from gslbdns.k8gb.zone_delegations import ZONE_DELEGATION
 from gslbdns.kube.directory import read_directory, read_manifests
 from gslbdns.kube.directory.listing import unreadable
 from gslbdns.kube.directory.parsing import is_config
@@ -31,8 +31,6 @@ Objects = dict[Key, Change]
 
 @dataclass
 class ClusterSource:
-    """The config and objects of one cluster, or of a proposed change to it."""
-
     config: Config | None = None
     objects: Objects | None = None
     observed: bool = False
@@ -132,7 +130,6 @@ def _whole(changes: Sequence[Change], faults: Sequence[Fault]) -> Objects:
 
 
 def with_own_directory(source: ClusterSource) -> ClusterSource:
-    """If no manifests were given, read them from the config's `source.directory`."""
     if source.objects is None and source.config and source.config.source.directory:
         objects = _whole(*read_directory(Path(source.config.source.directory), _KINDS))
         return ClusterSource(source.config, objects, observed=True)

@@ -103,7 +103,6 @@ def assume_endpoints(
 def _by_label(
     specs: Mapping[Key, _WorkloadSpec], min_replicas: Mapping[tuple[str, _Target], int]
 ) -> dict[tuple[str, str, str], list[_Workload]]:
-    """Index the workloads by namespace and by the name and value of each pod label."""
     found = defaultdict(list)
     for key, spec in specs.items():
         floor = min_replicas.get((key.namespace, _Target(key.kind, key.name)), 1)

@@ -48,7 +48,6 @@ class ClusterClient:
                 return items
 
     async def list_or_get(self, path: str, name: str | None, **query: str) -> list[Object]:
-        """List the collection at `path`, or with a `name`, only that object if it exists."""
         if not name:
             return await self.items(path, **query)
         try:

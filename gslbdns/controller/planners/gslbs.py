@@ -29,8 +29,6 @@ MAX_QUEUED_TRANSITIONS = 100_000
 
 
 class PlannerSettings(NamedTuple):
-    """The inputs that affect every Gslb's plans."""
-
     config: Config
     declared: tuple[DeclaredResolver, ...] = ()
     geoip_fault: str = ""

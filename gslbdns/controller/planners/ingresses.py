@@ -43,7 +43,6 @@ def summarize_gslb(key: Key, metadata: Metadata, gslb: object) -> GslbSummary:
 
 
 def is_from_k8gb(key: Key, metadata: Metadata) -> bool:
-    """Whether k8gb may have created this Ingress for the Gslb of the same name."""
     return any(
         owner.api_version in _K8GB_VERSIONS and (owner.kind, owner.name) == (GSLB.name, key.name)
         for owner in metadata.owner_references
@@ -57,7 +56,6 @@ def is_deletable(metadata: Metadata) -> bool:
 
 
 def ingress_notice(problem: Notice, key: Key, from_k8gb: bool) -> Notice:
-    """The notice for a Gslb whose embedded Ingress cannot be written."""
     if problem.reason != "NameTaken":
         return Notice("IngressRefused", f"{key}: {problem.message}")
     if from_k8gb:

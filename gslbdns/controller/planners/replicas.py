@@ -31,7 +31,6 @@ def info_body(info: Info, config: ControllerConfig, leader: bool) -> Object:
 
 
 def info_digest(body: Object) -> str:
-    """A digest of the fields whose change justifies a write before the next heartbeat."""
     peers = [
         {
             **peer,

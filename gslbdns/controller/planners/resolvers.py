@@ -5,12 +5,12 @@ from typing import Literal
 
 from msgspec import field
 
+from gslbdns.config.consistency import zone_faults
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.config.section import Address, Endpoint, Section, Tag
 from gslbdns.controller.kinds import RESOLVER
 from gslbdns.controller.plan import Owned, Plan, Status, condition
 from gslbdns.controller.planners.replicas import ResolverInfo
-from gslbdns.controller.planners.zones import zone_faults
 from gslbdns.documents.typed import convert
 from gslbdns.kube.kinds import key_for
 from gslbdns.kube.objects.metadata import Metadata

@@ -8,7 +8,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING
 
 from gslbdns.controller.events import event_object
 from gslbdns.controller.kinds import EVENT
@@ -36,12 +36,14 @@ class Applier:
     def __init__(
         self,
         context: Context,
+        store: "KubernetesStore",
         backlog: Backlog,
         errors: WriteErrors,
         term_left: Callable[[], float],
     ) -> None:
         """`term_left` returns the seconds for which this replica may keep writing."""
         self._context = context
+        self._store = store
         self._backlog = backlog
         self._errors = errors
         self._term_left = term_left
@@ -124,28 +126,29 @@ class Applier:
             self.wake()
 
     async def _request(self, write: Write) -> Object | None:
-        store, kind, obj = self._context.store, write.kind, write.object
+        kind, obj = write.kind, write.object
         if write.verb == "delete":
-            await store.delete(kind, write.slot.key, uid=obj["metadata"]["uid"])
+            await self._store.delete(kind, write.slot.key, uid=obj["metadata"]["uid"])
             return None
         if write.verb == "create":
             # Fields set by a POST would survive later applies that drop them. An apply with an
             # unused resourceVersion creates the object if the name is free, and else gets 409.
             obj = {**obj, "metadata": {**obj["metadata"], "resourceVersion": "1"}}
-        return await (self._set_status(write) if write.slot.status else store.apply(kind, obj))
+        if write.slot.status:
+            return await self._set_status(write)
+        return await self._store.apply(kind, obj)
 
     async def _set_status(self, write: Write) -> Object:
         """Falls back on a patch, since an apply cannot empty a map or drop k8gb's entries."""
-        store = cast("KubernetesStore", self._context.store)
         try:
-            result = await store.apply(write.kind, write.object, status=True)
+            result = await self._store.apply(write.kind, write.object, status=True)
             if not has_extra_entries(section(result, "status"), write.object["status"]):
                 return result
         except StoreError as error:
             # An apply that empties a map is refused as invalid, with causes. A webhook gives none.
             if error.status != 422 or not error.details.get("causes"):
                 raise
-        return await store.overwrite_status(write.kind, write.object)
+        return await self._store.overwrite_status(write.kind, write.object)
 
     def _failed(self, write: Write, error: Exception) -> None:
         self._retries.postpone(write.slot)
@@ -159,13 +162,12 @@ class Applier:
             self._backlog.refused(write, f"{fault.problem}; {fault.remedy}")
 
     async def _record_event(self, event: Event) -> None:
-        store = self._context.store
         obj = event_object(event, timestamp(time.time()), time.time_ns())
         key = key_for(EVENT, event.key.namespace, obj["metadata"]["name"])
         try:
             async with asyncio.timeout(self._term_left()):
-                if not (event.standing and await store.get(EVENT, key)):
-                    await store.create(EVENT, obj)
+                if not (event.is_ongoing and await self._store.get(EVENT, key)):
+                    await self._store.create(EVENT, obj)
             self._errors.clear(EVENT)
         except (StoreError, TimeoutError) as error:
             if status_of(error) not in (404, 409) and not _is_namespace_terminating(error):

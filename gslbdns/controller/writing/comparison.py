@@ -39,7 +39,6 @@ def digest(value: object) -> str:
 
 
 def section(obj: Object, *path: str) -> Object:
-    """The mapping at `path`, or an empty one."""
     for name in path:
         inner = obj.get(name)
         obj = inner if isinstance(inner, dict) else {}
@@ -69,7 +68,6 @@ def is_applied_by_user(labels: Object, annotations: Object) -> bool:
 
 
 def pack_content(obj: Object) -> bytes:
-    """Pack the parts of an object that a plan can set."""
     metadata = section(obj, "metadata")
     kept = {name: metadata.get(name) for name in ("labels", "annotations", "ownerReferences")}
     return pack({**obj, "metadata": kept, "status": None})
@@ -93,7 +91,6 @@ def status_digest(status: Object) -> str:
 
 
 def has_extra_entries(live: Object, planned: Object) -> bool:
-    """Whether a map in the live status has entries that the planned status lacks."""
     maps = ((name, value) for name, value in planned.items() if isinstance(value, dict))
     return any(section(live, name).keys() - value.keys() for name, value in maps)
 

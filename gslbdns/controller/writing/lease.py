@@ -19,10 +19,10 @@ from gslbdns.kube.kinds import key_for
 from gslbdns.kube.store import StoreError
 from gslbdns.model.objects import Key, Object
 
-TERM = 0.7
+TERM_FRACTION = 0.7
 """The fraction of the Lease's duration in which the leader writes. The rest lets writes finish."""
-RENEWAL = 0.2
-POLL = 0.1
+RENEWAL_FRACTION = 0.2
+POLL_FRACTION = 0.1
 RELEASE_SECONDS = 2.0
 
 
@@ -52,13 +52,13 @@ class Lease:
                 await asyncio.sleep(0.1)
                 continue
             try:
-                async with asyncio.timeout(duration * TERM / 2):
+                async with asyncio.timeout(duration * TERM_FRACTION / 2):
                     await self._acquire_or_renew(duration)
                 self._errors.clear(self)
             except (StoreError, TimeoutError) as error:
                 if status_of(error) != 409:
                     self._errors.add_failure(self, self._key, error)
-            pause = duration * (RENEWAL if self.remaining() else POLL)
+            pause = duration * (RENEWAL_FRACTION if self.remaining() else POLL_FRACTION)
             await asyncio.sleep(began + pause - time.monotonic())
 
     async def release(self) -> None:
@@ -94,7 +94,7 @@ class Lease:
         await self._write(lease, {**spec, "renewTime": now, "leaseDurationSeconds": duration})
         if not self.remaining():
             log.info("leading, by %s", self._key)
-        self._term_ends, self._observed = sent + duration * TERM, {}
+        self._term_ends, self._observed = sent + duration * TERM_FRACTION, {}
 
     def _is_held_by_other(self, spec: Object) -> bool:
         # Deleting the Lease does not end its holder's term, so an absent one counts as unchanged.

@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from gslbdns.controller.plan import Event
 from gslbdns.controller.writing.applier import Applier
@@ -14,16 +15,19 @@ from gslbdns.feature.interface import Context, Feature
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Change, Key, Kind
 
+if TYPE_CHECKING:
+    from gslbdns.kube.api.store import KubernetesStore
+
 
 class Writer(Feature):
     """Every replica keeps its plans current, so a new leader only has the difference to write."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, store: "KubernetesStore") -> None:
         self.write_errors = WriteErrors()
         self._context = context
         self._backlog = Backlog()
         self._lease = Lease(context, self.write_errors, lambda: self.can_write)
-        self._applier = Applier(context, self._backlog, self.write_errors, self._term_left)
+        self._applier = Applier(context, store, self._backlog, self.write_errors, self._term_left)
 
     def planner(self, name: str, owns: Sequence[Kind] = (), statuses: Sequence[Kind] = ()) -> Plans:
         """Register the kinds that a planner creates, and those whose status it writes.
@@ -33,13 +37,11 @@ class Writer(Feature):
         return self._backlog.planner(name, owns, statuses)
 
     def emit(self, event: Event) -> None:
-        """Only the leader records Events."""
         if self.leading:
             self._applier.emit(event)
 
     @property
     def can_write(self) -> bool:
-        """Whether this replica's objects and decisions are current enough to write from."""
         source, view = self._context.source, self._context.engine.view
         return source.synced and not source.stale and view.source.synced and view.state.ready
 

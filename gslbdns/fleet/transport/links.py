@@ -27,7 +27,6 @@ class OpenLinks:
                 link.end(reason)
 
     async def run(self, link: WebSocketLink) -> CloseReason:
-        """Run a link until it ends."""
         if reason := self._refusal(link):  # Peers or CAs may have changed in the handshake.
             return CloseReason(reason)
         self._open.add(link)

@@ -42,7 +42,6 @@ class Comparison(msgspec.Struct, frozen=True):
     hosts: int
     differences: list[Difference]
     failures: list[FailedQuestion]
-    """Questions that could not be compared."""
 
 
 class UnansweredError(Exception):
@@ -108,7 +107,6 @@ class Comparer:
                 ttl = min((rrset.ttl for rrset in response.answer), default=None)
                 return SampledReply(dns.rcode.to_text(response.rcode()), records, ttl)
         if why and server not in self._replied:
-            self._unreachable[server] = (
-                why  # Otherwise a wrong address costs a timeout for every host.
-            )
+            # Otherwise a wrong address costs a timeout for every host.
+            self._unreachable[server] = why
         raise UnansweredError(f"no reply from {server} ({why}); check the address and the firewall")

@@ -58,7 +58,6 @@ def is_significant(one: int, other: int, size: int) -> bool:
 
 
 def _lacks_record(sample: Sample, other: Sample) -> bool:
-    """Whether `other` has a record whose absence from `sample` is significant."""
     seen = {record for reply in sample for record in reply.records}
     given = Counter(record for reply in other for record in set(reply.records))
     leading = Counter(reply.records[0] for reply in other if reply.records)

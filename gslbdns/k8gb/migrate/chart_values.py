@@ -30,7 +30,6 @@ class ChartValues:
     notes: list[Note] = field(default_factory=list)
 
     def put(self, key: str, value: object) -> None:
-        """Set a dotted key, unless the value is empty."""
         if value not in (None, "", (), [], {}):
             *sections, last = key.split(".")
             section = self.values

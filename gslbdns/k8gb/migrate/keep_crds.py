@@ -31,8 +31,6 @@ _CRD = Kind(
 
 
 class KeepPatch(NamedTuple):
-    """A patch that is still needed to protect the CRDs."""
-
     subject: str
     kind: Kind
     patch: Object

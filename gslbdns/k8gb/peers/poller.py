@@ -32,7 +32,6 @@ class K8gbPoller:
         """`on_answer` is called whenever the cluster has answered, even with no results."""
         self.servers: Sequence[Endpoint] = ()
         self.error = ""
-        """The error of the most recent query that failed."""
         self.given_up: dict[str, str] = {}
         """The hosts whose queries keep failing while the cluster answers others, and why."""
         self._view = view

@@ -124,7 +124,6 @@ class Api:
         raise error
 
     def status_error(self, code: int, status: Object) -> ApiError:
-        """The error for a Status object."""
         if code == HTTPStatus.UNAUTHORIZED:
             fault = Fault(self.server, "the credentials were refused", "renew them")
             return ApiError(self._login_fault or fault, code)

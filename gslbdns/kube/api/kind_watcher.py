@@ -50,7 +50,6 @@ class KindWatcher:
         self._notify = notify
         self._phase = KindPhase.UNKNOWN
         self._blocks_sync = True
-        """Whether the first sync still waits for this kind."""
         self._known = False
         """Whether the kind has ever been listed, or found to be absent."""
         self._server_ready = False

@@ -91,7 +91,6 @@ class KubeconfigLogin:
             raise self._unusable(error) from error
 
     async def load(self) -> tuple[KubeSettings, float]:
-        """The current credentials, and the seconds until they should be loaded again."""
         from kubernetes.aio.client import Configuration
 
         settings, lifetime = Configuration(), REREAD_SECONDS

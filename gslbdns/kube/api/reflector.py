@@ -51,7 +51,6 @@ class Reflector:
         await self._publish([Change(key, None) for key in self.versions])
 
     async def watch(self, opened: Callable[[], None]) -> None:
-        """Deliver events until the server ends the watch."""
         query = {
             "watch": "true",
             "allowWatchBookmarks": "true",

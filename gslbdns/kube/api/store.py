@@ -157,7 +157,6 @@ class KubernetesStore:
         return await self._api.request(ApiRequest("GET", path, query))
 
     async def items(self, path: str, query: Mapping[str, str] | None = None) -> Sequence[Object]:
-        """The items of all the pages of the list at `path`."""
 
         async def read() -> Sequence[Object]:
             pages = self._api.pages(path, query or {})

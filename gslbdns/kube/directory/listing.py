@@ -33,7 +33,6 @@ class Listing:
     link_folders: set[str] = field(default_factory=set)
     """The folders that hold symlinks or their targets. A change there may affect another path."""
     unreadable: dict[str, Fault] = field(default_factory=dict)
-    """The subfolders that could not be listed."""
 
 
 def list_manifests(root: str, known_folders: Container[str] = ()) -> Listing:

@@ -111,11 +111,9 @@ class ManifestTree:
 
     def find(self, key: Key) -> ManifestObject | None:
         """The object in use. If several files have it, the first in sorted order wins."""
-        if files := self._key_files.get(key):
-            return min(files, key=lambda file: (file.is_being_removed(key), file.place)).objects[
-                key
-            ]
-        return None
+        files = self._key_files.get(key, ())
+        first = min(files, key=lambda file: (file.is_being_removed(key), file.place), default=None)
+        return first.objects[key] if first else None
 
     def __iter__(self) -> Iterator[Key]:
         return iter(self._key_files)

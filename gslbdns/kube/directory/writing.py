@@ -46,7 +46,6 @@ def delete(tree: ManifestTree, key: Key, uid: str) -> None:
 
 
 def _with_defaults(kind: Kind, obj: Object) -> tuple[Key, Object]:
-    """The object's key, and the object with the fields that the API server would fill in."""
     metadata = _without(obj.get("metadata", {}), "namespace")
     if not metadata.get("name"):
         if not metadata.get("generateName"):

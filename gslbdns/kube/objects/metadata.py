@@ -41,7 +41,6 @@ class Metadata(Value, frozen=True):
         return self.labels.get(name, "")
 
     def owners(self, kind: str) -> list[str]:
-        """The names in the owner references of this kind."""
         return [owner.name for owner in self.owner_references if owner.kind == kind]
 
 

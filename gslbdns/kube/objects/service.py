@@ -81,5 +81,4 @@ def parse_service(raw: RawObject) -> Service:
 
 
 def parse_load_balancer(raw: RawObject) -> tuple[LoadBalancerIngress, ...]:
-    """The `status.loadBalancer.ingress` of a Service or an Ingress."""
     return raw.foreign("status", _LoadBalancerStatus).load_balancer.ingress

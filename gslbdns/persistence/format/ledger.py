@@ -35,7 +35,6 @@ class LedgerDocument(NamedTuple):
     digest: int
     """Equal for equivalent ledgers, whichever replica wrote them. Valid only in this process."""
     omitted: int = 0
-    """How many entries did not fit."""
 
 
 def pack_ledger(
@@ -62,7 +61,6 @@ def pack_ledger(
 def unpack_ledger(
     data: bytes, cluster: str
 ) -> Work[tuple[LedgerHeader, list[list[Drain | Hold]], int]]:
-    """The header, the entries of each line, and the digest. Raises DECODE_ERRORS."""
     rest = lines(data)
     header = msgspec.json.decode(next(rest, b""), type=LedgerHeader)
     check_writer(header.cluster, cluster)

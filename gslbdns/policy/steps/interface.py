@@ -41,7 +41,7 @@ class Step(ABC, Generic[S]):
     """The fields that the step adds to a Gslb's `strategy`, each with an empty default. With a
     `type` that does not run the step, they are refused and its `cel_rules` do not apply."""
     ignored_elsewhere: Collection[str] = ()
-    """The fields that such a `type` ignores instead of refusing."""
+    """The fields that are ignored, not refused, with a `type` that does not run this step."""
     implied_by: Collection[str] = ()
     """The fields that select this step when a Gslb's `type` is invalid."""
     reasons: Mapping[Role, str] = {}

@@ -1,4 +1,4 @@
-"""Chooses a site by the client's location. `dns.steering` finds the route for each query."""
+"""Chooses a site by the client's location. `dns.client_routes` finds each query's route."""
 
 import re
 from collections.abc import Collection, Iterable

@@ -4,7 +4,7 @@ import { el, show } from "./dom.js";
 import { count, number } from "./format.js";
 
 const SECONDS = 60;
-const SMOOTHING = 2.5; // Seconds to average over, as the answering processes report counts in batches.
+const SMOOTHING = 2.5; // Seconds to average over, as the worker processes report counts in batches.
 const MAX_SITES = 12;
 
 let samples = [];

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import MAX_OWN_DELAY, ProbeChanges
-from gslbdns.health.reach import Reachability, had_reply
+from gslbdns.health.probe_changes import MAX_OWN_DELAY, ProbeChanges
+from gslbdns.health.reachability import Reachability, had_reply
 from gslbdns.model.entries import Vote
 from gslbdns.model.evidence import State
 from gslbdns.model.policy import Check
@@ -37,17 +37,19 @@ class _Tracker:
 
 
 class ConfiguredProbes:
-    def __init__(self, orders: ProbeChanges, refusal: Callable[[AddressCheck, int], str]) -> None:
+    def __init__(
+        self, probe_changes: ProbeChanges, refusal: Callable[[AddressCheck, int], str]
+    ) -> None:
         """`refusal` takes the number of other running probes, and says why this one may not run."""
         self.changed: set[str] = set()
         """The hosts whose votes have changed. The caller clears it."""
         self.has_peers = False
-        self._orders = orders
+        self._probe_changes = probe_changes
         self._refusal = refusal
         self._hosts: dict[str, dict[str, _Tracker]] = {}
         self._running: dict[Probe, _Tracker] = {}
         self._ports: dict[int, Reachability] = {}
-        self._alone_since: float | None = None
+        self._isolated_since: float | None = None
 
     def votes(self, host: str) -> list[Vote]:
         return [
@@ -86,13 +88,14 @@ class ConfiguredProbes:
                 if tracker.vote != vote:
                     self.changed.add(host)
 
-    def set_alone_since(self, isolated_since: float | None) -> None:
+    def set_isolated_since(self, isolated_since: float | None) -> None:
         """Failures that begin with every peer lost are doubtful, and retried when one returns."""
-        if (isolated_since is None) == (self._alone_since is None):
+        if (isolated_since is None) == (self._isolated_since is None):
             return
-        self._alone_since = isolated_since if self._alone_since is None else self._alone_since
+        if self._isolated_since is None:
+            self._isolated_since = isolated_since
         doubtful = [tracker for tracker in self._running.values() if self._is_doubtful(tracker)]
-        self._alone_since = isolated_since
+        self._isolated_since = isolated_since
         self.changed.update(tracker.host for tracker in doubtful)
         if isolated_since is None:
             self.restart(doubtful)
@@ -106,22 +109,24 @@ class ConfiguredProbes:
             self.changed.add(tracker.host)
 
     def record(self, probe: Probe, outcome: Outcome, now: float) -> None:
-        reach, tracker = self._ports.get(probe.check.port), self._running.get(probe)
-        if reach is None or not (tracker or probe in reach.controls):
+        reachability, tracker = self._ports.get(probe.check.port), self._running.get(probe)
+        if reachability is None or not (tracker or probe in reachability.controls):
             return
         if had_reply(outcome):
-            reach.undecided.pop(probe, None)
-            for confirmed in reach.note_reply(probe, now):
+            reachability.undecided.pop(probe, None)
+            for confirmed in reachability.note_reply(probe, now):
                 self._vote(self._running[confirmed], now)
         elif tracker is None:
-            for unconfirmed in reach.note_control_failure(probe):
+            for unconfirmed in reachability.note_control_failure(probe):
                 self._abstain(self._running[unconfirmed], now)
-        elif now - probe.check.timeout < reach.recovered_at:
+        elif now - probe.check.timeout < reachability.recovered_at:
             return
         if tracker is not None:
-            self._count(probe, reach, outcome, now)
+            self._count(probe, reachability, outcome, now)
 
-    def _count(self, probe: Probe, reach: Reachability, outcome: Outcome, now: float) -> None:
+    def _count(
+        self, probe: Probe, reachability: Reachability, outcome: Outcome, now: float
+    ) -> None:
         tracker = self._running[probe]
         vote, check, last = tracker.vote, probe.check, tracker.latest
         failing_since = tracker.tried_at if last and not had_reply(last) else None
@@ -134,7 +139,7 @@ class ConfiguredProbes:
             settled = agrees or tracker.streak >= (check.rise if outcome.passed else check.fall)
         verdict = "counts"
         if settled and not had_reply(outcome) and not outcome.abstains:
-            verdict = reach.judge(probe, now if failing_since is None else failing_since)
+            verdict = reachability.judge(probe, now if failing_since is None else failing_since)
         if verdict == "abstain":
             self._abstain(tracker, now)
         elif settled and verdict == "counts":
@@ -150,7 +155,7 @@ class ConfiguredProbes:
     def _abstain(self, tracker: _Tracker, now: float) -> None:
         wanted, latest = tracker.wanted, tracker.latest
         if wanted.in_own_cluster and latest and latest.cause == "Refused":
-            # Another cluster's vote overrules this one. If none votes, every ingress is closed.
+            # If no other cluster votes, every ingress refuses connections, so this must count.
             self._vote(tracker, now)
             return
         detail = f"out of reach, as is every address on port {wanted.check.port}, its own included"
@@ -164,7 +169,7 @@ class ConfiguredProbes:
             self.changed.add(tracker.host)
 
     def _is_doubtful(self, tracker: _Tracker) -> bool:
-        since, vote = self._alone_since, tracker.vote
+        since, vote = self._isolated_since, tracker.vote
         failed = vote is not None and vote.result == "fail"
         return failed and since is not None and tracker.voted_at >= since
 
@@ -181,23 +186,24 @@ class ConfiguredProbes:
             return
         if was_refused:
             tracker.vote = _assumed(wanted.address, "unknown")
-        # A cluster's vote on its own address counts only without others, so let those come first.
+        # A vote on our own address counts only if no other cluster votes, so let theirs come first.
         waits = wanted.in_own_cluster and self.has_peers
         delay = min(wanted.check.timeout + 0.5, MAX_OWN_DELAY) if waits else 0.0
-        probe = self._orders.start(Probe(tracker.host, wanted.address, wanted.check, delay=delay))
+        probe = Probe(tracker.host, wanted.address, wanted.check, delay=delay)
+        probe = self._probe_changes.start(probe)
         tracker.probe, self._running[probe] = probe, tracker
-        reach = self._ports.setdefault(wanted.check.port, Reachability(self._orders))
-        (reach.own if wanted.in_own_cluster else reach.others)[probe] = None
+        reachability = self._ports.setdefault(wanted.check.port, Reachability(self._probe_changes))
+        (reachability.own if wanted.in_own_cluster else reachability.others)[probe] = None
 
     def _stop(self, tracker: _Tracker) -> None:
         probe, tracker.probe, tracker.latest, tracker.streak = tracker.probe, None, None, 0
         if probe is None:
             return
         del self._running[probe]
-        self._orders.stop(probe)
-        reach = self._ports[probe.check.port]
-        reach.remove(probe)
-        if not (reach.own or reach.others):
+        self._probe_changes.stop(probe)
+        reachability = self._ports[probe.check.port]
+        reachability.remove(probe)
+        if not (reachability.own or reachability.others):
             del self._ports[probe.check.port]
 
 

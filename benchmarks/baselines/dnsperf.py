@@ -1,4 +1,4 @@
-"""Loads a server with dnsperf, and sets the answers against the CPU time that they took."""
+"""Loads a server with dnsperf, and compares the answers with the CPU time that they took."""
 
 import os
 import re
@@ -9,7 +9,7 @@ from pathlib import Path
 import dns.message
 import psutil
 
-from benchmarks.peers.servers import Server
+from benchmarks.baselines.servers import Server
 from tests.lab.processes import run
 
 QUERIES_PER_CONNECTION = 100

@@ -32,7 +32,6 @@ class ProbeChanges:
             self._stop.append(probe)
 
     def take(self) -> tuple[list[Probe], list[Probe]]:
-        """Returns and clears the probes to start and the probes to stop."""
-        orders = list(self._start), self._stop
+        changes = list(self._start), self._stop
         self._start, self._stop = {}, []
-        return orders
+        return changes

@@ -1,4 +1,4 @@
-"""When the memory is written, and what a replica does where it cannot be used."""
+"""When a replica writes the ledger and hosts ConfigMaps, and what it does if it cannot."""
 
 import asyncio
 import base64
@@ -31,7 +31,7 @@ def plane(bare_plane):
 
 
 @pytest.fixture
-def memory(plane):
+def config_maps(plane):
     stored = StoredConfigMaps(plane.client, HOME)
     stored.delete()
     return stored
@@ -51,21 +51,21 @@ def faults(replica):
     return replica.system("info")["faults"]
 
 
-def memory_writes(plane, since):
+def config_map_writes(plane, since):
     return [name for kind, name in plane.writes()[since:] if kind == "configmaps"]
 
 
-def test_it_holds_no_header_and_is_not_written_for_pods_or_a_new_leader(plane, memory, app):
+def test_it_holds_no_header_and_is_not_written_for_pods_or_a_new_leader(plane, config_maps, app):
     probe = {"protocol": "HTTP", "headers": {"X-Key": "s3cret"}}
     serve(plane, app, probe=probe)
     with plane.replica(controller=QUICK) as first:
         key = drain(plane, app)
-        memory.until_state("eu", key, "active")
-        memory.until_hosts("eu", app.host)
-        assert app.host in memory.text("hosts")
-        stored = [json.dumps(plane.client.get(obj)) for obj in memory.objects.values()]
-        assert "s3cret" not in str([*stored, memory.text("hosts"), memory.text("ledger")])
-        assert not memory.entries("eu")[ClaimKey(app.host)].valid
+        config_maps.until_state("eu", key, "active")
+        config_maps.until_hosts("eu", app.host)
+        assert app.host in config_maps.text("hosts")
+        stored = [json.dumps(plane.client.get(obj)) for obj in config_maps.objects.values()]
+        assert "s3cret" not in str([*stored, config_maps.text("hosts"), config_maps.text("ledger")])
+        assert not config_maps.entries("eu")[ClaimKey(app.host)].valid
 
         since = len(plane.writes())
         for ready in 3, 0, 2, 0:
@@ -76,7 +76,7 @@ def test_it_holds_no_header_and_is_not_written_for_pods_or_a_new_leader(plane, m
         wait_for(lambda: plane.leader() == second.folder.name)
         plane.writes_during_renewals(2)
         assert faults(second) == []
-    assert memory_writes(plane, since) == []
+    assert config_map_writes(plane, since) == []
 
 
 def endpoints(replica, host):
@@ -85,52 +85,55 @@ def endpoints(replica, host):
 
 
 def test_a_drain_overtakes_the_statuses_and_all_is_written_before_the_lease_goes(
-    plane, memory, app
+    plane, config_maps, app
 ):
     gslb = serve(plane, app)
     waiting = plane.apply(*(objects.gslb(f"idle-{n}", app.namespace) for n in range(60)))
     with plane.replica(controller=QUICK | {"writesPerSecond": 1}) as replica:
-        memory.until_state("eu", drain(plane, app), "active")
+        config_maps.until_state("eu", drain(plane, app), "active")
         assert not all(plane.client.get(each).get("status") for each in waiting)
 
         # The second change comes while the writer pauses after the first.
         plane.give_address(objects.ingress("web", app.host, namespace=app.namespace), THERE)
-        wait_for(lambda: memory.entries("eu")[ClaimKey(app.host)].site.addresses == (THERE,))
+        wait_for(lambda: config_maps.entries("eu")[ClaimKey(app.host)].site.addresses == (THERE,))
         plane.client.delete(gslb)
         key = drain(plane, app, "last")
         replica.expect(app.host, "NXDOMAIN")
         replica.wait_until(lambda: str(key) in str(replica.system("drains")))
-    assert ClaimKey(app.host) not in memory.entries("eu")
-    assert memory.states("eu")[key] == "active"
+    assert ClaimKey(app.host) not in config_maps.entries("eu")
+    assert config_maps.states("eu")[key] == "active"
     assert [kind for kind, _ in plane.writes() if kind in ("leases", "configmaps")][-1] == "leases"
     for each in waiting:
         plane.client.delete(each)
 
 
-def test_a_damaged_object_is_replaced_and_a_newer_one_is_left_alone(plane, memory, app):
+def test_a_damaged_object_is_replaced_and_a_newer_one_is_left_alone(plane, config_maps, app):
     serve(plane, app)
     damaged = {"data": {"format": "1"}, "binaryData": {DATA_KEY: base64.b64encode(b"?").decode()}}
     _, newer = plane.apply(
-        memory.objects["hosts"] | damaged, memory.objects["ledger"] | {"data": {"format": "2"}}
+        config_maps.objects["hosts"] | damaged,
+        config_maps.objects["ledger"] | {"data": {"format": "2"}},
     )
     key = drain(plane, app)
     with plane.replica(controller=QUICK) as replica:
-        memory.until_hosts("eu", app.host)
+        config_maps.until_hosts("eu", app.host)
         assert "gslbdns-hosts-default: it cannot be used" in replica.log()
         [fault] = replica.wait_until(lambda: len(found := faults(replica)) == 1 and found)
         assert "its format is 2" in fault["problem"]
         assert plane.client.get(newer) == newer
 
         plane.client.delete(newer)
-        memory.until_state("eu", key, "active")
+        config_maps.until_state("eu", key, "active")
         replica.wait_until(lambda: faults(replica) == [])
 
 
-def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(plane, memory, app):
+def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(
+    plane, config_maps, app
+):
     gslb = serve(plane, app)
     foreign = Drain("us", HOME, "elsewhere", "eu", app.host, operator=True, uid="1", epoch=1)
     document = finish(pack_ledger(LedgerHeader("eu"), [foreign]))
-    plane.apply(memory.objects["ledger"] | to_config_map(document.data))
+    plane.apply(config_maps.objects["ledger"] | to_config_map(document.data))
     plane.grant("controller", without="configmaps")
     try:
         with plane.replica(controller=QUICK) as replica:
@@ -141,8 +144,8 @@ def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(pl
             key = drain(plane, app)
 
             plane.grant("controller")
-            memory.until_state("eu", key, "active")
-            assert memory.states("eu")[foreign.key] == "active"
+            config_maps.until_state("eu", key, "active")
+            assert config_maps.states("eu")[foreign.key] == "active"
             replica.wait_until(lambda: faults(replica) == [])
             assert replica.log().count("may not keep them") == 1
     finally:
@@ -150,7 +153,7 @@ def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(pl
 
 
 @pytest.mark.parametrize("slow", ["gslbdns-ledger-default", "gslbdns-hosts-default", "kube-system"])
-async def test_a_replica_waits_for_its_memory_and_its_identity(plane, memory, app, slow):
+async def test_a_replica_waits_for_its_config_maps_and_its_identity(plane, config_maps, app, slow):
     path, key = plane.replica().config_file, drain(plane, app)
     config, answered = read_config(path), asyncio.Event()
     store = open_store(config.source)

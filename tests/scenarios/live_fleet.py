@@ -17,18 +17,18 @@ IN_ORDER = {"type": "failover", "tiers": [["eu"], ["us"], ["ap"]]}
 PROBE = {"intervalSeconds": 0.2, "timeoutSeconds": 10}
 """Quick to see a 503, and too patient to mistake a busy machine for one."""
 PAST_DETECTION = 5.0
-"""The design drops a site 4 s after it was last heard, so by now it would have."""
+"""Longer than the 4 s of silence after which a site is dropped."""
 
 
 @contextmanager
-def staged(folder, **config):
+def start_live_fleet(folder, **config):
     with private_network(), Ingresses() as ingresses:
         options = {"probes": {"allow": LOOPBACK}, "stateDirectory": "state", **config}
         with Fleet(folder, tuple(SITES), proxied=True, **options) as fleet:
-            yield ScenarioRun(fleet, ingresses)
+            yield LiveFleet(fleet, ingresses)
 
 
-class ScenarioRun:
+class LiveFleet:
     def __init__(self, fleet, ingresses):
         self.fleet, self.ingresses = fleet, ingresses
         self._numbers = itertools.count(1)
@@ -78,9 +78,9 @@ def _is_linked(replica):
 
 
 class App:
-    def __init__(self, stage, name, spec):
+    def __init__(self, live_fleet, name, spec):
         self.name, self.host, self.spec = name, f"{name}.{ZONE}", spec
-        self._stage, self._fleet = stage, stage.fleet
+        self._live_fleet, self._fleet = live_fleet, live_fleet.fleet
 
     def set_ready(self, *tags, pods=1):
         """Also writes `spec`, as it is now."""
@@ -89,10 +89,10 @@ class App:
             self._fleet[tag].write(self.name, *objects)
 
     def break_ingress(self, *sites):
-        self._stage.ingresses.failing |= {(ADDRESSES[site], self.host) for site in sites}
+        self._live_fleet.ingresses.failing |= {(ADDRESSES[site], self.host) for site in sites}
 
     def mend_ingress(self, *sites):
-        self._stage.ingresses.failing -= {(ADDRESSES[site], self.host) for site in sites}
+        self._live_fleet.ingresses.failing -= {(ADDRESSES[site], self.host) for site in sites}
 
     def drain(self, site, *, made_in, **spec):
         name = f"{self.name}-{site}"
@@ -123,13 +123,13 @@ class App:
             )
 
     def expect_hold(self):
-        for replica in self._stage.running():
+        for replica in self._live_fleet.running():
             replica.wait_until(lambda r=replica: self.explain(r)["holds"], "a hold")
 
     @contextmanager
     def staying(self, *sites, at=()):
         """The answer must be these sites throughout. The block gets a function that keeps
-        asking until a condition holds; the journals show what fell between two queries."""
+        asking until a condition holds; the logged changes show what fell between two queries."""
         wanted, began = {ADDRESSES[site] for site in sites}, time.monotonic()
         self.expect(*sites, at=at)
         known = {r.cluster: self.explain(r)["changes"] for r in self._replicas(at)}
@@ -149,4 +149,4 @@ class App:
             assert all(set(change["after"]) == set(sites) for change in news), news
 
     def _replicas(self, tags):
-        return [self._fleet[tag] for tag in tags] or self._stage.running()
+        return [self._fleet[tag] for tag in tags] or self._live_fleet.running()

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass, field
 from typing import Literal
 
-from gslbdns.health.orders import ProbeChanges
+from gslbdns.health.probe_changes import ProbeChanges
 from gslbdns.model.probe import Outcome, Probe
 
 
@@ -22,7 +22,7 @@ def had_reply(outcome: Outcome) -> bool:
 class Reachability:
     """The reachability of one port."""
 
-    orders: ProbeChanges
+    probe_changes: ProbeChanges
     own: dict[Probe, None] = field(default_factory=dict)
     """The probes of this cluster's own addresses."""
     others: dict[Probe, None] = field(default_factory=dict)
@@ -46,7 +46,7 @@ class Reachability:
     def note_control_failure(self, probe: Probe) -> list[Probe]:
         """Once every control has failed, returns the undecided probes, which must abstain."""
         self.controls.remove(probe)
-        self.orders.stop(probe)
+        self.probe_changes.stop(probe)
         if self.controls:
             return []
         self.blocked = True
@@ -65,7 +65,7 @@ class Reachability:
             known = (self.last_replier,) if self.last_replier else ()
             for each in dict.fromkeys((next(iter(self.own)), *known)):
                 control = Probe(each.host, each.address, each.check, urgent=True)
-                self.controls.add(self.orders.start(control))
+                self.controls.add(self.probe_changes.start(control))
         return "undecided"
 
     def remove(self, probe: Probe) -> None:
@@ -79,6 +79,6 @@ class Reachability:
 
     def _take_undecided(self) -> list[Probe]:
         while self.controls:
-            self.orders.stop(self.controls.pop())
+            self.probe_changes.stop(self.controls.pop())
         undecided, self.undecided = list(self.undecided), {}
         return undecided

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 
 from msgspec.structs import replace
 
-from gslbdns.health.orders import ProbeChanges
+from gslbdns.health.probe_changes import ProbeChanges
 from gslbdns.kube.objects import endpoint_slice
 from gslbdns.model.export import Export, Slice
 from gslbdns.model.probe import Outcome, Probe
@@ -18,11 +18,11 @@ _OLDEST = "0"
 """The creation time of a restored export, which wins every conflict until its cluster reports."""
 
 
-class Exchange:
+class FleetExports:
     def __init__(self, may_probe: Callable[[str], bool]) -> None:
         self.changed: set[Name] = set()
         """The names whose exports have changed. ClusterSet clears this set."""
-        self.orders = ProbeChanges()
+        self.probe_changes = ProbeChanges()
         self._may_probe = may_probe
         self._exports: dict[str, dict[Name, Export]] = defaultdict(dict)
         self._contacts: dict[str, Contact] = {}
@@ -56,7 +56,6 @@ class Exchange:
         return found
 
     def set_export(self, cluster: str, name: Name, export: Export | None) -> bool:
-        """Store or withdraw one export. Returns whether it has changed."""
         exports = self._exports[cluster]
         before = exports.get(name)
         if export and before and export.unresolved:
@@ -83,7 +82,7 @@ class Exchange:
         if contact == "heard":
             self._stop_probing(cluster)
         elif cluster not in self._unheard:
-            self._unheard[cluster] = UnheardCluster(now, self.orders, self._may_probe)
+            self._unheard[cluster] = UnheardCluster(now, self.probe_changes, self._may_probe)
             self._unheard[cluster].pending.update(self._exports[cluster])
         if before != contact and {before, contact} != {"heard", "silent"}:
             self.changed.update(self._exports[cluster])

@@ -8,7 +8,7 @@ import dns.exception
 import dns.message
 import dns.query
 
-from benchmarks.peers.servers import Server
+from benchmarks.baselines.servers import Server
 from tests.lab.kubernetes import Cluster
 from tests.lab.ports import free_port
 from tests.lab.processes import Process, run

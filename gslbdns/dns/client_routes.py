@@ -17,8 +17,6 @@ _MAPPED_IPV4 = bytes(10) + b"\xff\xff"
 
 
 class GeoRecord(Value, frozen=True):
-    """The GeoIP database's record for an address."""
-
     datacenter: str = ""
     country: str = ""
     continent: str = ""

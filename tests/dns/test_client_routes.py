@@ -7,7 +7,7 @@ from dns.edns import ECSOption
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gslbdns.dns.steering import GeoRecord, choose
+from gslbdns.dns.client_routes import GeoRecord, choose
 from gslbdns.model.answer import Answer, Node, Route
 from gslbdns.model.policy import Location
 from tests.dns.zones import Server, addresses, fixed, pool

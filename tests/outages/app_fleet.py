@@ -25,7 +25,7 @@ PROBE_ROUNDS = 3.0
 _addresses = (f"127.1.{n // 250}.{n % 250 + 1}" for n in itertools.count())
 
 
-class Company(ExitStack):
+class AppFleet(ExitStack):
     """Add applications, then `start`. A thread keeps asking for those that are watched."""
 
     def __init__(self, folder, balancers, tags=("eu", "us"), **config):
@@ -73,7 +73,7 @@ class Company(ExitStack):
                 with self._asking:
                     replica = self.serving.pop(name)
                 for app in self.apps.values():
-                    app.read_journal(replica)
+                    app.read_changes(replica)
             self[name].kill()
 
     def restart(self, *names, saved_state=True):
@@ -137,7 +137,7 @@ class Site:
 
     def use(self, balancer=None, **fields):
         """Stand behind this balancer, or behind a new one with these fields."""
-        self.balancer = balancer or self.app.company.balancers.add(next(_addresses), **fields)
+        self.balancer = balancer or self.app.app_fleet.balancers.add(next(_addresses), **fields)
         self.status = objects.load_balancer([self.balancer.address])
         self.serve(self.reply)
         return self.balancer
@@ -169,20 +169,20 @@ class Site:
         }
 
     def file(self, kind):
-        return self.app.company[self.tag].manifests / f"{self.app.name}-{kind}.json"
+        return self.app.app_fleet[self.tag].manifests / f"{self.app.name}-{kind}.json"
 
     def write(self, *kinds):
         """Each object has a file of its own."""
         for kind, obj in self.objects().items():
             if kind in kinds or not kinds:
-                self.app.company[self.tag].write(self.file(kind).stem, obj)
+                self.app.app_fleet[self.tag].write(self.file(kind).stem, obj)
 
 
 class App:
     """An answer is text: the tags of the sites with commas between, or else the response code."""
 
-    def __init__(self, company, name, tags, strategy, *, host="", path="/", **spec):
-        self.company, self.name, self.path = company, name, path
+    def __init__(self, app_fleet, name, tags, strategy, *, host="", path="/", **spec):
+        self.app_fleet, self.name, self.path = app_fleet, name, path
         self.host = host or f"{name}.{ZONE}"
         self.spec = {"strategy": strategy, **spec}
         self.sites = {tag: Site(self, tag) for tag in tags}
@@ -204,10 +204,10 @@ class App:
         name = f"{self.name}-drain-{site}"
         metadata = {"uid": uid} if uid else {}
         drain = objects.drain(name, site=site, host=self.host, metadata=metadata, **spec)
-        self.company[made_in].write(name, drain)
+        self.app_fleet[made_in].write(name, drain)
 
     def undrain(self, site, *, made_in):
-        self.company[made_in].remove(f"{self.name}-drain-{site}")
+        self.app_fleet[made_in].remove(f"{self.name}-drain-{site}")
 
     def answer(self, replica):
         answer = replica.answer(self.host)
@@ -217,7 +217,7 @@ class App:
         return ",".join(sorted(tags.get(address, address) for address in answer))
 
     def explain(self, at):
-        return self.company[at].system(f"hosts/{self.host}")
+        return self.app_fleet[at].system(f"hosts/{self.host}")
 
     def explain_site(self, tag, at):
         return {site["name"]: site for site in self.explain(at)["sites"]}[tag]
@@ -228,7 +228,7 @@ class App:
         given = {}
 
         def all_agree():
-            given.update({name: self.answer(r) for name, r in self.company.serving.items()})
+            given.update({name: self.answer(r) for name, r in self.app_fleet.serving.items()})
             return set(given.values()) == {answer}
 
         try:
@@ -242,16 +242,16 @@ class App:
         self.expect(answer)
         self._old_changes = {
             replica: replica.system(f"hosts/{self.host}")["changes"]
-            for replica in self.company.serving.values()
+            for replica in self.app_fleet.serving.values()
         }
         self.seen = {}
 
     def ask_everywhere(self):
-        for replica in self.company.serving.values():
+        for replica in self.app_fleet.serving.values():
             asked = time.monotonic()
             self.seen[replica.folder.name, self.answer(replica)] = asked
 
-    def read_journal(self, replica):
+    def read_changes(self, replica):
         """It shows the answers that came and went between two queries."""
         if self.seen is not None:
             for change in replica.system(f"hosts/{self.host}")["changes"]:
@@ -263,16 +263,18 @@ class App:
         """No nameserver has given another answer since `watch`, and none has a hold."""
         __tracebackhide__ = True
         self.ask_everywhere()
-        for replica in self.company.serving.values():
-            self.read_journal(replica)
+        for replica in self.app_fleet.serving.values():
+            self.read_changes(replica)
         others = [each for each in self.seen.copy() if each[1] != answer]
         assert not others, f"not only {answer!r}, but {others}\n{self._reasons()}"
         if not holds:
-            assert [hold for at in self.company.serving for hold in self.explain(at)["holds"]] == []
+            assert [
+                hold for at in self.app_fleet.serving for hold in self.explain(at)["holds"]
+            ] == []
 
     def _reasons(self):
         return "\n".join(
             f"at {at}: {site['summary']} {' '.join(site['reasons'])}"
-            for at in self.company.serving
+            for at in self.app_fleet.serving
             for site in self.explain(at)["sites"]
         )

@@ -16,7 +16,7 @@ from tests.lab.objects import application, service
 from tests.lab.ports import free_port
 from tests.lab.replica import LOOPBACK, ZONE, Fleet, Replica
 from tests.lab.waiting import wait_for
-from tests.scenarios.stage import PROBE, SITES
+from tests.scenarios.live_fleet import PROBE, SITES
 
 NAMESERVERS = {"eu": "192.0.2.1", "us": "192.0.2.2", "ap": "192.0.2.3"}
 NAMESPACE, BACKEND = "test-gslb", "frontend-podinfo"
@@ -26,7 +26,7 @@ EU, US, AP = SITES.values()
 
 
 @dataclass
-class Company:
+class AppFleet:
     planes: dict[str, Plane]
     pods: dict[str, list[dict]]
     fleet: Fleet
@@ -57,7 +57,7 @@ def deploy(plane):
 
 
 @pytest.fixture(scope="module")
-def founded(tmp_path_factory):
+def started_fleet(tmp_path_factory):
     gslbs = [obj for obj in published() if obj["kind"] == "Gslb"]
     with ExitStack() as stack:
         world = stack.enter_context(dns_world(tmp_path_factory.mktemp("world")))
@@ -84,33 +84,33 @@ def founded(tmp_path_factory):
             for gslb in gslbs:
                 plane.give_address(ingress_of(gslb), SITES[tag])
         unbound = world.unbound(settings=["cache-max-ttl: 1"])
-        yield Company(planes, pods, fleet, ingresses, unbound)
+        yield AppFleet(planes, pods, fleet, ingresses, unbound)
 
 
 @pytest.fixture
-def company(founded):
+def app_fleet(started_fleet):
     for tag in SITES:
-        founded.set_ready(tag, True, True)
-    founded.fleet.expect(ROUND_ROBIN, {EU, US, AP})
-    founded.fleet.expect(FAILOVER, {EU})
-    return founded
+        started_fleet.set_ready(tag, True, True)
+    started_fleet.fleet.expect(ROUND_ROBIN, {EU, US, AP})
+    started_fleet.fleet.expect(FAILOVER, {EU})
+    return started_fleet
 
 
-def test_when_the_primarys_pods_turn_unready_all_three_nameservers_change(company):
-    company.expect(FAILOVER, {EU})
-    company.expect(ROUND_ROBIN, {EU, US, AP})
+def test_when_the_primarys_pods_turn_unready_all_three_nameservers_change(app_fleet):
+    app_fleet.expect(FAILOVER, {EU})
+    app_fleet.expect(ROUND_ROBIN, {EU, US, AP})
 
-    company.set_ready("eu", False, True)
-    for replica in company.fleet:
+    app_fleet.set_ready("eu", False, True)
+    for replica in app_fleet.fleet:
         replica.wait_until(lambda r=replica: _endpoints(r, "eu") == 1, "one pod in eu")
         assert replica.answer(FAILOVER) == {EU}
 
-    company.set_ready("eu", False, False)
-    company.expect(FAILOVER, {US, AP})
-    company.expect(ROUND_ROBIN, {US, AP})
+    app_fleet.set_ready("eu", False, False)
+    app_fleet.expect(FAILOVER, {US, AP})
+    app_fleet.expect(ROUND_ROBIN, {US, AP})
 
-    company.set_ready("eu", True, False)
-    company.expect(FAILOVER, {EU})
+    app_fleet.set_ready("eu", True, False)
+    app_fleet.expect(FAILOVER, {EU})
 
 
 def _endpoints(replica, tag):
@@ -118,16 +118,16 @@ def _endpoints(replica, tag):
     return {site["name"]: site["endpoints"] for site in sites}[tag]
 
 
-def test_a_resolver_sees_the_parents_nameservers_and_only_true_absences(company):
-    names = {str(record) for record in company.unbound.ask(ZONE, "NS").answer[0]}
+def test_a_resolver_sees_the_parents_nameservers_and_only_true_absences(app_fleet):
+    names = {str(record) for record in app_fleet.unbound.ask(ZONE, "NS").answer[0]}
     assert {name.lower() for name in names} == {f"gslb-ns-{tag}-{ZONE}." for tag in SITES}
-    assert company.unbound.ask(f"absent.{ZONE}").rcode() == dns.rcode.NXDOMAIN
+    assert app_fleet.unbound.ask(f"absent.{ZONE}").rcode() == dns.rcode.NXDOMAIN
     # Its Service exists nowhere, so it fails open.
-    company.expect(f"notfound.{ZONE}", {EU, US, AP})
+    app_fleet.expect(f"notfound.{ZONE}", {EU, US, AP})
 
 
-def test_a_second_replica_carries_its_cluster_when_the_first_dies(company, tmp_path):
-    fleet, first = company.fleet, company.fleet["eu"]
+def test_a_second_replica_carries_its_cluster_when_the_first_dies(app_fleet, tmp_path):
+    fleet, first = app_fleet.fleet, app_fleet.fleet["eu"]
     listen = {"dns": f"127.0.0.1:{free_port()}", "http": f"127.0.0.1:{free_port()}"}
     config = first.config | {"listen": listen | {"fleet": f"127.0.0.1:{free_port()}"}}
     with Replica(tmp_path, env={"POD_NAME": "second"}, **config) as second:
@@ -138,12 +138,12 @@ def test_a_second_replica_carries_its_cluster_when_the_first_dies(company, tmp_p
         try:
             # The ingress still answers, so only the second replica can bring this news.
             for ready, addresses in (False, {US, AP}), (True, {EU}):
-                company.set_ready("eu", ready, ready)
+                app_fleet.set_ready("eu", ready, ready)
                 second.expect(FAILOVER, addresses)
                 fleet.expect(FAILOVER, addresses)
         finally:
             first.start()
-        company.set_ready("eu", False, False)
+        app_fleet.set_ready("eu", False, False)
         second.expect(FAILOVER, {US, AP})
         fleet.expect(FAILOVER, {US, AP})
 
@@ -152,28 +152,28 @@ def _synced_replicas(replica, tag):
     return sum(each["synced"] for each in replica.peers()[tag]["replicas"])
 
 
-def test_losing_the_api_server_is_not_losing_the_pods(company):
-    fleet, probed = company.fleet, f"probed.{ZONE}"
+def test_losing_the_api_server_is_not_losing_the_pods(app_fleet):
+    fleet, probed = app_fleet.fleet, f"probed.{ZONE}"
     strategy = {"type": "failover", "primaryGeoTag": "eu"}
     for tag in "eu", "us":
         objects = application("probed", probed, [SITES[tag]], strategy=strategy, probe=PROBE)
-        company.planes[tag].apply(*objects)
+        app_fleet.planes[tag].apply(*objects)
     fleet.expect(probed, {EU})
 
-    company.planes["eu"].cluster.stop()
+    app_fleet.planes["eu"].cluster.stop()
     try:
         for tag in "us", "ap":
             fleet[tag].wait_until(lambda t=tag: fleet[t].peers()["eu"]["stale"], "eu to be stale")
         assert fleet["eu"].metric("gslbdns_source_stale") == 1
         assert [replica.answer(FAILOVER) for replica in fleet] == [{EU}] * 3
 
-        company.ingresses.failing.add((EU, probed))
+        app_fleet.ingresses.failing.add((EU, probed))
         fleet.expect(probed, {US})
 
         fleet["eu"].kill()
         fleet["eu"].start()
         assert [replica.answer(FAILOVER) for replica in fleet] == [{EU}] * 3
     finally:
-        company.planes["eu"].cluster.start()
-    company.set_ready("eu", False, False)
-    company.expect(FAILOVER, {US, AP})
+        app_fleet.planes["eu"].cluster.start()
+    app_fleet.set_ready("eu", False, False)
+    app_fleet.expect(FAILOVER, {US, AP})
