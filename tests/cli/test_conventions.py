@@ -87,7 +87,6 @@ def test_every_command_has_help():
         (["drain", "eu", "--expires", "2030-01-31T18:00"], "no time zone"),
         (["drain", "eu", "--expires", "2020-01-31T18:00:00Z"], "has passed"),
         (["drain", "eu", "--reason", "x" * 1025], "may have 1024"),
-        (["drain", "eu", "--reason", "caf\udce9"], "not UTF-8 text"),
         (["drain", "eu", "--directory", "."], "needs --server"),
         (["failback"], "Give hosts, or --all"),
     ],

@@ -8,7 +8,7 @@ import pytest
 
 from tests.controller.plane import CRDS, HOME, embedding, ingress_of
 from tests.lab import objects
-from tests.lab.corpus import CORPUS, corpus
+from tests.lab.corpus import corpus
 from tests.lab.kubeclient import ApiError, load_manifests, reference
 from tests.lab.replica import ZONE
 from tests.lab.waiting import wait_for
@@ -22,7 +22,7 @@ def scenarios():
     """Files that belong together share the start of their names."""
     grouped = defaultdict(list)
     for folder in ("deploy", "terratest"):
-        for path in sorted((CORPUS / "k8gb" / folder).glob("*.yaml")):
+        for path in sorted(corpus("k8gb", folder).glob("*.yaml")):
             if not any(map(path.match, (*SURROUNDINGS, "broken-*"))):
                 name = re.sub(r"(-ref|-istio)-\w+$", r"\1", path.stem).rpartition("_cr_")[2]
                 grouped[name].append(path)

@@ -54,6 +54,8 @@ class TestAProbeIsConfigured:
     def test_ready_pods_with_a_failing_probe_beat_no_pods(self, app_fleet):
         app = app_fleet.apps["rate-limited"]
         app["eu"].set_pods(0)
+        for at in app_fleet.tags:  # Until its probes fail too, eu is only doubted, as us will be.
+            wait_for(lambda at=at: app.explain_site("eu", at)["rank"] == "Down")
         app.watch("us")
         app["us"].serve(Reply(429, "Too Many Requests"))
         for at in app_fleet.tags:

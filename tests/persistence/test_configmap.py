@@ -45,7 +45,7 @@ class Leader:
         pass
 
     def cluster(self, tag):
-        return SimpleNamespace(known=tag in self.reports)
+        return SimpleNamespace(is_complete=tag in self.reports)
 
     def snapshot(self):
         self.snapshots += 1
