@@ -6,7 +6,6 @@ site out. So h11 is given only the header fields that a probe uses.
 
 import asyncio
 import re
-from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import quote, urlsplit
 
@@ -141,9 +140,7 @@ class Response:
             raise HttpError(problem) from None
 
 
-@lru_cache(maxsize=16384)
 def _request_event(request: Request) -> h11.Request:
-    """Cached, because checking the headers costs more than the rest of an attempt's parsing."""
     given = [pair for pair in request.headers if pair[0].lower() != "host"]
     names = {name.lower() for name, _ in given}
     defaults = [pair for pair in _DEFAULT_HEADERS if pair[0].lower() not in names]
