@@ -105,7 +105,8 @@ def api_addresses(reader: TrackingReader) -> frozenset[str]:
 
 
 def _slices(service: Key, reader: TrackingReader) -> list[SliceSummary]:
-    return [each for _, each in reader.find(("slices", *service[2:]), SliceSummary)]
+    index_key = "slices", service.namespace, service.name
+    return [each for _, each in reader.find(index_key, SliceSummary)]
 
 
 def _count(slices: Iterable[SliceSummary]) -> tuple[int, int]:

@@ -60,7 +60,9 @@ def find_candidates(
     exposed = gslb.exposure.exposed
     probe = None if gslb.sets_probe or gslb.declines_probe else scope.default_probe
     found: list[Notice] = []
-    if gslb.implied and (ingress := reader.get(key_for(INGRESS, *key[2:]), IngressSummary)):
+    if gslb.implied and (
+        ingress := reader.get(key_for(INGRESS, key.namespace, key.name), IngressSummary)
+    ):
         created, exposed = ingress.created, exposed or ingress.exposed
         probe = None if ingress.declines_probe else probe
         found += map(notices.invalid_spec, ingress.faults)

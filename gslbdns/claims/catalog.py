@@ -80,7 +80,7 @@ class Catalog:
 
     def accept(self, changes: Iterable[ParsedChange]) -> None:
         for change in changes:
-            if change.key[:2] in CATALOG_PARSERS:
+            if change.key.group_kind in CATALOG_PARSERS:
                 self._accept(change)
 
     def observe(self, changes: Iterable[Change]) -> None:
@@ -149,7 +149,11 @@ class Catalog:
     @property
     def unreadable_drains(self) -> list[DrainKey]:
         cluster = self._zone_scope.cluster
-        return [DrainKey(cluster, *key[2:]) for key in self._faults if key.kind == DRAIN.name]
+        return [
+            DrainKey(cluster, key.namespace, key.name)
+            for key in self._faults
+            if key.kind == DRAIN.name
+        ]
 
     @property
     def api_addresses(self) -> frozenset[str]:
@@ -160,7 +164,7 @@ class Catalog:
     def _accept(self, change: ParsedChange) -> None:
         key, old = change.key, self._resources.get(change.key)
         try:
-            summarize = _SUMMARIES.get(key[:2])
+            summarize = _SUMMARIES.get(key.group_kind)
             new = summarize(change) if summarize else change.get(Resource)
             new, faults = (new.replacing(old), new.faults) if new else (None, ())
         except Exception as error:  # The last version of a malformed object stays in use.

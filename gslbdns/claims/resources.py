@@ -8,8 +8,8 @@ from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key
 from gslbdns.model.value import Value
 
-IndexKey = tuple[str, ...]
-"""A value by which objects are found, such as a label. Results depend on these and on Keys."""
+IndexKey = Key | tuple[str, ...]
+"""A value by which objects are found: their own Key, or something they share, such as a label."""
 
 
 class Resource(Value, frozen=True, kw_only=True):

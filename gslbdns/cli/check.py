@@ -196,7 +196,7 @@ def _check_objects(
     catalog, inventory = Catalog(config), Inventory()
     for change in parse_changes(changes, CATALOG_PARSERS | PARSERS):
         # Both read Services and EndpointSlices. Only the catalog gets them, so faults print once.
-        (catalog if change.key[:2] in CATALOG_PARSERS else inventory).accept([change])
+        (catalog if change.key.group_kind in CATALOG_PARSERS else inventory).accept([change])
     entries = catalog.flush().entries
     findings.add_errors([*catalog.faults(), *inventory.faults()])
     places = {change.key: change.place for change in changes}

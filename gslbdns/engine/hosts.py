@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from gslbdns.fleet.state import Fleet
@@ -29,8 +30,7 @@ class ClusterSite:
     liveness_probe: Check | None
 
 
-@dataclass(slots=True)
-class Host:
+class Host(Struct, gc=False):
     tags: tuple[str, ...]
     claims: tuple[Claim, ...]
     """In order of precedence. `tags` has each one's cluster."""

@@ -8,7 +8,6 @@ from gslbdns.model.value import Value
 Object = dict[str, Any]
 """An unvalidated object. It is shared, so it must not be modified."""
 GroupKind = tuple[str, str]
-"""The first two fields of a Key."""
 
 
 class Kind(Value, frozen=True):
@@ -30,13 +29,17 @@ class Kind(Value, frozen=True):
         return self.group, self.name
 
 
-class Key(NamedTuple):
+class Key(Value, frozen=True, order=True, array_like=True):
     """An object's identity. The namespace of a cluster-scoped object is empty."""
 
     group: str
     kind: str
     namespace: str
     name: str
+
+    @property
+    def group_kind(self) -> GroupKind:
+        return self.group, self.kind
 
     def __str__(self) -> str:
         return f"{self.kind} {self.namespace}/{self.name}".replace(" /", " ", 1)

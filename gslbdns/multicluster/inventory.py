@@ -56,7 +56,7 @@ class Inventory:
         """Returns the faults that are new."""
         new: list[Fault] = []
         for change in changes:
-            if (key := change.key)[:2] not in PARSERS:
+            if (key := change.key).group_kind not in PARSERS:
                 continue
             known = self._faults.pop(key, ())
             if change.place != str(key):

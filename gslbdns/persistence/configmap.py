@@ -11,6 +11,8 @@ from collections.abc import Hashable
 from contextlib import suppress
 from http import HTTPStatus
 
+from msgspec.structs import replace
+
 from gslbdns.aio.backoff import Backoff
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.kinds import CONFIG_MAP
@@ -211,7 +213,7 @@ class PersistedConfigMap(ABC):
 
     async def _owner_references(self) -> list[Object]:
         """Those of the resolver's config ConfigMap, so that both go with their GslbResolver."""
-        key = self.key._replace(name=_name("resolver", self._context.config.controller.resolver))
+        key = replace(self.key, name=_name("resolver", self._context.config.controller.resolver))
         config = await with_timeout(key, self._context.store.get(CONFIG_MAP, key))
         return list(config["metadata"].get("ownerReferences", ())) if config else []
 

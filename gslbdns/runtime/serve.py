@@ -56,7 +56,9 @@ async def _serve(path: Path, config: Config) -> int:
     loop.set_exception_handler(log_loop_error)
     for signum in (signal.SIGTERM, signal.SIGINT):
         loop.add_signal_handler(signum, stop.set)
-    replica = Replica(path, config, open_store(config.source))
+    store = open_store(config.source)
+    gc.freeze()  # The imported modules live until exit, so no collection needs to walk them.
+    replica = Replica(path, config, store)
     loop.add_signal_handler(signal.SIGHUP, replica.reloader.reload)
     supervisor = replica.supervisor
     try:

@@ -1,6 +1,7 @@
 import copy
 
 import pytest
+from msgspec.structs import replace
 
 from gslbdns.controller.plan import Owned, Release, Removal, Status, condition
 from gslbdns.controller.writing.backlog import WATCH_LAG_SECONDS, Backlog, Slot
@@ -98,7 +99,7 @@ def test_a_taken_name_is_reported_until_it_is_free():
 
 def test_a_copy_of_our_object_is_not_ours(made):
     bench = Bench()
-    bench.see(made, key=KEY._replace(name="copy"))
+    bench.see(made, key=replace(KEY, name="copy"))
     bench.plans.prune()
     assert bench.writes() == []
 

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from gslbdns.controller.events import EventRecorder, event_object, transition_of
 from gslbdns.controller.plan import Event
@@ -121,7 +122,7 @@ def test_a_new_host_that_comes_up_has_not_recovered():
 
 
 def test_an_event_about_the_longest_name_has_a_valid_name():
-    event = Event(GSLB, KEY._replace(name="a." * 126 + "a"), "u", "Reason", "text")
+    event = Event(GSLB, replace(KEY, name="a." * 126 + "a"), "u", "Reason", "text")
     name = event_object(event, "now", 1)["metadata"]["name"]
     assert len(name) <= 253
     assert ".." not in name

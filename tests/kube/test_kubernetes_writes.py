@@ -1,6 +1,7 @@
 """Single reads and writes against kube-apiserver."""
 
 import pytest
+from msgspec.structs import replace
 
 from gslbdns.kube.api import client as api
 from gslbdns.kube.store import StoreError
@@ -121,8 +122,8 @@ async def test_calls_follow_a_crd_as_it_appears_and_changes_version(cluster, sto
 @pytest.mark.parametrize("name", ["", ".", "..", "../configmaps", "a%2f"])
 async def test_a_name_never_reaches_another_path(store, key, name):
     await store.create(MAPS, bare(key))
-    assert (await refusal(store.delete(MAPS, key._replace(name=name)))).status == 422
-    await store.delete(MAPS, key._replace(name="a?b#c"))
+    assert (await refusal(store.delete(MAPS, replace(key, name=name)))).status == 422
+    await store.delete(MAPS, replace(key, name="a?b#c"))
     assert await store.get(MAPS, key)
 
 

@@ -83,7 +83,7 @@ class SourceReader:
         if not (self._namespace and obj and key.namespace == "default"):
             return change
         metadata = obj["metadata"] | {"namespace": self._namespace}
-        return Change(key._replace(namespace=self._namespace), obj | {"metadata": metadata}, place)
+        return Change(replace(key, namespace=self._namespace), obj | {"metadata": metadata}, place)
 
 
 def _tagged_path(text: str) -> tuple[tuple[str, ...], str]:

@@ -88,7 +88,7 @@ def assume_endpoints(
                 min_replicas[key.namespace, scaler.scale_target_ref] = scaler.min_replicas
     workloads, slices, counts = _by_label(specs, min_replicas), {}, {}
     for key, selector in selectors.items():
-        if key in observed or key[2:] in sliced:
+        if key in observed or (key.namespace, key.name) in sliced:
             continue
         candidates = (workloads.get((key.namespace, *label), ()) for label in selector.items())
         fewest = min(candidates, key=len, default=())

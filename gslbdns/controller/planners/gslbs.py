@@ -71,7 +71,7 @@ class GslbPlanner:
     def accept(self, changes: Sequence[ParsedChange]) -> None:
         for change in changes:
             key, metadata, value = change.key, change.metadata, change.value
-            if key[:2] in GSLB_KIND_OF:
+            if key.group_kind in GSLB_KIND_OF:
                 self._gslbs.pop(key, None)
                 if metadata:
                     self._gslbs[key] = ingresses.summarize_gslb(key, metadata, value)
@@ -113,7 +113,7 @@ class GslbPlanner:
             view, gslb = self._catalog.view(key), self._gslbs.get(key)
             if view and gslb and any(h.host == after.host and h.claimed for h in view.hosts):
                 self._reporter.record_transition(
-                    GSLB_KIND_OF[key[:2]], key, gslb.uid, before, after
+                    GSLB_KIND_OF[key.group_kind], key, gslb.uid, before, after
                 )
             else:
                 del self._host_owners[after.host]
@@ -160,7 +160,9 @@ class GslbPlanner:
         for key, notices in reported.items():
             known = self._gslbs.get(key) or self._opted_in.get(key)
             uid = known.uid if known else ""
-            self._reporter.record_notices(GSLB_KIND_OF.get(key[:2], INGRESS), key, uid, notices)
+            self._reporter.record_notices(
+                GSLB_KIND_OF.get(key.group_kind, INGRESS), key, uid, notices
+            )
 
     def _plan_opt_in(self, key: Key, effective: GslbView | None) -> Iterator[Plan]:
         ingress, gslb = self._opted_in.get(key), key_for(GSLB, key.namespace, key.name)
@@ -193,7 +195,9 @@ class GslbPlanner:
             return
         gslb = self._gslbs[effective.key]
         if gslb.ingress:
-            yield ingresses.plan_ingress(GSLB_KIND_OF[effective.key[:2]], effective.key, gslb)
+            yield ingresses.plan_ingress(
+                GSLB_KIND_OF[effective.key.group_kind], effective.key, gslb
+            )
         elif self._plans.owns(key) and key in self._deletable and not gslb.may_refer_to_ingress:
             invalid = any(notice.reason == "InvalidSpec" for notice in effective.notices)
             if effective.generation == gslb.generation and not invalid:

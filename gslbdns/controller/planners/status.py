@@ -54,7 +54,7 @@ class GslbStatus:
         self._needs_all_backends = needs_all_backends
 
     def plan(self, key: Key, cluster: str, resolver: str) -> Status:
-        kind = GSLB_KIND_OF[key[:2]]
+        kind = GSLB_KIND_OF[key.group_kind]
         status = self.full(cluster, resolver) if kind == GSLB else self.k8gb(cluster)
         return Status(kind, key, status)
 

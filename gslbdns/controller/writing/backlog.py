@@ -5,7 +5,9 @@ Plans are held as compressed JSON, and live objects as digests, to keep 10,000 G
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from gslbdns.controller.plan import Owned, Plan, Removal, Status
 from gslbdns.controller.writing import comparison
@@ -20,7 +22,7 @@ WATCH_LAG_SECONDS = 10.0
 Verb = Literal["create", "update", "status", "delete"]
 
 
-class Slot(NamedTuple):
+class Slot(Value, frozen=True, order=True):
     """The target of a write: an object, or its status subresource."""
 
     key: Key
@@ -49,8 +51,7 @@ class _Desired:
     creates: bool = False
 
 
-@dataclass(slots=True)
-class _Observed:
+class _Observed(Struct, gc=False):
     uid: str = ""
     version: str = ""
     planner: str = ""
@@ -129,7 +130,7 @@ class Backlog:
 
     def observe(self, changes: Sequence[Change], now: float) -> None:
         for key, obj, _ in changes:
-            for status in self._tracked.get(key[:2], ()):
+            for status in self._tracked.get(key.group_kind, ()):
                 slot = Slot(key, status)
                 if obj is None or not self._is_stale(slot, obj, now):
                     self._store(slot, None if obj is None else _summarize(slot, obj))
@@ -172,7 +173,7 @@ class Backlog:
         """The write for a slot that is due. `now` is in RFC 3339."""
         desired, live = self._desired.get(slot), self.observed.get(slot, _FOREIGN)
         key = slot.key
-        kind = desired.kind if desired else self._planners[live.planner].kinds[key[:2]]
+        kind = desired.kind if desired else self._planners[live.planner].kinds[key.group_kind]
         metadata = {"name": key.name} | ({"namespace": key.namespace} if key.namespace else {})
         if desired is None or not desired.digest:
             uid = (desired and desired.uid) or live.uid
@@ -256,7 +257,7 @@ class Backlog:
         if slot.status:
             return desired is not None and desired.digest != live.satisfies
         creator = self._planners.get(live.planner)
-        if creator is None or live.terminating or slot.key[:2] not in creator.kinds:
+        if creator is None or live.terminating or slot.key.group_kind not in creator.kinds:
             return False
         if desired is None or desired.plans is not creator:
             return creator.pruning

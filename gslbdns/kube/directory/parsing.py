@@ -181,7 +181,7 @@ def _mistake(value: Any) -> tuple[str, str] | None:
 
 def _misspelling(key: Key) -> tuple[str, str] | None:
     """Detect a misspelt kind, group or namespace, for which the object would be ignored."""
-    if key[:2] in _TYPES:
+    if key.group_kind in _TYPES:
         return namespace_mistake(key.namespace) if key.namespace else None
     written = unicodedata.normalize("NFKC", key.kind).strip(" .").lower()
     for kind in KINDS:

@@ -9,6 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 import msgspec
+from msgspec.structs import astuple
 
 from gslbdns.kube.directory.parsing import ManifestObject
 from gslbdns.kube.directory.tree import ManifestTree
@@ -73,7 +74,7 @@ def _current(tree: ManifestTree, key: Key) -> ManifestObject | None:
 
 def _path(tree: ManifestTree, key: Key) -> Path:
     readable = quote("_".join(filter(None, (key.kind.lower(), key.namespace, key.name))), safe="")
-    digest = hashlib.sha256(repr(tuple(key)).encode()).hexdigest()[:10]
+    digest = hashlib.sha256(repr(astuple(key)).encode()).hexdigest()[:10]
     return Path(tree.root, MANAGED_FOLDER, f"{readable[:180]}_{digest}.json")
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Iterable
 from typing import Generic, TypeVar
 
-K = TypeVar("K", bound=tuple[str, ...])
+from gslbdns.model.objects import Key
+
+K = TypeVar("K", bound=Key | tuple[str, ...])
 V = TypeVar("V")
 Indexed = TypeVar("Indexed")
 

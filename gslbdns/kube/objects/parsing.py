@@ -47,7 +47,7 @@ def parse_changes(
 ) -> Iterator[ParsedChange]:
     """Skips the kinds that have no parser."""
     for change in changes:
-        if parser := parsers.get(change.key[:2]):
+        if parser := parsers.get(change.key.group_kind):
             yield parse_change(change, parser)
 
 

@@ -168,7 +168,7 @@ def claims_in(block: Block, tag: str, settings: Sequence[Claim | None]) -> Itera
         yield replace(
             shared,
             host=canonical_name(host, wildcard=True),
-            owner=Key(*shared.owner[:2], *(column.owners[row] or block.owners[row])),
+            owner=Key(*shared.owner.group_kind, *(column.owners[row] or block.owners[row])),
             site=sites[slot],
             created="" if later is None else _timestamp(block.created[row] + later),
         )
