@@ -342,7 +342,11 @@ class Fleet:
         """A clone's drains and holds wait in case it takes over, and are dropped if it retires."""
         for report in list(self._unmerged):
             cluster = self.clusters.get(report.origin.cluster)
-            if cluster is None or report not in cluster.clones:
+            incumbent = self.incumbents.installation(report.origin.cluster)
+            if cluster and cluster.may_be_clone(report, self.now, incumbent):
+                if report.origin.boot not in cluster.reports:
+                    del self._unmerged[report]
+            else:
                 entries = map(report.entries.get, sorted(self._unmerged.pop(report), key=str))
                 sender = report.head.installation
                 if cluster and (report in cluster.members or sender in ("", cluster.installation)):

@@ -29,7 +29,7 @@ class Kind(Value, frozen=True):
         return self.group, self.name
 
 
-class Key(Value, frozen=True, order=True, array_like=True):
+class Key(Value, frozen=True, order=True, array_like=True, forbid_unknown_fields=True):
     """An object's identity. The namespace of a cluster-scoped object is empty."""
 
     group: str

@@ -286,6 +286,44 @@ def test_a_clone_that_read_its_uid_late_leaves_the_originals_drain_as_it_was(
     assert fleet.watch(12) == {expected}
 
 
+@pytest.mark.parametrize("reads_its_uid", [True, False])
+@pytest.mark.parametrize(
+    ("own", "copies", "expected"),
+    [
+        (None, [RESTORED], "eu"),
+        (OWN, [RESTORED, None], "us"),
+        (OWN, [replace(RESTORED, expires=WALL - 100)], "us"),
+    ],
+)
+def test_a_clone_without_a_uid_changes_no_drain_while_the_original_is_heard(
+    own, copies, expected, reads_its_uid
+):
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    put(fleet, fleet["eu"], own)
+    clone = start(fleet, "eu", "", addresses=(CLONE,))
+    for copy in copies:
+        put(fleet, clone, copy)
+        fleet.run(6)
+    if reads_its_uid:
+        clone.engine.identify("clone")
+        fleet.run(6)
+    fleet.stop(clone)
+    assert fleet.watch(30) == {expected}
+
+
+@pytest.mark.parametrize("clone_stays", [True, False])
+def test_a_drain_from_a_sibling_without_a_uid_counts_once_the_other_replica_is_lost(clone_stays):
+    fleet, clone = cloned()
+    identified = next(member for member in fleet.replicas("eu") if member is not clone)
+    if not clone_stays:
+        fleet.stop(clone)
+    put(fleet, start(fleet, "eu", ""), OWN)
+    fleet.stop(identified)
+    fleet.run(5)
+    assert fleet.watch(20) == {"us"}
+
+
 def test_a_tag_undoes_nothing_of_another_that_once_shared_its_cluster():
     fleet = VirtualFleet(2)
     for tag in fleet.tags:

@@ -1,8 +1,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import ValidationError, json
 
 from gslbdns.model import keys
+from gslbdns.model.objects import Key
 
 WIRE = {
     "host/a.example.com": keys.ClaimKey("a.example.com"),
@@ -40,3 +42,10 @@ def test_any_other_text_is_an_unknown_key(text):
 @given(st.sampled_from([text.partition("/")[0] for text in WIRE]), st.text("/+a01 "))
 def test_a_relay_passes_on_any_key_unchanged(kind, rest):
     assert str(keys.parse_key(kind + rest)) == kind + rest
+
+
+def test_an_object_key_is_encoded_as_exactly_four_strings():
+    assert json.encode(Key("g", "k", "ns", "n")) == b'["g","k","ns","n"]'
+    for wrong in (b'["g","k","ns"]', b'["g","k","ns","n","x"]'):
+        with pytest.raises(ValidationError):
+            json.decode(wrong, type=Key)
