@@ -8,7 +8,7 @@ import click
 from gslbdns.cli.kube import context_option, kubeconfig_option, open_store
 from gslbdns.cli.output import say
 from gslbdns.config.section import Endpoint
-from gslbdns.k8gb.migrate.convert import convert_values
+from gslbdns.k8gb.migrate.convert_values import convert_values
 from gslbdns.k8gb.migrate.k8gb_values import MAX_BYTES
 from gslbdns.k8gb.migrate.keep_crds import apply, plan
 from gslbdns.model.names import canonical_tag

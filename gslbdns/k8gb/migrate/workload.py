@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from gslbdns.config.section import Network
-from gslbdns.k8gb.migrate.chart_values import ChartValues
 from gslbdns.k8gb.migrate.k8gb_values import K8gbValues
+from gslbdns.k8gb.migrate.result import ChartValues
 
 _LEVELS = {"panic": "error", "fatal": "error", "warn": "warning", "trace": "debug"}
 _Level = Literal["panic", "fatal", "error", "warn", "info", "debug", "trace"]

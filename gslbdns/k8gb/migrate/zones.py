@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.config.section import Address, Endpoint, Name, Tag, Ttl
 from gslbdns.documents.fields import FieldPath
-from gslbdns.k8gb.migrate.chart_values import ChartValues
 from gslbdns.k8gb.migrate.k8gb_values import K8gbValues
+from gslbdns.k8gb.migrate.result import ChartValues
 from gslbdns.model.names import canonical_name, is_address
 
 PREFIX = "gslb-ns-"

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from gslbdns.config.section import Endpoint
-from gslbdns.k8gb.migrate.chart_values import ChartValues
 from gslbdns.k8gb.migrate.k8gb_values import K8gbValues
+from gslbdns.k8gb.migrate.result import ChartValues
 from gslbdns.k8gb.migrate.workload import convert_workload
 from gslbdns.k8gb.migrate.zones import convert_zones
 from gslbdns.model.fault import FaultError
