@@ -81,12 +81,13 @@ class Cluster:
         return self.last_full_report
 
     def may_be_clone(self, report: Report, now: float, incumbent: str) -> bool:
-        """True for a known clone, and for a replica without an identity while the incumbent is not
-        lost. Version 0.1 never has one, so it is taken for a sibling."""
+        """True for a known clone, and for a replica without an identity while the incumbent
+        sees every Drain. Version 0.1 never has an identity, so it is taken for a sibling."""
         if report.head.installation or report.head.is_legacy:
             return report in self.clones
         identified = (r for r in self.members if incumbent and r.head.installation == incumbent)
-        return any(r.head.synced and r.contact(now) != "lost" for r in identified)
+        current = (r for r in identified if r.head.synced and not (r.is_stale or r.head.partial))
+        return any(r.contact(now) != "lost" for r in current)
 
     def refresh(self, now: float, incumbent: str) -> set[EntryKey]:
         """Choose the active report and the voters again. Returns the keys that this affects."""

@@ -324,6 +324,15 @@ def test_a_drain_from_a_sibling_without_a_uid_counts_once_the_other_replica_is_l
     assert fleet.watch(20) == {"us"}
 
 
+@pytest.mark.parametrize("flaw", ["stale", "partial"])
+def test_a_drain_from_a_sibling_without_a_uid_counts_if_the_other_replica_cannot_see_it(flaw):
+    fleet, clone = cloned()
+    fleet.stop(clone)
+    fleet["eu"].engine.set_source(replace(SYNCED, **{flaw: True}))
+    put(fleet, start(fleet, "eu", ""), OWN)
+    assert fleet.watch(20) == {"us"}
+
+
 def test_a_tag_undoes_nothing_of_another_that_once_shared_its_cluster():
     fleet = VirtualFleet(2)
     for tag in fleet.tags:
