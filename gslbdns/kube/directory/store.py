@@ -158,7 +158,7 @@ class _ChangePublisher:
             self._observer.source_changed(state)
 
     def _difference(self, key: Key, found: ManifestObject | None) -> Change | None:
-        if self._scopes.isdisjoint([(*key.group_kind, key.namespace), (key.group, key.kind, "")]):
+        if self._scopes.isdisjoint([(*key.group_kind, key.namespace), (*key.group_kind, "")]):
             return None
         change, delivered = _change(key, found), self._delivered.pop(key, None)
         if found:
