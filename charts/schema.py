@@ -148,10 +148,13 @@ def shared_values():
         statuses=one_or_more(status | {"type": ["string", "integer"]}, maxItems=16),
         headers=OBJECT | {"maxProperties": 16},
     )
+    zone = part["zones"]["items"]
+    dnssec = adapted(zone["properties"]["dnssec"], secretName=OPTIONAL_NAME)
     return adapted(
         config,
         *("source", "listen", "namespace", "stateDirectory"),
         cluster=text(f"|{_TAG}"),
+        zones=part["zones"] | {"items": zone | adapted(zone, dnssec=dnssec)},
         resolvers=resolvers,
         probes=adapted(
             part["probes"],

@@ -5,6 +5,9 @@
 cluster: ""
 
 # The zones to serve, such as [{name: cloud.example.com}]. Required, unless multicluster is on.
+# To sign one, name the Secret that holds the file from `gslbdns dnssec init`:
+#   - name: cloud.example.com
+#     dnssec: {secretName: dnssec-keys}
 zones: []
 
 fleet:

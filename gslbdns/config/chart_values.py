@@ -1,6 +1,7 @@
 """Makes the config that the Helm chart would make from its values, as `_config.tpl` does."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 from gslbdns.config.consistency import mistakes
@@ -62,8 +63,12 @@ def _config(source: HelmValues, place: str) -> Config:
         place, line = source.origin(at)
         return Fault(field_place(place, at, line), problem, remedy)
 
-    config = convert(settings, Config, place, line_of=lambda at: source.origin(at)[1])
-    faults = [fault(*mistake) for mistake in mistakes(config)]
+    faults = [fault(*mistake) for mistake in _dnssec_mistakes(source.values.get("zones"))]
+    try:
+        config = convert(settings, Config, place, line_of=lambda at: source.origin(at)[1])
+    except FaultError as error:
+        raise FaultError([*faults, *error.faults]) from None
+    faults += [fault(*mistake) for mistake in mistakes(config)]
     for name in ("fleet", "geoip", "nameserver"):
         if not isinstance(source.values.get(name), dict | None):
             faults.append(fault((name,), "it is not a mapping", "see the chart's values.yaml"))
@@ -82,6 +87,31 @@ def _section(value: object) -> dict[str, Any]:
 def _has_certificate(values: dict[str, Any]) -> bool:
     paths = ("fleet", "secretName"), ("fleet", "certificate", "issuerRef")
     return any(find(values, path) for path in paths)
+
+
+def _dnssec_mistakes(zones: object) -> Iterator[tuple[FieldPath, str, str]]:
+    for index, zone in enumerate(zones if isinstance(zones, list) else ()):
+        if "dnssec" not in _section(zone):
+            continue
+        at, dnssec = ("zones", index, "dnssec"), _section(zone["dnssec"])
+        if dnssec.get("secretName") and dnssec.get("keys"):
+            yield at, "it has both secretName and keys", "keep one"
+        elif not dnssec.get("secretName") and not str(dnssec.get("keys") or "").strip():
+            remedy = "name the Secret that holds the zone's key file"
+            yield at, "it has neither secretName nor keys", remedy
+
+
+def _with_key_folder(zone: Any) -> Any:
+    """`dnssec.keys` becomes the folder that a pod would read."""
+    if "dnssec" not in _section(zone):
+        return zone
+    dnssec = dict(_section(zone["dnssec"]))
+    secret, keys = dnssec.pop("secretName", None), dnssec.get("keys")
+    if secret or not keys:
+        dnssec["keys"] = f"/etc/gslbdns/dnssec/{secret}"
+    elif isinstance(keys, str):
+        dnssec["keys"] = str(PurePosixPath("/etc/gslbdns/config", keys))
+    return zone | {"dnssec": dnssec}
 
 
 def _hides_senders(service: dict[str, Any]) -> bool:
@@ -107,6 +137,8 @@ def _settings(values: dict[str, Any], namespace: str) -> dict[str, Any]:
     for peers in (_section(settings.get(name)) for name in ("fleet", "k8gb")):
         if isinstance(peers.get("peers"), dict):
             peers["peers"] = {tag: each for tag, each in peers["peers"].items() if each}
+    if isinstance(settings.get("zones"), list):
+        settings["zones"] = [_with_key_folder(zone) for zone in settings["zones"]]
     listen: dict[str, str] = {"dns": "0.0.0.0:5353", "http": "0.0.0.0:8080"}
     fleet = _section(settings.pop("fleet", None))
     if _has_certificate(values) or fleet.get("peers"):

@@ -10,6 +10,7 @@ from tests.lab.programs import ROOT
 CHART = ROOT / "charts" / "gslbdns"
 LEAST = {"cluster": "eu", "zones": [{"name": "cloud.example.com"}]}
 EVERYTHING = LEAST | {
+    "zones": [{"name": "cloud.example.com", "dnssec": {"secretName": "zone.keys"}}],
     "fleet": {"peers": {"us": "192.0.2.12:8443"}, "certificate": {"issuerRef": {"name": "ca"}}},
     "multicluster": {"clusterLocal": True, "objects": True, "export": True},
     "controller": {"resolvers": {"enabled": True}},

@@ -86,6 +86,7 @@ def test_each_file_that_the_config_names_is_on_a_volume(everything):
     assert (
         mounts[str(Path(config.dns.cookie_secret_file).parent)]["secret"]["secretName"] == "cookie"
     )
+    assert mounts[config.zones[0].dnssec.keys]["secret"]["secretName"] == "zone.keys"
     assert config.controller.resolvers.image == spec["containers"][0]["image"]
     assert config.controller.resolvers.service_account == spec["serviceAccountName"]
     assert config.controller.resolvers.image_pull_secrets == ("pull",)
@@ -110,6 +111,7 @@ def test_each_service_reaches_a_listener_that_the_policy_admits(everything):
     admitted = {
         (p["protocol"], p["port"]): r.get("from") for r in policy["ingress"] for p in r["ports"]
     }
+    assert policy["policyTypes"] == ["Ingress"], "probes and DS lookups may go anywhere"
     assert admitted.keys() == {(protocol, port) for _, protocol, port in reached}
     assert admitted["UDP", listen.dns[0].port] is None
     assert {"podSelector": policy["podSelector"]} in admitted["TCP", listen.fleet.port]

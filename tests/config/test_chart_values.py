@@ -12,7 +12,7 @@ from gslbdns.config.chart_values import WORKLOAD_KEYS, config_of_values
 from gslbdns.config.reader import parse_config
 from gslbdns.config.schema import Config
 from gslbdns.model.fault import FaultError
-from tests.chart.helm import CHART, EVERYTHING, LEAST, config_text, render
+from tests.chart.helm import CHART, EVERYTHING, LEAST, config_text, helm, render
 from tests.documents.releases import application, forms
 
 DEFAULTS = yaml.safe_load((CHART / "values.yaml").read_text())
@@ -23,6 +23,15 @@ VARIED = [
     {"multicluster": {"cleanUp": True}, "probes": {"default": {"protocol": "HTTP"}}},
     {"fleet": {"secretName": "s", "lostAfterSeconds": 1, "peers": {"us": "a.b:1", "ap": None}}},
     {"exposedAddresses": ["192.0.2.1"], "nameserver": {"addresses": ["192.0.2.53"]}},
+    {
+        "dns": {"signaturesPerSecond": 50},
+        "zones": [
+            {"name": "a.example.com", "dnssec": {"secretName": "keys", "keys": ""}},
+            {"name": "b.example.com"},
+            {"name": "c.example.com", "dnssec": {"secretName": "", "keys": "/vault/secrets"}},
+            {"name": "d.example.com", "dnssec": {"keys": "../dnssec/keys"}},
+        ],
+    },
 ]
 
 
@@ -38,7 +47,8 @@ def without_pod_settings(config):
 
 @pytest.mark.parametrize("extra", [{}, EVERYTHING, DEFAULTS | LEAST, *EXAMPLES, *VARIED])
 def test_it_equals_what_helm_renders(extra):
-    rendered = parse_config(config_text(render(LEAST | extra)).encode(), Path("config.yaml"))
+    text = config_text(render(LEAST | extra))
+    rendered = parse_config(text.encode(), Path("/etc/gslbdns/config/config.yaml"))
     assert config_from(json.dumps(LEAST | extra)) == without_pod_settings(rendered)
 
 
@@ -73,3 +83,30 @@ def test_a_mistake_names_its_line(text, fault):
     with pytest.raises(FaultError) as raised:
         config_from(text)
     assert fault in str(raised.value.faults[0])
+
+
+@pytest.mark.parametrize(
+    ("dnssec", "problem"),
+    [
+        ("{secretName: s, keys: /keys}", "it has both secretName and keys"),
+        ("{}", "it has neither secretName nor keys"),
+        ("{secretName: '', keys: ' '}", "it has neither secretName nor keys"),
+    ],
+)
+def test_a_signed_zone_needs_one_source_of_keys_as_in_helm(dnssec, problem):
+    text = f"cluster: eu\nzones:\n- name: a.b\n- name: c.d\n  dnssec: {dnssec}\n"
+    with pytest.raises(FaultError) as raised:
+        config_from(text)
+    [fault] = raised.value.faults
+    assert (fault.place, fault.problem) == ("0.yaml:5: zones[1].dnssec", problem)
+    refused = helm("template", CHART, values=text, check=False)
+    assert f"\nzones[1].dnssec: {problem}; {fault.remedy}\n" in refused.stderr
+
+
+@pytest.mark.parametrize("dnssec", ["null", "true", "{secret: s}", "{keys: [a]}"])
+def test_a_malformed_dnssec_section_is_refused_as_in_helm(dnssec):
+    text = f"cluster: eu\nzones: [{{name: a.b, dnssec: {dnssec}}}]\n"
+    with pytest.raises(FaultError) as raised:
+        config_from(text)
+    assert all("zones[0].dnssec" in fault.place for fault in raised.value.faults)
+    assert "at '/zones/0/dnssec" in helm("template", CHART, values=text, check=False).stderr

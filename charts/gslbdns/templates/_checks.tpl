@@ -4,7 +4,7 @@ it keeps the last good one, and fails at its next start.
 */}}
 {{- define "gslbdns.check" -}}
 {{- $config := include "gslbdns.config" . | fromJson -}}
-{{- $mistakes := print (include "gslbdns.zoneMistakes" $config) (include "gslbdns.peerMistakes" .) (include "gslbdns.networkMistakes" $config) (include "gslbdns.probeMistakes" $config.probes) (include "gslbdns.steeringMistakes" .) (include "gslbdns.otherMistakes" .) (include "gslbdns.upgradeMistakes" .) -}}
+{{- $mistakes := print (include "gslbdns.zoneMistakes" $config) (include "gslbdns.dnssecMistakes" .) (include "gslbdns.peerMistakes" .) (include "gslbdns.networkMistakes" $config) (include "gslbdns.probeMistakes" $config.probes) (include "gslbdns.steeringMistakes" .) (include "gslbdns.otherMistakes" .) (include "gslbdns.upgradeMistakes" .) -}}
 {{- with trim $mistakes }}{{ fail (print "wrong values:\n" .) }}{{ end -}}
 {{- end -}}
 
@@ -59,6 +59,16 @@ zones[{{ $index }}]: the nameserver name {{ $server }} is too long for DNS; shor
 zones[{{ $index }}].nameservers: {{ $server }} lies in {{ . }} and has no address; list its addresses
       {{- end -}}
     {{- end -}}
+  {{- end -}}
+{{- end -}}
+{{- end -}}
+
+{{- define "gslbdns.dnssecMistakes" -}}
+{{- range $index, $zone := .Values.zones -}}
+  {{- if and ($zone.dnssec).secretName ($zone.dnssec).keys }}
+zones[{{ $index }}].dnssec: it has both secretName and keys; keep one
+  {{- else if and (hasKey $zone "dnssec") (not (or ($zone.dnssec).secretName (trim (($zone.dnssec).keys | default "")))) }}
+zones[{{ $index }}].dnssec: it has neither secretName nor keys; name the Secret that holds the zone's key file
   {{- end -}}
 {{- end -}}
 {{- end -}}

@@ -40,6 +40,12 @@
   {{- range .keys }}{{ $_ = set . "file" (print "/etc/gslbdns/acme/" .file) }}{{ end -}}
   {{- $_ = set $config "acme" (omit . "secretName") -}}
 {{- end -}}
+{{- range $zone := $values.zones -}}
+  {{- with $zone.dnssec -}}
+    {{- if .secretName }}{{ $_ = set . "keys" (include "gslbdns.dnssecFolder" .secretName) }}{{ end -}}
+    {{- $_ = unset . "secretName" -}}
+  {{- end -}}
+{{- end -}}
 {{- $_ = set $config "probes" (omit $values.probes "secretName") -}}
 {{- if $values.probes.secretName -}}
   {{- $_ = set $config.probes "secretsDirectory" "/etc/gslbdns/probes" -}}
@@ -67,6 +73,9 @@
 {{- end -}}
 {{- toPrettyJson $config -}}
 {{- end -}}
+
+{{/* Where the Secret of this name is mounted. No other zone or Secret bears on the path. */}}
+{{- define "gslbdns.dnssecFolder" }}/etc/gslbdns/dnssec/{{ . }}{{ end -}}
 
 {{/* Changes when a running replica could not follow the config. All else reloads with no roll. */}}
 {{- define "gslbdns.restartDigest" -}}

@@ -1,6 +1,11 @@
 {{- $name := include "gslbdns.name" . -}}
 {{- $config := include "gslbdns.config" . | fromJson -}}
 {{- $selector := include "gslbdns.selector" . | fromYaml -}}
+{{- /* By volume. A Secret's name may have dots and 253 characters, which a volume's may not. */ -}}
+{{- $dnssecSecrets := dict -}}
+{{- range .Values.zones -}}
+  {{- with (.dnssec).secretName }}{{ $_ := set $dnssecSecrets (print "dnssec-" (sha256sum . | trunc 16)) . }}{{ end -}}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -95,6 +100,9 @@ spec:
             - {name: {{ $name }}, mountPath: /etc/gslbdns/{{ $name }}, readOnly: true}
             {{- end }}
             {{- end }}
+            {{- range $volume, $secret := $dnssecSecrets }}
+            - {name: {{ $volume }}, mountPath: {{ include "gslbdns.dnssecFolder" $secret | quote }}, readOnly: true}
+            {{- end }}
             {{- with $config.probes.secretsDirectory }}
             - {name: probes, mountPath: {{ . }}, readOnly: true}
             {{- end }}
@@ -132,6 +140,11 @@ spec:
         - name: {{ $name }}
           secret: {secretName: {{ quote . }}, optional: true}
         {{- end }}
+        {{- end }}
+        {{- /* Optional, so that a deleted Secret is a fault now, and not first seen by the next pod. */}}
+        {{- range $volume, $secret := $dnssecSecrets }}
+        - name: {{ $volume }}
+          secret: {secretName: {{ quote $secret }}, optional: true}
         {{- end }}
         {{- with .Values.probes.secretName }}
         - name: probes

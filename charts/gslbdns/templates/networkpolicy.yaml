@@ -1,7 +1,7 @@
 {{- if .Values.networkPolicy.enabled }}
 {{- $config := include "gslbdns.config" . | fromJson -}}
 {{- $own := dict "podSelector" (dict "matchLabels" (include "gslbdns.selector" . | fromYaml)) -}}
-{{- /* Egress stays open: probes go wherever Gslbs point. */ -}}
+{{- /* Egress stays open: probes go wherever Gslbs point, and DS lookups go to any resolver. */ -}}
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
