@@ -4,6 +4,8 @@ with dns_world(tmp_path) as world:
     world.delegate("cloud.example.com", {"ns-eu.cloud.example.com": ["192.0.2.1"]})
     ...  # start a nameserver on 192.0.2.1:53
     assert world.unbound().addresses("app.cloud.example.com") == {"203.0.113.1"}
+
+With `signed=True`, the root and example.com are signed, and `tests.lab.validators` can trust them.
 """
 
 import textwrap
@@ -17,12 +19,13 @@ import dns.tsig
 import dns.update
 
 from tests.lab.netns import private_network
-from tests.lab.processes import Process
+from tests.lab.processes import Process, run
 
 ROOT = "198.51.100.1"
 PARENT = "198.51.100.2"
 UNBOUND = "198.51.100.53"
 BIND = "198.51.100.54"
+KNOT_RESOLVER = "198.51.100.55"
 
 KEY_NAME, KEY_SECRET = "delegation-key", "b25seSBmb3IgdGhlIHRlc3RzLCAzMiBieXRlcy4uLi4="
 KEY = f'key "{KEY_NAME}" {{\n\talgorithm hmac-sha256;\n\tsecret "{KEY_SECRET}";\n}};\n'
@@ -41,17 +44,19 @@ PARENT_ZONE = f"""
 ns A {PARENT}
 mail A 198.51.100.25
 """
+SIGNED_PARENT_ZONE = PARENT_ZONE.replace("1209600 0", "1209600 2")
+"""Validators cache its proof that a child has no DS."""
 
 
 class Server:
-    """A running BIND or Unbound, on port 53."""
+    """A running nameserver or resolver, on port 53."""
 
     def __init__(self, address, process):
         self.address, self.process = address, process
 
-    def ask(self, name, rdtype="A", timeout=30):
+    def ask(self, name, rdtype="A", timeout=30, **options):
         """Ask again each second, as a stub does: Unbound drops a reply that took it over 1.9 s."""
-        query = dns.message.make_query(name, rdtype, use_edns=0)
+        query = dns.message.make_query(name, rdtype, use_edns=0, **options)
         while timeout > 1:
             with suppress(dns.exception.Timeout):
                 return dns.query.udp_with_fallback(query, self.address, timeout=1)[0]
@@ -98,7 +103,7 @@ class Server:
 
 
 class World:
-    def __init__(self, network, directory, stack):
+    def __init__(self, network, directory, stack, signed=False):
         self.network, self._directory, self._stack = network, directory, stack
         self._started = 0
         directory.mkdir(parents=True, exist_ok=True)
@@ -106,8 +111,17 @@ class World:
         self.hints.write_text(f". 3600 IN NS a.root.test.\na.root.test. 3600 IN A {ROOT}\n")
         self.key_file = directory / "delegation.key"
         self.key_file.write_text(KEY)
-        self.root = self.authority([ROOT], {".": ROOT_ZONE})
-        self.parent = self.authority([PARENT], {"example.com": PARENT_ZONE})
+        self._keys = directory / "keys"
+        root, parent, options = ROOT_ZONE, PARENT_ZONE, ""
+        if signed:
+            parent, ds = self._sign("example.com.", SIGNED_PARENT_ZONE)
+            root, anchor = self._sign(".", ROOT_ZONE + ds)
+            self.anchor = anchor.split(maxsplit=3)[3].strip()
+            """The data of the root's DS."""
+            [self.root_key_file] = self._keys.glob("K.+*.key")
+            options = f'key-directory "{self._keys}";'  # With its keys, BIND signs each update.
+        self.root = self.authority([ROOT], {".": root}, options=options)
+        self.parent = self.authority([PARENT], {"example.com": parent}, options=options)
 
     def delegate(self, zone, nameservers, ttl=3600):
         """Put NS records and glue into example.com, and the addresses into the network."""
@@ -164,11 +178,15 @@ class World:
         server.wait_for_zone(zone)
         return server
 
-    def bind(self, address=BIND):
+    def bind(self, address=BIND, options="", *, validating=False):
         """BIND as a resolver with an empty cache, and strict QNAME minimisation."""
-        options = "allow-recursion { any; }; qname-minimization strict; empty-zones-enable no;"
-        hints = f'zone "." {{ type hint; file "{self.hints}"; }};'
-        server = self._named(self._folder("bind"), [address], options, hints)
+        options += "allow-recursion { any; }; qname-minimization strict; empty-zones-enable no;"
+        statements = f'zone "." {{ type hint; file "{self.hints}"; }};'
+        if validating:
+            *numbers, digest = self.anchor.split()
+            statements += f'trust-anchors {{ . static-ds {" ".join(numbers)} "{digest}"; }};'
+        folder = self._folder("bind")
+        server = self._named(folder, [address], options, statements, validating=validating)
         server.wait_for_zone(".")
         return server
 
@@ -195,7 +213,34 @@ class World:
         server.wait_for_zone(".")
         return server
 
-    def _named(self, folder, addresses, options, statements, env=None):
+    def knot_resolver(self, address=KNOT_RESOLVER, settings=()):
+        """Knot Resolver with an empty cache, validating. `settings` are more lines of Lua."""
+        folder = self._folder("kresd")
+        lines = [
+            "log_target('stderr')",
+            f"net.listen('{address}', 53)",
+            f"cache.open(10 * MB, 'lmdb://{folder}')",
+            "modules.load('hints > iterate')",
+            f"hints.root({{['a.root.test.'] = '{ROOT}'}})",
+            "trust_anchors.remove('.')",
+            f"trust_anchors.add('. IN DS {self.anchor}')",
+            *settings,
+        ]
+        (folder / "kresd.conf").write_text("\n".join([*lines, ""]))
+        command = "kresd", "--noninteractive", "-c", folder / "kresd.conf", folder
+        server = self._start(folder, [address], *command, env={"KRESD_NO_LISTEN": "1"})
+        server.wait_for_zone(".")
+        return server
+
+    def _sign(self, zone, text):
+        """The zone's text, signed with a new key, and that key's DS as a line of a zone file."""
+        self._keys.mkdir(exist_ok=True)
+        (self._keys / "unsigned").write_text(f"$TTL 3600\n{text}\n")
+        key = run("dnssec-keygen", "-a13", "-fKSK", zone, cwd=self._keys).stdout.strip()
+        signed = run("dnssec-signzone", "-Sz", "-f-", "-o", zone, "unsigned", cwd=self._keys)
+        return signed.stdout, run("dnssec-dsfromkey", "-2", key, cwd=self._keys).stdout
+
+    def _named(self, folder, addresses, options, statements, env=None, *, validating=False):
         def listed(ipv6):
             return "".join(f"{a};" for a in addresses if (":" in a) == ipv6) or "none;"
 
@@ -203,7 +248,8 @@ class World:
             options {{
                 directory "{folder}"; pid-file none; session-keyfile none;
                 listen-on {{ {listed(False)} }}; listen-on-v6 {{ {listed(True)} }};
-                dnssec-validation no; max-cache-size 8m; allow-transfer {{ any; }}; {options}
+                dnssec-validation {"yes" if validating else "no"};
+                max-cache-size 8m; allow-transfer {{ any; }}; {options}
             }};
             controls {{ }};
             {statements}
@@ -226,7 +272,7 @@ class World:
 
 
 @contextmanager
-def dns_world(directory):
+def dns_world(directory, *, signed=False):
     """Enter a private network with a root and example.com running; stop everything at the end."""
     with private_network() as network, ExitStack() as stack:
-        yield World(network, directory, stack)
+        yield World(network, directory, stack, signed)
