@@ -303,3 +303,130 @@ tests:
             exp_annotations:
               summary: The parent of stale.example.com does not delegate it as the fleet wants.
               description: "Run: gslbdns get info"
+
+  - name: a DS that matches no key alerts once, but not from a replica that gets no queries
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_ready{instance="a"}', values: 1x3}
+      - {series: 'gslbdns_ready{instance="b"}', values: 1x3}
+      - {series: 'gslbdns_ready{instance="new"}', values: 0x3}
+      - {series: 'gslbdns_dnssec_ds_mismatch{instance="a", zone="bogus.test"}', values: 0 1 1 0}
+      - {series: 'gslbdns_dnssec_ds_mismatch{instance="b", zone="bogus.test"}', values: 0x3}
+      - {series: 'gslbdns_dnssec_ds_mismatch{instance="a", zone="secure.test"}', values: 0x3}
+      - {series: 'gslbdns_dnssec_ds_mismatch{instance="new", zone="secure.test"}', values: 1x3}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecDsMismatch, eval_time: 1m}
+      - alertname: GslbdnsDnssecDsMismatch
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: {severity: critical, zone: bogus.test}
+            exp_annotations:
+              summary: No DS of bogus.test matches a key in use, so validation fails.
+              description: "Run: gslbdns dnssec status"
+      - {alertname: GslbdnsDnssecDsMismatch, eval_time: 3m}
+
+  - name: keys that stay different alert, but a Secret that is being rolled out does not
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_dnssec_keys_differ{instance="a", zone="stuck.test"}', values: 1x30}
+      - {series: 'gslbdns_dnssec_keys_differ{instance="b", zone="stuck.test"}', values: 1x30}
+      - {series: 'gslbdns_dnssec_keys_differ{instance="a", zone="rolled.test"}', values: 1x20 0x9}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecKeysDiffer, eval_time: 29m}
+      - alertname: GslbdnsDnssecKeysDiffer
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, zone: stuck.test}
+            exp_annotations:
+              summary: The nameservers of stuck.test do not all sign with the same keys.
+              description: "Run: gslbdns dnssec status"
+
+  - name: missing keys and an ignored key file alert, but a zone that is unsigned here does not
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_ready{instance="kept"}', values: 1x10}
+      - {series: 'gslbdns_dnssec_keys{instance="kept", zone="z.test"}', values: 1x10}
+      - {series: 'gslbdns_dnssec_key_file_ignored{instance="kept", zone="z.test"}', values: 1x10}
+      - {series: 'gslbdns_ready{instance="new"}', values: 0x10}
+      - {series: 'gslbdns_dnssec_keys{instance="new", zone="z.test"}', values: 0x10}
+      - {series: 'gslbdns_dnssec_key_file_ignored{instance="new", zone="z.test"}', values: 1x4 0x5}
+      - {series: 'gslbdns_dnssec_keys{instance="new", zone="loaded.test"}', values: 1x10}
+      - {series: 'gslbdns_ready{instance="unsigned"}', values: 1x10}
+      - {series: 'gslbdns_dnssec_keys{instance="unsigned", zone="z.test"}', values: 0x10}
+      - {series: 'gslbdns_dnssec_key_file_ignored{instance="unsigned", zone="z.test"}', values: 0x10}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecKeysNotLoaded, eval_time: 9m}
+      - alertname: GslbdnsDnssecKeysNotLoaded
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: kept, zone: z.test}
+            exp_annotations:
+              summary: kept has no keys for z.test, or ignores their file.
+              description: "Run: gslbdns get info"
+          - exp_labels: {severity: warning, instance: new, zone: z.test}
+            exp_annotations:
+              summary: new has no keys for z.test, or ignores their file.
+              description: "Run: gslbdns get info"
+
+  - name: a clock that is far from Prometheus's or from the fleet's alerts once, in either direction
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_dnssec_clock_seconds{instance="ahead"}', values: 901+60x5}
+      - {series: 'gslbdns_dnssec_clock_offset_seconds{instance="ahead"}', values: 901x5}
+      - {series: 'gslbdns_dnssec_clock_seconds{instance="behind"}', values: -901+60x5}
+      - {series: 'gslbdns_dnssec_clock_offset_seconds{instance="behind"}', values: 0x5}
+      - {series: 'gslbdns_dnssec_clock_seconds{instance="apart"}', values: 0+60x5}
+      - {series: 'gslbdns_dnssec_clock_offset_seconds{instance="apart"}', values: -901x5}
+      - {series: 'gslbdns_dnssec_clock_seconds{instance="near"}', values: 899+60x5}
+      - {series: 'gslbdns_dnssec_clock_offset_seconds{instance="near"}', values: 899x5}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecClockSkew, eval_time: 4m}
+      - alertname: GslbdnsDnssecClockSkew
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: ahead}
+            exp_annotations:
+              summary: The clock of ahead is over 15 minutes off.
+              description: Check the time synchronisation of its node.
+          - exp_labels: {severity: warning, instance: behind}
+            exp_annotations:
+              summary: The clock of behind is over 15 minutes off.
+              description: Check the time synchronisation of its node.
+          - exp_labels: {severity: warning, instance: apart}
+            exp_annotations:
+              summary: The clock of apart is over 15 minutes off.
+              description: Check the time synchronisation of its node.
+
+  - name: a DS lookup that fails for an hour alerts, but a parent with no DS does not
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_dnssec_keys{instance="a", zone="failing.test"}', values: 1x62}
+      - {series: 'gslbdns_dnssec_parent_ds{instance="a", zone="failing.test"}', values: 1 stale}
+      - {series: 'gslbdns_dnssec_keys{instance="a", zone="insecure.test"}', values: 1x62}
+      - {series: 'gslbdns_dnssec_parent_ds{instance="a", zone="insecure.test"}', values: 0x62}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecDsLookupFailing, eval_time: 60m}
+      - alertname: GslbdnsDnssecDsLookupFailing
+        eval_time: 61m
+        exp_alerts:
+          - exp_labels: {severity: info, zone: failing.test}
+            exp_annotations:
+              summary: The DS of failing.test cannot be looked up, so a mismatch would go unseen.
+              description: Check that the replicas' resolvers can resolve the parent zone.
+
+  - name: a signing budget that stays spent alerts once, but one burst does not
+    interval: 1m
+    input_series:
+      - {series: 'gslbdns_dns_signing_limited_total{instance="a", job="eu", listener="dns"}', values: 0+500x12 6000x8}
+      - {series: 'gslbdns_dns_signing_limited_total{instance="b", job="eu", listener="dns"}', values: 0+500x12 6000x8}
+      - {series: 'gslbdns_dns_signing_limited_total{instance="c", job="us", listener="dns"}', values: 0 9000x20}
+    alert_rule_test:
+      - {alertname: GslbdnsDnssecSigningLimited, eval_time: 10m}
+      - alertname: GslbdnsDnssecSigningLimited
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, job: eu, listener: dns}
+            exp_annotations:
+              summary: Queries for unknown names exceed the signing budget.
+              description: Look for a flood of random names, or raise dns.signaturesPerSecond.
+      - {alertname: GslbdnsDnssecSigningLimited, eval_time: 18m}

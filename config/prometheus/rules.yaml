@@ -141,6 +141,69 @@ groups:
           summary: "The parent of {{ $labels.zone }} does not delegate it as the fleet wants."
           description: "Run: gslbdns get info"
 
+      - alert: GslbdnsDnssecDsMismatch
+        expr: |
+          max without (instance, pod) (
+            gslbdns_dnssec_ds_mismatch and ignoring (zone) gslbdns_ready == 1
+          ) == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: "No DS of {{ $labels.zone }} matches a key in use, so validation fails."
+          description: "Run: gslbdns dnssec status"
+
+      - alert: GslbdnsDnssecKeysDiffer
+        expr: max without (instance, pod) (gslbdns_dnssec_keys_differ) == 1
+        for: 30m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The nameservers of {{ $labels.zone }} do not all sign with the same keys."
+          description: "Run: gslbdns dnssec status"
+
+      - alert: GslbdnsDnssecKeysNotLoaded
+        # A ready replica with no keys has the zone unsigned, which GslbdnsDnssecKeysDiffer covers.
+        expr: |
+          gslbdns_dnssec_key_file_ignored == 1
+          or (gslbdns_dnssec_keys == 0 and ignoring (zone) gslbdns_ready == 0)
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.instance }} has no keys for {{ $labels.zone }}, or ignores their file."
+          description: "Run: gslbdns get info"
+
+      - alert: GslbdnsDnssecClockSkew
+        expr: |
+          abs(gslbdns_dnssec_clock_seconds - timestamp(gslbdns_dnssec_clock_seconds)) > 900
+          or abs(gslbdns_dnssec_clock_offset_seconds) > 900
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "The clock of {{ $labels.instance }} is over 15 minutes off."
+          description: Check the time synchronisation of its node.
+
+      - alert: GslbdnsDnssecDsLookupFailing
+        expr: max without (instance, pod) (gslbdns_dnssec_keys unless gslbdns_dnssec_parent_ds)
+        for: 1h
+        labels:
+          severity: info
+        annotations:
+          summary: "The DS of {{ $labels.zone }} cannot be looked up, so a mismatch would go unseen."
+          description: Check that the replicas' resolvers can resolve the parent zone.
+
+      - alert: GslbdnsDnssecSigningLimited
+        # One burst leaves the 5m range before `for` has passed.
+        expr: sum without (instance, pod) (rate(gslbdns_dns_signing_limited_total[5m])) > 0
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: Queries for unknown names exceed the signing budget.
+          description: Look for a flood of random names, or raise dns.signaturesPerSecond.
+
       - alert: GslbdnsCertificateExpiring
         expr: |
           min without (instance, pod) (gslbdns_certificate_expiry_timestamp_seconds) - time()

@@ -13,6 +13,7 @@ import yaml
 from prometheus_client import generate_latest
 from prometheus_client.parser import text_string_to_metric_families
 
+from gslbdns.dnssec.key_file import ZoneKeys, key_path, with_new_key, write_keys
 from tests.lab import objects
 from tests.lab.ports import free_port
 from tests.lab.processes import Process, run
@@ -42,6 +43,8 @@ def fleet(tmp_path_factory):
         multicluster={"export": True},
         stateDirectory="state",
     )
+    write_keys(fleet["eu"].folder / "keys", with_new_key(ZoneKeys(ZONE, ())))
+    fleet["eu"].configure(zones=[{"name": ZONE, "dnssec": {"keys": "keys"}}])
     spec = {"type": "Headless", "ports": [{"port": 80}]}
     imported = objects.resource("multicluster.x-k8s.io/v1beta1", "ServiceImport", "db", spec=spec)
     shadow = objects.service("db")
@@ -152,10 +155,28 @@ def test_every_query_of_the_dashboard_returns_data(fleet, query):
         wait_for(lambda e=filled: next(replicas).ask(SHOP) and query(e), filled)
 
 
-def test_real_trouble_raises_the_alerts(fleet, query):
-    def raised(alert, labels=""):
-        wait_for(lambda: query(f'ALERTS{{alertname="Gslbdns{alert}", {labels}}}'), alert)
+@pytest.fixture
+def raised(query):
+    def wait_for_alert(alert, labels=""):
+        return wait_for(lambda: query(f'ALERTS{{alertname="Gslbdns{alert}", {labels}}}'), alert)
 
+    return wait_for_alert
+
+
+def test_a_zone_that_one_cluster_signs_with_a_broken_key_file_raises_alerts(fleet, query, raised):
+    raised("DnssecKeysDiffer", f'zone="{ZONE}"')
+    raised("DnssecDsLookupFailing", f'zone="{ZONE}"')  # Nothing listens at `resolvers`.
+    file = key_path(fleet["eu"].folder / "keys", ZONE)
+    good = file.read_bytes()
+    file.write_bytes(good[:100])
+    [alert] = raised("DnssecKeysNotLoaded")
+    assert (alert["instance"], alert["zone"]) == (fleet["eu"].config["listen"]["http"], ZONE)
+    file.write_bytes(good)
+    assert query("abs(gslbdns_dnssec_clock_seconds - timestamp(gslbdns_dnssec_clock_seconds)) < 60")
+    assert not query('ALERTS{alertname="GslbdnsDnssecClockSkew"}')
+
+
+def test_real_trouble_raises_the_alerts(fleet, query, raised):
     raised("OnStandby", f'host="{SHOP}"')
     raised("NoHealthySite", f'host="{DEAD}"')
     raised("StandbyLost", f'host="{SHOP}"')
