@@ -1,7 +1,6 @@
 """Where a cluster keeps the tokens: a ConfigMap, or a file. The methods raise StoreError."""
 
 import asyncio
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Protocol
 import msgspec
 
 from gslbdns.controller.kinds import CONFIG_MAP
+from gslbdns.documents.files import write_atomically
 from gslbdns.feature.first_read import with_timeout
 from gslbdns.fleet.codec import decode_entry
 from gslbdns.kube.store import ABSENT, Store, StoreError
@@ -71,12 +71,7 @@ class FileTokenStore:
 
     def _replace(self, data: bytes) -> None:
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        new = self._path.with_suffix(".new")
-        with new.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        new.replace(self._path)
+        write_atomically(self._path, data)
 
     def _error(self, error: OSError) -> StoreError:
         problem = f"cannot be read or written ({error.strerror})"

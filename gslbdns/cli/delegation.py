@@ -1,77 +1,42 @@
-"""`gslbdns delegation`: prints, verifies or applies the parent zone's NS and glue records."""
+"""`gslbdns delegation`: prints, verifies or applies the parent zone's NS, glue and DS records."""
 
-import functools
-from collections.abc import Callable
+import math
+import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from msgspec.structs import replace
 
-from gslbdns.cli.dns_options import cidr, dns_server, dns_timeout_option, named_dns_server
+from gslbdns.cli.delegation_options import (
+    keys_option,
+    name_option,
+    server_option,
+    with_delegations,
+    with_parent_lookup,
+)
+from gslbdns.cli.dns_options import cidr, dns_timeout_option, named_dns_server
 from gslbdns.cli.output import print_document, print_table, say
-from gslbdns.cli.replicas.http_client import ReplicaClient
 from gslbdns.config.delegation import GssTsigConfig, InfobloxConfig, Rfc2136Config, wapi_url
-from gslbdns.config.reader import read_config
-from gslbdns.config.section import Endpoint
-from gslbdns.delegation import sources
+from gslbdns.delegation.ds_plan import require_signing, with_ds
 from gslbdns.delegation.findings import VerifyResult
 from gslbdns.delegation.formats import FORMATS, render
-from gslbdns.delegation.plan import make_plan
+from gslbdns.delegation.plan import UpdatePlan, make_plan
 from gslbdns.delegation.providers import ParentServer, opened
-from gslbdns.delegation.records import Delegation, require_addresses
+from gslbdns.delegation.records import Delegation, listed, require_addresses
 from gslbdns.delegation.referrals import ParentLookup
+from gslbdns.delegation.served_keys import NoOfferError, ask_for_keys, offered_ds
 from gslbdns.delegation.verify import verify as verify_zone
+from gslbdns.dnssec.waits_file import read_waits
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.model.names import canonical_name, is_within
+from gslbdns.model.names import is_within
 from gslbdns.model.text import counted
-
-FILE = click.Path(path_type=Path)
-_name_option = functools.partial(click.option, type=canonical_name, metavar="NAME")
-_server_option = functools.partial(click.option, type=dns_server, metavar="HOST[:PORT]")
-
-
-def with_delegations(function: Callable[..., None]) -> Callable[..., None]:
-    """Add the options that describe the fleet, and pass the command `delegations` instead."""
-
-    @click.option("--config", "configs", type=FILE, multiple=True, help="A cluster's config file.")
-    @click.option("--server", metavar="URL", help="A running replica, instead of --config.")
-    @click.option(
-        "--address",
-        "addresses",
-        metavar="TAG=IP",
-        multiple=True,
-        help="The address of a cluster's nameserver, by tag or by name.",
-    )
-    @_name_option("--zone", "zones", multiple=True, help="Only this zone.")
-    @_name_option("--parent", help="The zone that is to hold the records.")
-    @functools.wraps(function)
-    def read(
-        configs: tuple[Path, ...],
-        server: str | None,
-        addresses: tuple[str, ...],
-        zones: tuple[str, ...],
-        parent: str | None,
-        **options: object,
-    ) -> None:
-        if configs and server:
-            raise click.UsageError("Give --config or --server, not both.")
-        if configs:
-            known = sources.from_configs({str(path): read_config(path) for path in configs})
-        elif server:
-            reply = ReplicaClient(server).get("delegation", sources.DelegationList)
-            known = sources.from_replica(reply, server)
-        elif zones:
-            known = [Delegation(zone, 0, {}) for zone in zones]
-        else:
-            raise click.UsageError("Give --config FILE or --server URL.")
-        function(sources.select(sources.with_addresses(known, addresses), zones, parent), **options)
-
-    return read
 
 
 @click.group("delegation")
 def command() -> None:
-    """Print, verify or apply the parent zone's NS and glue records."""
+    """Print, verify or apply the parent zone's NS, glue and DS records."""
 
 
 @command.command("print")
@@ -79,10 +44,17 @@ def command() -> None:
 @click.option(
     "-o", "--output", "--format", type=click.Choice(FORMATS), default="bind", show_default=True
 )
-def print_records(delegations: list[Delegation], output: str) -> None:
-    """Write the records, for whoever runs the parent zone."""
+@dns_timeout_option
+def print_records(delegations: list[Delegation], output: str, timeout: float) -> None:
+    """Write the records, for whoever runs the parent zone.
+
+    For a signed zone it asks every nameserver, and writes the DS only if they all sign under it.
+    """
     require_addresses(delegations)
-    click.echo(render(delegations, output), nl=False)
+    offers = [_with_offer(delegation, output, timeout) for delegation in delegations]
+    click.echo(render([delegation for delegation, _ in offers], output), nl=False)
+    for note in (note for _, note in offers if note):
+        say(f"note: {note}", err=True)
     for delegation in delegations:
         parent = delegation.assumed_parent
         for name in sorted(n for n in delegation.nameservers if not is_within(n, parent)):
@@ -91,7 +63,7 @@ def print_records(delegations: list[Delegation], output: str) -> None:
 
 @command.command()
 @with_delegations
-@_name_option("--host", "hosts", multiple=True, help="Compare the answers for this.")
+@name_option("--host", "hosts", multiple=True, help="Compare the answers for this.")
 @click.option(
     "--subnet",
     type=cidr,
@@ -99,27 +71,13 @@ def print_records(delegations: list[Delegation], output: str) -> None:
     show_default=True,
     help="The client on whose behalf hosts are asked for.",
 )
-@_server_option(
-    "--resolver",
-    "resolvers",
-    multiple=True,
-    help="Finds the parent's servers.  [default: the system's]",
-)
-@_server_option(
-    "--parent-server",
-    "parent_servers",
-    multiple=True,
-    help="Start from this server of the parent.",
-)
-@dns_timeout_option
+@with_parent_lookup
 @click.option("-o", "--output", type=click.Choice(["json", "yaml"]))
 def verify(
     delegations: list[Delegation],
     hosts: tuple[str, ...],
     subnet: str,
-    resolvers: tuple[Endpoint, ...],
-    parent_servers: tuple[Endpoint, ...],
-    timeout: float,
+    lookup: ParentLookup,
     output: str | None,
 ) -> None:
     """Walk from the parent to each nameserver, and exit 1 on a fault.
@@ -129,7 +87,6 @@ def verify(
     for host in hosts:
         if not any(is_within(host, delegation.zone) for delegation in delegations):
             raise click.BadParameter(f"{host} is in none of the zones", param_hint="--host")
-    lookup = ParentLookup(resolvers, parent_servers, timeout)
     results = [
         verify_zone(
             d.zone, d.nameservers, lookup, [h for h in hosts if is_within(h, d.zone)], subnet
@@ -147,7 +104,7 @@ def verify(
 
 @command.command()
 @with_delegations
-@_server_option("--primary", type=named_dns_server, help="The parent zone's primary.")
+@server_option("--primary", type=named_dns_server, help="The parent zone's primary.")
 @click.option("--key-file", metavar="PATH", help="The TSIG key, as from tsig-keygen.")
 @click.option("--gss", is_flag=True, help="Sign with GSS-TSIG, by the ticket of kinit or --keytab.")
 @click.option("--keytab", metavar="PATH", help="For --gss, with --principal.")
@@ -157,7 +114,8 @@ def verify(
 @click.option("--username-file", metavar="PATH", help="For --infoblox.")
 @click.option("--password-file", metavar="PATH", help="For --infoblox.")
 @click.option("--ca-file", metavar="PATH", help="The grid's CA.  [default: the system's]")
-@_name_option(
+@keys_option
+@name_option(
     "--take-over",
     multiple=True,
     help="Change this zone or nameserver although it may be another's.",
@@ -167,6 +125,7 @@ def verify(
 @dns_timeout_option
 def apply(
     delegations: list[Delegation],
+    keys: Path | None,
     take_over: tuple[str, ...],
     dry_run: bool,
     yes: bool,
@@ -180,7 +139,8 @@ def apply(
     with opened(provider, timeout) as server:
         for delegation in delegations:
             try:
-                _apply(server, delegation, take_over, dry_run=dry_run, ask=not yes)
+                plan = _plan(server, delegation, keys, take_over, timeout)
+                _apply(server, delegation, plan, dry_run=dry_run, ask=not yes)
             except FaultError as error:
                 faults += error.faults
     if faults:
@@ -202,15 +162,47 @@ def _provider(given: dict[str, Any]) -> Rfc2136Config | GssTsigConfig | Infoblox
     )
 
 
-def _apply(
+def _with_offer(delegation: Delegation, output: str, timeout: float) -> tuple[Delegation, str]:
+    """The delegation with its DS, and a note on that."""
+    zone = delegation.zone
+    if not delegation.signed:
+        return delegation, ""
+    try:
+        ds = offered_ds(zone, ask_for_keys(zone, delegation.nameservers, timeout))
+    except NoOfferError as error:
+        return delegation, f"no DS is offered for {zone}, so keep any that it has: {error}"
+    note = (
+        f"add the first DS of {zone} only when `gslbdns dnssec status` says so, and keep no other"
+    )
+    if not ds:
+        note = f"{zone} is going insecure: remove its DS"
+    elif output == "infoblox":
+        note += f"; import it by hand: {listed(f'{zone}. IN DS {record}' for record in ds)}"
+    return replace(delegation, ds=ds), note
+
+
+def _plan(
     server: ParentServer,
     wanted: Delegation,
+    keys: Path | None,
     take_over: tuple[str, ...],
-    *,
-    dry_run: bool,
-    ask: bool,
-) -> None:
+    timeout: float,
+) -> UpdatePlan:
+    def has_waited(ds_records: Sequence[str]) -> bool:
+        folder = keys or wanted.keys
+        ends = read_waits(Path(folder), wanted.zone).signing if folder else {}
+        return all(ends.get(ds, math.inf) <= time.time() for ds in ds_records)
+
     plan = make_plan(wanted, server.read(wanted), take_over)
+    if wanted.signed:
+        plan = with_ds(wanted, plan, has_waited, timeout)
+    require_signing(wanted, plan, take_over, timeout)
+    return plan
+
+
+def _apply(
+    server: ParentServer, wanted: Delegation, plan: UpdatePlan, *, dry_run: bool, ask: bool
+) -> None:
     click.echo(f"{wanted.zone} in {plan.before.parent}:{'' if plan.changes else ' up to date'}")
     for line in (*plan.lines(), *(f"note: {note}" for note in plan.notes)):
         say(f"  {line}")

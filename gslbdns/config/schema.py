@@ -17,6 +17,11 @@ from gslbdns.config.serving import DnsConfig, GeoipConfig
 from gslbdns.model.names import is_within
 
 
+class DnssecConfig(Section, frozen=True):
+    keys: FilePath
+    """The folder that `gslbdns dnssec init` wrote."""
+
+
 class ZoneConfig(Section, frozen=True):
     name: Name
     parent: Name | None = None
@@ -24,6 +29,7 @@ class ZoneConfig(Section, frozen=True):
     hostmaster: Name | None = None
     ttl: Ttl = 3600
     negative_ttl: Ttl = 30
+    dnssec: DnssecConfig | None = None
 
     def nameserver_of(self, tag: str) -> str:
         """The generated name of a cluster's nameserver, used unless `nameservers` is set."""

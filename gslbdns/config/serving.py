@@ -32,6 +32,8 @@ class DnsConfig(Section, frozen=True):
     source_nat: bool = False
     """Queries do not arrive from their real senders' addresses. No view is served, and a fence is
     evaluated only for a query with a client subnet."""
+    signatures_per_second: Annotated[int, Meta(ge=1, le=1_000_000)] = 2000
+    """What each process may sign for names that do not exist, or that a wildcard matches."""
 
 
 class GeoipConfig(Section, frozen=True):

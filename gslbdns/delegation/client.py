@@ -41,6 +41,9 @@ class RRsets(list[dns.rrset.RRset]):
                 return RecordSet(name, rdtype, rrset.ttl, tuple(sorted(texts)))
         return None
 
+    def rrset(self, rdtype: str) -> dns.rrset.RRset | None:
+        return next((rrset for rrset in self if rrset.rdtype.name == rdtype), None)
+
     def values(self, name: str, *rdtypes: str) -> frozenset[str]:
         """The RDATA of `name` for these types, without final dots."""
         found = filter(None, (self.find(name, rdtype) for rdtype in rdtypes))
@@ -72,11 +75,14 @@ class DnsClient:
     def __str__(self) -> str:
         return self.server.host if self.server.port == PORT else str(self.server)
 
-    def ask(self, name: str, rdtype: str, *, recurse: bool = False) -> DnsResponse:
+    def ask(
+        self, name: str, rdtype: str, *, recurse: bool = False, dnssec: bool = False
+    ) -> DnsResponse:
         flags = dns.flags.RD if recurse else 0
-        reply = self.send(dns.message.make_query(name, rdtype, use_edns=0, flags=flags))
+        query = dns.message.make_query(name, rdtype, use_edns=0, want_dnssec=dnssec, flags=flags)
+        reply = self.send(query)
         if reply.flags & dns.flags.TC and not self.tcp:
-            return replace(self, tcp=True).ask(name, rdtype, recurse=recurse)
+            return replace(self, tcp=True).ask(name, rdtype, recurse=recurse, dnssec=dnssec)
         return DnsResponse(reply)
 
     def first_served(self, names: Iterable[str]) -> str | None:

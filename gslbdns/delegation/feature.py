@@ -4,7 +4,7 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,10 @@ from prometheus_client import Gauge
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.schema import Config
-from gslbdns.delegation.records import Delegation, listed
-from gslbdns.delegation.wanted import obstacles, own_entry, plan_for
+from gslbdns.delegation.plan import ParentRecords
+from gslbdns.delegation.records import Delegation, listed, outermost
+from gslbdns.delegation.signers import not_signing_under, signers_of
+from gslbdns.delegation.wanted import obstacles, own_entry, plan_for, without
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
 from gslbdns.model.delegation import DelegationEntry, WantedDelegation
@@ -81,11 +83,8 @@ class ParentZone(Feature):
         config = self._context.config
         is_ready = self._context.engine.view.state.ready
         if self._entry and is_ready and config.delegation.provider and self._is_leader():
-            chosen, served = config.delegation.zones, [each.zone for each in self._entry.wanted]
-            for each in self._entry.wanted:
-                is_nested = any(each.zone.endswith(f".{other}") for other in served)
-                if each.zone in chosen if chosen else not is_nested:
-                    yield each
+            chosen = config.delegation.zones or outermost([w.zone for w in self._entry.wanted])
+            yield from (each for each in self._entry.wanted if each.zone in chosen)
 
     def _obstacle(self, wanted: WantedDelegation) -> str:
         view = self._context.engine.view
@@ -127,7 +126,11 @@ class ParentZone(Feature):
         has_drifted, faults = True, []
         try:
             of_k8gb = [*map(zone.nameserver_of, config.k8gb.peers)] if zone and config.k8gb else []
-            plan, strangers = plan_for(wanted, current, of_k8gb)
+            barred = await self._barred(config, wanted, current)
+            if barred:
+                problem = f"{listed(barred)} is not added, as it may not sign under the parent's DS"
+                faults.append(Fault(name, problem, "give every cluster the zone's keys"))
+            plan, strangers = plan_for(without(wanted, barred), current, of_k8gb)
             if strangers:
                 problem = f"its parent also delegates it to {listed(strangers)}"
                 faults.append(Fault(name, problem, "add that to delegation.retiring, or the fleet"))
@@ -141,3 +144,23 @@ class ParentZone(Feature):
         finally:
             self._drift.labels(name).set(has_drifted)
         return faults
+
+    async def _barred(
+        self, config: Config, wanted: WantedDelegation, current: ParentRecords
+    ) -> set[str]:
+        """The new nameservers whose answers validating resolvers might reject."""
+        from gslbdns.delegation.referrals import ParentLookup
+
+        name, view = wanted.zone, self._context.engine.view
+        new = dict(wanted.serving).keys() - current.values(name, "NS")
+        if not new or (zone := view.config.zone_of(name)) is None:
+            return set()
+        parent_ds: Collection[str] | None = current.values(name, "DS")
+        is_signed = any(r.dnskeys for each in signers_of(view, name).values() for r in each)
+        if is_signed and (name, "DS") not in current.records:  # Infoblox's object has no DS.
+            parent_ds = await asyncio.to_thread(ParentLookup(config.resolvers).find_ds, name)
+        if parent_ds is None:
+            return new
+        tags = not_signing_under(signers_of(view, name), parent_ds) if parent_ds else set()
+        # With names of the operator's own, nothing says which cluster has which.
+        return new if tags and zone.nameservers else new & set(map(zone.nameserver_of, tags))

@@ -29,6 +29,8 @@ def _nsupdate(delegations: Delegations) -> Iterator[str]:
         for record in records:
             yield f"update delete {record.name}. {record.type}"
             yield from (f"update add {line}" for line in record.lines())
+        unsigning = (d for d in delegations if d.ds == () and d.assumed_parent == parent)
+        yield from (f"update delete {delegation.zone}. DS" for delegation in unsigning)
         yield "send"
 
 
@@ -51,6 +53,13 @@ def _powershell(delegations: Delegations) -> Iterator[str]:
                 f"Add-DnsServerZoneDelegation -Name '{parent}' "
                 f"-ChildZoneName '{_relative(delegation.zone, parent)}' "
                 f"-NameServer '{name}' -IPAddress {quoted}"
+            )
+        for tag, _, _, digest in map(str.split, delegation.ds or ()):
+            yield (
+                f"Add-DnsServerResourceRecordDS -ZoneName '{parent}' "
+                f"-Name '{_relative(delegation.zone, parent)}' -KeyTag {tag} "
+                f"-CryptoAlgorithm ECDsaP256Sha256 -DigestType Sha256 -Digest '{digest}' "
+                f"-TimeToLive (New-TimeSpan -Seconds {delegation.ttl})"
             )
 
 

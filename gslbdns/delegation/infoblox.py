@@ -57,7 +57,7 @@ class Infoblox:
         if found and (found.locked or found.ns_group):
             problem = "is locked" if found.locked else "takes its servers from a name server group"
             raise self._wapi.fault(f"{wanted.zone} {problem}", "change that in the grid first")
-        after = ParentRecords(plan.before.parent, plan.before.records | plan.changes)
+        after = plan.after
         servers = {
             (name, address)
             for name in after.values(wanted.zone, "NS")

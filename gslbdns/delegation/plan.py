@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from msgspec.structs import replace
+
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.delegation.records import ADDRESS_TYPES, Delegation, RecordSet, listed
 from gslbdns.model.fault import Fault, FaultError
@@ -31,6 +33,10 @@ class UpdatePlan(Value, frozen=True):
     changes: dict[RRsetKey, RecordSet | None]
     """The new content of each RRset that changes. None deletes it."""
     notes: tuple[str, ...]
+
+    @property
+    def after(self) -> ParentRecords:
+        return replace(self.before, records=self.before.records | self.changes)
 
     def lines(self) -> list[str]:
         lines = []

@@ -78,6 +78,7 @@ class Primary:
         if reply.answer.find(zone, "NS"):
             raise self._fault(f"it serves {zone} itself", "remove that zone from it first")
         records: dict[RRsetKey, RecordSet | None] = {(zone, "NS"): reply.authority.find(zone, "NS")}
+        records[zone, "DS"] = self._ask(zone, "DS").answer.find(zone, "DS") if cut else None
         if not cut:
             records |= self._own_records(zone, parent, ("CNAME",)) or {}
         delegated, out_of_zone = reply.authority.values(zone, "NS"), set()

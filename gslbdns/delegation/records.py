@@ -1,6 +1,6 @@
 """The records that a parent zone needs in order to delegate a zone."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import is_within
@@ -26,6 +26,13 @@ class Delegation(Value, frozen=True):
     nameservers: dict[str, tuple[str, ...]]
     """Each nameserver's addresses. The tuple is empty if they are unknown."""
     parent: str | None = None
+    keys: str = ""
+    """The folder of its DNSSEC keys, by a config file."""
+    signed: bool = False
+    longest_ttl: int = 0
+    """Of the signed zone's records, by a running replica."""
+    ds: tuple[str, ...] | None = None
+    """The DS records that the parent should have. None leaves them as they are."""
 
     @property
     def assumed_parent(self) -> str:
@@ -34,6 +41,9 @@ class Delegation(Value, frozen=True):
     def ns_records(self) -> RecordSet:
         targets = tuple(sorted(f"{name}." for name in self.nameservers))
         return RecordSet(self.zone, "NS", self.ttl, targets)
+
+    def ds_records(self) -> RecordSet | None:
+        return RecordSet(self.zone, "DS", self.ttl, self.ds) if self.ds else None
 
     def address_records(self, name: str) -> list[RecordSet]:
         addresses = sorted(self.nameservers.get(name, ()))
@@ -44,7 +54,13 @@ class Delegation(Value, frozen=True):
     def records(self) -> list[RecordSet]:
         parent = self.assumed_parent
         within = sorted(name for name in self.nameservers if is_within(name, parent))
-        return [*(r for name in within for r in self.address_records(name)), self.ns_records()]
+        addresses = (record for name in within for record in self.address_records(name))
+        return [*addresses, self.ns_records(), *filter(None, [self.ds_records()])]
+
+
+def outermost(zones: Collection[str]) -> list[str]:
+    """A zone within another served zone is reached through the outer one's delegation."""
+    return [zone for zone in zones if not any(zone.endswith(f".{other}") for other in zones)]
 
 
 def listed(values: Iterable[str]) -> str:

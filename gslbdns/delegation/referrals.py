@@ -45,6 +45,13 @@ class ParentLookup:
     def resolve_addresses(self, name: str) -> RRsets:
         return RRsets(r for rdtype in ADDRESS_TYPES for r in self.resolve(name, rdtype).answer)
 
+    def find_ds(self, zone: str) -> tuple[str, ...] | None:
+        """None if no resolver answers."""
+        try:
+            return tuple(sorted(self.resolve(zone, "DS").answer.values(zone, "DS")))
+        except NoReplyError:
+            return None
+
     def find_parent(self, zone: str) -> list[DnsClient]:
         """Raises NoReplyError if no server of a zone above `zone` can be found."""
         servers = list(self.parent_servers)
@@ -75,7 +82,9 @@ class Referral:
     aliases: set[str] = field(default_factory=set)
     unresolved: dict[str, str] = field(default_factory=dict)
     """Names that could not be looked up, and why."""
-    has_ds: bool = False
+    ttl: int = 0
+    ds: frozenset[str] = frozenset()
+    ds_ttl: int = 0
     serves_zone: bool = False
 
 
@@ -103,9 +112,11 @@ def _referral(client: DnsClient, zone: str, lookup: ParentLookup) -> Referral:
     if cut is None and not reply.is_authoritative:
         raise NoReplyError(f"it answers {zone} NS with {reply.rcode.name}, without authority")
     referral = Referral(parent, serves_zone=bool(reply.answer.find(zone, "NS")))
-    if cut is None:
+    if cut or referral.serves_zone:
+        _read_ds(client, zone, referral)
+    if not (nameservers := reply.authority.find(zone, "NS")) or cut is None:
         return referral
-    referral.has_ds = bool(client.ask(zone, "DS").answer.find(zone, "DS"))
+    referral.ttl = nameservers.ttl
     for name in sorted(reply.authority.values(zone, "NS")):
         try:
             glued = is_within(name, zone)
@@ -116,6 +127,15 @@ def _referral(client: DnsClient, zone: str, lookup: ParentLookup) -> Referral:
             referral.aliases.add(name)
         referral.nameservers[name] = section.values(name, *ADDRESS_TYPES)
     return referral
+
+
+def _read_ds(client: DnsClient, zone: str, referral: Referral) -> None:
+    """A server that knows nothing of DNSSEC gives a referral. An error is not taken for no DS."""
+    reply = client.ask(zone, "DS")
+    if not (reply.is_authoritative or reply.referral):
+        raise NoReplyError(f"it answers {zone} DS with {reply.rcode.name}, without authority")
+    if found := reply.answer.find(zone, "DS"):
+        referral.ds, referral.ds_ttl = frozenset(found.values), found.ttl
 
 
 def _look_up(name: str, client: DnsClient, parent: str, lookup: ParentLookup) -> RRsets:

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.config.schema import Config, ZoneConfig
-from gslbdns.delegation.records import Delegation, listed
+from gslbdns.delegation.records import Delegation, listed, outermost
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import canonical_name, is_within
 
@@ -28,6 +28,8 @@ def from_configs(configs: Mapping[str, Config]) -> list[Delegation]:
         for zone in config.zones:
             own = _validated(_from_zone_config(config, zone), place)
             first_place, first = zones.setdefault(zone.name, (place, own))
+            if own.signed and not first.signed:
+                zones[zone.name] = first_place, replace(first, keys=own.keys, signed=True)
             if own.nameservers.keys() != first.nameservers.keys():
                 problem = (
                     f"{zone.name} has the nameservers {listed(own.nameservers)}, "
@@ -48,7 +50,8 @@ def from_configs(configs: Mapping[str, Config]) -> list[Delegation]:
 
 
 def from_replica(reply: DelegationList, place: str) -> list[Delegation]:
-    return [_validated(item, place) for item in reply.items]
+    """A replica names neither a folder of this machine, nor the DS."""
+    return [_validated(replace(item, keys="", ds=None), place) for item in reply.items]
 
 
 def with_addresses(delegations: Sequence[Delegation], options: Iterable[str]) -> list[Delegation]:
@@ -85,9 +88,7 @@ def select(
     if unknown := set(zones) - by_zone.keys():
         problem = f"{listed(unknown)} is not served"
         raise FaultError(Fault("--zone", problem, f"choose from {listed(by_zone)}"))
-    # A zone nested in another served zone is reached through the outer zone's delegation.
-    outermost = [z for z in by_zone if not any(z.endswith(f".{other}") for other in by_zone)]
-    chosen = [by_zone[zone] for zone in dict.fromkeys(zones or outermost)]
+    chosen = [by_zone[zone] for zone in dict.fromkeys(zones or outermost(by_zone))]
     if parent is None:
         return chosen
     if outside := [d.zone for d in chosen if not d.zone.endswith(f".{parent}")]:
@@ -101,7 +102,8 @@ def _from_zone_config(config: Config, zone: ZoneConfig) -> Delegation:
     nameservers = {
         name: zone.nameservers.get(name) or own.get(name, ()) for name in config.nameservers(zone)
     }
-    return Delegation(zone.name, zone.ttl, nameservers, zone.parent)
+    keys = zone.dnssec.keys if zone.dnssec else ""
+    return Delegation(zone.name, zone.ttl, nameservers, zone.parent, keys, signed=bool(keys))
 
 
 def _fleet_mismatches(configs: Mapping[str, Config]) -> list[Fault]:
@@ -138,7 +140,7 @@ def _validated(delegation: Delegation, place: str) -> Delegation:
         }
     except ValueError as error:
         raise FaultError(Fault(place, str(error), "correct the zone's settings")) from None
-    return Delegation(zone, delegation.ttl, nameservers, parent)
+    return replace(delegation, zone=zone, nameservers=nameservers, parent=parent)
 
 
 def _address(text: str) -> str:

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 from gslbdns.delegation.agreement import compare
 from gslbdns.delegation.client import NoReplyError, NoRouteError
+from gslbdns.delegation.ds_check import check_ds
 from gslbdns.delegation.findings import AddressStatus, FindingSet, VerifyResult
 from gslbdns.delegation.nameserver_check import NO_ROUTE, OK, NameserverCheck, check_nameserver
 from gslbdns.delegation.records import listed
 from gslbdns.delegation.referrals import THREADS, ParentLookup, Referral, ask_parents
+from gslbdns.delegation.served_keys import served_keys
 from gslbdns.model.names import is_within
 
 Expected = Mapping[str, Sequence[str]]
@@ -42,6 +44,10 @@ def verify(
             _check_reachability(zone, place, checks[address], findings)
         for referral in referrals:
             _check_against_parent(place, checks[address], referral, findings)
+
+    answering = {f"{name} ({a})": client for name, a in servers if (client := checks[a].client)}
+    keys = {place: served_keys(client, zone) for place, client in answering.items()}
+    check_ds(zone, referrals, keys, findings)
 
     clients = [found.client for found in checks.values() if found.client]
     compared = tuple(hosts) if clients else ()
@@ -97,9 +103,6 @@ def _check_referral(
     if not delegated:
         findings.fault("not-delegated", zone, f"{parent} has no NS records for it", _UPDATE)
         return
-    if referral.has_ds:
-        problem = f"{parent} has a DS record, but gslbdns does not sign: validating resolvers fail"
-        findings.fault("stray-ds", zone, problem, f"delete the DS record from {parent}")
     if expected and expected.keys() != delegated.keys():
         problem = f"{parent} lists {listed(delegated)}, but the fleet is {listed(expected)}"
         findings.fault("ns-differ", zone, problem, _UPDATE)

@@ -64,6 +64,10 @@ def obstacles(view: EngineView, wanted: WantedDelegation) -> Iterator[str]:
         yield "no nameserver is known to serve the zone"
 
 
+def without(wanted: WantedDelegation, names: Collection[str]) -> WantedDelegation:
+    return replace(wanted, serving=tuple(each for each in wanted.serving if each[0] not in names))
+
+
 def plan_for(
     wanted: WantedDelegation, current: ParentRecords, of_k8gb: Collection[str]
 ) -> tuple[UpdatePlan, set[str]]:

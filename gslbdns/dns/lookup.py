@@ -8,18 +8,18 @@ from gslbdns.config.serving import DnsConfig
 from gslbdns.dns import codes, plans
 from gslbdns.dns.codes import MAX_LABEL
 from gslbdns.dns.plans import Alias, Nameservers, Plan, Steered
-from gslbdns.dns.records import MAX_SET_SIZE, owned_by, parent_of, wire_name
+from gslbdns.dns.records import MAX_SET_SIZE, owned_by, parent_of, pointer_to, wire_name
 from gslbdns.dns.reply import WireReply, heads
 from gslbdns.dns.rotation import phases
 from gslbdns.dns.selector import Environment, Locate, Selector
 from gslbdns.dns.table import Entry, Table
-from gslbdns.model.answer import Node, Record
+from gslbdns.model.answer import Node, Record, Zone
+from gslbdns.model.dnssec import SignedZone
 from gslbdns.model.token import TOKEN_TTL
 
 MAX_ALIASES = 8
 _BELOW = -1
 """A pseudo query type: the key of an entry's plan for nonexistent names below it."""
-_POINTER = 0xC000
 _CACHED_CLIENTS = 32_768
 
 
@@ -35,6 +35,7 @@ class Lookup:
         self._entry_at = entry_at or table.entries.get
         self._phases = phases()
         self._tokens: dict[bytes, list[Record]] = {}
+        self._signed: dict[bytes, SignedZone] = {}
         self.problems: deque[str] = deque(maxlen=20)
         """Messages about names whose data could not be encoded, for the caller to log."""
         self.environment = Environment()
@@ -49,6 +50,15 @@ class Lookup:
             wire_name(name): [Record("TXT", TOKEN_TTL, text) for text in texts]
             for name, texts in texts_by_name.items()
         }
+
+    def use_signed_zones(self, zones: Iterable[SignedZone]) -> None:
+        self._signed = {wire_name(zone.name): zone for zone in zones}
+        for entry in filter(None, map(self._entry_at, self._table.zones)):
+            entry.plans.clear()
+
+    def has(self, name: bytes) -> bool:
+        """Whether the name exists by itself, and not through a wildcard."""
+        return self._entry_at(name) is not None or name in self._tokens
 
     def configure(self, config: DnsConfig) -> None:
         self.environment.trust(config.trusted_resolvers)
@@ -123,7 +133,9 @@ class Lookup:
         """Tokens are kept out of the table. There they would make the names above them exist,
         and so stop a wildcard from answering for those (RFC 4592, 2.2.2)."""
         zone = self._table.zone_of(name)
-        if zone is None or not self._table.state.ready or (entry and qtype != codes.TXT):
+        if zone is None or not self._table.state.ready:
+            return None
+        if qtype != codes.TXT and ((entry and entry.content) or name in self._table.zones):
             return None
         records = entry.content.node().records if entry and entry.content else ()
         if self._table.cut_above(name) or any(record.type == "CNAME" for record in records):
@@ -140,21 +152,32 @@ class Lookup:
         if not table.state.ready:
             return plans.SERVFAIL
         if cut := table.cut_above(name):
-            is_ds = qtype == codes.DS and name == wire_name(cut.name)
-            return plans.denial(codes.NOERROR, zone) if is_ds else plans.referral(cut)
+            if qtype == codes.DS and name == wire_name(cut.name):
+                return plans.denial(codes.NOERROR, zone, kind="delegation")
+            return plans.referral(cut)
         if qtype == _BELOW:
             return plans.denial(codes.NXDOMAIN, zone) if table.state.complete else plans.SERVFAIL
         apex = name in table.zones
-        if apex and qtype in (codes.NS, codes.SOA, codes.ANY):
-            return plans.plan_apex(zone, qtype)
-        if apex and qtype == codes.DS:
-            # The DS RRset belongs to the parent zone, if that is served too (RFC 4035, 3.1.4.1).
-            return plans.denial(codes.NOERROR, table.zone_of(parent_of(name)) or zone)
+        if apex and (plan := self._apex_plan(name, zone, qtype)):
+            return plan
         if entry.content is not None:
             return entry.content.template(qtype, zone, apex)(entry.host, next(self._phases))
         if table.state.complete or (apex and qtype not in (codes.A, codes.AAAA)):
-            return plans.denial(codes.NOERROR, zone)
+            return plans.denial(codes.NOERROR, zone, kind="empty")
         return plans.SERVFAIL if apex else plans.brief_denial(zone)
+
+    def _apex_plan(self, name: bytes, zone: Zone, qtype: int) -> Plan | None:
+        """For the types that only an apex has."""
+        if qtype in (codes.NS, codes.SOA, codes.ANY):
+            return plans.plan_apex(zone, qtype)
+        signed = self._signed.get(name)
+        if qtype != codes.DS:
+            return plans.plan_keys(signed, qtype, zone.ttl) if signed else None
+        # The DS RRset belongs to the parent zone, if that is served too (RFC 4035, 3.1.4.1).
+        parent = self._table.zone_of(parent_of(name))
+        is_secure = signed and parent and wire_name(parent.name) in self._signed
+        found = plans.plan_keys(signed, qtype, zone.ttl) if signed and is_secure else None
+        return found or plans.denial(codes.NOERROR, parent or zone, kind="delegation")
 
     def _follow(
         self, name: bytes, alias: Alias, qtype: int, client: bytes, prefix: int, sender: bytes
@@ -164,9 +187,10 @@ class Lookup:
         start = codes.HEADER_SIZE + len(name) + 4
         seen, chain, served, longest = [name], alias.record, alias.served, 0
         while alias.target not in seen and self._table.zone_of(alias.target) is zone:
-            if self._table.cut_above(alias.target):
+            is_parents = qtype == codes.DS and alias.target in self._table.zones
+            if is_parents or self._table.cut_above(alias.target):
                 break
-            owner = (_POINTER | start + len(chain) - len(alias.target)).to_bytes(2)
+            owner = pointer_to(start + len(chain) - len(alias.target))
             plan, scope = self._choose(self._plan(alias.target, qtype), client, prefix, sender)
             longest = max(longest, scope)
             if isinstance(plan, Alias):
@@ -183,7 +207,8 @@ class Lookup:
             count = len(seen) + end.answers
             head = heads(codes.AA | end.rcode, count, authority=0 if end.answers else 1)
             body = chain + (owned_by(owner, end.body) if end.answers else end.body)
-            return WireReply(end.rcode, count, head, body, served or end.served), longest
+            served = served or end.served
+            return WireReply(end.rcode, count, head, body, served, None, end.name_kind), longest
         return WireReply(
             codes.NOERROR, len(seen), heads(codes.AA, len(seen)), chain, served
         ), longest

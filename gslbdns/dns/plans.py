@@ -11,6 +11,8 @@ from msgspec.structs import replace
 from gslbdns.dns import codes, reply
 from gslbdns.dns.branches import branch_of
 from gslbdns.dns.client_routes import Router
+from gslbdns.dns.dnskey import ds_rdata
+from gslbdns.dns.nsec import NameKind
 from gslbdns.dns.records import (
     MAX_SET_SIZE,
     address_records,
@@ -25,6 +27,7 @@ from gslbdns.dns.rotation import Draw, rotating, weighted
 from gslbdns.dns.selector import Selector
 from gslbdns.dns.selectors import DrawSelector, ViewSelector
 from gslbdns.model.answer import Answer, Cut, Node, Pool, Record, Zone
+from gslbdns.model.dnssec import SignedZone
 
 BRIEF_TTL = 5
 _ADDRESS_TYPES = (codes.A, codes.AAAA)
@@ -60,11 +63,14 @@ REFUSED = repeat(reply.empty(codes.REFUSED))
 
 
 @lru_cache(maxsize=256)
-def denial(rcode: int, zone: Zone, host_ttl: int | None = None) -> Iterator[WireReply]:
+def denial(
+    rcode: int, zone: Zone, host_ttl: int | None = None, kind: NameKind = "data"
+) -> Iterator[WireReply]:
     """NXDOMAIN or, with NOERROR, NODATA. The SOA's TTL is the negative caching time."""
     ttl = min(zone.ttl, zone.negative_ttl, zone.ttl if host_ttl is None else host_ttl)
     soa = owned_by(wire_name(zone.name), soa_record(zone, ttl))
-    return repeat(WireReply(rcode, 0, reply.heads(codes.AA | rcode, authority=1), soa))
+    head = reply.heads(codes.AA | rcode, authority=1)
+    return repeat(WireReply(rcode, 0, head, soa, name_kind=kind))
 
 
 def brief_denial(zone: Zone) -> Iterator[WireReply]:
@@ -86,6 +92,20 @@ def plan_apex(zone: Zone, qtype: int) -> Plan:
     return Nameservers(reply.positive(records, len(names)), names)
 
 
+def plan_keys(signed: SignedZone, qtype: int, ttl: int) -> Plan | None:
+    """For DNSKEY, CDNSKEY, CDS and DS at an apex. None for another type, or with no record."""
+    rdatas = {
+        codes.DNSKEY: [pair.dnskey for pair in signed.keys],
+        codes.CDNSKEY: [*signed.cdnskeys],
+        codes.CDS: [ds_rdata(signed.name, key) for key in signed.cdnskeys],
+        codes.DS: [ds_rdata(signed.name, key) for key in signed.ds_keys],
+    }.get(qtype)
+    if not rdatas:
+        return None
+    records = b"".join([wire_record(qtype, ttl, rdata) for rdata in rdatas])
+    return repeat(reply.positive(records, len(rdatas)))
+
+
 @lru_cache(maxsize=256)
 def referral(cut: Cut) -> Iterator[WireReply]:
     """If the glue does not fit, the response is truncated (RFC 9471)."""
@@ -99,7 +119,7 @@ def referral(cut: Cut) -> Iterator[WireReply]:
     if len(body := b"".join(sections)) > MAX_SET_SIZE:
         return SERVFAIL
     head = reply.heads(0, authority=len(cut.nameservers), additional=len(cut.glue))
-    return repeat(WireReply(codes.NOERROR, 0, head, body))
+    return repeat(WireReply(codes.NOERROR, 0, head, body, is_referral=True))
 
 
 def template_for(node: Node, zone: Zone, qtype: int, *, apex: bool) -> Template:

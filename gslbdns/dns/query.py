@@ -9,6 +9,8 @@ from msgspec import Struct
 from gslbdns.dns import codes
 from gslbdns.dns.reply import STYLES, WireReply, empty
 
+DNSSEC_OK, COMPACT_ANSWERS_OK = 1, 2
+
 _MAX_RECORDS = 8
 _MAX_POINTERS = 8
 _RCODE_BY_QTYPE = {
@@ -18,6 +20,7 @@ _RCODE_BY_QTYPE = {
     codes.MAILB: codes.NOTIMP,
     dnslib.QTYPE.TKEY: codes.NOTIMP,
     codes.OPT: codes.FORMERR,
+    codes.NXNAME: codes.FORMERR,
     dnslib.QTYPE.TSIG: codes.FORMERR,
 }
 _SOA = struct.pack("!HH", codes.SOA, codes.IN)
@@ -50,6 +53,8 @@ class Shape(Struct, frozen=True, gc=False):
     options_size: int
     tail_size: int
     """The number of bytes after the name."""
+    dnssec: int = 0
+    """DNSSEC_OK with the flag DO, or COMPACT_ANSWERS_OK with CO as well (RFC 9824, 5.1)."""
 
 
 class Query(NamedTuple):
@@ -219,4 +224,10 @@ def _shape(flags: int, qtype: int, edns: _Edns | None, rcode: int) -> Shape:
         "!BHHBBH", 0, codes.OPT, codes.MAX_UDP_SIZE, rcode >> 4, 0, edns.flags & codes.DO
     )
     bare_opt, size = opt + b"\0\0", len(edns.options)
-    return Shape(qtype, style, udp_size, opt, bare_opt, size, 4 + len(bare_opt) + size)
+    wanted = COMPACT_ANSWERS_OK if edns.flags & codes.CO else DNSSEC_OK
+    dnssec = wanted if edns.flags & codes.DO else 0
+    return Shape(qtype, style, udp_size, opt, bare_opt, size, 4 + len(bare_opt) + size, dnssec)
+
+
+def with_compact_answers_ok(opt: bytes) -> bytes:
+    return opt[:7] + (codes.DO | codes.CO).to_bytes(2) + opt[9:]

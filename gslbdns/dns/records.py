@@ -16,7 +16,7 @@ QNAME_POINTER = b"\xc0\x0c"
 MAX_SET_SIZE = 65_000
 """Leaves room in a TCP message for the header, the longest question and the EDNS options."""
 
-_FIXED_FIELDS = Struct("!HHIH")
+FIXED_FIELDS = Struct("!HHIH")
 _NUMBERS = {codes.MX: Struct("!H"), codes.SRV: Struct("!HHH")}
 _SOA_REFRESH_RETRY_EXPIRE = (7200, 1800, 1_209_600)
 
@@ -54,12 +54,16 @@ def parent_of(name: bytes) -> bytes:
     return name[name[0] + 1 :]
 
 
+def pointer_to(offset: int) -> bytes:
+    return (0xC000 | offset).to_bytes(2)
+
+
 def address_records(rtype: int, ttl: int, addresses: Iterable[str]) -> list[bytes]:
     size, parse = (4, _ipv4) if rtype == codes.A else (16, _ipv6)
     packed = dict.fromkeys(map(parse, addresses))
     if set(map(len, packed)) != {size}:
         raise ValueError("an address is malformed")
-    head = QNAME_POINTER + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, size)
+    head = QNAME_POINTER + FIXED_FIELDS.pack(rtype, codes.IN, ttl, size)
     return [head + data for data in packed]
 
 
@@ -93,14 +97,14 @@ def owned_by(owner: bytes, records: bytes) -> bytes:
     start = 0
     while start < len(records):
         start += len(QNAME_POINTER)
-        end = start + _FIXED_FIELDS.size + _FIXED_FIELDS.unpack_from(records, start)[-1]
+        end = start + FIXED_FIELDS.size + FIXED_FIELDS.unpack_from(records, start)[-1]
         parts += (owner, records[start:end])
         start = end
     return b"".join(parts)
 
 
 def wire_record(rtype: int, ttl: int, data: bytes) -> bytes:
-    return QNAME_POINTER + _FIXED_FIELDS.pack(rtype, codes.IN, ttl, len(data)) + data
+    return QNAME_POINTER + FIXED_FIELDS.pack(rtype, codes.IN, ttl, len(data)) + data
 
 
 def _ipv4(text: str) -> bytes:

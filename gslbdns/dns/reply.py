@@ -6,6 +6,7 @@ from struct import pack
 from msgspec import Struct
 
 from gslbdns.dns import codes
+from gslbdns.dns.nsec import NameKind
 
 STYLES = tuple(
     (flags, edns) for flags in (0, codes.RD, codes.CD, codes.RD | codes.CD) for edns in (0, 1)
@@ -30,6 +31,9 @@ class WireReply(Struct, frozen=True, gc=False):
     """The sections between the question and the OPT record."""
     served: Served | None = None
     without_glue: "WireReply | None" = None
+    name_kind: NameKind = "data"
+    """In a NODATA reply, what the name is, for its NSEC record."""
+    is_referral: bool = False
 
 
 @lru_cache(maxsize=1024)

@@ -5,15 +5,27 @@ recognises a shape that the full parser has already accepted, and so parses noth
 """
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from gslbdns.config.serving import RateLimitConfig
 from gslbdns.dns.cookies import SECRET_SIZE, Cookies
 from gslbdns.dns.counters import Counters
 from gslbdns.dns.lookup import Lookup, NotANameError
-from gslbdns.dns.query import BadOptionError, Shape, is_for_updates, parse_query, read_options
+from gslbdns.dns.query import (
+    COMPACT_ANSWERS_OK,
+    BadOptionError,
+    Shape,
+    is_for_updates,
+    parse_query,
+    read_options,
+    with_compact_answers_ok,
+)
 from gslbdns.dns.ratelimit import RateLimiter
 from gslbdns.dns.reply import WireReply, truncated
 from gslbdns.dns.table import Table
+
+if TYPE_CHECKING:
+    from gslbdns.dns.signer import Signer
 
 Record = Callable[[bytes, bytes, bytes, bytes, bool, WireReply, bytes], None]
 """Takes a query, its question, its options, its sender, whether by TCP, the reply and its bytes."""
@@ -29,6 +41,7 @@ class Responder:
         self.cookies = Cookies(bytes(SECRET_SIZE))
         self.limiter = RateLimiter(RateLimitConfig(responses_per_second=0))
         self.record: Record | None = None
+        self.signer: Signer | None = None
         self.leaves_updates = False
         """An update gets no response, and not NOTIMP, because the caller handles it."""
         self._shapes: dict[bytes, Shape] = {}
@@ -88,6 +101,12 @@ class Responder:
                 return None
             counters.events["slipped"] += 1
             reply = truncated(reply) if reply.body else reply
+
+        if shape.dnssec and self.signer is not None and reply.body:
+            signed = self.signer.sign(question[:-4].lower(), shape, reply, tcp, proven)
+            if signed is not None:
+                reply = signed
+                opt = with_compact_answers_ok(opt) if shape.dnssec == COMPACT_ANSWERS_OK else opt
 
         response = b"".join((packet[:2], reply.heads[shape.style], question, reply.body, opt))
         if len(response) > shape.udp_size and not tcp:

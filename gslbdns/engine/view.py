@@ -25,7 +25,7 @@ from gslbdns.model.entries import Claim
 from gslbdns.model.explanation import Agreement
 from gslbdns.model.fault import Fault
 from gslbdns.model.info import PeerInfo, ReplicaInfo
-from gslbdns.model.keys import ClaimKey, DrainKey, EntryKey
+from gslbdns.model.keys import ClaimKey, DrainKey, EntryKey, ReplicaKey
 from gslbdns.model.objects import SourceState
 from gslbdns.model.report import Contact, Entry
 from gslbdns.policy.capabilities import PARTIAL_DRAINS, partial_drain_refused
@@ -117,6 +117,18 @@ class EngineView:
         fleet = self._fleet
         others = (report for report in fleet.reports() if report is not fleet.own)
         return (r.entries.get(key) for r in others if r.contact(fleet.now) == "heard")
+
+    def replica_entries(self, tag: str, key: ReplicaKey) -> list[Entry | None]:
+        """The entry of each replica of a cluster that may be answering, this one included.
+
+        Empty unless the cluster is heard, or is this one.
+        """
+        fleet, cluster = self._fleet, self._fleet.clusters[tag]
+        if cluster.contact != "heard" and tag != fleet.tag:
+            return []
+        others = (r for r in cluster.reports.values() if r.source == "live" and r is not fleet.own)
+        entries = [r.entries.get(key) for r in others if r.contact(fleet.now) != "lost"]
+        return [*entries, fleet.own_entry(key)] if tag == fleet.tag else entries
 
     def status(self) -> EngineStatus:
         fleet = self._fleet

@@ -53,6 +53,8 @@ class Feature:
     """The feature's own DNS listener. The replica binds it, runs it and exports its metrics."""
     loading = False
     """While true, the source's objects are held back and the replica's report is unsynced."""
+    may_serve = True
+    """While false, `/readyz` fails."""
 
     def accept(self, changes: Sequence[ParsedChange]) -> None:
         """Receives changed objects, parsed."""

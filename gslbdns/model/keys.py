@@ -123,6 +123,10 @@ class RoundTripsKey(ReplicaKey, frozen=True):
     kind = "roundtrips"
 
 
+class SigningKey(ReplicaKey, frozen=True):
+    kind = "signing"
+
+
 class VotingKey(ReplicaKey, frozen=True):
     kind = "voting"
 
@@ -148,6 +152,7 @@ GLUE = GlueKey()
 DELEGATION = DelegationKey()
 CAPABILITIES = CapabilitiesKey()
 ROUND_TRIPS = RoundTripsKey()
+SIGNING = SigningKey()
 VOTING = VotingKey()
 PROPOSAL = ProposalKey()
 GRANTS = GrantsKey()
@@ -168,6 +173,7 @@ _PARSERS: dict[str, Callable[..., EntryKey]] = {
     "token": TokenKey,
     "capabilities": lambda _: CAPABILITIES,
     "roundtrips": lambda _: ROUND_TRIPS,
+    "signing": lambda _: SIGNING,
     "voting": lambda _: VOTING,
     "proposal": lambda _: PROPOSAL,
     "grants": lambda _: GRANTS,

@@ -5,6 +5,7 @@ from typing import Literal
 import msgspec
 
 from gslbdns.model.delegation import DelegationEntry
+from gslbdns.model.dnssec import Signing
 from gslbdns.model.entries import (
     Capabilities,
     Claim,
@@ -30,7 +31,7 @@ MAX_FRAME_BYTES = 8 * 2**20
 MAX_REPORT_BYTES = 256 * 2**20
 
 _ObjectEntry = Claim | StaticRecords | Glue | Drain | Lift | Export | Promotion
-_ReplicaEntry = Capabilities | RoundTrips | Voting | Proposal | Grants
+_ReplicaEntry = Capabilities | RoundTrips | Signing | Voting | Proposal | Grants
 Entry = _ObjectEntry | _ReplicaEntry | Votes | Liveness | Hold | Incumbent | Token | DelegationEntry
 
 Contact = Literal["unknown", "heard", "silent", "lost"]

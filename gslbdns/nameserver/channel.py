@@ -14,6 +14,7 @@ from gslbdns.config.serving import DnsConfig, GeoipConfig
 from gslbdns.dns.counters import Counts
 from gslbdns.dns.table import Changes
 from gslbdns.model.answer import TableState
+from gslbdns.model.dnssec import SignedZone
 from gslbdns.model.fault import Fault
 
 
@@ -61,6 +62,8 @@ class Commit(Struct, tag=True):
     """None if it has not changed."""
     responses: list[tuple[int, bytes]] = field(default_factory=list)
     """To updates, by their ids."""
+    signed_zones: tuple[SignedZone, ...] | None = None
+    """None if they have not changed. They travel with the table, so that no zone lacks its keys."""
 
 
 class Ack(Struct):

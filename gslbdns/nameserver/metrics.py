@@ -32,6 +32,8 @@ class NameserverCollector(Collector):
         restarts = _counter("worker_restarts", "Answering processes that were replaced.")
         updates = _counter("updates_limited", "Updates refused for their rate or their size.")
         unlogged = _counter("log_dropped", "Entries that the query log dropped.", "sink")
+        signatures = _counter("signatures", "Signatures that were made, not taken from a cache.")
+        unsigned = _counter("signing_limited", "Queries refused as the signing budget was spent.")
         latency = HistogramMetricFamily(
             "gslbdns_dns_response_seconds",
             "Time to build a response, for a sample of the queries.",
@@ -48,6 +50,8 @@ class NameserverCollector(Collector):
             for sink, count in totals.log_drops.items():
                 unlogged.add_metric([listener, sink], count)
             updates.add_metric([listener], totals.events["updates_limited"])
+            signatures.add_metric([listener], totals.events["signatures"])
+            unsigned.add_metric([listener], totals.events["signing_limited"])
             truncated.add_metric([listener], totals.events["truncated"])
             ignored.add_metric([listener], totals.events["ignored"])
             restarts.add_metric([listener], totals.restarts)
@@ -63,6 +67,8 @@ class NameserverCollector(Collector):
             restarts,
             unlogged,
             updates,
+            signatures,
+            unsigned,
         )
 
 

@@ -23,6 +23,7 @@ from gslbdns.dns.reply import header_only
 from gslbdns.dns.selector import GeoRecord
 from gslbdns.documents.encoding import decode
 from gslbdns.model.answer import Node, TableState, TableUpdate
+from gslbdns.model.dnssec import SignedZone
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.nameserver.channel import Ack, Acme, Launch, Settings
 from gslbdns.nameserver.process import ForwardedUpdate, WorkerProcess
@@ -56,6 +57,7 @@ class Nameserver:
         """The value of the `listener` label in metrics."""
         self.totals = Totals()
         self.acme = Acme()
+        self.signed_zones: tuple[SignedZone, ...] = ()
         self.on_update: Callable[[ForwardedUpdate], bool] = lambda _: False
         """Returns whether it takes the update, and so will respond to it."""
         self._sockets: list[socket.socket] = []
@@ -125,6 +127,12 @@ class Nameserver:
             worker.acme = acme
         self._push({})
 
+    def set_signed_zones(self, zones: tuple[SignedZone, ...]) -> None:
+        self.signed_zones = zones
+        for worker in self._workers:
+            worker.signed_zones = zones
+        self._push({})
+
     def log_queries(self, config: QueryLogConfig, cluster: str) -> None:
         self._settings = replace(self._settings, query_log=config, cluster=cluster)
         self._push({}, settings=self._settings)
@@ -185,6 +193,7 @@ class Nameserver:
             worker = WorkerProcess(self._on_ack)
             worker.push(self._version, self._nodes, self._state, self._settings)
             worker.lease_ends, worker.acme = self._lease_ends, self.acme
+            worker.signed_zones = self.signed_zones
             self._workers.append(worker)
             try:
                 reason = await worker.run(self._arguments)

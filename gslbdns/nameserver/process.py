@@ -15,6 +15,7 @@ import msgspec
 from gslbdns.aio.waiting import next_tick, wait_until_set
 from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
+from gslbdns.model.dnssec import SignedZone
 from gslbdns.nameserver.channel import Ack, Acme, Commit, Launch, Nodes, Settings, frame, read_frame
 
 _HEARTBEAT_SECONDS = 0.5
@@ -43,7 +44,8 @@ class WorkerProcess:
         self.lease_ends = 0.0
         """Sent with every commit. It must cover the changes pushed so far."""
         self.acme: Acme | None = None
-        """Sent with the next commit."""
+        self.signed_zones: tuple[SignedZone, ...] | None = None
+        """These two are sent with the next commit."""
         self._responses: list[tuple[int, bytes]] = []
         self._on_ack = on_ack
         self._version = 0
@@ -114,6 +116,7 @@ class WorkerProcess:
         version, nodes, state, settings = self._version, self._nodes, self._state, self._settings
         self._nodes, self._state, self._settings = {}, None, None
         lease_ends = self.lease_ends  # A later lease may rest on changes that this commit lacks.
+        signed, self.signed_zones = self.signed_zones, None
         self._changed.clear()
         if settings:
             send(settings)
@@ -124,7 +127,7 @@ class WorkerProcess:
             if time.monotonic() - began > _YIELD_SECONDS:
                 await asyncio.sleep(0)
                 began = time.monotonic()
-        send(Commit(encode_changes(items), state, lease_ends, self.acme, self._responses))
+        send(Commit(encode_changes(items), state, lease_ends, self.acme, self._responses, signed))
         self.acme, self._responses = None, []
         return version
 

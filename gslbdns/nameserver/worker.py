@@ -14,7 +14,9 @@ from gslbdns.config.query_log import QueryLogConfig
 from gslbdns.dns.cookies import Cookies
 from gslbdns.dns.ratelimit import RateLimiter
 from gslbdns.dns.responder import Responder
+from gslbdns.dns.signing_budget import SigningBudget
 from gslbdns.dns.table import Changes, Table
+from gslbdns.model.dnssec import SignedZone
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.nameserver.channel import Ack, Commit, Launch, Nodes, Settings, frame, read_frame
 from gslbdns.nameserver.geoip import GeoipWatcher
@@ -47,6 +49,8 @@ class Worker:
         self._last_commit = time.monotonic()
         self._log_config = QueryLogConfig()
         self._log: QueryLog | None = None
+        self._signed_zones: tuple[SignedZone, ...] = ()
+        self._budget = SigningBudget(1, time.monotonic)
 
     async def run(self) -> None:
         """Returns when the channel to the main process closes, for any reason."""
@@ -69,9 +73,10 @@ class Worker:
                     await self._configure(settings)
                 case Nodes(nodes):
                     self._stage(nodes)
-                case Commit(nodes, state, lease_ends, acme, responses):
+                case Commit(nodes, state, lease_ends, acme, responses, signed_zones):
                     self._stage(nodes)
                     self._table.commit(state)
+                    self._use_keys(signed_zones)
                     self._responder.lookup.environment.lease_ends = lease_ends
                     if acme is not None:
                         self._responder.leaves_updates = self._updates.enabled = acme.takes_updates
@@ -94,11 +99,28 @@ class Worker:
         self._responder.cookies = Cookies(settings.cookie_secret)
         self._responder.cookies.tick(time.time())
         self._responder.lookup.configure(settings.dns)
+        self._budget.configure(settings.dns.signatures_per_second)
         self._connections.config = settings.dns.tcp
         if settings.query_log != self._log_config:
             self._replace_log(settings.query_log, settings.cluster)
         self._geoip.config = settings.geoip
         await self._geoip.refresh()
+
+    def _use_keys(self, changed: tuple[SignedZone, ...] | None) -> None:
+        responder = self._responder
+        if changed is not None:
+            self._signed_zones = changed
+            responder.lookup.use_signed_zones(changed)
+        if not self._signed_zones:
+            responder.signer = None
+            return
+        if responder.signer is None:
+            from gslbdns.dns.signer import Signer  # Its imports cost megabytes.
+
+            events = responder.counters.events
+            responder.signer = Signer(self._table, responder.lookup.has, events, self._budget)
+        responder.signer.configure(self._signed_zones)
+        responder.signer.tick(time.time())
 
     def _replace_log(self, config: QueryLogConfig, cluster: str) -> None:
         from gslbdns.querylog.log import QueryLog  # Its imports cost megabytes.

@@ -43,7 +43,7 @@ class _Line(msgspec.Struct, omit_defaults=True, gc=False):
 def json_line(exchange: Exchange, cluster: str) -> bytes:
     reply, served = exchange.reply, exchange.reply.served
     name, qtype = _question(exchange.question.lower()[:-4], exchange.question[-4:-2])
-    answer = _answer(reply.body[:MAX_ANSWER_BYTES], reply.answers)
+    answer, read = _answer(reply.body[:MAX_ANSWER_BYTES], reply.answers)
     line = _Line(
         datetime.fromtimestamp(exchange.nanoseconds / 1e9, UTC),
         cluster,
@@ -56,7 +56,7 @@ def json_line(exchange: Exchange, cluster: str) -> bytes:
         served.sites[:MAX_SITES] if served else (),
         _subnet(exchange.options) if exchange.options else "",
         served.view if served else "",
-        reply.answers - len(answer),
+        reply.answers - read,
         bool(exchange.response[2] & codes.TC >> 8),
     )
     return _encode(line) + b"\n"
@@ -72,19 +72,21 @@ def _question(name: bytes, qtype: bytes) -> tuple[str | None, str | None]:
 
 
 @lru_cache(_CACHED)
-def _answer(records: bytes, count: int) -> tuple[str, ...]:
+def _answer(records: bytes, count: int) -> tuple[tuple[str, ...], int]:
+    """The records' data but for signatures, and the number of records that were read."""
     found: list[str] = []
-    at = 0
-    while len(found) < count and at + _RECORD.size <= len(records):
+    at = read = 0
+    while read < count and at + _RECORD.size <= len(records):
         rtype, size = _RECORD.unpack_from(records, at)
         start, at = at + _RECORD.size, at + _RECORD.size + size
         if at > len(records):
             break
+        read += 1
         if rtype in (codes.A, codes.AAAA):
             found.append(_address(records[start:at]))
-        else:
+        elif rtype != codes.RRSIG:
             found.append(dns.rdata.from_wire("IN", rtype, records, start, size).to_text())
-    return tuple(found)
+    return tuple(found), read
 
 
 @lru_cache(_CACHED)

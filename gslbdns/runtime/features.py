@@ -6,6 +6,7 @@ from gslbdns.acme.feature import Acme
 from gslbdns.acme.stores import FILE_NAME, ConfigMapTokenStore, FileTokenStore, TokenStore
 from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.delegation.feature import ParentZone
+from gslbdns.dnssec.feature import Dnssec
 from gslbdns.feature.interface import Feature
 from gslbdns.kube.directory.writing import MANAGED_FOLDER
 from gslbdns.kube.kinds import key_for
@@ -27,6 +28,7 @@ def features_for(context: WebContext) -> dict[str, Feature]:
     features["standbys"] = StandbyMetric(context)
     features["steering"] = SteeringMetrics(context)
     features["latency"] = Latency(context)
+    features["dnssec"] = Dnssec(context)
     writer = None
     if config.source.kubernetes is not None and config.controller.enabled and not config.shadow:
         from gslbdns.controller.feature import Controller

@@ -98,7 +98,8 @@ class Replica(WebContext):
         # A feature's listener opens only once the source is synced. A replica that answers from
         # saved state must be ready without it.
         needed = self.nameservers if self.source.synced else [self.nameserver]
-        return self.answering and all(nameserver.serving for nameserver in needed)
+        may_serve = all(feature.may_serve for feature in self.features.values())
+        return self.answering and may_serve and all(nameserver.serving for nameserver in needed)
 
     def faults(self) -> list[Fault]:
         features = self.features.values()

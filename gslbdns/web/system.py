@@ -12,6 +12,7 @@ from aiohttp import web
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.info import SYSTEM_API
+from gslbdns.model.names import is_within
 from gslbdns.web.bundle.archive import support_bundle
 from gslbdns.web.context import WebContext
 from gslbdns.web.explaining import explain_name
@@ -63,7 +64,12 @@ async def _document(build: _BuildDocument, request: web.Request) -> web.Response
 
 def _delegation(replica: WebContext, zone: ZoneConfig) -> object:
     nameservers = replica.engine.view.delegation(zone)
-    return {"zone": zone.name, "parent": zone.parent, "ttl": zone.ttl, "nameservers": nameservers}
+    found = {"zone": zone.name, "parent": zone.parent, "ttl": zone.ttl, "nameservers": nameservers}
+    if not zone.dnssec:
+        return found
+    nodes = [node for name, node in replica.engine.view.nodes.items() if is_within(name, zone.name)]
+    ttls = [each.ttl for node in nodes for each in (*node.records, node.answer) if each]
+    return {**found, "signed": True, "longestTtl": max(ttls, default=0)}
 
 
 async def _hosts(replica: WebContext, request: web.Request) -> web.Response:

@@ -1,8 +1,6 @@
 """Creates a fleet's certificate authority, and issues each cluster's credentials."""
 
-import os
 import secrets
-import tempfile
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
+from gslbdns.documents.files import write_atomically
 from gslbdns.fleet.transport.identity import SUFFIX
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import canonical_tag
@@ -115,8 +114,8 @@ def _create_authority(out: Path) -> _Authority:
         .sign(key, hashes.SHA256())
     )
     out.mkdir(mode=0o700, parents=True, exist_ok=True)
-    _write(out / "ca.key", _key_pem(key), 0o600, replace=False)
-    _write(out / "ca.crt", certificate.public_bytes(Encoding.PEM), 0o644)
+    write_atomically(out / "ca.key", _key_pem(key), 0o600, replace=False)
+    write_atomically(out / "ca.crt", certificate.public_bytes(Encoding.PEM), 0o644)
     return _Authority(certificate, key)
 
 
@@ -139,9 +138,9 @@ def _write_credentials(folder: Path, authority: _Authority) -> None:
     except (FileNotFoundError, ValueError, x509.InvalidVersion):
         roots = []
     if authority.certificate not in roots:  # Otherwise keep the file, with any roots added to it.
-        _write(folder / "ca.crt", authority.certificate.public_bytes(Encoding.PEM), 0o644)
-    _write(folder / "tls.crt", certificate.public_bytes(Encoding.PEM), 0o644)
-    _write(folder / "tls.key", _key_pem(key), 0o600)
+        write_atomically(folder / "ca.crt", authority.certificate.public_bytes(Encoding.PEM), 0o644)
+    write_atomically(folder / "tls.crt", certificate.public_bytes(Encoding.PEM), 0o644)
+    write_atomically(folder / "tls.key", _key_pem(key), 0o600)
 
 
 def _builder(
@@ -180,21 +179,3 @@ def _key_pem(key: ec.EllipticCurvePrivateKey) -> bytes:
     return key.private_bytes(
         Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
-
-
-def _write(path: Path, data: bytes, mode: int, *, replace: bool = True) -> None:
-    """Write atomically. The file's permissions are never wider than `mode`."""
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".")
-    temporary = Path(name)
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(descriptor)
-        temporary.chmod(mode)
-        if replace:
-            temporary.replace(path)
-        else:
-            path.hardlink_to(temporary)  # Fails if a concurrent run has created the file.
-    finally:
-        temporary.unlink(missing_ok=True)

@@ -1,0 +1,64 @@
+"""Adds the DS to the plan of `delegation apply`, and keeps out nameservers that cannot sign."""
+
+from collections.abc import Callable, Collection, Sequence
+
+from msgspec.structs import replace
+
+from gslbdns.delegation.plan import UpdatePlan
+from gslbdns.delegation.records import ADDRESS_TYPES, Delegation, listed
+from gslbdns.delegation.served_keys import NoOfferError, ask_for_keys, offered_ds
+from gslbdns.model.fault import Fault, FaultError
+
+
+def with_ds(
+    wanted: Delegation,
+    plan: UpdatePlan,
+    has_waited: Callable[[Sequence[str]], bool],
+    timeout: float,
+) -> UpdatePlan:
+    """`has_waited`: whether the keys of these DS records have signed for as long as caches last."""
+    zone, before = wanted.zone, plan.before
+    delegated, present = before.values(zone, "NS"), before.values(zone, "DS")
+    try:
+        if delegated and delegated != wanted.nameservers.keys():
+            raise NoOfferError("the nameservers change; run this again afterwards")
+        offered = offered_ds(zone, ask_for_keys(zone, wanted.nameservers, timeout))
+        if delegated and offered and not present and not has_waited(offered):
+            problem = "caches may hold unsigned answers; `gslbdns dnssec status` says until when"
+            raise NoOfferError(f"{problem}, and this needs the same --keys")
+    except NoOfferError as error:
+        return replace(plan, notes=(*plan.notes, f"the DS is left as it is, as {error}"))
+    record = replace(wanted, ds=offered).ds_records()
+    if (zone, "DS") not in before.records:
+        lines = [f"the DS must be {line}" for line in record.lines()] if record else []
+        notes = lines or ["the DS must be removed"]
+        return replace(plan, notes=(*plan.notes, *(f"{n} (do that by hand)" for n in notes)))
+    if present == set(offered):
+        return plan
+    return replace(plan, changes={**plan.changes, (zone, "DS"): record})
+
+
+def require_signing(
+    wanted: Delegation, plan: UpdatePlan, take_over: Collection[str], timeout: float
+) -> None:
+    """Raises FaultError if the plan sends resolvers to a server whose answers they would reject."""
+    zone, before = wanted.zone, plan.before
+    if not (parent_ds := plan.after.values(zone, "DS")):
+        return
+    faults = []
+    for name, addresses in wanted.nameservers.items():
+        if name in before.values(zone, "NS"):
+            known = addresses if name in before.out_of_zone else before.values(name, *ADDRESS_TYPES)
+            addresses = tuple(address for address in addresses if address not in known)
+        servers = ask_for_keys(zone, {name: addresses}, timeout) if addresses else {}
+        for place, keys in servers.items():
+            if keys.error and name not in take_over:
+                problem = f"the parent has a DS, and this cannot be asked for keys ({keys.error})"
+                remedy = f"if it is sure to sign, pass --take-over {name}"
+                faults.append(Fault(place, problem, remedy))
+            elif not (keys.error or keys.signs_under(zone, parent_ds)):
+                problem = f"it does not sign with a key of the parent's DS ({listed(parent_ds)})"
+                remedy = "give it the zone's keys, or remove the DS and wait for its TTL"
+                faults.append(Fault(place, problem, remedy))
+    if faults:
+        raise FaultError(faults)
