@@ -118,7 +118,6 @@ class World:
             root, anchor = self._sign(".", ROOT_ZONE + ds)
             self.anchor = anchor.split(maxsplit=3)[3].strip()
             """The data of the root's DS."""
-            [self.root_key_file] = self._keys.glob("K.+*.key")
             options = f'key-directory "{self._keys}";'  # With its keys, BIND signs each update.
         self.root = self.authority([ROOT], {".": root}, options=options)
         self.parent = self.authority([PARENT], {"example.com": parent}, options=options)
