@@ -27,6 +27,8 @@ MAX_BURST = 64
 IDS = 1 << 16
 SO_TIMESTAMPNS = 35
 SO_RCVBUFFORCE = 33
+OPT_WITH_DO = struct.pack("!BHHIH", 0, 41, 1232, 0x8000, 0)
+RRSIG_IN = struct.pack("!HH", 46, 1)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,9 @@ class Latency:
     """In milliseconds, as are the next two. A lost query counts as TIMEOUT."""
     p99: float
     worst: float
+    truncated: int
+    signed: int
+    """Answered with an RRSIG."""
 
     @property
     def rate(self) -> float:
@@ -52,10 +57,10 @@ class SteadyLoad:
 
     result: Latency
 
-    def __init__(self, port: int, names: Sequence[str], rate: float) -> None:
+    def __init__(self, port: int, names: Sequence[str], rate: float, *, do: bool = False) -> None:
         if not 0 < rate * TIMEOUT < IDS:
             raise ValueError(f"the rate must lie between 0 and {IDS / TIMEOUT:.0f} a second")
-        self._order = json.dumps([port, list(names), rate])
+        self._order = json.dumps([port, list(names), rate, do])
 
     def __enter__(self) -> Self:
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -69,7 +74,7 @@ class SteadyLoad:
 
 
 class _Client:
-    def __init__(self, port: int, names: Sequence[str]) -> None:
+    def __init__(self, port: int, names: Sequence[str], do: bool) -> None:
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
         self.socket.setsockopt(socket.SOL_SOCKET, SO_TIMESTAMPNS, 1)
         try:
@@ -78,8 +83,8 @@ class _Client:
             self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 24)
         self.socket.bind(("127.0.0.1", 0))
         self.server = "127.0.0.1", port
-        self.questions = [question(name) for name in names]
-        self.sent = self.failed = 0
+        self.questions = [question(name, do=do) for name in names]
+        self.sent = self.failed = self.truncated = self.signed = 0
         self.sent_at = [0.0] * IDS
         self.took = array("f")
 
@@ -94,7 +99,7 @@ class _Client:
     def receive(self) -> None:
         while True:
             try:
-                reply, [(_, _, stamp)], _, _ = self.socket.recvmsg(12, 64, socket.MSG_DONTWAIT)
+                reply, [(_, _, stamp)], _, _ = self.socket.recvmsg(512, 64, socket.MSG_DONTWAIT)
             except BlockingIOError:
                 return
             seconds, nanoseconds = struct.unpack("ll", stamp)
@@ -102,16 +107,18 @@ class _Client:
             if took < TIMEOUT:
                 self.took.append(took)
                 self.failed += bool(reply[3] & 15 or not (reply[6] or reply[7]))
+                self.truncated += bool(reply[2] & 2)
+                self.signed += reply.find(RRSIG_IN, 12) > 0
 
 
-def question(name: str) -> bytes:
+def question(name: str, *, do: bool = False) -> bytes:
     """A query for an A record, less its id."""
     labels = b"".join(bytes([len(label)]) + label for label in name.encode().split(b"."))
-    return struct.pack("!5H", 0, 1, 0, 0, 0) + labels + b"\0\0\1\0\1"
+    return struct.pack("!5H", 0, 1, 0, 0, do) + labels + b"\0\0\1\0\1" + OPT_WITH_DO * do
 
 
-def _load(port: int, names: Sequence[str], rate: float) -> Latency:
-    client = _Client(port, names)
+def _load(port: int, names: Sequence[str], rate: float, do: bool) -> Latency:
+    client = _Client(port, names, do)
     print("started", flush=True)
     began = time.monotonic()
     while True:
@@ -127,7 +134,8 @@ def _load(port: int, names: Sequence[str], rate: float) -> Latency:
     lost = client.sent - len(client.took)
     took = [*sorted(client.took), *[TIMEOUT] * lost]
     p50, p99, worst = (1000 * took[int(share * (len(took) - 1))] for share in (0.5, 0.99, 1))
-    return Latency(client.sent, ended - began, lost, client.failed, p50, p99, worst)
+    kinds = client.truncated, client.signed
+    return Latency(client.sent, ended - began, lost, client.failed, p50, p99, worst, *kinds)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
-"""CoreDNS and gdnsd, each serving one zone of A records on loopback."""
+"""CoreDNS, gdnsd and Knot, each serving one zone of A records on loopback."""
 
+import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -21,21 +22,61 @@ class Server:
     name: str
     pid: int
     port: int
+    metrics_port: int | None = None
 
 
 @contextmanager
 def coredns(folder: Path, zone: str, hosts: Hosts, *more_plugins: str) -> Iterator[Server]:
     """With rotation and metrics, as gslbdns has, and on one thread."""
-    port = free_port()
+    port, metrics_port = free_port(), free_port()
     zone_file = _write_zone(folder, zone, hosts)
     plugins = ["bind 127.0.0.1", f"file {zone_file}", "loadbalance", *more_plugins]
-    plugins.append(f"prometheus 127.0.0.1:{free_port()}")
+    plugins.append(f"prometheus 127.0.0.1:{metrics_port}")
     (folder / "Corefile").write_text("\n".join([f"{zone}:{port} {{", *plugins, "}\n"]))
     command = ["coredns", "-conf", folder / "Corefile"]
     with Process(command, folder / "log", env={"GOMAXPROCS": "1"}) as process:
         _await_zone(process, zone, port)
         version = run("coredns", "-version").stdout.split()[0]
-        yield Server(version.replace("-", " "), process.pid, port)
+        yield Server(version.replace("-", " "), process.pid, port, metrics_port)
+
+
+@contextmanager
+def signing_coredns(folder: Path, zone: str, hosts: Hosts) -> Iterator[Server]:
+    """With the `dnssec` plugin, one ECDSA P-256 key, and room to cache every host's signatures.
+
+    `minimal` spares it the NS records and their signature, which the others do not send.
+    """
+    folder.mkdir(parents=True)
+    key = run("dnssec-keygen", "-a13", "-fKSK", zone, cwd=folder).stdout.strip()
+    plugin = ["dnssec {", f"key file {folder / key}", f"cache_capacity {100 * len(hosts)}", "}"]
+    with coredns(folder, zone, hosts, "minimal", *plugin) as server:
+        yield server
+
+
+@contextmanager
+def signing_knot(folder: Path, zone: str, hosts: Hosts) -> Iterator[Server]:
+    """With mod-onlinesign, whose default is one ECDSA P-256 key, and on one thread."""
+    port = free_port()
+    zone_file = _write_zone(folder, zone, hosts)
+    config = f"""
+        server:
+            rundir: {folder}
+            listen: 127.0.0.1@{port}
+            udp-workers: 1
+            tcp-workers: 1
+            background-workers: 1
+            answer-rotation: on
+        database:
+            storage: {folder}
+        zone:
+          - domain: {zone}
+            file: {zone_file}
+            module: mod-onlinesign
+    """
+    (folder / "knot.conf").write_text(textwrap.dedent(config))
+    with Process(["knotd", "-c", folder / "knot.conf"], folder / "log") as process:
+        _await_zone(process, zone, port)
+        yield Server(f"Knot {run('knotd', '-V').stdout.split()[-1]}", process.pid, port)
 
 
 @contextmanager
