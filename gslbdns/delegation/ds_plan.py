@@ -19,20 +19,21 @@ def with_ds(
     """`has_waited`: whether the keys of these DS records have signed for as long as caches last."""
     zone, before = wanted.zone, plan.before
     delegated, present = before.values(zone, "NS"), before.values(zone, "DS")
+    can_write = (zone, "DS") in before.records
     try:
         if delegated and delegated != wanted.nameservers.keys():
             raise NoOfferError("the nameservers change; run this again afterwards")
         offered = offered_ds(zone, ask_for_keys(zone, wanted.nameservers, timeout))
-        if delegated and offered and not present and not has_waited(offered):
+        if can_write and delegated and offered and not present and not has_waited(offered):
             problem = "caches may hold unsigned answers; `gslbdns dnssec status` says until when"
             raise NoOfferError(f"{problem}, and this needs the same --keys")
     except NoOfferError as error:
         return replace(plan, notes=(*plan.notes, f"the DS is left as it is, as {error}"))
     record = replace(wanted, ds=offered).ds_records()
-    if (zone, "DS") not in before.records:
-        lines = [f"the DS must be {line}" for line in record.lines()] if record else []
-        notes = lines or ["the DS must be removed"]
-        return replace(plan, notes=(*plan.notes, *(f"{n} (do that by hand)" for n in notes)))
+    if not can_write:
+        lines = listed(record.lines() if record else ())
+        note = f"when `gslbdns dnssec status` says so, set the DS by hand to: {lines}"
+        return replace(plan, notes=(*plan.notes, note))
     if present == set(offered):
         return plan
     return replace(plan, changes={**plan.changes, (zone, "DS"): record})

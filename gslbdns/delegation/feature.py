@@ -128,7 +128,9 @@ class ParentZone(Feature):
             of_k8gb = [*map(zone.nameserver_of, config.k8gb.peers)] if zone and config.k8gb else []
             barred = await self._barred(config, wanted, current)
             if barred:
-                problem = f"{listed(barred)} is not added, as it may not sign under the parent's DS"
+                problem = (
+                    f"it is not delegated to {listed(barred)}, which may not sign under the DS"
+                )
                 faults.append(Fault(name, problem, "give every cluster the zone's keys"))
             plan, strangers = plan_for(without(wanted, barred), current, of_k8gb)
             if strangers:

@@ -1,9 +1,9 @@
 """Asks each nameserver which keys it signs with, and so finds the DS that the parent may have."""
 
+import time
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 
-import dns.dnssec
 import dns.exception
 import dns.rdata
 import dns.rdataset
@@ -14,6 +14,8 @@ from gslbdns.delegation.client import PORT, DnsClient, NoReplyError, NoRouteErro
 from gslbdns.delegation.records import listed
 from gslbdns.delegation.referrals import THREADS
 from gslbdns.dns.dnskey import DELETE_CDNSKEY, ds_text, key_tag, matching_ds
+from gslbdns.dns.rrsets import RRset
+from gslbdns.dns.rrsig import is_valid
 from gslbdns.model.value import Value
 
 
@@ -67,8 +69,11 @@ def served_keys(client: DnsClient, zone: str) -> ServedKeys:
         return ServedKeys(error=str(error), has_no_route=isinstance(error, NoRouteError))
     if (keys := dnskey.rrset("DNSKEY")) is None:
         return ServedKeys()
-    signing = [key for key in keys if _signs(key, dnskey, "DNSKEY") and _signs(key, soa, "SOA")]
-    return ServedKeys(_rdatas(keys), _rdatas(signing), _rdatas(cdnskey.rrset("CDNSKEY")), keys.ttl)
+    published, offered = _rdatas(keys), _rdatas(cdnskey.rrset("CDNSKEY"))
+    signing = (
+        key for key in published if _signs(key, dnskey, "DNSKEY") and _signs(key, soa, "SOA")
+    )
+    return ServedKeys(published, frozenset(signing), offered, keys.ttl)
 
 
 def offered_ds(zone: str, servers: KeysByServer) -> tuple[str, ...]:
@@ -103,15 +108,14 @@ def _signed_answer(client: DnsClient, zone: str, rdtype: str) -> RRsets:
     return reply.answer
 
 
-def _signs(key: dns.rdata.Rdata, answer: RRsets, rdtype: str) -> bool:
-    rrset, rrsigs = answer.rrset(rdtype), answer.rrset("RRSIG")
-    if rrset is None or rrsigs is None:
+def _signs(dnskey: bytes, answer: RRsets, rdtype: str) -> bool:
+    """Not by dns.dnssec, whose import of DSA prints a deprecation warning at every command."""
+    if (found := answer.rrset(rdtype)) is None:
         return False
-    try:
-        dns.dnssec.validate(rrset, rrsigs, {rrset.name: dns.rdataset.from_rdata(0, key)})
-    except dns.exception.ValidationFailure:
-        return False
-    return True
+    rrset = RRset(found.name.to_digestable(), found.rdtype, found.ttl, [*_rdatas(found)])
+    return any(
+        is_valid(each, rrset, dnskey, time.time()) for each in _rdatas(answer.rrset("RRSIG"))
+    )
 
 
 def _rdatas(records: Iterable[dns.rdata.Rdata] | None) -> frozenset[bytes]:

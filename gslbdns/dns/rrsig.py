@@ -5,6 +5,7 @@ from functools import lru_cache
 from hashlib import sha256
 from struct import Struct
 
+from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec, utils
 
@@ -47,7 +48,7 @@ class Signatures:
         """`is_known`: the owner is in the table. Random names must not evict those signatures."""
         sign = self._for_known if is_known else self._for_unknown
         owner, start = rrset.owner, self.period * PERIOD
-        canonical = RRset(owner, rrset.rtype, rrset.ttl, sorted(rrset.rdatas)).records(owner)
+        canonical = _canonical(rrset, rrset.ttl)
         times = (start + PERIOD + LIFETIME) % 2**32, (start - BACKDATING) % 2**32
         fields = rrset.rtype, ALGORITHM, _labels(owner), rrset.ttl, *times
         rdatas = []
@@ -60,6 +61,23 @@ class Signatures:
         self._on_signature()
         r, s = utils.decode_dss_signature(key.private.sign(digest, _ECDSA))
         return r.to_bytes(32) + s.to_bytes(32)
+
+
+def is_valid(rrsig: bytes, rrset: RRset, dnskey: bytes, now: float) -> bool:
+    """Whether an RRSIG's RDATA is this key's signature of the RRset. Only for ALGORITHM."""
+    *_, ttl, expiration, inception, _ = _FIXED_FIELDS.unpack_from(rrsig)
+    head, r, s = rrsig[:-64], int.from_bytes(rrsig[-64:-32]), int.from_bytes(rrsig[-32:])
+    try:
+        key = ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), b"\4" + dnskey[4:])
+        digest = sha256(head + _canonical(rrset, ttl)).digest()
+        key.verify(utils.encode_dss_signature(r, s), digest, _ECDSA)
+    except (ValueError, InvalidSignature):
+        return False
+    return bool(inception <= now <= expiration)
+
+
+def _canonical(rrset: RRset, ttl: int) -> bytes:
+    return RRset(rrset.owner, rrset.rtype, ttl, sorted(rrset.rdatas)).records(rrset.owner)
 
 
 def _labels(owner: bytes) -> int:

@@ -61,7 +61,12 @@ class Dnssec(Feature, Collector):
             self._lookup_is_due.set()
 
     def react(self, effects: Effects, gslbs: frozenset[Key]) -> None:
-        if effects.contacts or time.monotonic() - self._reviewed_at >= REVIEW_SECONDS:
+        has_new_state = effects.table is not None and effects.table.state is not None
+        if (
+            has_new_state
+            or effects.contacts
+            or time.monotonic() - self._reviewed_at >= REVIEW_SECONDS
+        ):
             self._review()
 
     async def run(self) -> None:
@@ -173,7 +178,8 @@ class Dnssec(Feature, Collector):
         return bool(parent_ds) and not signs_under(self._own(zone), parent_ds)
 
     def _clock_offset(self) -> float:
-        return time.time() - self._context.engine.view.status().unix_time
+        view = self._context.engine.view
+        return time.time() - view.status().unix_time if view.state.ready else 0.0
 
     def _paths(self) -> list[str]:
         zones = self._context.config.zones

@@ -83,7 +83,7 @@ def read_keys(folder: str | Path, zone: str) -> ZoneKeys:
     try:
         return _parse(data, zone)
     except _BrokenFileError as error:
-        remedy = "put back a good copy; new keys would not match the parent's DS"
+        remedy = "put back a good copy, since new keys would not match the parent's DS"
         raise FaultError(Fault(place, str(error), remedy)) from None
 
 

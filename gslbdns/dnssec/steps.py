@@ -111,8 +111,8 @@ def next_step(survey: Survey, keys: ZoneKeys, waits: Waits, now: float) -> Step:
         add = Step("update-ds", f"give the parent the DS, {_APPLY}")
         return _after(ready, now, "caches may hold unsigned answers", add)
     for parent in parents:
-        has_each = all(matching_ds(zone, [key], parent.records) for key in keys.dnskeys)
-        if not has_each or parent.records - matching_ds(zone, keys.dnskeys, parent.records):
+        has_newest = matching_ds(zone, keys.dnskeys[-1:], parent.records)
+        if not has_newest or parent.records - matching_ds(zone, keys.dnskeys, parent.records):
             return Step(
                 "update-ds", f"make the DS match the keys on each server of the parent, {_APPLY}"
             )

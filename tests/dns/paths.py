@@ -5,8 +5,10 @@ from functools import lru_cache
 import dns.edns
 import dns.message
 
-from tests.dns.zones import NODES, Server
+from tests.dns.signing import SignedServer, signed_zone
+from tests.dns.zones import NODES
 
+ZONE = signed_zone()
 SOURCE = bytes([10, 1, 2, 3])
 COOKIE = dns.edns.GenericOption(10, b"8 bytes!")
 SUBNETS = [dns.edns.ECSOption("10.1.2.0", 24), dns.edns.ECSOption("2001:db8:1::", 56)]
@@ -27,7 +29,8 @@ class Paths:
     """Two responders that see the same packets, one of them only through the full parser."""
 
     def __init__(self):
-        self.fast, self.full = Server().responder, Server().responder
+        self.fast, self.full = (SignedServer(ZONE, rate=10**12).responder for _ in range(2))
+        self.full.signer = self.fast.signer  # ECDSA signs the same data differently each time.
         for seed in SEEDS:
             self.check(seed, tcp=False)
 
