@@ -5,14 +5,23 @@ import shutil
 from contextlib import contextmanager
 
 import dns.dnssec
+from click.testing import CliRunner
 
+from gslbdns.cli.main import cli
 from tests.lab.dnsworld import PARENT, dns_world
-from tests.lab.replica import ZONE, Fleet, gslbdns
+from tests.lab.replica import ZONE, Fleet
 from tests.lab.validators import spread
 from tests.lab.waiting import wait_for
 
 NAMESERVERS = {"eu": "192.0.2.1", "us": "192.0.2.2", "ap": "192.0.2.3"}
 SITES = {"eu": "203.0.113.1", "us": "203.0.113.2", "ap": "203.0.113.3"}
+
+
+def gslbdns(*arguments, check=True):
+    """Run a command on this thread. A new process takes long enough to hide a missing wait."""
+    result = CliRunner().invoke(cli, list(map(str, arguments)))
+    assert not (check and result.exit_code), f"{result.output}{result.exception!r}"
+    return result
 
 
 class SignedFleet(Fleet):
@@ -67,9 +76,9 @@ class SignedFleet(Fleet):
                 lambda r=replica: sum(map(len, r.ask(ZONE, "CDS").answer)) == count, "the CDS"
             )
 
-    def put_ds(self, *keys):
+    def put_ds(self, *keys, ttl=None):
         """Replace the parent's DS without gslbdns's help."""
-        ttl = self.zones[0]["ttl"]
+        ttl = ttl or self.zones[0]["ttl"]
         lines = [f"{ZONE}. {ttl} DS {dns.dnssec.make_ds(f'{ZONE}.', k, 'SHA256')}" for k in keys]
         self.world.parent.update("example.com", delete=[f"{ZONE}. DS"], add=lines)
 
@@ -94,7 +103,7 @@ class SignedFleet(Fleet):
             step = self.step()
             return step not in ("distribute", "wait") and step
 
-        return wait_for(step, "a step to take", interval=0.2)
+        return wait_for(step, "a step to take", interval=0.1)
 
     def update_ds(self):
         parent = "--primary", PARENT, "--key-file", self.world.key_file, "--yes"

@@ -3,12 +3,12 @@
 import json
 from contextlib import contextmanager
 
-from tests.dnssec.signed_fleet import SITES, signed_fleet
+from tests.dnssec.signed_fleet import SITES, gslbdns, signed_fleet
 from tests.lab.dnsworld import ROOT
 from tests.lab.objects import application, dns_record
 from tests.lab.processes import run
 from tests.lab.programs import require
-from tests.lab.replica import ZONE, gslbdns
+from tests.lab.replica import ZONE
 
 NAMES = [ZONE, *(f"{name}.{ZONE}" for name in ("app", "x.apps", "www", "apps", "absent"))]
 ABOUT_THE_LAB = {"NAMESERVER_IP_PRIVATE_NETWORK", "NAMESERVER_IP_WITHOUT_REVERSE"}

@@ -9,9 +9,9 @@ import dns.dnssec
 import dns.rcode
 import pytest
 
-from tests.dnssec.signed_fleet import SITES, signed_fleet
-from tests.dnssec.traffic import ZONES, objects, traffic_through
-from tests.lab.replica import ZONE, gslbdns
+from tests.dnssec.signed_fleet import SITES, gslbdns, signed_fleet
+from tests.dnssec.traffic import TTL, ZONES, objects, traffic_through
+from tests.lab.replica import ZONE
 from tests.lab.validators import is_secure, start_validators
 from tests.lab.waiting import wait_for
 
@@ -30,6 +30,16 @@ def tags(keys):
 def wait_for_keys(fleet, count, *clusters):
     for tag in clusters:
         fleet[tag].wait_until(lambda t=tag: len(fleet.dnskeys(t)) == count, f"{count} keys")
+
+
+def cache_a_lasting_ds(fleet, validators, keys):
+    """Have the validators hold a DS that outlasts their DNSKEY sets, so that haste is bogus."""
+    fleet.put_ds(*keys, ttl=3 * TTL)
+    for validator in validators.values():
+        wait_for(
+            lambda v=validator: v.ask(ZONE, "DS").resolve_chaining().minimum_ttl > TTL,
+            f"{validator.name} to hold the DS",
+        )
 
 
 def mix_keys_and_signatures(fleet, validators, traffic):
@@ -74,6 +84,7 @@ def test_turning_it_on_a_failover_and_turning_it_off(tmp_path):
 
             fleet.dnssec("off")
             fleet.copy_keys()
+            cache_a_lasting_ds(fleet, validators, fleet.dnskeys("eu"))
             assert fleet.next_step() == "update-ds"
         fleet.update_ds()
         assert fleet.parent_ds() == set()
@@ -90,21 +101,22 @@ def test_a_rollover_with_a_cluster_cut_off(tmp_path):
         traffic_through(fleet, validators) as traffic,
         traffic.always(secure=True),
     ):
-        old = fleet.parent_ds()
+        old = fleet.dnskeys("eu")
         with fleet.cut_off("ap"):
             gslbdns("dnssec", "roll", "--keys", fleet.keys)
             fleet.copy_keys("eu", "us")
             wait_for_keys(fleet, 2, "eu", "us")
             mix_keys_and_signatures(fleet, validators, traffic)
             assert fleet.step() == "distribute"
-            assert fleet.dnssec("retire", check=False).returncode
-            assert [replica.answer(ZONE, "CDS") for replica in fleet] == [set()] * 3
-        new = tags(fleet.dnskeys("eu")) - old
+            assert fleet.dnssec("retire", check=False).exit_code == 1
+            fleet.expect(ZONE, set(), "CDS")
+        new = fleet.dnskeys("eu") - old
 
         fleet.copy_keys("ap")
+        cache_a_lasting_ds(fleet, validators, old)
         assert fleet.next_step() == "update-ds"
         fleet.update_ds()
-        assert fleet.parent_ds() == old | new
+        assert fleet.parent_ds() == tags(old | new)
         assert fleet.next_step() == "retire"
         fleet.dnssec("retire")
 
@@ -118,7 +130,7 @@ def test_a_rollover_with_a_cluster_cut_off(tmp_path):
         assert fleet.next_step() == "update-ds"
         fleet.update_ds()
         assert fleet.next_step() == "signed"
-        assert fleet.parent_ds() == tags(fleet.dnskeys("ap")) == new
+        assert fleet.parent_ds() == tags(fleet.dnskeys("ap")) == tags(new)
         mix_keys_and_signatures(fleet, validators, traffic)
 
 
@@ -160,4 +172,4 @@ class TestTheValidatorsNoticeMistakes:
 
     def test_status_says_to_repair_it(self, fleet):
         result = fleet.dnssec("status", "-o", "json", check=False)
-        assert (result.returncode, '"repair"' in result.stdout) == (1, True), result.stdout
+        assert (result.exit_code, '"repair"' in result.stdout) == (1, True), result.stdout

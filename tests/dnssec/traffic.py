@@ -12,7 +12,7 @@ from tests.lab.replica import ZONE
 from tests.lab.validators import is_secure
 from tests.lab.waiting import wait_for
 
-TTL = 2
+TTL = 3
 ZONES = [{"name": ZONE, "ttl": TTL, "negativeTtl": TTL}]
 PAUSE = 0.1
 """Between rounds of questions, to leave the machine some time."""

@@ -77,7 +77,8 @@ def _bind(world):
     options = f"query-source address {BIND}; synth-from-dnssec yes; servfail-ttl 0;"
     # Each rejected response gets a line such as "no valid RRSIG resolving 'NAME': SERVER". Its
     # lines "validating NAME: no valid signature found" also come from a signed zone with no DS.
-    return Validator("bind", world.bind(options=options, validating=True), " resolving '")
+    failure = "(?<!timed out) resolving '"
+    return Validator("bind", world.bind(options=options, validating=True), failure)
 
 
 def _knot_resolver(world):
