@@ -9,7 +9,7 @@ from http import HTTPStatus
 from ipaddress import ip_address
 
 from dns.rcode import Rcode
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
 from gslbdns.acme.keyring import Keyring
@@ -22,6 +22,7 @@ from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.dns.reply import header_only
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
+from gslbdns.feature.metrics import gauge, labelled
 from gslbdns.kube.store import StoreError
 from gslbdns.model.fault import Fault
 from gslbdns.model.keys import TokenKey
@@ -55,6 +56,7 @@ class Acme(Feature, Collector):
         self._takes_updates = False
         self._updates: asyncio.Queue[ForwardedUpdate] = asyncio.Queue(MAX_WAITING)
         self._changed, self._progress = asyncio.Event(), asyncio.Event()
+        self._has_keys = asyncio.Event()
         self._outcomes = dict.fromkeys(("accepted", "refused", "failed"), 0)
         context.registry.register(self)
         context.nameserver.on_update = self._enqueue
@@ -71,12 +73,9 @@ class Acme(Feature, Collector):
         return faults if self._takes_updates else ()
 
     def collect(self) -> Iterator[Metric]:
-        updates = CounterMetricFamily("gslbdns_acme_updates", "Signed updates.", labels=["outcome"])
-        for outcome, count in self._outcomes.items():
-            updates.add_metric([outcome], count)
-        yield updates
+        yield labelled("acme_updates_total", "Signed updates.", self._outcomes, "outcome")
         served = sum(not token.removed for token in self._tokens.by_key.values())
-        yield GaugeMetricFamily("gslbdns_acme_tokens", "ACME tokens that are served.", served)
+        yield gauge("acme_tokens", "ACME tokens that are served.", served)
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as tasks:
@@ -172,17 +171,19 @@ class Acme(Feature, Collector):
     def _merge(self, tokens: Iterable[Token]) -> None:
         if merged := self._tokens.merge(tokens, self._now()):
             self._context.engine.publish({token.key: token for token in merged})
-            self._changed.set()
             self._serve()
 
     def _serve(self) -> None:
         self._takes_updates = bool(self._context.config.acme.keys)
+        if self._takes_updates:
+            self._has_keys.set()
         settings = WorkerSettings(self._takes_updates, self._tokens.texts_by_name())
         self._context.nameserver.set_acme(settings)
         self._changed.set()
         self._context.wake()
 
     async def _watch_keys(self) -> None:
+        await self._has_keys.wait()
         checks = watch_files(lambda: [each.file for each in self._context.config.acme.keys])
         await asyncio.to_thread(self._keyring.read, self._context.config.acme.keys)
         async with aclosing(checks):

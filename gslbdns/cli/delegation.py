@@ -1,6 +1,6 @@
 """`gslbdns delegation`: prints, verifies or applies the parent zone's NS, glue and DS records."""
 
-import math
+import functools
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,8 +26,10 @@ from gslbdns.delegation.plan import UpdatePlan, make_plan
 from gslbdns.delegation.providers import ParentServer, opened
 from gslbdns.delegation.records import Delegation, listed, require_addresses
 from gslbdns.delegation.referrals import ParentLookup
-from gslbdns.delegation.served_keys import NoOfferError, ask_for_keys, offered_ds
+from gslbdns.delegation.served_keys import NoOfferError, offered_ds
 from gslbdns.delegation.verify import verify as verify_zone
+from gslbdns.dnssec.steps import Waits
+from gslbdns.dnssec.survey import survey
 from gslbdns.dnssec.waits_file import read_waits
 from gslbdns.model.fault import Fault, FaultError
 from gslbdns.model.names import is_within
@@ -44,14 +46,17 @@ def command() -> None:
 @click.option(
     "-o", "--output", "--format", type=click.Choice(FORMATS), default="bind", show_default=True
 )
-@dns_timeout_option
-def print_records(delegations: list[Delegation], output: str, timeout: float) -> None:
+@keys_option
+@with_parent_lookup
+def print_records(
+    delegations: list[Delegation], output: str, keys: Path | None, lookup: ParentLookup
+) -> None:
     """Write the records, for whoever runs the parent zone.
 
     For a signed zone it asks every nameserver, and writes the DS only if they all sign under it.
     """
     require_addresses(delegations)
-    offers = [_with_offer(delegation, output, timeout) for delegation in delegations]
+    offers = [_with_offer(each, output, _waits(each, keys), lookup) for each in delegations]
     click.echo(render([delegation for delegation, _ in offers], output), nl=False)
     for note in (note for _, note in offers if note):
         say(f"note: {note}", err=True)
@@ -162,23 +167,37 @@ def _provider(given: dict[str, Any]) -> Rfc2136Config | GssTsigConfig | Infoblox
     )
 
 
-def _with_offer(delegation: Delegation, output: str, timeout: float) -> tuple[Delegation, str]:
+def _waits(delegation: Delegation, keys: Path | None) -> Waits:
+    folder = keys or delegation.keys
+    return read_waits(Path(folder), delegation.zone) if folder else Waits()
+
+
+def _with_offer(
+    delegation: Delegation, output: str, waits: Waits, lookup: ParentLookup
+) -> tuple[Delegation, str]:
     """The delegation with its DS, and a note on that."""
     zone = delegation.zone
     if not delegation.signed:
         return delegation, ""
+    found = survey(delegation, lookup)
     try:
-        ds = offered_ds(zone, ask_for_keys(zone, delegation.nameservers, timeout))
+        ds = offered_ds(zone, found.nameservers)
+        if waits != Waits() and not any(each.records for each in found.parents.values()):
+            _require_wait(waits, ds)
     except NoOfferError as error:
         return delegation, f"no DS is offered for {zone}, so keep any that it has: {error}"
-    note = (
-        f"add the first DS of {zone} only when `gslbdns dnssec status` says so, and keep no other"
-    )
+    note = f"add the first DS of {zone} only when `gslbdns dnssec status` says so; keep no other"
     if not ds:
         note = f"{zone} is going insecure: remove its DS"
     elif output == "infoblox":
         note += f"; import it by hand: {listed(f'{zone}. IN DS {record}' for record in ds)}"
     return replace(delegation, ds=ds), note
+
+
+def _require_wait(waits: Waits, first_ds: Sequence[str]) -> None:
+    if any(waits.signing_ends(ds) > time.time() for ds in first_ds):
+        problem = "caches may hold unsigned answers; `gslbdns dnssec status` says until when"
+        raise NoOfferError(f"{problem}, and this needs the same --keys")
 
 
 def _plan(
@@ -188,14 +207,11 @@ def _plan(
     take_over: tuple[str, ...],
     timeout: float,
 ) -> UpdatePlan:
-    def has_waited(ds_records: Sequence[str]) -> bool:
-        folder = keys or wanted.keys
-        ends = read_waits(Path(folder), wanted.zone).signing if folder else {}
-        return all(ends.get(ds, math.inf) <= time.time() for ds in ds_records)
-
     plan = make_plan(wanted, server.read(wanted), take_over)
     if wanted.signed:
-        plan = with_ds(wanted, plan, has_waited, timeout)
+        plan = with_ds(
+            wanted, plan, functools.partial(_require_wait, _waits(wanted, keys)), timeout
+        )
     require_signing(wanted, plan, take_over, timeout)
     return plan
 

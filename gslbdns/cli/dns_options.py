@@ -1,12 +1,13 @@
 """The options of the commands that send DNS queries."""
 
-import socket
 from ipaddress import ip_network
 from urllib.parse import urlsplit
 
 import click
 
 from gslbdns.config.section import Endpoint
+from gslbdns.delegation.client import resolved
+from gslbdns.model.fault import FaultError
 
 dns_timeout_option = click.option(
     "--timeout",
@@ -27,12 +28,10 @@ def named_dns_server(text: str) -> Endpoint:
 
 
 def dns_server(text: str) -> Endpoint:
-    host, port = named_dns_server(text)
     try:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
-    except socket.gaierror as error:
-        raise ValueError(f"cannot look up {host!r} ({error.strerror})") from None
-    return Endpoint(str(found[0][4][0]), port)
+        return resolved(named_dns_server(text))
+    except FaultError as error:
+        raise ValueError(str(error)) from None
 
 
 def cidr(text: str) -> str:

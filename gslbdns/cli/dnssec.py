@@ -46,8 +46,10 @@ def init(out: Path, zones: Sequence[str]) -> None:
     for zone in dict.fromkeys(zones):
         if not (exists := key_path(out, zone).exists()):
             write_keys(out, with_new_key(ZoneKeys(zone, ())), replace=False)
-        found = listed(tags(read_keys(out, zone).dnskeys))
+        found = listed(tags((keys := read_keys(out, zone)).dnskeys))
         say(f"{'kept' if exists else 'created'} {key_path(out, zone)}, with the key {found}")
+        if keys.going_insecure:
+            say(f"note: {zone} was turned off; `gslbdns dnssec off --undo` turns it on again")
     say("Keep it secret, and give it to every cluster. Then run `gslbdns dnssec status`.")
 
 
@@ -136,7 +138,23 @@ def off(
     zone = _one_zone(known, zones, keys)
     _observe(zone, lookup)  # Records the DS's TTL, while there is a DS.
     done = "Withdrew the request to remove the DS" if undo else "Requested the removal of the DS"
-    _write(zone, replace(zone.keys, going_insecure=not undo), done)
+    _write(zone, replace(zone.keys, going_insecure=not undo, serves_ds=False), done)
+
+
+@command.command("serve-ds")
+@with_fleet
+@keys_option
+@with_parent_lookup
+def serve_ds(
+    known: list[Delegation], zones: Sequence[str], keys: Path | None, lookup: ParentLookup
+) -> None:
+    """Give a zone its DS in a parent that the fleet serves too, if that is safe."""
+    zone = _one_zone(known, zones, keys)
+    found, waits, now = _observe(zone, lookup)
+    step = next_step(found, zone.keys, waits, now)
+    if zone.keys.going_insecure or not (found.is_nested and step.name == "update-ds"):
+        raise zone.fault("this is not its next step", step.advice)
+    _write(zone, replace(zone.keys, serves_ds=True), "Marked the DS to be served")
 
 
 def _zones(known: list[Delegation], chosen: Sequence[str], folder: Path | None) -> list[_Zone]:

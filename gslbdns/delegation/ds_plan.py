@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from msgspec.structs import replace
 
 from gslbdns.delegation.plan import UpdatePlan
-from gslbdns.delegation.records import ADDRESS_TYPES, Delegation, listed
+from gslbdns.delegation.records import Delegation, listed
 from gslbdns.delegation.served_keys import NoOfferError, ask_for_keys, offered_ds
 from gslbdns.model.fault import Fault, FaultError
 
@@ -13,10 +13,10 @@ from gslbdns.model.fault import Fault, FaultError
 def with_ds(
     wanted: Delegation,
     plan: UpdatePlan,
-    has_waited: Callable[[Sequence[str]], bool],
+    require_wait: Callable[[Sequence[str]], None],
     timeout: float,
 ) -> UpdatePlan:
-    """`has_waited`: whether the keys of these DS records have signed for as long as caches last."""
+    """`require_wait` raises NoOfferError if it is too early for these to be the first DS."""
     zone, before = wanted.zone, plan.before
     delegated, present = before.values(zone, "NS"), before.values(zone, "DS")
     can_write = (zone, "DS") in before.records
@@ -24,9 +24,8 @@ def with_ds(
         if delegated and delegated != wanted.nameservers.keys():
             raise NoOfferError("the nameservers change; run this again afterwards")
         offered = offered_ds(zone, ask_for_keys(zone, wanted.nameservers, timeout))
-        if can_write and delegated and offered and not present and not has_waited(offered):
-            problem = "caches may hold unsigned answers; `gslbdns dnssec status` says until when"
-            raise NoOfferError(f"{problem}, and this needs the same --keys")
+        if can_write and delegated and not present:
+            require_wait(offered)
     except NoOfferError as error:
         return replace(plan, notes=(*plan.notes, f"the DS is left as it is, as {error}"))
     record = replace(wanted, ds=offered).ds_records()
@@ -48,10 +47,8 @@ def require_signing(
         return
     faults = []
     for name, addresses in wanted.nameservers.items():
-        if name in before.values(zone, "NS"):
-            known = addresses if name in before.out_of_zone else before.values(name, *ADDRESS_TYPES)
-            addresses = tuple(address for address in addresses if address not in known)
-        servers = ask_for_keys(zone, {name: addresses}, timeout) if addresses else {}
+        new = before.new_addresses(zone, name, addresses)
+        servers = ask_for_keys(zone, {name: new}, timeout) if new else {}
         for place, keys in servers.items():
             if keys.error and name not in take_over:
                 problem = f"the parent has a DS, and this cannot be asked for keys ({keys.error})"

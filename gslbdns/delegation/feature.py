@@ -150,19 +150,20 @@ class ParentZone(Feature):
     async def _barred(
         self, config: Config, wanted: WantedDelegation, current: ParentRecords
     ) -> set[str]:
-        """The new nameservers whose answers validating resolvers might reject."""
-        from gslbdns.delegation.referrals import ParentLookup
+        """The new or moved nameservers whose answers validating resolvers might reject."""
+        from gslbdns.health.probes.resolver import Resolver  # Its imports are needed by few.
 
         name, view = wanted.zone, self._context.engine.view
-        new = dict(wanted.serving).keys() - current.values(name, "NS")
+        new = {each for each, given in wanted.serving if current.new_addresses(name, each, given)}
         if not new or (zone := view.config.zone_of(name)) is None:
             return set()
-        parent_ds: Collection[str] | None = current.values(name, "DS")
+        parent_ds: Collection[str] = current.values(name, "DS")
         is_signed = any(r.dnskeys for each in signers_of(view, name).values() for r in each)
         if is_signed and (name, "DS") not in current.records:  # Infoblox's object has no DS.
-            parent_ds = await asyncio.to_thread(ParentLookup(config.resolvers).find_ds, name)
-        if parent_ds is None:
-            return new
+            resolver = await asyncio.to_thread(Resolver, config.resolvers)
+            if (answer := await resolver.find_ds(name)) is None:
+                return new
+            parent_ds = answer[0]
         tags = not_signing_under(signers_of(view, name), parent_ds) if parent_ds else set()
         # With names of the operator's own, nothing says which cluster has which.
         return new if tags and zone.nameservers else new & set(map(zone.nameserver_of, tags))

@@ -27,6 +27,13 @@ class ParentRecords(Value, frozen=True):
         found = (self.records.get((name, rdtype)) for rdtype in types)
         return {value.removesuffix(".") for record in found if record for value in record.values}
 
+    def new_addresses(self, zone: str, nameserver: str, addresses: Collection[str]) -> set[str]:
+        """Those to which the parent does not yet send resolvers."""
+        if nameserver not in self.values(zone, "NS"):
+            return set(addresses)
+        is_ours = nameserver not in self.out_of_zone
+        return set(addresses) - self.values(nameserver, *ADDRESS_TYPES) if is_ours else set()
+
 
 class UpdatePlan(Value, frozen=True):
     before: ParentRecords

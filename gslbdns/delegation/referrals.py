@@ -45,13 +45,6 @@ class ParentLookup:
     def resolve_addresses(self, name: str) -> RRsets:
         return RRsets(r for rdtype in ADDRESS_TYPES for r in self.resolve(name, rdtype).answer)
 
-    def find_ds(self, zone: str) -> tuple[str, ...] | None:
-        """None if no resolver answers."""
-        try:
-            return tuple(sorted(self.resolve(zone, "DS").answer.values(zone, "DS")))
-        except NoReplyError:
-            return None
-
     def find_parent(self, zone: str) -> list[DnsClient]:
         """Raises NoReplyError if no server of a zone above `zone` can be found."""
         servers = list(self.parent_servers)

@@ -25,11 +25,11 @@ def signers_of(view: EngineView, zone: str) -> Signers:
     }
 
 
-def cdnskeys(signers: Signers) -> tuple[bytes, ...] | None:
-    """The keys that every replica signs with, or the request for no DS. None while a cluster is
+def cdnskeys(signers: Signers) -> tuple[bytes, ...]:
+    """The keys that every replica signs with, or the request for no DS. Empty while a cluster is
     not heard, since it still answers, and may have any keys."""
     if not all(signers.values()):
-        return None
+        return ()
     replicas = [each for cluster in signers.values() for each in cluster]
     if all(each.going_insecure for each in replicas):
         return (DELETE_CDNSKEY,)

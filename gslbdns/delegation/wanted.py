@@ -65,7 +65,9 @@ def obstacles(view: EngineView, wanted: WantedDelegation) -> Iterator[str]:
 
 
 def without(wanted: WantedDelegation, names: Collection[str]) -> WantedDelegation:
-    return replace(wanted, serving=tuple(each for each in wanted.serving if each[0] not in names))
+    """Their entries in the parent, if any, stay as they are."""
+    serving = tuple(each for each in wanted.serving if each[0] not in names)
+    return replace(wanted, serving=serving, kept=(*wanted.kept, *names))
 
 
 def plan_for(

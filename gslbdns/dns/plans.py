@@ -98,7 +98,7 @@ def plan_keys(signed: SignedZone, qtype: int, ttl: int) -> Plan | None:
         codes.DNSKEY: [pair.dnskey for pair in signed.keys],
         codes.CDNSKEY: [*signed.cdnskeys],
         codes.CDS: [ds_rdata(signed.name, key) for key in signed.cdnskeys],
-        codes.DS: [ds_rdata(signed.name, key) for key in signed.ds_keys],
+        codes.DS: [ds_rdata(signed.name, pair.dnskey) for pair in signed.keys if signed.serves_ds],
     }.get(qtype)
     if not rdatas:
         return None

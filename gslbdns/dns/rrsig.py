@@ -26,7 +26,7 @@ _FIXED_FIELDS = Struct("!HBBIIIH")
 _ECDSA = ec.ECDSA(utils.Prehashed(hashes.SHA256()))
 
 
-class SigningKey:
+class PrivateKey:
     def __init__(self, pair: KeyPair) -> None:
         private = serialization.load_pem_private_key(pair.private, password=None)
         assert isinstance(private, ec.EllipticCurvePrivateKey)
@@ -43,7 +43,7 @@ class Signatures:
         self._for_unknown = lru_cache(_CACHED_FOR_UNKNOWN_NAMES)(self._sign)
 
     def rrsigs(
-        self, rrset: RRset, apex: bytes, keys: Sequence[SigningKey], *, is_known: bool
+        self, rrset: RRset, apex: bytes, keys: Sequence[PrivateKey], *, is_known: bool
     ) -> RRset:
         """`is_known`: the owner is in the table. Random names must not evict those signatures."""
         sign = self._for_known if is_known else self._for_unknown
@@ -57,7 +57,7 @@ class Signatures:
             rdatas.append(head + sign(key, sha256(head + canonical).digest()))
         return RRset(owner, codes.RRSIG, rrset.ttl, rdatas)
 
-    def _sign(self, key: SigningKey, digest: bytes) -> bytes:
+    def _sign(self, key: PrivateKey, digest: bytes) -> bytes:
         self._on_signature()
         r, s = utils.decode_dss_signature(key.private.sign(digest, _ECDSA))
         return r.to_bytes(32) + s.to_bytes(32)

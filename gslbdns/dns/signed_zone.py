@@ -8,7 +8,7 @@ from gslbdns.dns.query import COMPACT_ANSWERS_OK
 from gslbdns.dns.records import MAX_SET_SIZE, wire_name
 from gslbdns.dns.reply import WireReply, heads
 from gslbdns.dns.rrsets import RECORD_OVERHEAD, RRset, read_rrsets, write_rrsets
-from gslbdns.dns.rrsig import Signatures, SigningKey
+from gslbdns.dns.rrsig import PrivateKey, Signatures
 from gslbdns.model.answer import Zone
 
 MAX_TTL = 86_400
@@ -16,7 +16,7 @@ MAX_TTL = 86_400
 
 
 class ZoneSigner:
-    def __init__(self, zone: Zone, keys: Sequence[SigningKey], signatures: Signatures) -> None:
+    def __init__(self, zone: Zone, keys: Sequence[PrivateKey], signatures: Signatures) -> None:
         self.keys = keys
         self._apex = wire_name(zone.name)
         self._signatures = signatures

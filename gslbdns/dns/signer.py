@@ -12,7 +12,7 @@ from gslbdns.dns import codes
 from gslbdns.dns.query import Shape
 from gslbdns.dns.records import MAX_SET_SIZE, parent_of
 from gslbdns.dns.reply import WireReply, empty, truncated
-from gslbdns.dns.rrsig import PERIOD, Signatures, SigningKey
+from gslbdns.dns.rrsig import PERIOD, PrivateKey, Signatures
 from gslbdns.dns.signed_zone import ZoneSigner
 from gslbdns.dns.signing_budget import SigningBudget
 from gslbdns.dns.table import Table
@@ -43,7 +43,7 @@ class Signer:
         self._events = events
         self._signatures = Signatures(self._count_signature)
         self._inputs: tuple[dict[bytes, Zone], dict[str, tuple[KeyPair, ...]]] = {}, {}
-        self._keys: dict[KeyPair, SigningKey] = {}
+        self._keys: dict[KeyPair, PrivateKey] = {}
         self._zones: dict[str, ZoneSigner] = {}
         self._for_known = lru_cache(_CACHED)(self._build)
         self._for_unknown = OrderedDict[tuple[bytes, int, int, WireReply], WireReply | None]()
@@ -54,7 +54,7 @@ class Signer:
         if inputs == self._inputs:
             return
         self._inputs = inputs
-        self._keys = {p: self._keys.get(p) or SigningKey(p) for zone in zones for p in zone.keys}
+        self._keys = {p: self._keys.get(p) or PrivateKey(p) for zone in zones for p in zone.keys}
         self._zones = {
             zone.name: ZoneSigner(zone, [self._keys[p] for p in pairs[zone.name]], self._signatures)
             for zone in served.values()
@@ -88,7 +88,7 @@ class Signer:
             self._events["signing_limited"] += 1
             return _SERVFAIL if tcp else _USE_TCP
         signed = self._build(*key, is_known=False)
-        if len(reply.body) <= _MAX_CACHED_BODY:
+        if len(reply.body) <= codes.MAX_UDP_SIZE:
             cache[key] = signed
             if len(cache) > _CACHED_FOR_UNKNOWN_NAMES:
                 cache.popitem(last=False)

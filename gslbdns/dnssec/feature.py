@@ -11,10 +11,11 @@ from prometheus_client.registry import Collector
 
 from gslbdns.aio.file_watcher import watch_files
 from gslbdns.aio.waiting import wait_until_set
-from gslbdns.config.schema import Config
+from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.delegation.records import listed
 from gslbdns.delegation.signers import Signers, cdnskeys, signers_of, signs_under
 from gslbdns.dns.dnskey import DELETE_CDNSKEY, key_tag
+from gslbdns.dnssec.ds_history import DsHistory
 from gslbdns.dnssec.key_file import ZoneKeys, key_path
 from gslbdns.dnssec.keyring import Keyring
 from gslbdns.engine.effects import Effects
@@ -39,12 +40,9 @@ class Dnssec(Feature, Collector):
         self._context = context
         self._config: Config | None = None
         self._keyring = Keyring()
-        self._parent_ds: dict[str, tuple[str, ...]] = {}
-        """The last answer for each zone, which outlasts a lookup that fails."""
-        self._failed_lookups: set[str] = set()
+        self._ds: dict[str, DsHistory] = {}
         self._signers: dict[str, Signers] = {}
         """For each served zone that some replica signs, or that this one should."""
-        self._ds_keys: dict[str, tuple[bytes, ...]] = {}
         self._entry: Signing | None = None
         self._has_had_keys = False
         self._reviewed_at = 0.0
@@ -78,7 +76,7 @@ class Dnssec(Feature, Collector):
         faults = [*self._keyring.faults.values()]
         for zone in filter(self._mismatches_ds, self._signers):
             problem = (
-                f"this replica has no key of the parent's DS ({listed(self._parent_ds[zone])})"
+                f"this replica has no key of the parent's DS ({listed(self._ds[zone].current)})"
             )
             faults.append(Fault(zone, f"{problem}, so validation fails", _SEE_STATUS))
         if self._keyring.by_zone and abs(self._clock_offset()) > MAX_CLOCK_OFFSET:
@@ -91,8 +89,7 @@ class Dnssec(Feature, Collector):
             return
         tags = {(z, str(key_tag(key))): 1 for z in zones for key in self._own(z).dnskeys}
         yield labelled("dnssec_key_info", "A key that signs the zone.", tags, "zone", "key_tag")
-        answered = zones.keys() & self._parent_ds.keys() - self._failed_lookups
-        records = {zone: len(self._parent_ds[zone]) for zone in answered}
+        records = {zone: len(ds.current) for zone, ds in self._ds.items() if ds.is_fresh}
         yield labelled("dnssec_parent_ds", "The parent's DS records for the zone.", records, "zone")
         for name, text, value in (
             ("keys", "The keys that sign the zone.", lambda z: len(self._own(z).dnskeys)),
@@ -106,7 +103,7 @@ class Dnssec(Feature, Collector):
 
     def _read_keys(self) -> None:
         """Blocks, for a millisecond."""
-        self._keyring.read(self._context.config.zones, self._parent_ds)
+        self._keyring.read(self._context.config.zones, self._ds)
         if self._paths():
             self._has_files.set()
         self._review()
@@ -121,7 +118,7 @@ class Dnssec(Feature, Collector):
             context.engine.publish({SIGNING: entry})
             context.wake()
         self._follow_fleet()
-        signed = tuple(map(self._signed_zone, keyring.by_zone.values()))
+        signed = tuple(filter(None, map(self._signed_zone, self._signers)))
         if signed != context.nameserver.signed_zones:
             context.nameserver.set_signed_zones(signed)
         self._has_had_keys |= all(keys.pairs for keys in keyring.by_zone.values())
@@ -140,28 +137,28 @@ class Dnssec(Feature, Collector):
         if zones != list(self._signers):
             self._lookup_is_due.set()
         self._signers = {zone: signers_of(view, zone) for zone in zones}
+        self._ds = {zone: self._ds.get(zone) or DsHistory() for zone in zones}
 
     def _own(self, zone: str) -> ZoneSigning:
-        keys = self._keyring.by_zone.get(zone) or ZoneKeys(zone, ())
-        parent_ds = () if zone in self._failed_lookups else self._parent_ds.get(zone, ())
+        keys, ds = self._keyring.by_zone.get(zone) or ZoneKeys(zone, ()), self._ds.get(zone)
+        parent_ds = next(iter(ds.in_caches), ()) if ds and ds.is_fresh else ()
         return ZoneSigning(zone, keys.dnskeys, keys.going_insecure, parent_ds)
 
-    def _signed_zone(self, keys: ZoneKeys) -> SignedZone:
-        """The DS of a zone within a served zone outlasts an outage, in which CDS is withdrawn."""
-        offered = cdnskeys(self._signers[keys.zone])
-        if offered is not None:
-            self._ds_keys[keys.zone] = offered
-        ds_keys = tuple(key for key in self._ds_keys.get(keys.zone, ()) if key in keys.dnskeys)
-        own = (*keys.dnskeys, DELETE_CDNSKEY)
-        return SignedZone(
-            keys.zone, keys.pairs, tuple(k for k in offered or () if k in own), ds_keys
-        )
+    def _signed_zone(self, zone: str) -> SignedZone | None:
+        """Where other replicas sign under a DS, one with no keys gives SERVFAIL. Every resolver
+        then tries another nameserver, which not all do after an unsigned answer."""
+        signers = self._signers[zone]
+        if (keys := self._keyring.by_zone.get(zone)) is None:
+            is_secure = any(signs_under(r, r.parent_ds) for each in signers.values() for r in each)
+            return SignedZone(zone, ()) if is_secure else None
+        offered = [key for key in cdnskeys(signers) if key in (*keys.dnskeys, DELETE_CDNSKEY)]
+        return SignedZone(zone, keys.pairs, tuple(offered), keys.serves_ds)
 
     def _yields(self, zone: str) -> bool:
         """Whether a sibling's answers validate, and this replica's would not. That stops a rollout
-        of the wrong keys, or of none, before it replaces the last good pod."""
+        of the wrong keys, or of none. The sibling never yields too, as it signs under its DS."""
         own, siblings = self._own(zone), self._signers[zone].get(self._context.config.cluster, ())
-        return any(
+        return not signs_under(own, own.parent_ds) and any(
             signs_under(each, each.parent_ds) and not signs_under(own, each.parent_ds)
             for each in siblings
         )
@@ -174,7 +171,7 @@ class Dnssec(Feature, Collector):
         return zone in self._keyring.faults
 
     def _mismatches_ds(self, zone: str) -> bool:
-        parent_ds = self._parent_ds.get(zone, ())
+        parent_ds = self._ds[zone].current
         return bool(parent_ds) and not signs_under(self._own(zone), parent_ds)
 
     def _clock_offset(self) -> float:
@@ -198,18 +195,18 @@ class Dnssec(Feature, Collector):
             await self._lookup_is_due.wait()
             while zones := [z for z in self._context.config.zones if z.name in self._signers]:
                 self._lookup_is_due.clear()
-                await self._look_up([zone.name for zone in zones])
+                await self._look_up(zones)
                 interval = min(LOOKUP_SECONDS, *(max(zone.ttl, 1) for zone in zones))
                 await wait_until_set(self._lookup_is_due, interval)
             self._lookup_is_due.clear()
-            self._parent_ds = {}
 
-    async def _look_up(self, zones: Sequence[str]) -> None:
-        from gslbdns.delegation.referrals import ParentLookup  # Its imports are needed by few.
+    async def _look_up(self, zones: Sequence[ZoneConfig]) -> None:
+        from gslbdns.health.probes.resolver import Resolver  # Its imports are needed by few.
 
-        lookup = ParentLookup(self._context.config.resolvers)
-        found = {zone: await asyncio.to_thread(lookup.find_ds, zone) for zone in zones}
-        self._failed_lookups = {zone for zone, records in found.items() if records is None}
-        known = {z: self._parent_ds.get(z) if new is None else new for z, new in found.items()}
-        self._parent_ds = {zone: records for zone, records in known.items() if records is not None}
+        resolver = await asyncio.to_thread(Resolver, self._context.config.resolvers)
+        answers = await asyncio.gather(*(resolver.find_ds(zone.name) for zone in zones))
+        for zone, answer in zip(zones, answers, strict=True):
+            if history := self._ds.get(zone.name):
+                is_guided = self._own(zone.name).going_insecure
+                history.record(answer, time.monotonic(), zone.ttl, is_guided=is_guided)
         self._read_keys()

@@ -29,6 +29,8 @@ class ZoneKeys(Value, frozen=True):
     pairs: tuple[KeyPair, ...]
     """The oldest is first."""
     going_insecure: bool = False
+    serves_ds: bool = False
+    """The zone lies within another served zone, and it has become safe for that to give its DS."""
 
     @property
     def dnskeys(self) -> tuple[bytes, ...]:
@@ -49,6 +51,7 @@ class _File(_Versioned, frozen=True, forbid_unknown_fields=True):
     zone: str
     keys: tuple[_StoredKey, ...]
     going_insecure: bool = False
+    serves_ds: bool = False
 
 
 def key_path(folder: str | Path, zone: str) -> Path:
@@ -65,7 +68,9 @@ def with_new_key(keys: ZoneKeys) -> ZoneKeys:
 
 def write_keys(folder: Path, keys: ZoneKeys, *, replace: bool = True) -> None:
     stored = tuple(_StoredKey(ds_text(keys.zone, p.dnskey), p.private.decode()) for p in keys.pairs)
-    data = msgspec.json.encode(_File(VERSION, keys.zone, stored, keys.going_insecure))
+    data = msgspec.json.encode(
+        _File(VERSION, keys.zone, stored, keys.going_insecure, keys.serves_ds)
+    )
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     path = key_path(folder, keys.zone).resolve()
     write_atomically(path, msgspec.json.format(data) + b"\n", replace=replace)
@@ -103,7 +108,8 @@ def _parse(data: bytes, zone: str) -> ZoneKeys:
         raise _BrokenFileError("it is not a whole key file") from None
     if file.zone != zone:
         raise _BrokenFileError("it holds another zone's keys")
-    keys = ZoneKeys(zone, tuple(_load(each, zone) for each in file.keys), file.going_insecure)
+    pairs = tuple(_load(each, zone) for each in file.keys)
+    keys = ZoneKeys(zone, pairs, file.going_insecure, file.serves_ds)
     if not 0 < len({*map(key_tag, keys.dnskeys)}) == len(keys.pairs) <= MAX_KEYS:
         raise _BrokenFileError("it must hold one key, or two with different tags")
     return keys

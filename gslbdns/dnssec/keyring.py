@@ -1,9 +1,10 @@
 """The keys in force. They stay when a file is broken, or when a change would fail validation."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.dns.dnskey import matching_ds
+from gslbdns.dnssec.ds_history import DsHistory, DsSet
 from gslbdns.dnssec.key_file import ZoneKeys, key_path, read_keys
 from gslbdns.model.fault import Fault, FaultError
 
@@ -16,13 +17,13 @@ class Keyring:
         """By zone: why its file or config is not in force."""
         self._served: set[str] = set()
 
-    def read(self, zones: Sequence[ZoneConfig], parent_ds: Mapping[str, Collection[str]]) -> None:
+    def read(self, zones: Sequence[ZoneConfig], histories: Mapping[str, DsHistory]) -> None:
         self.faults = {}
-        found = (self._keys_for(zone, parent_ds.get(zone.name, ())) for zone in zones)
+        found = (self._keys_for(zone, histories.get(zone.name) or DsHistory()) for zone in zones)
         self.by_zone = {keys.zone: keys for keys in found if keys}
         self._served = {zone.name for zone in zones}
 
-    def _keys_for(self, zone: ZoneConfig, parent_ds: Collection[str]) -> ZoneKeys | None:
+    def _keys_for(self, zone: ZoneConfig, history: DsHistory) -> ZoneKeys | None:
         name, last = zone.name, self.by_zone.get(zone.name)
         try:
             new = read_keys(zone.dnssec.keys, name) if zone.dnssec else None
@@ -31,15 +32,24 @@ class Keyring:
             fault = error.faults[0]
             self.faults[name] = Fault(fault.place, f"{fault.problem}, {_so(kept)}", fault.remedy)
             return kept
-        if not (last and matching_ds(name, last.dnskeys, parent_ds)):
-            return new
-        if new and matching_ds(name, new.dnskeys, parent_ds):
+        if last is None or not _breaks_validation(last, new or ZoneKeys(name, ()), history):
             return new
         place = str(key_path(zone.dnssec.keys, name)) if zone.dnssec else f"zones: {name}"
-        change = "it has no key of the parent's DS" if new else "dnssec is off, but there is a DS"
+        change = (
+            "it has no key of the parent's DS" if new else "dnssec is off, but caches hold a DS"
+        )
         remedy = "undo that before a restart, and follow `gslbdns dnssec status`"
         self.faults[name] = Fault(place, f"{change}, {_so(last)}", remedy)
         return last
+
+
+def _breaks_validation(last: ZoneKeys, new: ZoneKeys, history: DsHistory) -> bool:
+    def validates(keys: ZoneKeys, records: DsSet) -> bool:
+        return bool(matching_ds(keys.zone, keys.dnskeys, records))
+
+    if validates(new, history.current) and not validates(last, history.current):
+        return False
+    return any(validates(last, each) and not validates(new, each) for each in history.in_caches)
 
 
 def _so(kept: ZoneKeys | None) -> str:

@@ -4,6 +4,7 @@ Every key signs everything, and the DS of each is offered at once (RFC 7583, 3.3
 steps wait for caches: adding the first DS, retiring a key, and ceasing to sign.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
@@ -18,6 +19,8 @@ UNSEEN_DS_TTL = 2 * 86_400
 """Assumed for a DS that was removed before it was ever seen."""
 MAX_CACHE_TTL = 7 * 86_400
 """Resolvers keep no record for longer (RFC 8767, 4)."""
+_ROUNDING = 2
+"""Caches count whole seconds, so a record can last into the second after its TTL."""
 
 StepName = Literal[
     "repair",
@@ -31,6 +34,7 @@ StepName = Literal[
     "unsigned",
 ]
 _APPLY = "with `gslbdns delegation apply` or `print`"
+_PUBLISH = "with `gslbdns dnssec serve-ds`, and give the key file to every cluster"
 
 
 class ParentDs(Value, frozen=True):
@@ -45,18 +49,33 @@ class Survey(Value, frozen=True):
     parents: Mapping[str, ParentDs]
     longest_ttl: int = 0
     """Of the parent's NS records, and of the zone's own records where those are known."""
+    is_nested: bool = False
+    """The fleet serves the parent zone too."""
 
 
 class Waits(Value, frozen=True):
-    """Unix times from which no cache holds an earlier state. A key goes by its DS."""
+    """The Unix times since which each condition has held on every server. A key goes by its DS."""
 
-    signing: dict[str, float] = {}  # noqa: RUF012
-    """For each key that every nameserver signs with."""
-    ds: dict[str, float] = {}  # noqa: RUF012
-    """For each key whose DS every server of the parent has."""
-    no_ds: float | None = None
+    signing: dict[str, int] = {}  # noqa: RUF012
+    in_parent: dict[str, int] = {}  # noqa: RUF012
+    no_ds: int | None = None
     ds_ttl: int | None = None
-    """The longest that was ever seen."""
+    dnskey_ttl: int = 0
+    longest_ttl: int = 0
+    """Each TTL is the longest that was ever seen, since caches keep one that was lowered."""
+
+    def signing_ends(self, ds: str) -> float:
+        """From then on, whatever a cache holds of the zone has this key's signature."""
+        ttl = min(max(self.longest_ttl, self.dnskey_ttl), MAX_CACHE_TTL)
+        return self.signing.get(ds, math.inf) + ttl + _ROUNDING
+
+    def in_parent_ends(self, ds: str) -> float:
+        return self.in_parent.get(ds, math.inf) + (self.ds_ttl or 0) + _ROUNDING
+
+    def no_ds_ends(self) -> float:
+        """A resolver that validates the DNSKEY in the DS's last second trusts it for its TTL."""
+        ds_ttl = UNSEEN_DS_TTL if self.ds_ttl is None else self.ds_ttl
+        return (self.no_ds or math.inf) + ds_ttl + self.dnskey_ttl + 2 * _ROUNDING
 
 
 class Step(NamedTuple):
@@ -72,28 +91,32 @@ def observe(waits: Waits, survey: Survey, keys: ZoneKeys, now: float) -> Waits:
     """
     servers = [each for each in survey.nameservers.values() if not each.error]
     parents = [each for each in survey.parents.values() if not each.error]
-    all_servers = bool(servers) and len(servers) == len(survey.nameservers)
     all_parents = len(parents) == len(survey.parents)
-    ttls = (waits.ds_ttl, *(parent.ttl for parent in parents if parent.records))
-    ds_ttl = max((ttl for ttl in ttls if ttl is not None), default=None)
-    zone_ttl = min(max(survey.longest_ttl, 0, *(each.ttl for each in servers)), MAX_CACHE_TTL)
+    all_servers = all_parents and 0 < len(servers) == len(survey.nameservers)
 
-    def until(earlier: float | None, is_denied: bool, is_confirmed: bool, ttl: int) -> float | None:
-        return None if is_denied else earlier or (now + ttl if is_confirmed else None)
+    def since(earlier: int | None, is_denied: bool, is_confirmed: bool) -> int | None:
+        return None if is_denied else earlier or (int(now) if is_confirmed else None)
 
     signing, in_parent = {}, {}
     for key in keys.dnskeys:
         ds = ds_text(survey.zone, key)
         is_denied = any(key not in each.signing & (each.offered or {key}) for each in servers)
         is_offered = all_servers and all(key in each.offered for each in servers)
-        if time := until(waits.signing.get(ds), is_denied, is_offered, zone_ttl):
+        if time := since(waits.signing.get(ds), is_denied, is_offered):
             signing[ds] = time
         is_denied = not all(matching_ds(survey.zone, [key], each.records) for each in parents)
-        if time := until(waits.ds.get(ds), is_denied, all_parents, ds_ttl or 0):
+        if time := since(waits.in_parent.get(ds), is_denied, all_parents):
             in_parent[ds] = time
     is_denied = not keys.going_insecure or any(each.records for each in parents)
-    no_ds = until(waits.no_ds, is_denied, all_parents, UNSEEN_DS_TTL if ds_ttl is None else ds_ttl)
-    return Waits(signing, in_parent, no_ds, ds_ttl)
+    ds_ttls = (waits.ds_ttl, *(parent.ttl for parent in parents if parent.records))
+    return Waits(
+        signing,
+        in_parent,
+        since(waits.no_ds, is_denied, all_parents),
+        max((ttl for ttl in ds_ttls if ttl is not None), default=None),
+        max([waits.dnskey_ttl, *(each.ttl for each in servers)]),
+        max(waits.longest_ttl, survey.longest_ttl),
+    )
 
 
 def next_step(survey: Survey, keys: ZoneKeys, waits: Waits, now: float) -> Step:
@@ -106,15 +129,16 @@ def next_step(survey: Survey, keys: ZoneKeys, waits: Waits, now: float) -> Step:
         return step
     zone, parents = survey.zone, survey.parents.values()
     wanted = [ds_text(zone, key) for key in keys.dnskeys]
+    how = _PUBLISH if survey.is_nested else _APPLY
     if not any(parent.records for parent in parents):
-        ready = max(waits.signing[ds] for ds in wanted)
-        add = Step("update-ds", f"give the parent the DS, {_APPLY}")
+        add = Step("update-ds", f"give the parent the DS, {how}")
+        ready = max(map(waits.signing_ends, wanted))
         return _after(ready, now, "caches may hold unsigned answers", add)
     for parent in parents:
         has_newest = matching_ds(zone, keys.dnskeys[-1:], parent.records)
         if not has_newest or parent.records - matching_ds(zone, keys.dnskeys, parent.records):
             return Step(
-                "update-ds", f"make the DS match the keys on each server of the parent, {_APPLY}"
+                "update-ds", f"make the DS match the keys on each server of the parent, {how}"
             )
     if len(wanted) == 1:
         return Step("signed", "every nameserver signs under the parent's DS; nothing is left to do")
@@ -129,10 +153,11 @@ def retiring(survey: Survey, keys: ZoneKeys, key: bytes, waits: Waits, now: floa
     ds = ds_text(survey.zone, other)
     if not all(other in each.signing & each.offered for each in survey.nameservers.values()):
         return Step("distribute", f"not every nameserver offers the key {key_tag(other)}")
-    if ds not in waits.ds:
-        return Step("update-ds", f"give the parent the DS of the key {key_tag(other)}, {_APPLY}")
+    if ds not in waits.in_parent:
+        problem = f"the parent lacks the DS of the key {key_tag(other)}"
+        return Step("update-ds", f"{problem}; follow `gslbdns dnssec status`")
     retire = Step("retire", f"remove the key {key_tag(key)}, with `gslbdns dnssec retire`")
-    ready = max(waits.signing[ds], waits.ds[ds])
+    ready = max(waits.signing_ends(ds), waits.in_parent_ends(ds))
     return _after(ready, now, f"caches may know only the key {key_tag(key)}", retire)
 
 
@@ -178,13 +203,18 @@ def _going_insecure(survey: Survey, waits: Waits, now: float) -> Step:
         except NoOfferError:
             pass
         return Step("distribute", "give this key file to every cluster, or remove the DS by hand")
-    if waits.no_ds <= now and not any(k.error or k.published for k in survey.nameservers.values()):
+    servers, ends = survey.nameservers, waits.no_ds_ends()
+    unsigned = [place for place, each in servers.items() if not (each.error or each.signing)]
+    if unsigned and ends > now and waits.ds_ttl is not None:
+        problem = f"caches may hold the DS until {timestamp(ends)}, and reject {listed(unsigned)}"
+        return Step("repair", f"{problem}; set dnssec again")
+    if ends <= now and len(unsigned) == len(servers):
         return Step("unsigned", "the zone has no DS and no signatures; nothing is left to do")
     unconfigure = Step("unconfigure", "remove dnssec from the zone in every cluster's config")
-    return _after(waits.no_ds, now, "caches may hold the DS, so go on signing", unconfigure)
+    return _after(ends, now, "caches may hold the DS, so go on signing", unconfigure)
 
 
 def _after(ready: float, now: float, why: str, step: Step) -> Step:
     if ready <= now:
         return step
-    return Step("wait", f"{why}; from {timestamp(ready + 1)}, {step.advice}", ready + 1)
+    return Step("wait", f"{why}; from {timestamp(ready)}, {step.advice}", ready)

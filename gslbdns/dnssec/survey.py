@@ -28,4 +28,6 @@ def survey(expected: Delegation, lookup: ParentLookup) -> Survey:
                 nameservers.setdefault(name, set()).update(addresses)
         elif not (is_routed and isinstance(reply, NoRouteError)):
             parents[str(client)] = ParentDs(error=str(reply))
-    return Survey(zone, ask_for_keys(zone, nameservers, lookup.timeout), parents, longest_ttl)
+    is_nested = any(isinstance(each, Referral) and each.serves_zone for each in replies.values())
+    servers = ask_for_keys(zone, nameservers, lookup.timeout)
+    return Survey(zone, servers, parents, longest_ttl, is_nested)

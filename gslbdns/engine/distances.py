@@ -12,6 +12,8 @@ def distances(fleet: Fleet) -> tuple[Distances, ...]:
     """A sibling's figures stand in until a cluster's active replica has measured its own."""
     published = []
     for tag, cluster in fleet.clusters.items():
+        if not any(ROUND_TRIPS in report.entries for report in cluster.reports.values()):
+            continue
         reports = (cluster.active_report, *sorted(cluster.members, key=lambda r: r.origin))
         entries = (report.entries.get(ROUND_TRIPS) for report in reports if report)
         if entry := next((each for each in entries if isinstance(each, RoundTrips)), None):

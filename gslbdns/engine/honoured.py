@@ -1,11 +1,12 @@
 """Publishes the settings that this replica honours, and finds the clusters that may not."""
 
+from collections.abc import Mapping
+from functools import lru_cache
+
 from gslbdns.fleet.state import Fleet
 from gslbdns.model.entries import Capabilities
 from gslbdns.model.keys import CAPABILITIES
 from gslbdns.policy.capabilities import FENCES, SETTINGS, VIEWS, VOTES, Unhonoured
-
-_NONE = Capabilities(())
 
 
 def own_capabilities(fleet: Fleet, *, has_store: bool) -> Capabilities:
@@ -25,15 +26,16 @@ def unhonoured(fleet: Fleet) -> Unhonoured:
         for report in () if reasons else cluster.reports.values():
             if report.source == "live" and report.contact(fleet.now) != "lost":
                 entry = report.entries.get(CAPABILITIES)
-                reasons |= _lacking(entry if isinstance(entry, Capabilities) else _NONE)
+                reasons |= _lacking(entry if isinstance(entry, Capabilities) else None)
         for setting, reason in reasons.items():
             if setting == VOTES or tag not in fleet.config.witnesses:
                 found.setdefault(setting, {})[tag] = reason
     return found
 
 
-def _lacking(capabilities: Capabilities) -> dict[str, str]:
-    if capabilities is _NONE:
+@lru_cache(maxsize=16)
+def _lacking(capabilities: Capabilities | None) -> Mapping[str, str]:
+    if capabilities is None:
         return dict.fromkeys(SETTINGS, "it runs an earlier version")
     why = {VIEWS: "it has dns.sourceNat", FENCES: "it has dns.sourceNat", VOTES: "it has no store"}
     lacking = (each for each in (*SETTINGS, VOTES) if each not in capabilities.settings)

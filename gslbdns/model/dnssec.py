@@ -14,7 +14,7 @@ class ZoneSigning(Value, frozen=True):
     going_insecure: bool = False
     """The parent is asked to remove the DS (RFC 8078, 4)."""
     parent_ds: tuple[str, ...] = ()
-    """The parent's DS records, unless the last lookup failed."""
+    """The newest DS records that caches may hold, unless the last lookup failed."""
 
 
 class Signing(Value, frozen=True, tag="signing"):
@@ -43,5 +43,5 @@ class SignedZone(Value, frozen=True):
     """Every key signs every RRset. With none, a query that asks for signatures gets SERVFAIL."""
     cdnskeys: tuple[bytes, ...] = ()
     """The RDATA of the CDNSKEY records, from which the CDS records follow."""
-    ds_keys: tuple[bytes, ...] = ()
-    """The keys that get a DS in the parent zone, if that is served and signed too."""
+    serves_ds: bool = False
+    """The keys get DS records in the parent zone, if that is served and signed too."""

@@ -8,7 +8,7 @@ import pytest
 from gslbdns.dns.dnskey import ds_text
 from gslbdns.dnssec.key_file import ZoneKeys, with_new_key, write_keys
 from tests.cli.running import cli
-from tests.lab.dnsworld import PARENT
+from tests.lab.dnsworld import PARENT, PARENT_ZONE
 from tests.lab.infoblox import Grid
 from tests.lab.preloads import skewed_clock
 from tests.lab.processes import run
@@ -17,6 +17,7 @@ from tests.lab.replica import ZONE, Fleet
 ADDRESSES = {"eu": "192.0.2.1", "us": "192.0.2.2"}
 KEYS, OTHER = (with_new_key(ZoneKeys(ZONE, ())) for _ in range(2))
 DS, OTHER_DS = (ds_text(ZONE, keys.dnskeys[0]) for keys in (KEYS, OTHER))
+PRINT = "print", "--parent-server", PARENT, "--server"
 UNSIGNED = [{"name": ZONE, "ttl": 2}]
 SIGNED = [UNSIGNED[0] | {"dnssec": {"keys": "keys"}}]
 
@@ -70,7 +71,7 @@ def test_no_ds_is_printed_or_written_until_every_nameserver_signs(
 ):
     eu, us = fleet = two_clusters(world, tmp_path, us={"zones": UNSIGNED})
     with fleet:
-        printed = delegation("print", "--server", eu.url)
+        printed = delegation(*PRINT, eu.url)
         assert (printed.status, " DS " in printed.out) == (0, False)
         assert f"no valid signature from ns-us.{ZONE} (192.0.2.2)" in printed.err
         assert "the DS is left as it is" in apply(eu).out
@@ -80,7 +81,7 @@ def test_no_ds_is_printed_or_written_until_every_nameserver_signs(
         us.configure(zones=SIGNED)
         fleet.expect(ZONE, {DS}, "CDS")
         for form in "bind", "nsupdate", "route53", "terraform", "powershell", "infoblox":
-            printed = delegation("print", "--server", eu.url, "-o", form)
+            printed = delegation(*PRINT, eu.url, "-o", form)
             assert DS.split()[3] in (printed.err if form == "infoblox" else printed.out)
 
         keys = "--keys", eu.folder / "keys"
@@ -88,6 +89,7 @@ def test_no_ds_is_printed_or_written_until_every_nameserver_signs(
         status = "dnssec", "status", *keys, "--parent-server", PARENT
         assert ": wait: caches may hold unsigned answers; from 20" in cli(*status).out
         assert in_parent(world, "DS") == set()
+        cli("dnssec", "serve-ds", *status[2:], code=1)
         eu.wait_until(lambda: ": update-ds: " in cli(*status).out)
         assert f"+ {ZONE}. 2 IN DS {DS}" in apply(eu, *keys).out
         assert (in_parent(world, "DS"), codes()) == ({DS}, [set(), set()])
@@ -109,7 +111,7 @@ def test_a_new_delegation_gets_its_ds_at_once_and_nsupdate_removes_it(
         cli("dnssec", "off", "--config", eu.config_file, "--parent-server", PARENT)
         shutil.copytree(eu.folder / "keys", fleet["us"].folder / "keys", dirs_exist_ok=True)
         fleet.expect(ZONE, {"0 0 0 00"}, "CDS")
-        script = delegation("print", "--server", eu.url, "-o", "nsupdate").out
+        script = delegation(*PRINT, eu.url, "-o", "nsupdate").out
         run("nsupdate", "-k", world.key_file, input=f"server {PARENT}\n{script}")
         assert (len(in_parent(world, "NS")), in_parent(world, "DS")) == (2, set())
 
@@ -137,6 +139,62 @@ def test_a_nameserver_that_cannot_sign_under_the_ds_is_not_added_by_apply_and_fa
         assert (apply(eu).status, len(in_parent(world, "NS"))) == (0, 2)
         assert codes() == [set(), {"unused-ds"}]
         assert (apply(eu).status, in_parent(world, "DS")) == (0, {DS})
+
+
+def test_print_offers_nothing_beside_a_strange_nameserver_or_during_the_recorded_wait(
+    world, tmp_path, delegation
+):
+    eu, _ = fleet = two_clusters(world, tmp_path)
+    servers = {f"ns-{tag}.{ZONE}": [address] for tag, address in ADDRESSES.items()}
+    world.delegate(ZONE, servers | {f"old.{ZONE}": ["192.0.2.9"]})
+    world.authority(["192.0.2.9"], {ZONE: PARENT_ZONE})
+    with fleet:
+        fleet.expect(ZONE, {DS}, "CDS")
+        printed = delegation(*PRINT, eu.url)
+        assert (DS in printed.out, f"no valid signature from old.{ZONE}" in printed.err) == (0, 1)
+        world.delegate(ZONE, servers)
+        keys = "--keys", eu.folder / "keys"
+        assert ": wait: " in cli("dnssec", "status", *keys, "--parent-server", PARENT).out
+        printed = delegation(*PRINT, eu.url, *keys)
+        assert (DS in printed.out, "caches may hold unsigned" in printed.err) == (False, True)
+
+
+def test_a_zone_within_a_served_zone_gets_its_ds_only_after_the_wait(world, tmp_path):
+    inner = f"inner.{ZONE}"
+    eu, us = fleet = two_clusters(world, tmp_path)
+    keys = "--keys", tmp_path / "inner"
+    cli("dnssec", "init", "--out", keys[1], inner)
+    for replica in fleet:
+        replica.configure(
+            zones=[*SIGNED, {"name": inner, "ttl": 2, "dnssec": {"keys": "../inner"}}]
+        )
+    options = *keys, *(f"--parent-server={address}" for address in ADDRESSES.values())
+    with fleet:
+        for replica in fleet:
+            replica.wait_until(lambda r=replica: r.answer(inner, "CDS"))
+        assert "caches may hold unsigned" in cli("dnssec", "serve-ds", *options, code=1).err
+        eu.wait_until(lambda: "update-ds" in cli("dnssec", "status", *options).out)
+        assert eu.answer(inner, "DS") == set()
+        cli("dnssec", "serve-ds", *options)
+        fleet.expect(inner, ds := eu.answer(inner, "CDS"), "DS")
+        assert ": signed: " in cli("dnssec", "status", *options).out
+        us.kill()
+        eu.expect(inner, set(), "CDS")
+        assert eu.answer(inner, "DS") == ds
+        cli("dnssec", "off", *options, "--timeout=0.5")
+        eu.expect(inner, set(), "DS")
+
+
+def test_the_controller_moves_no_glue_to_a_server_that_does_not_sign(world, tmp_path):
+    rfc2136 = {"primary": f"{PARENT}:53", "keyFile": str(world.key_file)}
+    keeping = {"rfc2136": rfc2136, "intervalSeconds": 1}
+    eu, _ = fleet = two_clusters(world, tmp_path, us={"zones": UNSIGNED}, delegation=keeping)
+    delegate(world, "eu", ds=[DS])
+    old = [f"{ZONE}. 2 NS ns-us.{ZONE}.", f"ns-us.{ZONE}. 2 A 192.0.2.99"]
+    world.parent.update("example.com", add=old)
+    with fleet:
+        eu.wait_until(lambda: f"ns-us.{ZONE}, which may not sign" in eu.log())
+    assert set(old) <= world.parent.records("example.com")
 
 
 def test_signatures_from_a_wrong_clock_fail_verify(world, tmp_path, codes):

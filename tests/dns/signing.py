@@ -19,7 +19,7 @@ def signed_zone(name="z.test", keys=1):
     made = ZoneKeys(name, ())
     for _ in range(keys):
         made = with_new_key(made)
-    return SignedZone(name, made.pairs, made.dnskeys, made.dnskeys)
+    return SignedZone(name, made.pairs, made.dnskeys, serves_ds=True)
 
 
 class SignedServer(Server):

@@ -7,9 +7,10 @@ import dns.rdatatype
 import pytest
 
 from gslbdns.dns.dnskey import ds_text, key_tag
+from gslbdns.dnssec.ds_history import DsHistory
 from gslbdns.dnssec.key_file import ZoneKeys, key_path, with_new_key, write_keys
 from tests.cli.running import EU, ROUND_ROBIN, cli, put, unpack
-from tests.lab.dnsworld import PARENT, dns_world
+from tests.lab.dnsworld import PARENT, PARENT_ZONE, dns_world
 from tests.lab.ports import free_port
 from tests.lab.preloads import skewed_clock
 from tests.lab.replica import ZONE, Fleet, Replica
@@ -23,6 +24,12 @@ UNSIGNED = [{"name": ZONE, "ttl": 1}]
 def give(replica, keys):
     write_keys(replica.folder / "keys", keys)
     return replica
+
+
+def sibling(replica, **config):
+    fleet = replica.config["fleet"] | {"siblings": [replica.config["listen"]["fleet"]]}
+    listen = {"fleet": f"127.0.0.1:{free_port()}"}
+    return Replica(replica.folder.with_name("sibling"), listen=listen, fleet=fleet, **config)
 
 
 def tags(keys):
@@ -53,11 +60,11 @@ def parent(tmp_path):
     with dns_world(tmp_path / "world") as world:
         world.delegate(ZONE, {f"ns.{ZONE}": ["192.0.2.1"]})
 
-        def set_ds(*keys):
-            lines = [f"{ZONE}. 1 DS {record}" for record in cds(*keys)]
+        def set_ds(*keys, ttl=1):
+            lines = [f"{ZONE}. {ttl} DS {record}" for record in cds(*keys)]
             world.parent.update("example.com", delete=[f"{ZONE}. DS"], add=lines)
 
-        world.parent.set_ds = set_ds
+        world.parent.set_ds, world.parent.world = set_ds, world
         set_ds(KEYS)
         yield world.parent
 
@@ -117,7 +124,7 @@ def test_the_key_under_the_parents_ds_outlasts_its_file_and_its_config(tmp_path,
         expect_metric(replica, "ds_mismatch", 0)
 
         replica.configure(zones=UNSIGNED)
-        expect_fault(replica, "dnssec is off, but there is a DS")
+        expect_fault(replica, "dnssec is off, but caches hold a DS")
         replica.configure(resolvers=[f"127.0.0.1:{free_port()}"])
         expect_metric(replica, "parent_ds", None)
         assert signers(replica) == tags(OTHER)
@@ -126,15 +133,63 @@ def test_the_key_under_the_parents_ds_outlasts_its_file_and_its_config(tmp_path,
         replica.wait_until(lambda: not signers(replica))
 
 
+def test_signing_outlasts_a_removed_ds_for_as_long_as_caches_hold_it(tmp_path, parent):
+    parent.set_ds(KEYS, ttl=3600)
+    with give(Replica(tmp_path, zones=SIGNED, resolvers=[f"{PARENT}:53"]), KEYS) as replica:
+        expect_metric(replica, "parent_ds", 1)
+        parent.set_ds()
+        expect_metric(replica, "parent_ds", 0)
+        replica.configure(zones=UNSIGNED)
+        expect_fault(replica, "dnssec is off, but caches hold a DS")
+        assert signers(replica) == tags(KEYS)
+
+
+@pytest.mark.parametrize(("is_guided", "until"), [(True, 600 + 50), (False, 600 + 600 + 50)])
+def test_a_removed_ds_is_kept_no_longer_than_status_waits_unless_that_was_not_used(
+    is_guided, until
+):
+    history, records = DsHistory(), ("a DS",)
+    for now, answer in (0, (records, 600)), (590, (records, 10)), (595, None), (600, ((), 0)):
+        history.record(answer, now, 50, is_guided=is_guided)
+    for now, expected in (until - 1, [records]), (until, []):
+        history.record(((), 0), now, 50, is_guided=is_guided)
+        assert (history.current, history.in_caches) == ((), expected)
+
+
+def test_a_cluster_that_joins_a_secure_zone_with_no_keys_gives_nothing_unsigned(tmp_path, parent):
+    each = {"eu": {"zones": SIGNED, "resolvers": [f"{PARENT}:53"]}}
+    eu, us = fleet = Fleet(tmp_path, ["eu", "us"], each=each, zones=UNSIGNED)
+    host = put(give(eu, KEYS), "web", ROUND_ROBIN)
+    with fleet:
+        us.expect(host, "SERVFAIL", want_dnssec=True)
+        assert (us.answer(host), us.http("/readyz")[0]) == ({EU}, 200)
+        parent.set_ds()
+        us.expect(host, {EU}, want_dnssec=True)
+
+
+def test_two_siblings_that_see_different_ds_records_both_stay_ready(tmp_path, parent):
+    lagging = parent.world.authority(["198.51.100.3"], {"example.com": PARENT_ZONE})
+    lines = [f"{ZONE}. 1 NS ns.example.com.", *(f"{ZONE}. 1 DS {each}" for each in cds(OTHER))]
+    lagging.update("example.com", add=lines)
+    fleet = Fleet(tmp_path, ["eu"], zones=SIGNED, resolvers=[f"{PARENT}:53"])
+    old = give(fleet["eu"], KEYS)
+    new = give(sibling(old, zones=SIGNED, resolvers=[f"{lagging.address}:53"]), OTHER)
+    with fleet, new:
+        for replica in old, new:
+            expect_metric(replica, "parent_ds", 1)
+            expect_metric(replica, "keys_differ", 1)
+        give(new, ZoneKeys(ZONE, with_new_key(OTHER).pairs))
+        expect_metric(new, "keys", 2)
+        assert [replica.http("/readyz")[0] for replica in (old, new)] == [200, 200]
+
+
 @pytest.mark.parametrize("zones", [SIGNED, UNSIGNED], ids=["other-keys", "unsigned"])
 def test_a_new_pod_that_would_fail_validation_is_not_ready_beside_a_good_one(
     tmp_path, parent, zones
 ):
     fleet = Fleet(tmp_path, ["eu"], zones=SIGNED, resolvers=[f"{PARENT}:53"])
     old = give(fleet["eu"], KEYS)
-    new = give(Replica(tmp_path / "new", zones=zones, resolvers=[f"{PARENT}:53"]), OTHER)
-    siblings = old.config["fleet"] | {"siblings": [old.config["listen"]["fleet"]]}
-    new.configure(listen={"fleet": f"127.0.0.1:{free_port()}"}, fleet=siblings)
+    new = give(sibling(old, zones=zones, resolvers=[f"{PARENT}:53"]), OTHER)
     with fleet:
         expect_metric(old, "parent_ds", 1)
         try:

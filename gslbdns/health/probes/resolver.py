@@ -1,4 +1,4 @@
-"""Resolves one hostname's A and AAAA records. Importing this module imports dnspython."""
+"""Looks up a hostname's addresses, or a zone's DS. Importing this module imports dnspython."""
 
 import asyncio
 import socket
@@ -43,6 +43,17 @@ class Resolver:
             ipv6 = frozenset(address for address in listed if ":" in address)
             return FamilyAddresses(frozenset(listed) - ipv6), FamilyAddresses(ipv6)
         return await asyncio.gather(self._query(name, "A"), self._query(name, "AAAA"))
+
+    async def find_ds(self, zone: str) -> tuple[tuple[str, ...], int] | None:
+        """The records as in a zone file, in lower case, and their TTL. None if the lookup fails."""
+        try:
+            answer = await self._dns.resolve(zone, "DS", search=False, raise_on_no_answer=False)
+        except dns.resolver.NXDOMAIN:
+            return (), 0
+        except (dns.exception.DNSException, OSError, ValueError):
+            return None
+        records = tuple(sorted(str(record).lower() for record in answer))
+        return records, answer.chaining_result.minimum_ttl
 
     async def _query(self, name: str, rdtype: str) -> FamilyAddresses:
         try:
