@@ -147,6 +147,15 @@ def test_a_second_proxy_casts_doubt_unless_it_is_newer_than_the_route(
     assert (world.site().addresses, world.reasons(gslb_for(routing))) == (ADDRESSES, [])
 
 
+@pytest.mark.parametrize(("day", "expected"), [(7, ADDRESSES), (5, ())])
+def test_services_that_share_an_address_cast_no_doubt_on_each_other(day, expected):
+    routing = SECURE | {"metadata": SECURE["metadata"] | created(6)}
+    shared = traefik("same-address", ADDRESSES), OUTER
+    assert published(routing, *shared) == FOUND
+    other = traefik("other", PRIVATE, day=day)
+    assert published(routing, *shared, other) == (expected, ["AmbiguousAddress"])
+
+
 @pytest.mark.parametrize(
     ("api_version", "found"),
     [("traefik.containo.us/v1alpha1", True), ("", True), ("traefik.io/v1alpha1", False)],

@@ -46,10 +46,11 @@ def choose_proxy(
     """
     found = [pair for pair in found if _has_tcp(pair[1])] or found
     found = oldest_first([pair for pair in found if pair[0].namespace == namespace] or found)
-    if len({service.balancer for _, service in found}) <= 1:
+    others = [service for _, service in found if service.balancer != found[0][1].balancer]
+    if not others:
         return next(iter(found), None), []
     keys = [key for key, _ in found]
-    if "" < found[0][1].created <= created < found[1][1].created:
+    if "" < found[0][1].created <= created < others[0].created:
         return found[0], [notices.ambiguous_address(keys, used=keys[0])]
     return None, [notices.ambiguous_address(keys)]
 
