@@ -42,7 +42,11 @@ class SliceSummary(Resource, frozen=True):
     """Kept only for the slices of the Service `default/kubernetes`."""
 
     def index_keys(self, key: Key) -> Iterator[IndexKey]:
-        yield ("slices", key.namespace, self.service)
+        yield slices_key(key.namespace, self.service)
+
+
+def slices_key(namespace: str, service: str) -> IndexKey:
+    return "slices", namespace, service
 
 
 def summarize_slice(change: ParsedChange) -> SliceSummary | None:
@@ -105,7 +109,7 @@ def api_addresses(reader: TrackingReader) -> frozenset[str]:
 
 
 def _slices(service: Key, reader: TrackingReader) -> list[SliceSummary]:
-    index_key = "slices", service.namespace, service.name
+    index_key = slices_key(service.namespace, service.name)
     return [each for _, each in reader.find(index_key, SliceSummary)]
 
 

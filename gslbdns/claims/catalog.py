@@ -10,7 +10,7 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from gslbdns.claims import notices
-from gslbdns.claims.backends import api_addresses, summarize_slice
+from gslbdns.claims.backends import api_addresses, slices_key, summarize_slice
 from gslbdns.claims.candidates import GslbCandidates, find_candidates
 from gslbdns.claims.drains import DrainObject
 from gslbdns.claims.glue import GlueSource
@@ -47,7 +47,7 @@ class CatalogUpdate(NamedTuple):
     """The flush reached its limit with work left."""
 
 
-_API_DEPENDENCIES = (API_SERVICE, ("slices", API_SERVICE.namespace, API_SERVICE.name))
+_API_DEPENDENCIES = (API_SERVICE, slices_key(API_SERVICE.namespace, API_SERVICE.name))
 _SUMMARIES = {SERVICE.group_kind: summarize_service, ENDPOINT_SLICE.group_kind: summarize_slice}
 """Other packages share these kinds' parsed values, which hold more than the catalog needs."""
 
@@ -91,8 +91,9 @@ class Catalog:
 
     def resolved(self, hostname: str, addresses: tuple[str, ...]) -> None:
         if self._hostnames.set_addresses(hostname, addresses):
-            self._names.queue.invalidate([("hostname", hostname)])
-            self._glue.invalidate({("hostname", hostname)})
+            changed = {("hostname", hostname)}
+            self._names.queue.invalidate(changed)
+            self._glue.invalidate(changed)
 
     def flush(self, limit: int | None = None) -> CatalogUpdate:
         entries = self._flush_operations()

@@ -38,11 +38,8 @@ def not_routed(host: str, refusal: str) -> Notice:
 
 
 def no_address(host: str) -> Notice:
-    return Notice(
-        "NoAddress",
-        f"the front door of {host} reports no address; wait for the load balancer, "
-        "or set the annotation k8gb.io/exposed-ip-addresses",
-    )
+    problem = f"the front door of {host} reports no address"
+    return Notice("NoAddress", f"{problem}; wait for the load balancer, or {_SET_ADDRESSES}")
 
 
 def ambiguous_address(balancers: Sequence[Key | str], used: Key | None = None) -> Notice:

@@ -20,6 +20,7 @@ from gslbdns.kube.kinds import (
     OLD_INGRESS_ROUTE,
     ROUTE_KINDS,
     SERVICE,
+    api_version,
 )
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.names import canonical_name, is_address
@@ -183,8 +184,7 @@ class ResourceRef(Selector, frozen=True):
             remedy = f"use {', '.join(INGRESS_KINDS)}"
             raise BadValueError(f"the kind {self.kind!r} is not known", remedy)
         if not self.kinds:
-            kind = INGRESS_KINDS[self.kind]
-            expected = f"{kind.group}/{kind.versions[0]}".removeprefix("/")
+            expected = api_version(INGRESS_KINDS[self.kind])
             raise BadValueError(
                 f"the apiVersion {self.api_version!r} has no {self.kind}", f"use {expected}"
             )

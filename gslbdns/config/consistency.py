@@ -5,6 +5,7 @@ from itertools import combinations
 
 from msgspec.structs import replace
 
+from gslbdns.config.multicluster import CLUSTERSET_DOMAIN
 from gslbdns.config.schema import Config, ZoneConfig
 from gslbdns.config.section import Endpoint, namespace_mistake
 from gslbdns.documents.fields import FieldPath
@@ -50,7 +51,7 @@ def _zones(config: Config) -> Mistakes:
         if zone.name in seen:
             yield (*at, "name"), f"the zone {zone.name} is listed twice", "keep one"
         seen.add(zone.name)
-        for internal in dict.fromkeys((cluster_domain, "clusterset.local")):
+        for internal in dict.fromkeys((cluster_domain, CLUSTERSET_DOMAIN)):
             if is_within(zone.name, internal):
                 problem = f"{zone.name} lies in {internal}, which is for a cluster's own use"
                 yield (*at, "name"), problem, "serve a zone that is delegated to this fleet"

@@ -77,6 +77,11 @@ KINDS = tuple(dict.fromkeys((*_SETTINGS, *_REFERRED_TO, *INGRESS_KINDS.values())
 """Every kind that the catalog reads."""
 
 
+def api_version(kind: Kind, version: str = "") -> str:
+    """An object's `apiVersion`. The default version is the kind's preferred one."""
+    return f"{kind.group}/{version or kind.versions[0]}".removeprefix("/")
+
+
 def key_for(kind: Kind, namespace: str, name: str) -> Key:
     return Key(kind.group, kind.name, namespace, name)
 

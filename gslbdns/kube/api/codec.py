@@ -5,6 +5,7 @@ import re
 
 import msgspec
 
+from gslbdns.kube.kinds import api_version
 from gslbdns.model.objects import Key, Kind, Object
 
 MAX_DEPTH = 100
@@ -45,10 +46,6 @@ def _pruned(data: bytes | bytearray) -> bytes:
             if depth == MAX_DEPTH:
                 start = token.end()
     return b"null".join([*parts, data[start:]])
-
-
-def api_version(kind: Kind, version: str) -> str:
-    return f"{kind.group}/{version}" if kind.group else version
 
 
 def tidy(obj: Object, kind: Kind, version: str) -> Object:

@@ -28,6 +28,8 @@ VANISH_SECONDS = 5.0
 """How long a ready server must report a kind as absent before its objects count as deleted."""
 GIVE_UP_SECONDS = 30.0
 """How long failures on an optional kind may delay the first sync."""
+_SERVER_WIDE = (0, HTTPStatus.UNAUTHORIZED)
+"""The statuses of failures that affect every kind. 0 means that there was no response."""
 
 
 class KindPhase(Enum):
@@ -65,16 +67,16 @@ class KindWatcher:
         now, unreadable, fault = time.monotonic(), self._phase is KindPhase.UNREADABLE, self._fault
         if not unreadable and now - self._failing_since < GRACE_SECONDS:
             fault = None
-        troubled = [self._kind] if fault and self._is_about_kind else []
+        failing = [self._kind] if fault and self._is_about_kind else []
         if not fault and now - self._reflector.last_response > SILENCE_SECONDS:
             fault = no_response(self._server)
         fault = fault or self._staleness.fault()
-        dispensed = unreadable and self._kind.dispensable
+        may_lack = unreadable and self._kind.dispensable
         return SourceState(
             synced=not self._blocks_sync,
             stale=bool(fault) and not unreadable,
-            partial=not (self._blocks_sync or self._known or dispensed),
-            unreadable=frozenset(troubled),
+            partial=not (self._blocks_sync or self._known or may_lack),
+            unreadable=frozenset(failing),
             faults=(fault,) if fault else (),
         )
 
@@ -149,8 +151,7 @@ class KindWatcher:
         if denied and unread and self._server_ready and not self._kind.required:
             self._phase, self._blocks_sync = KindPhase.UNREADABLE, False
         self._give_up_if(self._lasted(status) >= GIVE_UP_SECONDS and status != 0)
-        general = status in (0, HTTPStatus.UNAUTHORIZED) and not denied
-        self._fail(fault, about_kind=not general)
+        self._fail(fault, about_kind=status not in _SERVER_WIDE)
 
     def _explain(self, error: ApiError) -> Fault:
         """The fault for `error`. It names the kind, unless the error affects every kind."""
@@ -159,7 +160,7 @@ class KindWatcher:
         if error.status == HTTPStatus.FORBIDDEN:
             remedy = missing_rule(kind, "list, watch", kind.namespace)
             return Fault(resource_name(kind), f"this account may not {verb} them", remedy)
-        if error.status in (0, HTTPStatus.UNAUTHORIZED) or isinstance(error, UnknownVersionError):
+        if error.status in _SERVER_WIDE or isinstance(error, UnknownVersionError):
             return fault
         return Fault(resource_name(kind), f"cannot {verb} them: {fault.problem}", fault.remedy)
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from gslbdns.config.schema import KubernetesConfig
 from gslbdns.kube.api.client import Api, ApiError, ApiRequest
-from gslbdns.kube.api.codec import api_version, tidy
+from gslbdns.kube.api.codec import tidy
 from gslbdns.kube.api.discovery import Discovery
 from gslbdns.kube.api.kind_watcher import POLL_SECONDS
 from gslbdns.kube.api.login import find_login
@@ -19,7 +19,7 @@ from gslbdns.kube.api.resources import (
     segment,
 )
 from gslbdns.kube.api.watch_set import WatchSet
-from gslbdns.kube.kinds import key_for
+from gslbdns.kube.kinds import api_version, key_for
 from gslbdns.kube.store import Observer, StoreError, defaulted_key
 from gslbdns.model.fault import Fault
 from gslbdns.model.objects import Key, Kind, Object
@@ -173,6 +173,7 @@ class KubernetesStore:
         return await self._api.request(ApiRequest("GET", path, query))
 
     async def items(self, path: str, query: Mapping[str, str] | None = None) -> Sequence[Object]:
+        """Every item at `path`. Lists once more if the snapshot expires between pages."""
 
         async def read() -> Sequence[Object]:
             pages = self._api.pages(path, query or {})

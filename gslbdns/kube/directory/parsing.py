@@ -12,14 +12,14 @@ from gslbdns.documents.document import Document
 from gslbdns.documents.fields import FieldPath, closest, quote
 from gslbdns.documents.reader import DocumentReader
 from gslbdns.documents.typed import MAX_MISTAKES
-from gslbdns.kube.kinds import GSLB_KINDS, KINDS
+from gslbdns.kube.kinds import GSLB_KINDS, KINDS, api_version
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.model.objects import Key, Kind, Object
+from gslbdns.model.objects import GroupKind, Key, Kind, Object
 
-_TYPES = frozenset((kind.group, kind.name) for kind in KINDS)
+_KNOWN_KINDS = frozenset(kind.group_kind for kind in KINDS)
 _MANIFEST_KEYS = frozenset({"apiVersion", "kind", "metadata", "spec", "items", "endpoints"})
 _CONFIG_KEYS = frozenset({"cluster", "zones", "source", "listen", "gslbdns"})
-"""The last holds the chart's values, within those of an umbrella chart."""
+"""An umbrella chart nests this chart's values under the key `gslbdns`."""
 
 
 class ManifestObject(NamedTuple):
@@ -62,7 +62,7 @@ class FileParser:
 
     __slots__ = ("_cache", "_cluster_scoped", "_place")
 
-    def __init__(self, place: str, cluster_scoped: frozenset[tuple[str, str]]) -> None:
+    def __init__(self, place: str, cluster_scoped: frozenset[GroupKind]) -> None:
         self._place = place
         self._cluster_scoped = cluster_scoped
         self._cache: dict[int, tuple[ManifestObject, ...]] = {}
@@ -128,8 +128,8 @@ class FileParser:
         return Key(group, kind, metadata.get("namespace", ""), metadata["name"])
 
 
-def cluster_scoped(kinds: Sequence[Kind]) -> frozenset[tuple[str, str]]:
-    return frozenset((kind.group, kind.name) for kind in kinds if not kind.namespaced)
+def cluster_scoped(kinds: Sequence[Kind]) -> frozenset[GroupKind]:
+    return frozenset(kind.group_kind for kind in kinds if not kind.namespaced)
 
 
 def _text(value: object) -> str:
@@ -182,14 +182,14 @@ def _mistake(value: Any) -> tuple[str, str] | None:
 
 def _misspelling(key: Key) -> tuple[str, str] | None:
     """Detect a misspelt kind, group or namespace, for which the object would be ignored."""
-    if key.group_kind in _TYPES:
+    if key.group_kind in _KNOWN_KINDS:
         return namespace_mistake(key.namespace) if key.namespace else None
     written = unicodedata.normalize("NFKC", key.kind).strip(" .").lower()
     for kind in KINDS:
         if kind.group == key.group and written in (kind.name.lower(), kind.plural):
             return f"{quote(key.kind)} is not a kind", f"did you mean {kind.name!r}?"
     if written == "gslb":
-        versions = ", ".join(f"{kind.group}/{kind.versions[0]}" for kind in GSLB_KINDS)
+        versions = ", ".join(map(api_version, GSLB_KINDS))
         return f"there is no Gslb in {quote(key.group)}", f"use one of {versions}"
     if key.group.endswith(".gslbdns.io"):
         suggestion = closest(written, (kind.name for kind in KINDS if kind.group == key.group))

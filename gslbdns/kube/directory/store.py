@@ -16,7 +16,7 @@ from gslbdns.kube.directory.tree import ManifestTree
 from gslbdns.kube.kinds import KINDS, is_kind
 from gslbdns.kube.store import Observer, StoreError, defaulted_key
 from gslbdns.model.fault import Fault
-from gslbdns.model.objects import Change, Key, Kind, Object, SourceState
+from gslbdns.model.objects import Change, GroupKind, Key, Kind, Object, SourceState
 from gslbdns.model.ticks import until_tick
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class DirectoryStore:
         self._path = path.absolute()
         self._clock = clock
         self._lock = threading.Lock()
-        self._watched: dict[tuple[str, str], ManifestTree] = {}
+        self._watched: dict[GroupKind, ManifestTree] = {}
 
     async def watch(self, kinds: Sequence[Kind], observer: Observer) -> None:
         now, watcher = self._clock.now, FileWatcher(self._clock)
@@ -78,7 +78,7 @@ class DirectoryStore:
                 updates, state, due = await asyncio.to_thread(refresh, touched)
                 if touched is None:
                     scanned = now()
-                    self._watched = {(kind.group, kind.name): tree for kind in kinds}
+                    self._watched = {kind.group_kind: tree for kind in kinds}
                 await publisher.deliver(updates, state)
                 if watcher.follow(tree.listing.folders | tree.listing.link_folders):
                     touched = None
@@ -126,7 +126,7 @@ class DirectoryStore:
 
         def run() -> T:
             with self._lock:
-                tree = self._watched.get((kind.group, kind.name))
+                tree = self._watched.get(kind.group_kind)
                 if tree is None:
                     tree = ManifestTree(self._path, [kind], self._clock.now, once=True)
                     tree.scan()

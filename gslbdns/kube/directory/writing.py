@@ -13,6 +13,7 @@ from msgspec.structs import astuple
 
 from gslbdns.kube.directory.parsing import ManifestObject
 from gslbdns.kube.directory.tree import ManifestTree
+from gslbdns.kube.kinds import api_version
 from gslbdns.kube.store import StoreError, defaulted_key
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.fault import Fault
@@ -57,8 +58,7 @@ def _with_defaults(kind: Kind, obj: Object) -> tuple[Key, Object]:
         metadata["namespace"] = key.namespace
     metadata["uid"], metadata["creationTimestamp"] = str(uuid.uuid4()), timestamp(time.time())
     metadata["generation"], metadata["resourceVersion"] = 1, str(time.time_ns())
-    api_version = f"{kind.group}/{kind.versions[0]}".lstrip("/")
-    head = {"apiVersion": api_version, "kind": kind.name, "metadata": metadata}
+    head = {"apiVersion": api_version(kind), "kind": kind.name, "metadata": metadata}
     plain: Object = msgspec.json.decode(msgspec.json.encode(head | _without(obj, *head)))
     return key, plain
 
