@@ -9,7 +9,7 @@ ADDRESS_REASONS = ("AmbiguousAddress", "InternalAddress", "EntryPointNotExposed"
 """The reasons that do not apply once the Gslb or the config gives the site's addresses."""
 _SET_ADDRESSES = "set the annotation k8gb.io/exposed-ip-addresses"
 
-NO_HOSTS = Notice("NoHosts", "the front door names no host; give it one, or set spec.hosts")
+NO_HOSTS = Notice("NoHosts", "the ingress names no host; give it one, or set spec.hosts")
 
 
 class MissingObject(Notice, frozen=True):
@@ -32,13 +32,13 @@ def not_routed(host: str, refusal: str) -> Notice:
         return Notice("HostNotRouted", f"{host} is not served: {refusal}; correct that")
     return Notice(
         "HostNotRouted",
-        f"no rule or listener of the front door takes {host}; "
+        f"no rule or listener of the ingress takes {host}; "
         "check its hostnames, and the gateway's listeners and allowed routes",
     )
 
 
 def no_address(host: str) -> Notice:
-    problem = f"the front door of {host} reports no address"
+    problem = f"the ingress of {host} reports no address"
     return Notice("NoAddress", f"{problem}; wait for the load balancer, or {_SET_ADDRESSES}")
 
 
@@ -50,7 +50,7 @@ def ambiguous_address(balancers: Sequence[Key | str], used: Key | None = None) -
 
 
 def internal_address(address: str) -> Notice:
-    problem = f"the front door reports {address}, which only this cluster can reach"
+    problem = f"the ingress reports {address}, which only this cluster can reach"
     return Notice("InternalAddress", f"{problem}; give it a load balancer, or {_SET_ADDRESSES}")
 
 
@@ -61,7 +61,7 @@ def entry_point_not_exposed(route: Key, entry_points: Sequence[str]) -> Notice:
 
 
 def missing_backend(host: str, missing: str) -> Notice:
-    problem = f"the front door of {host} lacks {missing}"
+    problem = f"the ingress of {host} lacks {missing}"
     return Notice("BackendNotFound", f"{problem}; add it, or correct the reference")
 
 
