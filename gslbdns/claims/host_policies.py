@@ -56,7 +56,7 @@ class HostPolicies:
                 self._by_namespace[namespace].append(policy)
 
     def governing(self, name: str) -> list[HostPolicy]:
-        """The policies with the narrowest pattern that covers `name`. Without any, it is free."""
+        """The policies with the narrowest pattern that covers `name`. Empty if the name is open."""
         if not self._by_pattern:
             return []
         for ancestor in name_and_ancestors(name):
@@ -77,7 +77,7 @@ class HostPolicies:
             yield policies
 
     def probe_secrets(self, name: str, namespace: str) -> tuple[str, ...]:
-        """The mounted files that the namespace may use for `name`. None is free to all."""
+        """The mounted files that the namespace may use for `name`. Each needs a policy's grant."""
         admitting = (each for each in self.governing(name) if each.admits(namespace))
         return tuple(sorted({s for each in admitting for s in each.spec.probe_secrets}))
 

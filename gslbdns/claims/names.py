@@ -119,7 +119,7 @@ class NameReconciler:
 
     def _compute(self, name: str, reader: TrackingReader) -> _NameState:
         candidates, old = self._candidates.get(name, {}), self._states.get(name, _UNWANTED)
-        # The catalog queues a changed DNSEndpoint's names itself, so this read is not tracked.
+        # The catalog queues the names of changed records itself, so this read is not tracked.
         sets = TrackingReader(self._resources).find(("records", name), RecordSets)
         if not (candidates or sets):
             return _UNWANTED

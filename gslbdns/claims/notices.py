@@ -14,7 +14,7 @@ NO_HOSTS = Notice("NoHosts", "the ingress names no host; give it one, or set spe
 
 class MissingObject(Notice, frozen=True):
     key: Key
-    """It has no name if any object of its kind in its namespace might have done."""
+    """Its name is empty if no one name is wanted, as for a selector or a ReferenceGrant."""
 
 
 def invalid_spec(fault: Fault) -> Notice:

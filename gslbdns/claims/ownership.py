@@ -32,7 +32,7 @@ class Ownership(Value, frozen=True):
 
 
 class _NameRefusal(NamedTuple):
-    """Why an object may not use a name. A Gslb gets it as a notice, a DNSEndpoint as a fault."""
+    """Why an object may not use a name. A Gslb gets it as a notice, static records as a fault."""
 
     reason: str
     problem: str
@@ -73,17 +73,18 @@ class OwnershipRules(Value, frozen=True):
         records: list[Record] = []
         authors: set[tuple[str, str]] = set()
         for key, each in admitted:
+            added = each.by_name[self.name]
             if refusal := self._refusal(key.namespace, self._other_owner(key, winner, admitted[0])):
                 faults.append(Fault(each.place, refusal.problem, refusal.remedy))
-            elif conflict := self._cut_conflict(key, each) or self._conflict(
-                records, each.by_name[self.name], winner
+            elif conflict := (
+                self._delegation_conflict(key, added) or self._conflict(records, added, winner)
             ):
                 faults.append(Fault(each.place, *conflict))
             else:
-                records += each.by_name[self.name]
+                records += added
                 namespaces.add(key.namespace)
-                of_cuts = (r for r in each.by_name[self.name] if r.type in ("NS", "A", "AAAA"))
-                authors.update((key.namespace, record.data) for record in of_cuts)
+                ns_and_glue = (r for r in added if r.type in ("NS", "A", "AAAA"))
+                authors.update((key.namespace, record.data) for record in ns_and_glue)
         entry = None
         if records:
             known = tuple(sorted(authors)) if len(namespaces) > 1 else ()
@@ -124,7 +125,7 @@ class OwnershipRules(Value, frozen=True):
         )
 
     def _older_address(self, gslb: HostCandidate, sets: list[tuple[Key, RecordSets]]) -> Key | None:
-        """Another namespace's older DNSEndpoint owns the name if it gives it an address."""
+        """Another namespace's older static records own the name if they give it an address."""
         for key, each in sets:
             if (
                 key.namespace != gslb.owner.namespace
@@ -137,7 +138,7 @@ class OwnershipRules(Value, frozen=True):
     def _other_owner(
         self, key: Key, winner: HostCandidate | None, oldest: tuple[Key, RecordSets]
     ) -> Key | None:
-        """The object in another namespace that keeps the DNSEndpoint `key` from a free name."""
+        """The object in another namespace that keeps the records of `key` from an open name."""
         if self.policies or key.namespace == self.zone_scope.operator_namespace:
             return None
         if winner and winner.owner.namespace == key.namespace:
@@ -147,10 +148,10 @@ class OwnershipRules(Value, frozen=True):
             owner = winner.owner
         return None if owner.namespace == key.namespace else owner
 
-    def _cut_conflict(self, key: Key, sets: RecordSets) -> tuple[str, str] | None:
+    def _delegation_conflict(self, key: Key, added: tuple[Record, ...]) -> tuple[str, str] | None:
         """NS records give away every name below theirs."""
         name, scope = self.name, self.zone_scope
-        if all(record.type != "NS" for record in sets.by_name[name]):
+        if all(record.type != "NS" for record in added):
             return None
         if scope.is_apex(name) or any(each.endswith(f".{name}") for each in scope.nameservers):
             return f"delegating {name} would hide the fleet's nameservers", "delegate a name below"

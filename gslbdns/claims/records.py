@@ -1,4 +1,4 @@
-"""Parses static records from the DNSEndpoints that carry k8gb's `dnstype: local` label."""
+"""Static records, and the parser of the DNSEndpoints that carry k8gb's `dnstype: local` label."""
 
 import re
 from collections import defaultdict

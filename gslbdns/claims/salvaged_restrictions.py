@@ -1,4 +1,4 @@
-"""Keeps the fences and `exclusive` of a strategy that has a mistake, so that none opens.
+"""Keeps the fences and `exclusive` of a strategy that has a mistake, so the mistake lifts none.
 
 Salvaging drops what it cannot read, and that may be a fence or a part of one. So a key that is
 spelt like a restriction, anywhere in the strategy or beside it, counts as one.
@@ -20,8 +20,10 @@ _MAX_DEPTH = 4
 
 
 def with_salvaged_restrictions(policy: Policy, spec: object) -> Policy:
-    """`policy` is what could be saved of `spec`. Its fence for every client is kept as it is:
-    a list that has lost a site allows fewer."""
+    """Add the restrictions of the invalid `spec` to `policy`, which was salvaged from it.
+
+    A salvaged fence for every client is safe to keep: dropping an invalid site only narrows it.
+    """
     given = (
         {k: v for k, v in spec.items() if k not in _NOT_STEERING} if isinstance(spec, dict) else {}
     )
@@ -39,8 +41,10 @@ def with_salvaged_restrictions(policy: Policy, spec: object) -> Policy:
 
 
 def tightened(last: Policy, salvaged: Policy) -> Policy:
-    """The last good policy, with the readable fences that a mistaken edit adds. If it does not
-    clearly keep promotion by a majority, that stops too."""
+    """The last good policy, with the readable fences that a mistaken edit adds.
+
+    An exclusive host falls back to manual promotion if that is what the edit was salvaged as.
+    """
     had_unlisted = any(fence.binds_everyone for fence in last.fences)
     new = (f for f in salvaged.fences if f.sites and not (had_unlisted and f.binds_everyone))
     exclusive = "Manual" if last.exclusive and salvaged.exclusive == "Manual" else last.exclusive

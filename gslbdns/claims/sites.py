@@ -32,7 +32,7 @@ class Hostnames:
         self._wanted = None
 
     def wanted(self) -> frozenset[str]:
-        # Lookups report only changes, so an answer is dropped only here, as its lookup is stopped.
+        # A running lookup reports only changes, so its answer is kept until the lookup is stopped.
         if self._wanted is None:
             self._users = +self._users
             self._wanted = frozenset(self._users)

@@ -14,7 +14,7 @@ from gslbdns.documents.typed import convert, field_place
 from gslbdns.model.fault import Fault, FaultError
 
 CHART = "gslbdns"
-"""Also the release's name and, unless a HelmRelease or an Application says, its namespace."""
+"""Also taken as the release's name, and as its namespace unless a manifest names one."""
 WORKLOAD_KEYS = {
     (): "enabled global image imagePullSecrets service ipFamilies replicas minReadySeconds "
     "resources podDisruptionBudget podSecurityContext podAnnotations podLabels priorityClassName "
@@ -35,7 +35,7 @@ _AWS = "service.beta.kubernetes.io/aws-load-balancer-"
 
 
 def is_chart_values(value: object) -> bool:
-    """A config file has `cluster` too, and keys that the chart sets by itself."""
+    """Tells values from a config file, which also has keys that the chart sets by itself."""
     set_by_chart = ("source",), ("listen",), ("stateDirectory",), ("fleet", "credentials")
     return (
         isinstance(value, dict)
@@ -114,7 +114,7 @@ def _with_key_folder(zone: Any) -> Any:
     return zone | {"dnssec": dnssec}
 
 
-def _hides_senders(service: dict[str, Any]) -> bool:
+def _has_source_nat(service: dict[str, Any]) -> bool:
     annotations = _section(service.get("annotations"))
     if service.get("type") == "ClusterIP":
         return True
@@ -145,10 +145,8 @@ def _settings(values: dict[str, Any], namespace: str) -> dict[str, Any]:
         listen["fleet"] = "0.0.0.0:8443"
         own = {"credentials": "/etc/gslbdns/fleet", "siblings": f"{CHART}-siblings:8443"}
         settings["fleet"] = fleet | own
-    multicluster, switches = (
-        settings.pop("multicluster", None),
-        _section(values.get("multicluster")),
-    )
+    multicluster = settings.pop("multicluster", None)
+    switches = _section(values.get("multicluster"))
     enabled = switches.get("enabled")
     if (multicluster or switches.get("cleanUp")) if enabled is None else enabled:
         listen["clusterDns"] = "0.0.0.0:5354"
@@ -158,9 +156,8 @@ def _settings(values: dict[str, Any], namespace: str) -> dict[str, Any]:
         settings["geoip"] = geoip | {"database": f"/etc/gslbdns/geoip/{geoip['database']}"}
     if find(values, ("probes", "secretName")):
         settings["probes"]["secretsDirectory"] = "/etc/gslbdns/probes"
-    if _hides_senders(_section(values.get("service"))) and isinstance(
-        settings.get("dns"), dict | None
-    ):
+    source_nat = _has_source_nat(_section(values.get("service")))
+    if source_nat and isinstance(settings.get("dns"), dict | None):
         settings["dns"] = _section(settings.get("dns")) | {"sourceNat": True}
     nameserver = _section(settings.get("nameserver")) | {"services": [f"{CHART}-dns"]}
     return {"shutdownSeconds": _SHUTDOWN_SECONDS, **settings} | {

@@ -18,7 +18,8 @@ _LISTEN_SHORTHANDS = {"": "0.0.0.0", "localhost": "127.0.0.1"}
 
 
 def mistakes(config: Config) -> Mistakes:
-    for rule in (_source, _zones, _listeners, _peers, _remote_endpoints, _steering):
+    rules = _source, _zones, _listeners, _peers, _remote_endpoints, _witnesses, _dns, _landmarks
+    for rule in rules:
         yield from rule(config)
 
 
@@ -114,15 +115,21 @@ def _peers(config: Config) -> Mistakes:
             yield ("k8gb", "peers", tag), f"{tag} is in fleet.peers too", remedy
 
 
-def _steering(config: Config) -> Mistakes:
+def _witnesses(config: Config) -> Mistakes:
     for tag in config.witnesses:
         if tag != config.cluster and tag not in config.peers:
             yield ("fleet", "witnesses"), f"{tag} is not in fleet.peers", "list it there too"
     if not config.serving_clusters:
         yield ("fleet", "witnesses"), "every cluster is a witness", "list only those with no sites"
+
+
+def _dns(config: Config) -> Mistakes:
     if config.dns.trusted_resolvers and config.dns.source_nat:
         problem = "behind source NAT, every query would seem to come from a trusted resolver"
         yield ("dns", "trustedResolvers"), problem, "keep the senders' addresses, or remove this"
+
+
+def _landmarks(config: Config) -> Mistakes:
     listed: set[str] = set()
     for index, landmark in enumerate(config.latency.landmarks):
         at: FieldPath = ("latency", "landmarks", index)

@@ -65,7 +65,7 @@ def find(value: Any, path: FieldPath) -> Any:
 def releases_of(
     chart: str, objects: Sequence[Layer], is_own: Callable[[Any], bool], *, or_any: bool
 ) -> list[Release]:
-    """The releases of `chart`. With `or_any`, all of them if none is known to be of that chart.
+    """The releases of `chart`. If there is none, `or_any` gives those of any chart instead.
 
     A renamed or umbrella chart is told by its values, which `is_own` recognises.
     """

@@ -63,7 +63,7 @@ class ReferenceGrant(Resource, frozen=True):
 
 def parse_grant(raw: RawObject) -> ReferenceGrant:
     spec = raw.foreign("spec", ReferenceGrant)
-    return ReferenceGrant(spec.sources, spec.to)
+    return ReferenceGrant(spec.sources, spec.to)  # So that a key `faults` in the spec is ignored.
 
 
 class _PathMatch(Value, frozen=True):
@@ -165,7 +165,7 @@ def parse_route(raw: RawObject) -> GatewayRoute:
     statuses, generation = raw.foreign("status", _RouteStatus).parents, metadata.generation
     refusals = _reported_false("Accepted", statuses, namespace, generation)
     broken = _reported_false("ResolvedRefs", statuses, namespace, generation)
-    serving = [_in(namespace, each) for each in parents if _in(namespace, each) not in refusals]
+    serving = {_qualified(each, namespace) for each in parents} - refusals.keys()
     # An unresolved reference counts only if every parent that serves the route reports one.
     unresolved = min((broken.get(each, "") for each in serving), default="")
     rules = [rule for rule in spec.rules if not rule.is_solver]
@@ -182,7 +182,7 @@ def parse_route(raw: RawObject) -> GatewayRoute:
     return GatewayRoute(
         tuple(canonical_name(each, wildcard=True) for each in spec.hostnames) or (ANY_HOST,),
         routing,
-        tuple((each, refusals.get(_in(namespace, each), "")) for each in parents),
+        tuple((each, refusals.get(_qualified(each, namespace), "")) for each in parents),
         distinct(_backend_key(each, namespace) for each in used),
         labels=interned(metadata.labels),
         created=metadata.created,
@@ -192,9 +192,9 @@ def parse_route(raw: RawObject) -> GatewayRoute:
 def _reported_false(
     kind: str, statuses: tuple[_ParentStatus, ...], namespace: str, generation: int
 ) -> dict[ParentRef, str]:
-    """The parents whose current condition `kind` is False, each with its words."""
+    """The parents whose current condition `kind` is False, each with a description of it."""
     return {
-        _in(namespace, each.parent_ref): condition.describe(each.parent_ref.key(namespace))
+        _qualified(each.parent_ref, namespace): condition.describe(each.parent_ref.key(namespace))
         for each in statuses
         for condition in each.conditions
         if condition.says(kind, False, generation)
@@ -202,13 +202,13 @@ def _reported_false(
 
 
 def _has_one_reference(rules: tuple[_RouteRule, ...]) -> bool:
-    """Whether an unresolved reference can only be that to the backend of every request."""
+    """Whether the rules refer to only one object, so an unresolved reference must be that one."""
     filters = {each.type for rule in rules for each in rule.filters}
     references = {each for rule in rules for each in rule.backend_refs}
     return len(references) == 1 and filters.isdisjoint(_REFERRING_FILTERS)
 
 
-def _in(namespace: str, parent: ParentRef) -> ParentRef:
+def _qualified(parent: ParentRef, namespace: str) -> ParentRef:
     """Some controllers fill the namespace in when they repeat a parentRef in the status."""
     return replace(parent, namespace=parent.namespace or namespace)
 

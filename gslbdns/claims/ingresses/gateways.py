@@ -4,10 +4,7 @@ from msgspec import field
 
 from gslbdns.claims.addresses import Balancer, merge_balancers, parse_balancer
 from gslbdns.claims.ingresses.conditions import Condition
-from gslbdns.claims.ingresses.interface import (
-    HostBinding,
-    host_pattern,
-)
+from gslbdns.claims.ingresses.interface import HostBinding, host_pattern
 from gslbdns.claims.resources import Resource, TrackingReader
 from gslbdns.claims.selectors import Selector
 from gslbdns.kube.kinds import GATEWAY, SERVICE, is_kind
@@ -138,7 +135,7 @@ class Gateway(Resource, frozen=True):
     spec: _GatewaySpec
     balancer: Balancer
     refusals: dict[str, tuple[Condition, ...]]
-    """The current conditions that deny service, by listener. The whole object's have no name."""
+    """The current conditions that deny service, by listener name, or "" for the whole object."""
 
 
 def parse_gateway(raw: RawObject) -> Gateway:

@@ -97,10 +97,8 @@ def bindings_of(
         paths[ANY_HOST] = hostless
     # A TLS entry that lists no hosts applies to all of them.
     secured = {host_pattern(host) for tls in spec.tls for host in tls.hosts or (ANY_HOST,)}
-    backends, listener = (
-        _Backends(namespace, annotations, spec.ingress_class_name),
-        alb.listener_probe(annotations),
-    )
+    backends = _Backends(namespace, annotations, spec.ingress_class_name)
+    listener = alb.listener_probe(annotations)
     catch_all = _routing(hostless, default, backends)
     bindings = []
     for host, own in paths.items():

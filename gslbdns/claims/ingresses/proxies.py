@@ -41,8 +41,8 @@ def choose_proxy(
 ) -> tuple[ProxyService | None, list[Notice]]:
     """The one Service that leads to an ingress's proxy, or none if that is in doubt.
 
-    Services in `namespace` come first. One that is newer than the ingress, made at `created`, casts
-    no doubt on an older one: adding a proxy must not take every host off the air.
+    Services in `namespace` come first. If only the oldest load balancer existed when the ingress
+    was `created`, it is used: adding a proxy must not take every host off the air.
     """
     found = [pair for pair in found if _has_tcp(pair[1])] or found
     found = oldest_first([pair for pair in found if pair[0].namespace == namespace] or found)
