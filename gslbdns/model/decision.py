@@ -30,7 +30,7 @@ Role = Literal[
     "Down",
 ]
 """A site with one of the first two roles is in the answer; the rest say why it is not."""
-_SERVING = ("Serving", "FailedOpen")
+SERVING_ROLES = ("Serving", "FailedOpen")
 
 Mode = Literal["Normal", "Standby", "LastResort", "FailOpen", "Fallback", "Empty", "ServFail"]
 """`Standby`: a tier other than the first serves. `LastResort`: only sites of that rank are left.
@@ -75,7 +75,7 @@ class Verdict(Value, frozen=True):
 
     @property
     def serving(self) -> bool:
-        return self.role in _SERVING
+        return self.role in SERVING_ROLES
 
     @property
     def status(self) -> Role | Health:
@@ -118,7 +118,7 @@ class Decision(Value, frozen=True):
     notices: tuple[Notice, ...] = ()
     situation: Situation = PLAIN_SITUATION
     settings: tuple[str, ...] = ()
-    """Those in use that not every version honours, by their names in `policy.capabilities`."""
+    """The settings in use that some version ignores, as `policy.capabilities` names them."""
 
     @property
     def drains(self) -> tuple[Drain, ...]:
@@ -127,7 +127,7 @@ class Decision(Value, frozen=True):
 
     @property
     def serving(self) -> tuple[str, ...]:
-        return tuple([v.state.site.name for v in self.sites if v.role in _SERVING])
+        return tuple([v.state.site.name for v in self.sites if v.role in SERVING_ROLES])
 
     @property
     def is_up(self) -> bool:

@@ -22,12 +22,18 @@ from gslbdns.model.value import Value
 from gslbdns.policy.partial_drains import MAX_SITES, steer_with_partial
 from gslbdns.policy.ranking import DrainsBySite, Steered
 from gslbdns.policy.steps.exclusive import answered_site, for_active_site, role_while_unanswered
-from gslbdns.policy.steps.fence import allowed_for_everyone, combinations
+from gslbdns.policy.steps.fence import (
+    allowed_for_everyone,
+    allows_no_site,
+    combinations,
+    region_fences,
+)
 from gslbdns.policy.views import audiences, view_answers
 
 MAX_SIZE = 250_000
 """Limits the networks in one answer, counted again for each view, fence and partial drain."""
 _ROUTE_SIZE = 16
+"""Each route counts as this many networks, besides its own."""
 
 _TOO_LARGE = Notice(
     "SettingsTooLarge",
@@ -65,7 +71,7 @@ def steer(
     partly = _by_site([drain for drain in drains if drain.percent_now < 100])
     largest = [max(each, key=lambda drain: drain.percent_now) for each in partly.values()]
     partial = [d for d in largest if d.percent_now and d.site not in drained]
-    notices = list(_unused_partial(policy, partial))
+    notices = list(_partial_drain_notices(policy, partial))
     partial = [] if policy.exclusive else partial[:MAX_SITES]
     if partial and _is_too_large(policy, sites, partial, situation):
         partial, notices = [], [_TOO_LARGE_TO_SPLIT]
@@ -73,18 +79,18 @@ def steer(
     if policy.exclusive:
         policy = for_active_site(policy, situation)
 
-    if allowed_for_everyone(policy) == frozenset():
+    if allows_no_site(policy):
         steered = Steered(Answer(policy.ttl, servfail=True), "ServFail", {})
     elif _is_too_large(policy, sites, partial, situation):
         steered = Steered(Answer(policy.ttl, servfail=True), "ServFail", {})
         notices.append(_TOO_LARGE)
     else:
         steered = steer_with_partial(policy, admitted, drained, partial, situation)
-        if fences := tuple([fence for fence in policy.fences if not fence.binds_everyone]):
+        if fences := region_fences(policy):
             within = _steer_within(fences, policy, admitted, drained, partial, situation)
             steered = _with_fences(steered, fences, within)
-            notices += _exhausted(fences, within) if steered.mode in UP_MODES else ()
-        steered = steered._replace(answer=_finished(steered.answer, policy, sites))
+            notices += _fence_notices(fences, within) if steered.mode in UP_MODES else ()
+        steered = steered._replace(answer=_with_views_and_lease(steered.answer, policy, sites))
     if (steered.answer.views or steered.answer.sticky) and _families_differ(steered.answer):
         notices.append(_FAMILIES_DIFFER)
 
@@ -132,7 +138,7 @@ def _steer_within(
     partial: Sequence[Drain],
     situation: Situation,
 ) -> dict[tuple[str, ...], Steered]:
-    """By the sites that a client's fences allow. The fallback is none of them, so it is unused."""
+    """Steers each set of sites that a client's fences can allow. No fence allows the fallback."""
     policy = replace(policy, fallback_addresses=(), fallback_cname="")
     return {
         allowed: steer_with_partial(
@@ -156,7 +162,7 @@ def _with_fences(
     )
 
 
-def _finished(answer: Answer, policy: Policy, sites: Sequence[SiteHealth]) -> Answer:
+def _with_views_and_lease(answer: Answer, policy: Policy, sites: Sequence[SiteHealth]) -> Answer:
     if answer.servfail:
         return answer
     if views := tuple(view_answers(answer, sites)):
@@ -167,8 +173,8 @@ def _finished(answer: Answer, policy: Policy, sites: Sequence[SiteHealth]) -> An
 def _is_too_large(
     policy: Policy, sites: Sequence[SiteHealth], partial: Sequence[Drain], situation: Situation
 ) -> bool:
-    fences = [fence for fence in policy.fences if not fence.binds_everyone]
-    copies = (1 + len(audiences(sites))) * (1 + len(combinations(fences))) << len(partial)
+    fenced = combinations(region_fences(policy))
+    copies = (1 + len(audiences(sites))) * (1 + len(fenced)) * (1 << len(partial))
     routes = [r.networks for r in policy.regions] + [d.networks for d in situation.distances]
     size = sum(len(networks) + _ROUTE_SIZE for networks in routes) + _ROUTE_SIZE
     return copies > 1 and copies * size > MAX_SIZE
@@ -184,14 +190,16 @@ def _families_differ(answer: Answer) -> bool:
     return len(families - {frozenset()}) > 1
 
 
-def _exhausted(fences: Sequence[Fence], within: dict[tuple[str, ...], Steered]) -> Iterator[Notice]:
+def _fence_notices(
+    fences: Sequence[Fence], within: dict[tuple[str, ...], Steered]
+) -> Iterator[Notice]:
     for allowed in dict.fromkeys(fence.sites for fence in fences):
         if allowed in within and within[allowed].mode not in UP_MODES:
             problem = f"a strict region allows only {', '.join(allowed)}, and none is usable"
             yield Notice("FenceExhausted", f"{problem}; its clients get no other site")
 
 
-def _unused_partial(policy: Policy, partial: Sequence[Drain]) -> Iterator[Notice]:
+def _partial_drain_notices(policy: Policy, partial: Sequence[Drain]) -> Iterator[Notice]:
     if partial and policy.exclusive:
         message = "an exclusive host is never split, so only a full drain moves it"
         yield Notice("PartialDrainIgnored", message)

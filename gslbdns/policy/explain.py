@@ -28,7 +28,7 @@ from gslbdns.policy.explain_exclusive import (
 )
 from gslbdns.policy.explain_sites import explain_sites, listed
 from gslbdns.policy.ranking import healthy
-from gslbdns.policy.steps.fence import allowed_for_everyone
+from gslbdns.policy.steps.fence import allows_no_site
 from gslbdns.policy.steps.tier import has_enough
 
 
@@ -165,7 +165,7 @@ def _all_drained(decision: Decision) -> bool:
 
 def _why_unanswered(decision: Decision, choice: ClientAnswer | None) -> str:
     policy = decision.claim.policy
-    if allowed_for_everyone(policy) == frozenset():
+    if allows_no_site(policy):
         return "a fence cannot be read, or allows no site"
     if policy.exclusive and not decision.is_up:
         return why_unanswered(decision)
@@ -239,7 +239,7 @@ def _explain_probe(check: Check) -> str:
 
 def _explain_mode(decision: Decision) -> Iterator[str]:
     policy = decision.claim.policy
-    if policy.exclusive or allowed_for_everyone(policy) == frozenset():
+    if policy.exclusive or allows_no_site(policy):
         return
     if decision.mode == "FailOpen":
         yield (

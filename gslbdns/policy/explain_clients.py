@@ -18,7 +18,8 @@ def why_fenced_off(choice: ClientAnswer) -> str:
 def client_sentences(decision: Decision, client: str, choice: ClientAnswer | None) -> Iterator[str]:
     answer = decision.answer
     if not answer.depends_on_client:
-        yield from ["The answer does not depend on the client."] * bool(client)
+        if client:
+            yield "The answer does not depend on the client."
     elif client and choice:
         yield from _about_one(answer, client, choice)
     else:

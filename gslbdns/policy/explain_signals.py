@@ -96,8 +96,8 @@ def probe_sentences(evidence: Evidence) -> Iterator[str]:
     for address, signal in evidence.liveness.items():
         yield _sentence(address, signal, _LIVENESS[signal.state], "liveness probe")
     site = evidence.subject.site
-    has_way_in = site.addresses or (site.cname and not evidence.subject.probe)
-    if has_way_in and not (evidence.probes or evidence.liveness):
+    can_be_answered = site.addresses or (site.cname and not evidence.subject.probe)
+    if can_be_answered and not (evidence.probes or evidence.liveness):
         unseen = "a dead ingress in front of it" if evidence.subject.cluster else "its failure"
         remedy = "; add a probe, or set probes.default"
         if evidence.subject.freshness == "lost":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gslbdns.health.rank import USABLE, best, under_drains
 from gslbdns.model.answer import Answer, Pool
-from gslbdns.model.decision import Mode, Role, SiteHealth, Situation
+from gslbdns.model.decision import SERVING_ROLES, Mode, Role, SiteHealth, Situation
 from gslbdns.model.entries import Drain
 from gslbdns.model.policy import Policy
 from gslbdns.policy.chain import select
@@ -25,7 +25,7 @@ class Steered(NamedTuple):
 
     @property
     def serving(self) -> dict[str, Role]:
-        return {s: role for s, role in self.roles.items() if role in ("Serving", "FailedOpen")}
+        return {s: role for s, role in self.roles.items() if role in SERVING_ROLES}
 
 
 def steer_best(

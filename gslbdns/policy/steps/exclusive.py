@@ -94,19 +94,15 @@ def answered_site(situation: Situation) -> str:
 
 
 def role_while_unanswered(site: str, situation: Situation) -> Role:
-    if situation.assignment is None and not situation.has_lease:
-        return "NoLease"
-    if (
-        (assignment := situation.assignment) is None
-        or site != assignment.site
-        or assignment.in_doubt
-    ):
+    if (assignment := situation.assignment) is None:
+        return "Inactive" if situation.has_lease else "NoLease"
+    if site != assignment.site or assignment.in_doubt:
         return "Inactive"
     return "Promoting" if situation.has_lease else "NoLease"
 
 
 def for_active_site(policy: Policy, situation: Situation) -> Policy:
-    """`policy` without what would answer anything else, or outlast the wait before a promotion."""
+    """`policy` with no fallback, no failing open, and no TTL longer than a promotion waits for."""
     is_empty = policy.all_down == "Empty" and answered_site(situation)
     return replace(
         policy,

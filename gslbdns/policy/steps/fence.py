@@ -64,7 +64,7 @@ class FenceStep(Step[FenceSpec]):
             return "a fence cannot be read, so no site is answered"
         allowed = allowed_for_everyone(policy)
         clauses = [] if allowed is None else [f"only {'+'.join(sorted(allowed))} may be answered"]
-        if any(not fence.binds_everyone for fence in policy.fences):
+        if region_fences(policy):
             clauses.append("a strict region's clients get only its sites")
         return "; ".join(clauses)
 
@@ -76,6 +76,15 @@ def allowed_for_everyone(policy: Policy) -> frozenset[str] | None:
     """The sites that any client may get. None means all."""
     limits = [frozenset(fence.sites) for fence in policy.fences if fence.binds_everyone]
     return frozenset.intersection(*limits) if limits else None
+
+
+def allows_no_site(policy: Policy) -> bool:
+    return allowed_for_everyone(policy) == frozenset()
+
+
+def region_fences(policy: Policy) -> tuple[Fence, ...]:
+    """The fences of strict regions, which bind only some clients."""
+    return tuple([fence for fence in policy.fences if not fence.binds_everyone])
 
 
 def combinations(fences: Iterable[Fence]) -> tuple[tuple[str, ...], ...]:

@@ -97,7 +97,7 @@ class PlaceStep(Step[PlaceSpec]):
         alone = {name: next_step({name: site}).pools for name, site in sites.items()}
         routes = []
         for region in policy.regions:
-            if names := _sharing(policy, situation, [s for s in region.sites if s in sites]):
+            if names := _region_sites(policy, situation, [s for s in region.sites if s in sites]):
                 pools = next_step({name: sites[name] for name in sorted(names)}).pools
                 routes.append(Route(pools, region.networks, region.countries, region.continents))
         routes += [Route(alone[tag], location=at) for tag, at in policy.locations if tag in sites]
@@ -134,7 +134,7 @@ def _applies(policy: Policy) -> bool:
     return policy.strategy == "geoip" or bool(policy.regions or policy.locations)
 
 
-def _sharing(policy: Policy, situation: Situation, usable: list[str]) -> list[str]:
+def _region_sites(policy: Policy, situation: Situation, usable: list[str]) -> list[str]:
     """Of a region's usable sites, those with a weight, or else the first. Held ones come last."""
     usable = [s for s in usable if not any(s in tier for tier in situation.held)] or usable
     weights = dict(policy.weights) or dict.fromkeys(usable, int(policy.weigh_by_endpoints))
