@@ -90,15 +90,12 @@ class ConfiguredProbes:
 
     def set_isolated_since(self, isolated_since: float | None) -> None:
         """Failures that begin with every peer lost are doubtful, and retried when one returns."""
-        if (isolated_since is None) == (self._isolated_since is None):
-            return
-        if self._isolated_since is None:
+        if isolated_since is not None and self._isolated_since is None:
             self._isolated_since = isolated_since
-        doubtful = [tracker for tracker in self._running.values() if self._is_doubtful(tracker)]
-        self._isolated_since = isolated_since
-        self.changed.update(tracker.host for tracker in doubtful)
-        if isolated_since is None:
-            self.restart(doubtful)
+            self.changed.update(tracker.host for tracker in self._doubtful())
+        elif isolated_since is None and self._isolated_since is not None:
+            self.restart(self._doubtful())
+            self._isolated_since = None
 
     def restart(self, trackers: Iterable[_Tracker] | None = None) -> None:
         """Restart these probes, or all. Their votes are only assumed until the next outcome."""
@@ -167,6 +164,9 @@ class ConfiguredProbes:
             tracker.voted_at = now
         if vote != before:
             self.changed.add(tracker.host)
+
+    def _doubtful(self) -> list[_Tracker]:
+        return [tracker for tracker in self._running.values() if self._is_doubtful(tracker)]
 
     def _is_doubtful(self, tracker: _Tracker) -> bool:
         since, vote = self._isolated_since, tracker.vote

@@ -9,11 +9,7 @@ from gslbdns.model.probe import Outcome
 
 async def check_configured(client: ProbeClient) -> Outcome:
     """Follows one redirect to HTTPS. If HTTPS gives no reply, the redirect itself is judged."""
-    check, host = client.probe.check, client.probe.host
-    request = Request(check.port, host, check.path, headers=check.headers)
-    if check.protocol == "HTTPS":
-        bundle = check.ca_bundle if check.verify else None
-        request = request._replace(server_name=host, ca_bundle=bundle)
+    check, request = client.probe.check, Request.configured_by(client.probe)
     first = None
     try:
         async with client.get(request) as response:

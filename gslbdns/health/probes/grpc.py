@@ -23,15 +23,10 @@ _CODES = {b"5": "NOT_FOUND", b"12": "UNIMPLEMENTED", b"14": "UNAVAILABLE", b"16"
 
 
 async def check_grpc(client: ProbeClient) -> Outcome:
-    check, host = client.probe.check, client.probe.host
-    request = Request(check.port, host, PATH, headers=check.headers, alpn="h2")
-    if check.uses_tls:
-        request = request._replace(
-            server_name=host, ca_bundle=check.ca_bundle if check.verify else None
-        )
+    request = Request.configured_by(client.probe)._replace(path=PATH, alpn="h2")
     try:
         async with client.connect(request) as (reader, writer):
-            return _judge(*await _call(request, check.service, reader, writer))
+            return _judge(*await _call(request, client.probe.check.service, reader, writer))
     except ExchangeError as error:
         return error.outcome
 
@@ -89,7 +84,7 @@ def _request_headers(request: Request) -> list[tuple[str, str]]:
 def _request_message(service: str) -> bytes:
     """A HealthCheckRequest, after gRPC's prefix of a compression flag and a length."""
     name = service.encode()
-    more, low = divmod(len(name), 128)
+    more, low = divmod(len(name), 128)  # A protobuf varint, of one or two bytes.
     length = bytes([low | 128, more] if more else [low])
     message = name and b"\x0a" + length + name
     return b"\0" + len(message).to_bytes(4) + message

@@ -12,6 +12,7 @@ from urllib.parse import quote, urlsplit
 import h11
 
 from gslbdns import __version__
+from gslbdns.model.probe import Probe
 
 MAX_HEAD_BYTES = 32 * 2**10
 """Shared by everything but the body: status lines, headers and chunk sizes."""
@@ -52,6 +53,15 @@ class Request(NamedTuple):
     headers: tuple[tuple[str, str], ...] = ()
     """Each replaces the default header of the same name."""
     alpn: str = "http/1.1"
+
+    @classmethod
+    def configured_by(cls, probe: Probe) -> "Request":
+        check = probe.check
+        request = cls(check.port, probe.host, check.path, headers=check.headers)
+        if not check.uses_tls:
+            return request
+        bundle = check.ca_bundle if check.verify else None
+        return request._replace(server_name=probe.host, ca_bundle=bundle)
 
     def redirected_by(self, response: "Response") -> "Request | None":
         """The next request, if `response` redirects to HTTPS on the same host."""

@@ -11,6 +11,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from gslbdns.aio.tasks import cancel_and_wait
+from gslbdns.aio.waiting import wait_until_set
 from gslbdns.health.probes.client import ProbeClient, context_cache
 from gslbdns.health.probes.configured import check_configured
 from gslbdns.health.probes.failures import LocalError
@@ -117,13 +118,7 @@ class Prober:
         if wait <= 0:
             return
         self._wake.clear()
-        loop = asyncio.get_running_loop()
-        timer = None if wait == math.inf else loop.call_later(wait, self._wake.set)
-        try:
-            await self._wake.wait()
-        finally:
-            if timer:
-                timer.cancel()
+        await (self._wake.wait() if wait == math.inf else wait_until_set(self._wake, wait))
 
     def _count_down(self, seconds: float) -> None:
         for attempt in self._attempts.values():
