@@ -86,8 +86,7 @@ class Cluster:
         if report.head.installation or report.head.is_legacy:
             return report in self.clones
         identified = (r for r in self.members if incumbent and r.head.installation == incumbent)
-        current = (r for r in identified if r.head.synced and not (r.is_stale or r.head.partial))
-        return any(r.contact(now) != "lost" for r in current)
+        return any(r.is_current and r.contact(now) != "lost" for r in identified)
 
     def refresh(self, now: float, incumbent: str) -> set[EntryKey]:
         """Choose the active report and the voters again. Returns the keys that this affects."""

@@ -25,7 +25,7 @@ def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
             entry = _ENTRY.decode(raw)
             if isinstance(entry, Claim):
                 _check_settings(entry.policy, entry.liveness_probe)
-        except (ValueError, msgspec.ValidationError):
+        except ValueError:
             entry = _claim_without_settings(raw)
         if isinstance(entry, Claim):
             entry = _checked_claim(entry)
@@ -43,10 +43,10 @@ def decode_entry(raw: bytes | msgspec.Raw) -> Entry | None:
         elif isinstance(entry, RoundTrips):
             _check_networks(tuple([n for each in entry.measured for n in each.networks]))
         elif isinstance(entry, Proposal):
-            _check_states(entry.assignments)
+            _check_assignments(entry.assignments)
         elif isinstance(entry, Voting):
-            _check_states(entry.committed, entry.record.accepted if entry.record else None)
-    except (ValueError, msgspec.MsgspecError, RecursionError):
+            _check_assignments(entry.committed, entry.record.accepted if entry.record else None)
+    except (ValueError, RecursionError):
         return None
     return entry
 
@@ -64,7 +64,7 @@ def _restrictions(settings: dict[str, object]) -> Policy:
     try:
         policy = msgspec.convert({"fences": settings.get("fences", ())}, Policy)
         policy.check_steering()
-    except (ValueError, msgspec.ValidationError):
+    except ValueError:
         policy = Policy(fences=(CLOSED_FENCE,))
     if given := settings.get("exclusive"):
         return replace(policy, exclusive="Majority" if given == "Majority" else "Manual")
@@ -76,13 +76,13 @@ def _check_drain(drain: Drain) -> None:
     if earlier and (earlier.key != drain.key or earlier.displaced):
         raise ValueError(drain)
     percents = drain.percent, ramp.from_percent
-    if not (all(0 <= each <= 100 for each in percents) and ramp.steps > 0 <= drain.step):
+    if not all(0 <= each <= 100 for each in percents) or ramp.steps <= 0 or drain.step < 0:
         raise ValueError(drain)
     if earlier:
         _check_drain(earlier)
 
 
-def _check_states(*states: Assignments | None) -> None:
+def _check_assignments(*states: Assignments | None) -> None:
     for state in filter(None, states):
         if not (state.voters and all(0 <= each.ttl < 2**31 for each in state.hosts)):
             raise ValueError(state)

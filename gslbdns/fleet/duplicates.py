@@ -57,9 +57,9 @@ class Duplicates:
             self._comparisons = {
                 (active.origin, other.origin): self._compare(active, other)
                 for cluster in self._fleet.clusters.values()
-                if (active := cluster.active_report) and self._is_current(active)
+                if (active := cluster.active_report) and self._is_comparable(active)
                 for other in cluster.members
-                if other is not active and self._is_current(other)
+                if other is not active and self._is_comparable(other)
             }
 
     def found(self) -> list[Duplicate]:
@@ -77,9 +77,8 @@ class Duplicates:
                 found.add(Duplicate(active.cluster, active.boot, other.boot, min(hosts)))
         return sorted(found)
 
-    def _is_current(self, report: Report) -> bool:
-        head, heard = report.head, report.contact(self._fleet.now) == "heard"
-        return heard and head.synced and not (head.partial or report.is_stale)
+    def _is_comparable(self, report: Report) -> bool:
+        return report.is_current and report.contact(self._fleet.now) == "heard"
 
     def _compare(self, active: Report, other: Report) -> _Comparison:
         revisions = active.head.revision, other.head.revision

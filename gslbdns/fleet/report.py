@@ -81,6 +81,11 @@ class Report:
     def is_stale(self) -> bool:
         return self.head.stale_for is not None
 
+    @property
+    def is_current(self) -> bool:
+        """Whether the replica has read all of its source, and still watches it."""
+        return self.head.synced and not (self.head.partial or self.is_stale)
+
     def contact(self, now: float) -> Contact:
         silence, timing = self.silence(now), self.timing
         return "heard" if silence < timing.silent else "silent" if silence < timing.lost else "lost"
