@@ -123,7 +123,7 @@ class StaticRecords(Value, frozen=True, tag="records"):
     namespaces: tuple[str, ...] = ()
     """The namespaces of their DNSRecords and DNSEndpoints, sorted."""
     authors: tuple[tuple[str, str], ...] = ()
-    """With several namespaces: that of each NS record's and each address's data."""
+    """The namespace and data of each NS, A and AAAA record. Empty with only one namespace."""
 
     def by_namespace(self) -> Iterator[tuple[str, Record]]:
         """A record whose author is not known counts as every namespace's."""
@@ -238,7 +238,7 @@ class Drain(Value, frozen=True, tag="drain"):
 
     @property
     def is_partial(self) -> bool:
-        """Whether a version that knows no `percent` would ever get this drain wrong."""
+        """Whether it has a percentage or a ramp. Version 0.1 would take it for a full drain."""
         return self.percent != 100 or self.ramp is not None
 
     @property

@@ -111,12 +111,12 @@ class Proposal(Value, frozen=True, tag="proposal"):
 
 
 class Grants(Value, frozen=True, tag="grants"):
-    """The store `id` still held this stamp after each replica had sent its numbered head."""
+    """Confirms that the store `id` still held `stamp` after these heads were sent."""
 
     id: str
     stamp: tuple[Term, int]
     numbers: tuple[tuple[str, int], ...]
-    """By boot id."""
+    """Each replica's boot id, and the `number` of its latest `Head` when the round opened."""
 
     @property
     def key(self) -> GrantsKey:

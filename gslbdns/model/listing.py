@@ -45,7 +45,7 @@ class RecordRow(Shown, frozen=True):
     ttl: int
     values: tuple[str, ...]
     namespace: str
-    """Those that give the name records, joined by commas."""
+    """The namespaces that have records at the name, joined by commas."""
     clusters: tuple[str, ...]
 
 

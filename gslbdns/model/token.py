@@ -22,7 +22,7 @@ class Token(Value, frozen=True, tag="token"):
     """The name of the TSIG key."""
     removed: bool = False
     signatures: tuple[str, ...] = ()
-    """The starts of the last updates' signatures, by which a replay is known."""
+    """A prefix of each recent update's TSIG signature, to detect a replay."""
 
     @property
     def key(self) -> TokenKey:
