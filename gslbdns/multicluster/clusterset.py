@@ -83,6 +83,7 @@ class ClusterSet:
         self._exports: dict[Name, tuple[bool, Notice | None]] = {}
         self._served = Indexer[Name, _ServedName, Name](lambda _, each: filter(None, [each.policy]))
         self._namespaces: Counter[str] = Counter()
+        """How many imports each namespace has."""
         self._planned = Indexer[Name, tuple[Key, ...], Key](lambda _, keys: keys)
         self._drained: dict[str, int] = {}
         self._fixed: dict[str, Node] = {}
@@ -172,6 +173,9 @@ class ClusterSet:
             if self.fleet_exports.set_export(cluster, name, export):
                 entries[ExportKey(*name)] = export
         if changed:
+            # An unused hostname is no longer looked up, so its addresses would go out of date.
+            used = set(chain.from_iterable(self.hostnames.values()))
+            self._resolved = {name: a for name, a in self._resolved.items() if name in used}
             policies = self.inventory.policies.objects.items()
             self._due_policies.update(n for n, each in policies if each.refuse_shadowed_imports)
         return entries
@@ -188,7 +192,7 @@ class ClusterSet:
             self._plan_policy_statuses(update)
         fixed = records.version_node(self.settings.ttl)
         if partial or not self.fleet_exports.complete:
-            fixed |= records.servfail_nodes(+self._namespaces, self.settings.ttl)
+            fixed |= records.servfail_nodes(self._namespaces, self.settings.ttl)
         update.nodes |= _difference(self._fixed, fixed)
         self._fixed = fixed
         return update
@@ -223,6 +227,8 @@ class ClusterSet:
         if (policies := self._served.put(name, after if is_served else None)) is not None:
             update.nodes |= _difference(before.nodes(name), after.nodes(name))
             self._namespaces[name.namespace] += bool(after.view) - bool(before.view)
+            if not self._namespaces[name.namespace]:
+                del self._namespaces[name.namespace]
             self._due_policies |= policies
         if after.view:
             known = before.view.notices if before.view else ()

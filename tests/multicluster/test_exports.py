@@ -85,6 +85,19 @@ def test_a_restarted_exporter_keeps_its_load_balancers_addresses_until_the_name_
     assert importer(after, rig=rig).answer(FOO) == set()
 
 
+def test_a_hostname_that_returns_is_not_exported_with_its_old_addresses():
+    status = load_balancer(hostnames=["lb.example.org"])
+    eu = exporter("eu", "10.1.0.1", network="LoadBalancer", status=status)
+    eu.services.resolved("lb.example.org", ("192.0.2.2",))
+    eu.step()
+    eu.delete(b.service())
+    eu.put(b.service(status=status))
+    assert importer(eu).answer(FOO) == set()
+    eu.services.resolved("lb.example.org", ("192.0.2.3",))
+    eu.step()
+    assert importer(eu).answer(FOO) == {"192.0.2.3"}
+
+
 def test_a_headless_service_needs_a_flat_network():
     rig = exporter("eu", "10.1.0.1", network="LoadBalancer", ip="None")
     assert (rig.published, export_conditions(rig)["Valid"]) == ({}, ("False", "InvalidServiceType"))
