@@ -1,4 +1,4 @@
-"""Where a query log is written. Every method may block, and raises OSError."""
+"""Where a query log is written. Both methods may block, and `write` raises OSError."""
 
 import os
 import select
@@ -48,7 +48,8 @@ class LinesFile:
 
     def close(self) -> None:
         if self._path and self._descriptor is not None:
-            os.close(self._descriptor)
+            with suppress(OSError):  # NFS reports a failed write here, and still closes the file.
+                os.close(self._descriptor)
             self._descriptor = None
 
     def _write_whole(self, descriptor: int, lines: bytes) -> None:

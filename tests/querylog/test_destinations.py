@@ -23,6 +23,25 @@ def test_a_line_that_a_full_disk_cuts_short_spoils_no_other(tmp_path, monkeypatc
     assert (tmp_path / "log").read_text() == "fir\nsecond\n"
 
 
+def test_a_file_whose_close_fails_is_closed_once_and_opened_again(tmp_path, monkeypatch):
+    file, close, closed = LinesFile(str(tmp_path / "log")), os.close, []
+
+    def fails(descriptor):
+        closed.append(descriptor)
+        close(descriptor)
+        raise OSError(errno.EDQUOT, "Disk quota exceeded")
+
+    file.write([b"first\n"])
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "close", fails)
+        file.close()
+        file.close()
+    file.write([b"second\n"])
+    file.close()
+    assert len(closed) == 1
+    assert (tmp_path / "log").read_text() == "first\nsecond\n"
+
+
 def test_the_pipe_of_the_replicas_own_log_is_refused(monkeypatch):
     reader, writer = os.pipe()
     for name in ("_STDOUT", "_STDERR"):
