@@ -11,7 +11,13 @@ from gslbdns.model.export import Export, Member, Slice
 from gslbdns.model.fault import Notice
 from gslbdns.multicluster.inventory import Inventory
 from gslbdns.multicluster.kinds import MESSAGE_PREFIX, SERVICE_EXPORT
-from gslbdns.multicluster.objects import ClusterService, Name, ready_addresses, short_hash
+from gslbdns.multicluster.objects import (
+    ClusterService,
+    Name,
+    family_of,
+    ready_addresses,
+    short_hash,
+)
 
 MAX_ENDPOINTS = 10_000
 """The limit for one export, whose entry must fit a frame of the fleet protocol."""
@@ -75,7 +81,7 @@ def _with_balancers(
         return replace(export, unresolved=unresolved), Notice("Pending", message)
     exported = []
     for family in ("IPv4", "IPv6"):
-        if found := sorted(each for each in addresses if (":" in each) == (family == "IPv6")):
+        if found := sorted(each for each in addresses if family_of(each) == family):
             members = tuple(map(Member, found)) if serving else ()
             exported.append(Slice("balancer", "", family, service.traits.ports, members))
     traits = replace(export.traits, families=tuple(each.family for each in exported))

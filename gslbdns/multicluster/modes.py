@@ -81,9 +81,10 @@ def listens_on_service_ports(ports: tuple[Port, ...], slices: tuple[Slice, ...])
 
 
 def apply_mode(shared: SharedName) -> ModeResult:
-    result = ModeResult(local_target(shared.local, shared.local_slices))
+    local = local_target(shared.local, shared.local_slices)
     if notice := _why_shadowed(shared):
-        return ModeResult(result.target, shadowed=True, notices=[notice])
+        return ModeResult(local, shadowed=True, notices=[notice])
+    result = ModeResult(local)
     remote = remote_slices(shared, shared.selected.slices)
     may_attach = (
         shared.objects and shared.mode != "RemoteOnly" and has_endpoints_to_copy(shared.imported)

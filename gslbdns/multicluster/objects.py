@@ -9,7 +9,7 @@ from gslbdns.model.export import Port, ServiceProperties, Slice
 from gslbdns.model.fault import BadValueError
 from gslbdns.model.imports import ImportMode
 from gslbdns.model.value import Value
-from gslbdns.multicluster.checks import Label
+from gslbdns.multicluster.checks import Family, Label
 
 
 class Name(NamedTuple):
@@ -98,6 +98,10 @@ class ImportPolicy(PolicySpec, frozen=True):
 
 def age_order(created: str) -> tuple[bool, str]:
     return not created, created
+
+
+def family_of(address: str) -> Family:
+    return "IPv6" if ":" in address else "IPv4"
 
 
 def ready_addresses(slices: tuple[Slice, ...]) -> tuple[str, ...]:

@@ -152,7 +152,7 @@ def summarize_slice(change: ParsedChange) -> objects.LabelledSlice | None:
                 members.append(Member(addresses[0], hostname, each.conditions.ready is not False))
         ports = _ports(parsed.ports, check, "ports")
     if members:
-        family = "IPv6" if ":" in members[0].address else "IPv4"
+        family = objects.family_of(members[0].address)
     label = parsed.metadata.label
     cluster = intern(_name(label(endpoint_slice.MCS_SOURCE_CLUSTER)))
     return objects.LabelledSlice(

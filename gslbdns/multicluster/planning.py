@@ -9,7 +9,14 @@ from gslbdns.model.export import Member, Port, ServiceProperties, Slice
 from gslbdns.model.objects import Object
 from gslbdns.model.value import Value
 from gslbdns.multicluster import kinds
-from gslbdns.multicluster.objects import ClusterService, Name, ServiceImport, port_names, short_hash
+from gslbdns.multicluster.objects import (
+    ClusterService,
+    Name,
+    ServiceImport,
+    family_of,
+    port_names,
+    short_hash,
+)
 from gslbdns.multicluster.producers import ImportedService
 
 
@@ -28,8 +35,7 @@ def release(name: Name, service: ClusterService) -> Release:
 def service_import(
     name: Name, imported: ImportedService, written: ServiceImport | None
 ) -> list[Plan]:
-    traits = imported.traits
-    families = tuple("IPv6" if ":" in address else "IPv4" for address in imported.addresses)
+    traits, families = imported.traits, tuple(map(family_of, imported.addresses))
     spec = {
         "type": "Headless" if traits.headless else "ClusterSetIP",
         "ips": list(imported.addresses),

@@ -6,6 +6,7 @@ from msgspec import field
 
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.model.value import Value
+from gslbdns.multicluster.objects import family_of
 
 SUBMARINER_NAMESPACE = "submariner-operator"
 
@@ -18,6 +19,11 @@ class _Connection(Value, frozen=True):
     status: str = ""
     endpoint: _Endpoint = _Endpoint()
     using_ip: str = field(default="", name="usingIP")
+
+    @property
+    def family(self) -> str:
+        """Empty if the Gateway does not say."""
+        return self.using_ip and family_of(self.using_ip)
 
 
 class _GatewayStatus(Value, frozen=True):
@@ -53,17 +59,13 @@ def parse_gateway(raw: RawObject) -> SubmarinerGateway | None:
         return None
     active = status.ha_status == "active"
     connections = frozenset(
-        (each.endpoint.cluster_id.lower(), _family(each.using_ip), each.status == "connected")
+        (each.endpoint.cluster_id.lower(), each.family, each.status == "connected")
         for each in status.connections or ()
         if active
     )
     stamp = raw.metadata.annotations.get("update-timestamp", "")
     tunnels = Tunnels(status.local_endpoint.cluster_id.lower(), connections)
     return SubmarinerGateway(active, int(stamp) if stamp.isdecimal() else 0, tunnels)
-
-
-def _family(address: str) -> str:
-    return address and ("IPv6" if ":" in address else "IPv4")
 
 
 def tunnels_of(gateways: Collection[SubmarinerGateway]) -> Tunnels | None:
