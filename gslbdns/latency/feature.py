@@ -61,7 +61,7 @@ class Latency(Feature):
                 self._publish()
 
     def _publish(self) -> None:
-        """The first entry waits for every landmark, since it replaces a sibling's whole."""
+        """The first entry waits for every landmark, as it replaces all of a sibling's figures."""
         estimates = self._estimates
         if self._published is None and not all(each.is_settled for each in estimates.values()):
             return

@@ -39,7 +39,7 @@ class PlannerSettings(NamedTuple):
     geoip_fault: str = ""
     has_crd: bool = True
     table: TableState | None = None
-    """Set only while it has cuts, which can hide hosts."""
+    """Set only while it has zone cuts, which can hide hosts."""
 
 
 class GslbPlanner:
@@ -47,15 +47,15 @@ class GslbPlanner:
         self,
         plans: Plans,
         catalog: Catalog,
-        setting: PlannerSettings,
+        settings: PlannerSettings,
         emit: Callable[[Event], None],
     ) -> None:
         self.demand: set[str] = set()
         """The declared resolvers whose zones have had a Gslb."""
         self._plans = plans
         self._catalog = catalog
-        self._setting = setting
-        self._reporter = EventRecorder(emit)
+        self._settings = settings
+        self._recorder = EventRecorder(emit)
         self._gslbs: dict[Key, ingresses.GslbSummary] = {}
         self._opted_in: dict[Key, IngressSummary] = {}
         self._from_k8gb: set[Key] = set()
@@ -71,9 +71,9 @@ class GslbPlanner:
     def has_work(self) -> bool:
         return bool(self._dirty or self._transitions or self._plans.changed)
 
-    def configure(self, setting: PlannerSettings) -> None:
-        if setting != self._setting:
-            self._setting = setting
+    def configure(self, settings: PlannerSettings) -> None:
+        if settings != self._settings:
+            self._settings = settings
             self.demand.clear()
             self.touch([*self._gslbs, *self._opted_in])
 
@@ -113,7 +113,7 @@ class GslbPlanner:
             and (assignment := decisions[host].situation.assignment)
         }
         if elections.lease_ends is not None:
-            limit = math.ceil(self._setting.config.controller.writes_per_second / 2)
+            limit = math.ceil(self._settings.config.controller.writes_per_second / 2)
             self.touch(self._renewals.due(ttls, elections.lease_ends, limit))
 
     def decided(self, decisions: Iterable[tuple[Decision | None, Decision | None]]) -> None:
@@ -136,7 +136,7 @@ class GslbPlanner:
                 continue
             view, gslb = self._catalog.view(key), self._gslbs.get(key)
             if view and gslb and any(h.host == after.host and h.claimed for h in view.hosts):
-                self._reporter.record_transition(
+                self._recorder.record_transition(
                     GSLB_KIND_OF[key.group_kind], key, gslb.uid, before, after
                 )
             else:
@@ -145,7 +145,7 @@ class GslbPlanner:
 
     def report_again(self) -> None:
         """Emit the lasting Events again, because a new leader's earlier ones were discarded."""
-        self.touch(self._reporter.forget())
+        self.touch(self._recorder.forget())
 
     def plan(self, decisions: Mapping[str, Decision], limit: int) -> bool:
         """Plan up to `limit` names. Returns whether work is left."""
@@ -163,7 +163,7 @@ class GslbPlanner:
         views = [view for key in keys if key in self._gslbs and (view := self._catalog.view(key))]
         effective = next((view for view in views if view.superseded_by is None), None)
         reported: dict[Key, Sequence[Notice]] = dict.fromkeys([*keys, ingress], ())
-        if not self._setting.config.controller.declared:
+        if not self._settings.config.controller.declared:
             owned = [
                 *self._plan_opt_in(ingress, effective),
                 *self._plan_ingress(ingress, effective),
@@ -176,7 +176,7 @@ class GslbPlanner:
             # Wait until the engine has decided every claim, or the status would show an outage.
             if len(status.decisions) == sum(host.claimed for host in effective.hosts):
                 # A superseded Gslb shows the status of the one that takes precedence.
-                cluster = self._setting.config.cluster
+                cluster = self._settings.config.cluster
                 statuses = [status.plan(view.key, cluster, resolver) for view in views]
             if not is_kind(effective.key, GSLB):
                 reported[effective.key] = [*status.errors, *status.warnings]
@@ -184,7 +184,7 @@ class GslbPlanner:
         for key, notices in reported.items():
             known = self._gslbs.get(key) or self._opted_in.get(key)
             uid = known.uid if known else ""
-            self._reporter.record_notices(
+            self._recorder.record_notices(
                 GSLB_KIND_OF.get(key.group_kind, INGRESS), key, uid, notices
             )
 
@@ -194,7 +194,7 @@ class GslbPlanner:
         if ingress and self._is_served(ingress):
             # Invalid annotations give no plan, which leaves the last valid Gslb in place.
             strategy = None if ingress.opt_in_salvaged else ingress.opt_in
-            if strategy and self._setting.has_crd and (owned or effective is None):
+            if strategy and self._settings.has_crd and (owned or effective is None):
                 yield ingresses.plan_gslb(key, ingress.uid, strategy)
         elif owned:
             yield Removal(GSLB, gslb)
@@ -209,8 +209,8 @@ class GslbPlanner:
         return [*map(invalid_spec, ingress.faults), *filter(None, [refusal])]
 
     def _is_served(self, ingress: IngressSummary) -> bool:
-        zones = [zone.name for zone in self._setting.config.zones]
-        zones += [zone for resolver in self._setting.declared for zone in resolver.zones]
+        zones = [zone.name for zone in self._settings.config.zones]
+        zones += [zone for resolver in self._settings.declared for zone in resolver.zones]
         return any_in_zones(zones, ingress.hosts)
 
     def _plan_ingress(self, key: Key, effective: GslbView | None) -> Iterator[Plan]:
@@ -229,14 +229,14 @@ class GslbPlanner:
 
     def _resolver_of(self, view: GslbView, ingress: Key) -> str | None:
         """The resolver to name in the status, or None where another deployment writes it."""
-        config = self._setting.config
+        config = self._settings.config
         # A deployment's view of an opted-in Ingress has only the hosts in its own zones.
         opted_in = self._opted_in.get(ingress)
         hosts = opted_in.hosts if opted_in else [host.host for host in view.hosts]
         if config.controller.declared:
             ours = all_in_zones([zone.name for zone in config.zones], hosts)
             return config.controller.resolver if ours else None
-        for resolver in self._setting.declared:
+        for resolver in self._settings.declared:
             if any_in_zones(resolver.zones, hosts):
                 self.demand.add(resolver.name)
             if all_in_zones(resolver.zones, hosts):
@@ -246,7 +246,7 @@ class GslbPlanner:
     def _status_of(
         self, view: GslbView, ingress: Key, resolver: str, decisions: Mapping[str, Decision]
     ) -> GslbStatus:
-        config, gslb = self._setting.config, self._gslbs[view.key]
+        config, gslb = self._settings.config, self._gslbs[view.key]
         self._host_owners.update((host.host, view.key) for host in view.hosts if host.claimed)
         notices = list(view.notices)
         if resolver != config.controller.resolver:
@@ -261,10 +261,10 @@ class GslbPlanner:
         if gslb.policy and (host := next((h.host for h in view.hosts if h.claimed), None)):
             notices += unknown_sites(host, gslb.policy, config.clusters, gslb.targets)
         for each in view.hosts:
-            if cut := self._setting.table and self._setting.table.cut_above(each.host):
+            if cut := self._settings.table and self._settings.table.cut_above(each.host):
                 hidden = f"{each.host} is not answered, as {cut.name} is delegated to others"
                 notices.append(Notice("HostDelegated", f"{hidden}; choose another name"))
-        geoip_fault = self._setting.geoip_fault
+        geoip_fault = self._settings.geoip_fault
         if config.geoip is None:
             geoip_fault = "no GeoIP database is configured; set geoip.database"
         return GslbStatus(

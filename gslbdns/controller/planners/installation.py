@@ -71,7 +71,7 @@ class InstallationPlanner:
         self, config: Config, installed: Collection[Kind], demand: Collection[str], now: float
     ) -> None:
         """`installed`: the kinds whose CRDs exist. `demand`: the resolvers that a Gslb needs."""
-        self._plans.take_changed()
+        self._plans.take_changed()  # Discarded, since everything is planned again.
         self._plans.set(RESOLVER_INFO, self.replica_states.removals(now))
         alive = self.replica_states.alive(now)
         name, declared = config.controller.resolver, dict(self._resolvers)

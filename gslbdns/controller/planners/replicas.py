@@ -31,6 +31,7 @@ def info_body(info: Info, config: ControllerConfig, leader: bool) -> Object:
 
 
 def info_digest(body: Object) -> str:
+    """Ignores each peer replica's silence and route, which change too often to write."""
     peers = [
         {
             **peer,

@@ -19,8 +19,9 @@ from gslbdns.model.value import Value
 
 
 class _Object(Value, frozen=True):
+    """A DNSRecord or a DNSEndpoint."""
+
     key: Key
-    place: str
     uid: str
     names: dict[str, tuple[Record, ...]]
     generation: int
@@ -49,9 +50,7 @@ class StaticRecordReporter:
             if change.metadata and (sets or change.faults):
                 names = sets.by_name if sets else {}
                 uid, generation = change.metadata.uid, change.metadata.generation
-                self._by_place[change.place] = _Object(
-                    change.key, change.place, uid, names, generation
-                )
+                self._by_place[change.place] = _Object(change.key, uid, names, generation)
                 if faults := sets.faults if sets else change.faults:
                     self._invalid[change.place] = faults
 
@@ -63,8 +62,8 @@ class StaticRecordReporter:
         """A fault for each object that has one of the records, which the fleet leaves out."""
         if not (lost := {(name, record.type) for name, record in overridden}):
             return
-        for place, endpoint in self._by_place.items():
-            own = {(name, each.type) for name, found in endpoint.names.items() for each in found}
+        for place, obj in self._by_place.items():
+            own = {(name, each.type) for name, found in obj.names.items() for each in found}
             for name, kind in sorted(own & lost):
                 problem = f"the {kind} of {name} yields to a delegation, or another cluster's names"
                 glue = ", or give its nameservers glue" * (kind == "NS")
@@ -83,18 +82,17 @@ class StaticRecordReporter:
                 notices[fault.place].append(Notice("RecordsRefused", message))
         before, self._reported = self._reported, set()
         for place, found in notices.items():
-            endpoint = self._by_place[place]
-            if is_kind(endpoint.key, DNS_ENDPOINT) and _is_ours(
-                [*endpoint.names], config, declared
-            ):
-                self._reported.add(endpoint.key)
-                self._recorder.record_notices(DNS_ENDPOINT, endpoint.key, endpoint.uid, found)
+            obj = self._by_place[place]
+            if is_kind(obj.key, DNS_ENDPOINT) and _is_ours([*obj.names], config, declared):
+                self._reported.add(obj.key)
+                self._recorder.record_notices(DNS_ENDPOINT, obj.key, obj.uid, found)
         for key in before - self._reported:
             self._recorder.record_notices(DNS_ENDPOINT, key, "", ())
         due, self._unplanned = self._unplanned | notices.keys(), set(notices)
-        for each in filter(None, map(self._by_place.get, due)):
-            if is_kind(each.key, DNS_RECORD) and _is_ours([*each.names], config, declared):
-                self._plans.set(each.key, [_status(each, notices.get(each.place, ()))])
+        for place in due & self._by_place.keys():
+            obj = self._by_place[place]
+            if is_kind(obj.key, DNS_RECORD) and _is_ours([*obj.names], config, declared):
+                self._plans.set(obj.key, [_status(obj, notices.get(place, ()))])
 
 
 def _status(record: _Object, notices: Sequence[Notice]) -> Status:

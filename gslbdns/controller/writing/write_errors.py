@@ -28,12 +28,13 @@ class WriteErrors:
         self._faults.setdefault(group, {}).setdefault(source, fault)
 
     def add_failure(self, source: Hashable, key: Key, error: Exception) -> None:
-        if fault_of(key, error).code == "NamespaceMissing":
+        fault = fault_of(key, error)
+        if fault.code == "NamespaceMissing":
             remedy = "create it, or set `namespace` in the config to the one that gslbdns runs in"
             problem = "it does not exist, so no status or other object is written"
             self.add(source, Fault(f"Namespace {key.namespace}", problem, remedy))
         else:
-            self.add(source, fault_of(key, error), (key.group, key.kind, status_of(error)))
+            self.add(source, fault, (key.group, key.kind, status_of(error)))
 
     def has(self, source: Hashable) -> bool:
         return source in self._groups
