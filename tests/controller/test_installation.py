@@ -233,7 +233,9 @@ def test_the_crd_has_the_fields_that_the_code_reads():
         return in_crd(crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"])[name]
 
     spec = part("core.gslbdns.io_gslbresolvers.yaml", "spec")
-    assert spec == in_code(inspect.type_info(ResolverSpec))
+    read = in_code(inspect.type_info(ResolverSpec))
+    del read["zones"]["dnssec"]  # A declared resolver's pods mount no key file, so cannot sign.
+    assert spec == read
     info = part("clusterinformation.gslbdns.io_resolverinfos.yaml", "info")
     assert info.keys() == set(Info.__struct_encode_fields__)
 
