@@ -28,7 +28,7 @@ from gslbdns.model.fault import Fault
 from gslbdns.model.keys import TokenKey
 from gslbdns.model.objects import Key
 from gslbdns.model.token import Token
-from gslbdns.nameserver.channel import Acme as WorkerSettings
+from gslbdns.nameserver.channel import AcmeSettings
 from gslbdns.nameserver.process import ForwardedUpdate
 
 log = logging.getLogger(__name__)
@@ -166,7 +166,7 @@ class Acme(Feature, Collector):
         return any(isinstance(copy, Token) and not token.supersedes(copy) for copy in copies)
 
     def _now(self) -> float:
-        return self._context.engine.view.status().unix_time
+        return self._context.engine.view.unix_time
 
     def _merge(self, tokens: Iterable[Token]) -> None:
         if merged := self._tokens.merge(tokens, self._now()):
@@ -177,7 +177,7 @@ class Acme(Feature, Collector):
         self._takes_updates = bool(self._context.config.acme.keys)
         if self._takes_updates:
             self._has_keys.set()
-        settings = WorkerSettings(self._takes_updates, self._tokens.texts_by_name())
+        settings = AcmeSettings(self._takes_updates, self._tokens.texts_by_name())
         self._context.nameserver.set_acme(settings)
         self._changed.set()
         self._context.wake()

@@ -9,7 +9,7 @@ from gslbdns.model.token import Token
 MAX_FOR_NAME = 32
 MAX_FOR_KEY = 500
 MAX_TOKENS = 1500
-"""These two count removals too. So many fit in a ConfigMap."""
+"""MAX_FOR_KEY and MAX_TOKENS count removals too. MAX_TOKENS fit in a ConfigMap."""
 REMOVAL_SECONDS = 600
 """A removal is remembered until its token would have expired, and for at least this long."""
 _SIGNATURES = 8
@@ -35,10 +35,8 @@ class Tokens:
         """Returns those that are new."""
         merged = []
         for token in tokens:
-            known, is_current = (
-                self.by_key.get(token.key),
-                0 < token.expires - unix_time < MAX_SECONDS,
-            )
+            known = self.by_key.get(token.key)
+            is_current = 0 < token.expires - unix_time < MAX_SECONDS
             # Replicas that take updates at the same time can together pass MAX_TOKENS a little.
             has_room = known is not None or len(self.by_key) < MAX_TOKENS + MAX_FOR_KEY
             if is_current and has_room and token.supersedes(known):

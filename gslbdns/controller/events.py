@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from gslbdns.controller.plan import Event, api_version, shorten
+from gslbdns.controller.plan import Event, shorten
 from gslbdns.controller.writing.comparison import digest
+from gslbdns.kube.kinds import api_version
 from gslbdns.model.decision import Decision
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key, Kind, Object

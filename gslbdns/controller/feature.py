@@ -114,7 +114,7 @@ class Controller(Feature):
         if not config.controller.declared:
             installation.plan_resolvers(config, crds, self._gslbs.demand, now)
             status = view.status()
-            self._drains.plan(config.cluster, view.drains, view.refused_drains, status.unix_time)
+            self._drains.plan(config.cluster, view.drains, view.refused_drains, view.unix_time)
             if DNS_ENDPOINT in crds:
                 installation.plan_delegations(config, status.glue)
         faults = [*context.catalog.faults(), *self._records.faults_of(view.overridden_records())]

@@ -1,5 +1,6 @@
 """The desired state that planners return. The backlog works out what must be written."""
 
+from gslbdns.kube.kinds import api_version
 from gslbdns.model.objects import Key, Kind, Object
 from gslbdns.model.value import Value
 
@@ -47,10 +48,6 @@ class Event(_AboutObject, frozen=True):
     warning: bool = True
     is_ongoing: bool = False
     """The Event describes a lasting state, so it is not recorded again while the API has it."""
-
-
-def api_version(kind: Kind) -> str:
-    return f"{kind.group}/{kind.versions[0]}".removeprefix("/")
 
 
 def owned_by(kind: Kind, name: str, uid: str) -> list[Object]:

@@ -176,7 +176,7 @@ class Dnssec(Feature, Collector):
 
     def _clock_offset(self) -> float:
         view = self._context.engine.view
-        return time.time() - view.status().unix_time if view.state.ready else 0.0
+        return time.time() - view.unix_time if view.state.ready else 0.0
 
     def _paths(self) -> list[str]:
         zones = self._context.config.zones

@@ -14,7 +14,8 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o600, *, replace: boo
             file.write(data)
             file.flush()
             os.fsync(descriptor)
-        temporary.chmod(mode)
+        if mode != 0o600:  # It has that mode already, and some volumes refuse chmod.
+            temporary.chmod(mode)
         if replace:
             temporary.replace(path)
         else:

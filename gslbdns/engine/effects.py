@@ -32,7 +32,8 @@ class Effects:
     should_persist: bool = False
     """A change is worth persisting. Endpoint counts and votes alone are not."""
     failures: dict[str, Exception] = field(default_factory=dict)
-    """The names that a bug kept from being decided. Each keeps its last answer."""
+    """The names that a bug kept from being decided. Each keeps its last answer, but an exclusive
+    or a new host gets SERVFAIL."""
     busy: bool = False
     """Work is left over, so the next step should come at once."""
     due: float = 0.0

@@ -29,12 +29,11 @@ from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet, FleetChanges
 from gslbdns.health.voter import Voter
 from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate
-from gslbdns.model.entries import Drain, Glue, Hold, Incumbent, Lift, RoundTrips
+from gslbdns.model.entries import Drain, Glue, Hold, Incumbent, Lift
 from gslbdns.model.exclusive import VoterRecord
 from gslbdns.model.keys import (
     CAPABILITIES,
     GLUE,
-    ROUND_TRIPS,
     ClaimKey,
     DrainKey,
     EntryKey,
@@ -166,9 +165,6 @@ class Engine:
         self._fleet.advance_time(now)
         return self._voter.record(probe, outcome)
 
-    def measured(self, round_trips: RoundTrips | None) -> None:
-        self._fleet.publish(ROUND_TRIPS, round_trips)
-
     def enable_voting(self) -> None:
         """Say that the caller has a store for this cluster's vote, and will run its rounds."""
         self._elections.has_store = True
@@ -217,11 +213,11 @@ class Engine:
         self._voter.publish()
         elections.before_heads()
         self._enqueue(fleet.refresh(synced=synced), effects)
-        has_beaten = bool(effects.contacts) or fleet.heartbeats != self._heartbeats
+        has_new_heartbeat = bool(effects.contacts) or fleet.heartbeats != self._heartbeats
         self._heartbeats = fleet.heartbeats
-        if has_beaten:
+        if has_new_heartbeat:
             self._follow_replicas()
-        self._reconcile_ledger(synced, has_beaten)
+        self._reconcile_ledger(synced, has_new_heartbeat)
         self._queue.add(sorted(elections.follow()))
 
         # Deciding waits for arriving reports, because each would have every host decided again.
@@ -297,9 +293,9 @@ class Engine:
                 h for h, d in decisions.items() if d.claim.policy.strategy == "latency"
             )
 
-    def _reconcile_ledger(self, synced: bool, has_beaten: bool) -> None:
+    def _reconcile_ledger(self, synced: bool, has_new_heartbeat: bool) -> None:
         fleet = self._fleet
-        if has_beaten:
+        if has_new_heartbeat:
             self._ledger.clock.synchronise()
             self._duplicates.step()
             if self._zones.state.ready and fleet.majority_since is not None and not fleet.is_clone:

@@ -156,7 +156,7 @@ class Holds:
     def _lost_boots(self, sites: Sequence[SiteHealth]) -> tuple[str, ...]:
         """The boot ids in the tier's lost clusters. Empty if under half of the fleet is heard."""
         fleet = self._fleet
-        if 2 * (len(fleet.heard_peers()) + 1) < len(fleet.peers) + 1:
+        if not fleet.hears_half:
             return ()
         tags = {site.cluster for site in sites if site.health == "Lost"}
         lost = [cluster for tag, cluster in fleet.clusters.items() if tag in tags]

@@ -88,7 +88,7 @@ class Ramps:
     def step(self) -> None:
         """Call only when every host has been decided under the drains in force."""
         now = self._fleet.now
-        if self.running and not self._hears_half():
+        if self.running and not self._may_decide():
             self._unsure_until = now + SETTLE
         for progress in self.running.values():
             drain = progress.drain
@@ -107,13 +107,12 @@ class Ramps:
 
     def _abort_if_sure(self, progress: _Progress) -> None:
         """A minority cannot tell a failure from its own isolation, and the rest may be stepping."""
-        if self._hears_half() and self._fleet.now >= self._unsure_until:
+        if self._may_decide() and self._fleet.now >= self._unsure_until:
             self._ledger.merge([replace(progress.drain, aborted=min(progress.failures.values()))])
 
-    def _hears_half(self) -> bool:
+    def _may_decide(self) -> bool:
         fleet = self._fleet
-        hears_half = 2 * (len(fleet.heard_peers()) + 1) >= len(fleet.peers) + 1
-        return hears_half and not (fleet.catching_up or fleet.is_clone)
+        return fleet.hears_half and not (fleet.catching_up or fleet.is_clone)
 
     def _is_agreed(self, drain: Drain) -> bool:
         """Every heard replica that answers has this step, and their clusters are a majority."""

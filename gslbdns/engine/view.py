@@ -39,8 +39,6 @@ class EngineStatus(NamedTuple):
     saved_state: bool
     """Some cluster is known only from persisted state."""
     probes: int
-    unix_time: float
-    """The fleet's clock, by which drains expire."""
     glue: tuple[str, ...]
     duplicates: tuple[Duplicate, ...]
 
@@ -99,6 +97,11 @@ class EngineView:
         return self._zones.state
 
     @property
+    def unix_time(self) -> float:
+        """The fleet's clock, by which drains and tokens expire."""
+        return self._ledger.clock.now
+
+    @property
     def distances(self) -> tuple[Distances, ...]:
         return self._cache.distances
 
@@ -137,7 +140,6 @@ class EngineView:
             fleet.own.head.stale_for or 0.0,
             any(report.source == "restored" for report in fleet.reports()),
             self._voter.probe_changes.running,
-            self._ledger.clock.now,
             self._zones.glue(fleet.tag),
             tuple(self._duplicates.found()),
         )

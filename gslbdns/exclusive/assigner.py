@@ -10,7 +10,7 @@ from gslbdns.model.decision import Decision
 from gslbdns.model.exclusive import Assignment, Assignments, Promotion, Term
 from gslbdns.policy.claims import by_precedence
 from gslbdns.policy.restrictions import own_claims
-from gslbdns.policy.succession import patience, successor
+from gslbdns.policy.succession import seconds_before_replacing, successor
 
 MAX_HOSTS = 2000
 """Every change sends and stores the whole state."""
@@ -116,7 +116,7 @@ class Assigner:
             return ""
         cluster = self._fleet.clusters.get(active)
         unread = cluster is not None and cluster.contact == "heard" and not cluster.is_complete
-        seconds = patience(decision, active, may_be_unread=unread)
+        seconds = seconds_before_replacing(decision, active, may_be_unread=unread)
         return site if self._has_lasted((decision.host, "failed", epoch), seconds) else ""
 
     def _first(self, host: str, is_settled: bool) -> str:

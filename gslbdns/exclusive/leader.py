@@ -43,7 +43,7 @@ class Leader:
         return int(is_ready), zones, int(not fleet.leaving)
 
     def step(self, poll: Poll, revise: Revise, *, force: bool) -> None:
-        """`force`: the operator's word that the clusters which are not heard are stopped."""
+        """`force`: the operator confirms that the clusters which are not heard are stopped."""
         fleet, proposal = self._fleet, self._proposal
         force &= self.quorum_since is None and bool(poll.heard) and not fleet.is_clone
         if proposal and poll.highest_term > proposal.term:

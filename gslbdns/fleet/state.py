@@ -129,6 +129,11 @@ class Fleet:
         """Whether this cluster and this many peers are more than half of the fleet."""
         return 2 * (peers + 1) > len(self.peers) + 1
 
+    @property
+    def hears_half(self) -> bool:
+        """Whether this cluster and its heard peers are at least half of the fleet."""
+        return 2 * (len(self.heard_peers()) + 1) >= len(self.peers) + 1
+
     def reports(self) -> Iterator[Report]:
         for cluster in self.clusters.values():
             yield from cluster.reports.values()

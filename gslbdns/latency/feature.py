@@ -12,6 +12,7 @@ from gslbdns.latency.estimate import Estimate
 from gslbdns.latency.round_trip import round_trip
 from gslbdns.model.entries import RoundTrip, RoundTrips
 from gslbdns.model.fault import Fault
+from gslbdns.model.keys import ROUND_TRIPS
 from gslbdns.model.objects import Key
 
 FIRST_INTERVAL_SECONDS = 0.2
@@ -72,5 +73,5 @@ class Latency(Feature):
         )
         if (entry := RoundTrips(measured) if estimates else None) != self._published:
             self._published = entry
-            self._context.engine.measured(entry)
+            self._context.engine.publish({ROUND_TRIPS: entry})
             self._context.wake()

@@ -18,8 +18,12 @@ class Fault(Value, frozen=True):
     """Empty where `problem` is another process's whole message, remedy included."""
     code: FaultCode = ""
 
+    @property
+    def message(self) -> str:
+        return self.problem + (self.remedy and f"; {self.remedy}")
+
     def __str__(self) -> str:
-        return f"{self.place}: {self.problem}" + (self.remedy and f"; {self.remedy}")
+        return f"{self.place}: {self.message}"
 
 
 class BadValueError(ValueError):

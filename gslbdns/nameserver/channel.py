@@ -37,7 +37,7 @@ class Settings(Struct, frozen=True, tag=True):
     cluster: str = ""
 
 
-class Acme(Struct, frozen=True):
+class AcmeSettings(Struct, frozen=True):
     takes_updates: bool = False
     tokens: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
@@ -58,7 +58,7 @@ class Commit(Struct, tag=True):
     state: TableState | None
     lease_ends: float = 0.0
     """By the machine's monotonic clock. From then on, a leased answer is SERVFAIL."""
-    acme: Acme | None = None
+    acme: AcmeSettings | None = None
     """None if it has not changed."""
     responses: list[tuple[int, bytes]] = field(default_factory=list)
     """To updates, by their ids."""

@@ -25,7 +25,7 @@ from gslbdns.documents.encoding import decode
 from gslbdns.model.answer import Node, TableState, TableUpdate
 from gslbdns.model.dnssec import SignedZone
 from gslbdns.model.fault import Fault, FaultError
-from gslbdns.nameserver.channel import Ack, Acme, Launch, Settings
+from gslbdns.nameserver.channel import Ack, AcmeSettings, Launch, Settings
 from gslbdns.nameserver.process import ForwardedUpdate, WorkerProcess
 from gslbdns.nameserver.sockets import bind_all
 from gslbdns.nameserver.totals import Totals
@@ -56,7 +56,7 @@ class Nameserver:
         self.listener = "cluster" if internal else "dns"
         """The value of the `listener` label in metrics."""
         self.totals = Totals()
-        self.acme = Acme()
+        self.acme = AcmeSettings()
         self.signed_zones: tuple[SignedZone, ...] = ()
         self.on_update: Callable[[ForwardedUpdate], bool] = lambda _: False
         """Returns whether it takes the update, and so will respond to it."""
@@ -121,7 +121,7 @@ class Nameserver:
         self._push({}, settings=self._settings)
         self._reconfigured.set()
 
-    def set_acme(self, acme: Acme) -> None:
+    def set_acme(self, acme: AcmeSettings) -> None:
         self.acme = acme
         for worker in self._workers:
             worker.acme = acme

@@ -16,7 +16,16 @@ from gslbdns.aio.waiting import next_tick, wait_until_set
 from gslbdns.dns.table import encode_changes
 from gslbdns.model.answer import Node, TableState
 from gslbdns.model.dnssec import SignedZone
-from gslbdns.nameserver.channel import Ack, Acme, Commit, Launch, Nodes, Settings, frame, read_frame
+from gslbdns.nameserver.channel import (
+    Ack,
+    AcmeSettings,
+    Commit,
+    Launch,
+    Nodes,
+    Settings,
+    frame,
+    read_frame,
+)
 
 _HEARTBEAT_SECONDS = 0.5
 _SLICE_SIZE = 250
@@ -43,7 +52,7 @@ class WorkerProcess:
         self.pid: int | None = None
         self.lease_ends = 0.0
         """Sent with every commit. It must cover the changes pushed so far."""
-        self.acme: Acme | None = None
+        self.acme: AcmeSettings | None = None
         self.signed_zones: tuple[SignedZone, ...] | None = None
         """These two are sent with the next commit."""
         self._responses: list[tuple[int, bytes]] = []

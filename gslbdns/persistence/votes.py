@@ -15,7 +15,7 @@ from gslbdns.model.objects import Key
 from gslbdns.persistence.vote_stores import VoteStore
 
 
-class Votes(Feature):
+class VoteRounds(Feature):
     def __init__(self, context: Context, store: VoteStore) -> None:
         self._context = context
         self._store = store

@@ -65,7 +65,7 @@ def notices(
             lack = "a name with no address" if claim.site.hostnames else "no address"
             yield Notice(
                 "AddressKept",
-                f"the front door of {best.host} in {cluster} has {lack}, so its last addresses are "
+                f"the ingress of {best.host} in {cluster} has {lack}, so its last addresses are "
                 f"kept until {timestamp(claim.site.kept_until)}; check its load balancer",
             )
 

@@ -20,7 +20,7 @@ def successor(decision: Decision, active: str) -> str:
     return best if best and (active not in grades or grades[best] < grades[active]) else ""
 
 
-def patience(decision: Decision, active: str, *, may_be_unread: bool) -> float:
+def seconds_before_replacing(decision: Decision, active: str, *, may_be_unread: bool) -> float:
     """How long `active` must have had a successor before it is replaced.
 
     `may_be_unread`: its cluster is heard, but has not read all of its objects.

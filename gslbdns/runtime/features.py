@@ -1,4 +1,4 @@
-"""Creates the features that a config enables. The others are not even imported."""
+"""Creates the features that a config enables. The large optional ones are imported only then."""
 
 from pathlib import Path
 
@@ -8,11 +8,12 @@ from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.delegation.feature import ParentZone
 from gslbdns.dnssec.feature import Dnssec
 from gslbdns.feature.interface import Feature
+from gslbdns.k8gb.zone_delegations import DelegatedZones
 from gslbdns.kube.directory.writing import MANAGED_FOLDER
 from gslbdns.kube.kinds import key_for
 from gslbdns.latency.feature import Latency
 from gslbdns.persistence.vote_stores import ConfigMapVoteStore, FileVoteStore
-from gslbdns.persistence.votes import Votes
+from gslbdns.persistence.votes import VoteRounds
 from gslbdns.runtime.identity import Identity
 from gslbdns.runtime.standbys import StandbyMetric
 from gslbdns.runtime.steering_metrics import SteeringMetrics
@@ -20,8 +21,6 @@ from gslbdns.web.context import WebContext
 
 
 def features_for(context: WebContext) -> dict[str, Feature]:
-    from gslbdns.k8gb.zone_delegations import DelegatedZones
-
     config = context.config
     features: dict[str, Feature] = {"zones": DelegatedZones(context)}
     features["identity"] = Identity(context)
@@ -44,9 +43,9 @@ def features_for(context: WebContext) -> dict[str, Feature]:
         features["memory"] = ConfigMapPersistence(context, writer)
         features["traces"] = Traces(context)
         key = key_for(CONFIG_MAP, config.namespace, f"gslbdns-vote-{config.controller.resolver}")
-        features["votes"] = Votes(context, ConfigMapVoteStore(context.store, key))
+        features["votes"] = VoteRounds(context, ConfigMapVoteStore(context.store, key))
     elif config.state_directory:
-        features["votes"] = Votes(context, FileVoteStore(Path(config.state_directory)))
+        features["votes"] = VoteRounds(context, FileVoteStore(Path(config.state_directory)))
     features["acme"] = Acme(context, _token_store(context, writer is not None), is_api=bool(writer))
     features["delegation"] = ParentZone(context, lambda: writer is None or writer.leading)
     if config.multicluster is not None:

@@ -51,13 +51,6 @@ class ReplicaCollector(Collector):
         text = "1 for each installation that uses the tag of another, whose report counts."
         yield labelled("duplicate_installation", text, duplicates, "tag", "speaking", "other")
 
-        active = (drain for drain in view.drains.values() if drain.state == "active")
-        starts = {
-            (f"{d.cluster}/{d.namespace}/{d.name}", d.site, d.host): d.changed for d in active
-        }
-        text = "When each drain in force began."
-        yield labelled("drain_start_timestamp_seconds", text, starts, "drain", "site", "host")
-
 
 def _peers(peers: Sequence[PeerInfo]) -> Iterator[Metric]:
     contacts = {(p.cluster, c): p.contact == c for p in peers for c in get_args(Contact)}

@@ -182,7 +182,7 @@ class Replica(WebContext):
         self.sessions.wake_senders()
         for name, error in effects.failures.items():
             with self.supervisor.contained("deciding"):
-                raise RuntimeError(f"{name} keeps its last answer") from error
+                raise RuntimeError(f"{name} could not be decided") from error
         for probe in effects.stop:
             self.prober.stop(probe)
         for probe in effects.start:

@@ -1,4 +1,4 @@
-"""The metrics of exclusive hosts, fences, views, partial drains and round trips.
+"""The metrics of exclusive hosts, fences, views, drains and round trips.
 
 Only a host that uses one of these has a series.
 """
@@ -70,6 +70,9 @@ class SteeringMetrics(Feature, Collector):
             if d.state == "active"
         }
         labels = "drain", "site", "host"
+        starts = {key: drain.changed for key, drain in drains.items()}
+        text = "When each drain in force began."
+        yield labelled("drain_start_timestamp_seconds", text, starts, *labels)
         ratios = {key: drain.percent_now / 100 for key, drain in drains.items()}
         yield labelled(
             "drain_ratio", "The part of the site's share that it takes.", ratios, *labels

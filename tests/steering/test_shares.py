@@ -8,6 +8,7 @@ import pytest
 from gslbdns.dns import codes
 from gslbdns.dns.records import wire_name
 from gslbdns.model.entries import RoundTrip, RoundTrips
+from gslbdns.model.keys import ROUND_TRIPS
 from tests.claims.world import World
 from tests.lab.objects import gslb
 from tests.lab.virtual import HOST, ZONE
@@ -184,7 +185,9 @@ def test_an_apex_gets_the_addresses_of_no_served_name_and_no_target_leads_to_its
 
 def measure(rig, **milliseconds):
     for tag, figure in milliseconds.items():
-        rig.fleet[tag].engine.measured(RoundTrips((RoundTrip(("10.1.0.0/16",), figure),)))
+        rig.fleet[tag].engine.publish(
+            {ROUND_TRIPS: RoundTrips((RoundTrip(("10.1.0.0/16",), figure),))}
+        )
     rig.fleet.run(1)
 
 

@@ -15,6 +15,7 @@ from gslbdns.health.liveness import ATTEMPTS_PER_SECOND, TCP_ONLY_SECONDS
 from gslbdns.health.probe_changes import MAX_OWN_DELAY
 from gslbdns.model.answer import Pool
 from gslbdns.model.entries import Claim, Drain
+from gslbdns.model.keys import ROUND_TRIPS
 from gslbdns.model.objects import SourceState
 from gslbdns.model.probe import Outcome, Probe
 from gslbdns.model.report import Entry
@@ -55,7 +56,7 @@ class ScenarioRun:
                 }
             )
             engine.publish({drain.key: drain for drain in self._drains(tag)})
-            engine.measured(self._fleet.round_trips.get(tag))
+            engine.publish({ROUND_TRIPS: self._fleet.round_trips.get(tag)})
             engine.set_api_addresses(cluster.api_addresses)
             engine.set_source(SourceState(synced=True))
         for pair in combinations(simulator.members, 2):

@@ -74,7 +74,7 @@ def plan_drain(
 
 def _notice(entry: Drain | None, refusal: Fault | None) -> Notice | None:
     if refusal is not None:
-        return Notice("PartialDrainRefused", f"{refusal.problem}; {refusal.remedy}")
+        return Notice("PartialDrainRefused", refusal.message)
     if entry is not None and entry.aborted:
         return Notice("RampAborted", f"the ramp returned to {entry.percent_now}%: {entry.aborted}")
     return None

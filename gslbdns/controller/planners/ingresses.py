@@ -2,9 +2,9 @@
 
 from gslbdns.claims.gslbs import Gslb
 from gslbdns.claims.spec import Strategy
-from gslbdns.controller.plan import Owned, api_version, owned_by
+from gslbdns.controller.plan import Owned, owned_by
 from gslbdns.controller.writing.comparison import decode, encode, is_applied_by_user
-from gslbdns.kube.kinds import GSLB, INGRESS, K8GB_GSLB, K8GB_OLD_GSLB, key_for
+from gslbdns.kube.kinds import GSLB, INGRESS, K8GB_GSLB, K8GB_OLD_GSLB, api_version, key_for
 from gslbdns.kube.objects.metadata import Metadata
 from gslbdns.model.fault import Notice
 from gslbdns.model.objects import Key, Kind

@@ -78,7 +78,7 @@ class StaticRecordReporter:
             notices[place] += map(invalid_spec, mistakes)
         for fault in faults:
             if fault.place in self._by_place and fault not in self._invalid.get(fault.place, ()):
-                message = f"{fault.problem}; {fault.remedy}"
+                message = fault.message
                 notices[fault.place].append(Notice("RecordsRefused", message))
         before, self._reported = self._reported, set()
         for place, found in notices.items():

@@ -159,7 +159,7 @@ class Applier:
         fault = fault_of(write.slot.key, error)
         self._errors.add(write.slot, fault, (write.kind, write.slot.status, status))
         if status in REFUSALS:
-            self._backlog.refused(write, f"{fault.problem}; {fault.remedy}")
+            self._backlog.refused(write, fault.message)
 
     async def _record_event(self, event: Event) -> None:
         obj = event_object(event, timestamp(time.time()), time.time_ns())
