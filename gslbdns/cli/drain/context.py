@@ -4,7 +4,7 @@ import contextlib
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import click
 
@@ -26,6 +26,8 @@ LIFT_SECONDS = 3600
 """A lift takes effect at once, but its object stays so that a restarting replica reads it."""
 IDS_PER_LIFT = 500
 MOVES_SHOWN = 20
+
+T = TypeVar("T")
 
 
 def write_options(function: Callable[..., None]) -> Callable[..., None]:
@@ -87,7 +89,9 @@ class DrainContext:
     def preview(
         self, scope: DrainScope, *, last_resort: bool = False, percent: int = 100
     ) -> Preview:
-        spec = TraceSpec("DrainPreview", scope.host, "", scope.site, last_resort, percent)
+        spec = TraceSpec(
+            "DrainPreview", scope.host, site=scope.site, last_resort=last_resort, percent=percent
+        )
         return self.session.ask(spec, Preview, self.namespace)
 
     def explain(self, host: str) -> Explanation:
@@ -98,6 +102,21 @@ class DrainContext:
         hints = [f"the nearest names are {', '.join(near)}"] * bool(near) + self.namespace_hint
         return Fault(host, f"it is no host{self.of_namespace}", "; ".join(hints) or default_remedy)
 
+    def check_host(self, host: str, found: Explanation, default_remedy: str) -> Fault | None:
+        """A fault unless a ready replica has a host of exactly this name."""
+        if not found.ready:
+            return Fault(found.cluster, "the replica is not ready", "wait, or ask another")
+        if found.sites and found.matched == host:
+            return None
+        return self.unknown_host(host, found, default_remedy)
+
+    def check_owner(self, host: str, namespace: str) -> Fault | None:
+        """A fault if this is a tenant, and the host's winning Gslb is in another namespace."""
+        if self.is_operator or namespace == self.namespace:
+            return None
+        problem = f"its settings come from the namespace {namespace}"
+        return Fault(host, problem, f"use -n {namespace}, or -A")
+
     def expired_drains(self) -> Iterator[tuple[Key, DrainSpec]]:
         for obj in self.store.list(DRAIN, self.namespace):
             key = key_for(DRAIN, self.namespace, obj["metadata"]["name"])
@@ -105,18 +124,10 @@ class DrainContext:
             if isinstance(drain, DrainObject) and drain.has_expired(time.time()):
                 yield key, drain.spec
 
-    def ledger_shows(self, condition: Callable[[Ledger], bool], timeout: float) -> bool:
-        deadline = time.monotonic() + timeout
-        while not condition(self.read_ledger()):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(POLL_SECONDS)
-        return True
-
     def confirm(self, condition: Callable[[Ledger], bool], written: str) -> None:
         """Wait until the replica has read a write, which fails if it watches another source."""
         timeout = self.session.request_timeout
-        if not self.ledger_shows(condition, timeout):
+        if poll(self.read_ledger, condition, timeout) is None:
             problem = f"{written} is written there, but has not taken effect in {timeout:g} s"
             remedy = "see that the replica reads this source, and `gslbdns get info` for its faults"
             raise FaultError(Fault(self.store.place, problem, remedy))
@@ -186,6 +197,16 @@ class DrainContext:
             if spec.lift:
                 with contextlib.suppress(StoreError):
                     self.store.delete(DRAIN, key)
+
+
+def poll(read: Callable[[], T | None], condition: Callable[[T], bool], timeout: float) -> T | None:
+    """The first value read that meets `condition`, or None after `timeout` seconds."""
+    deadline = time.monotonic() + timeout
+    while (value := read()) is None or not condition(value):
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(POLL_SECONDS)
+    return value
 
 
 def _namespace_for(session: ReplicaSession, hosts: Sequence[str]) -> str:

@@ -1,5 +1,6 @@
 """`gslbdns drain`: previews what would move, then writes a Drain."""
 
+import math
 from datetime import UTC, datetime
 
 import click
@@ -93,7 +94,7 @@ def command(
         _check_partial(scope, preview)
     _review(context, scope, preview, force=force)
     replaced = _to_replace(context, scope, reason, percent, last_resort=last_resort)
-    own = (each for each in context.ledger.drains if is_selected(context, each, scope, False))
+    own = (d for d in context.ledger.drains if is_selected(context, d, scope, every=False))
     start = max((each.percent for each in own if each.site == site), default=0)
     ramp = ramp_spec(start, percent, over, preview.ttl) if over and start != percent else None
     if dry_run:
@@ -103,9 +104,9 @@ def command(
         "site": site,
         "host": scope.host,
         "reason": reason or next((each.reason for each in replaced), ""),
-        "expires": "" if expires is None else timestamp(expires + 0.999),
+        "expires": "" if expires is None else timestamp(math.ceil(expires)),
         "lastResort": last_resort,
-        "percent": percent % 100,
+        "percent": percent if percent < 100 else None,
         "ramp": ramp,
     }
     key = _write(context, spec, expires)

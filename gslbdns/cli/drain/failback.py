@@ -51,7 +51,8 @@ def command(
 def _select(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list[ShownHold]:
     holds = [hold for hold in context.ledger.holds if not hosts or hold.host in hosts]
     unheld = sorted({*hosts} - {hold.host for hold in holds})
-    faults = [fault for host in unheld if (fault := _check_host(context, host))]
+    checks = (context.check_host(h, context.explain(h), "see `gslbdns get holds`") for h in unheld)
+    faults = [*filter(None, checks)]
     refusals = {hold: fault for hold in holds if (fault := _refusal(context, hold, force))}
     chosen = [hold for hold in holds if hold not in refusals]
     # A hold that cannot be lifted is no error if another hold of the same host can.
@@ -67,19 +68,9 @@ def _select(context: DrainContext, hosts: Sequence[str], *, force: bool) -> list
 
 
 def _refusal(context: DrainContext, hold: ShownHold, force: bool) -> Fault | None:
-    if not context.is_operator and hold.namespace != context.namespace:
-        problem = f"its settings come from the namespace {hold.namespace}"
-        return Fault(hold.host, problem, f"use -n {hold.namespace}, or -A")
+    if fault := context.check_owner(hold.host, hold.namespace):
+        return fault
     if not hold.tier_up and not force:
         problem = f"{'+'.join(hold.tier)} is down or drained, and cannot take traffic yet"
         return Fault(hold.host, problem, "with --force, traffic returns as soon as it can")
     return None
-
-
-def _check_host(context: DrainContext, host: str) -> Fault | None:
-    found = context.explain(host)
-    if not found.ready:
-        return Fault(found.cluster, "the replica is not ready", "wait, or ask another")
-    if found.sites and found.matched == host:
-        return None
-    return context.unknown_host(host, found, "see `gslbdns get holds`")

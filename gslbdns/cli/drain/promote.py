@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import click
 
-from gslbdns.cli.drain.context import POLL_SECONDS, DrainContext, DrainScope, write_options
+from gslbdns.cli.drain.context import DrainContext, DrainScope, poll, write_options
 from gslbdns.cli.output import say
 from gslbdns.cli.replicas.session import ReplicaSession
 from gslbdns.cli.values import host_name
@@ -64,8 +64,8 @@ def command(
         waits = f" It is answered in about {LEASE_SECONDS:g} s plus the TTL." * active.pending
         say(f"{site} is the active site of {host}, in epoch {active.epoch}.{waits}")
     if wait and not dry_run:
-        patience = timeout + context.preview(DrainScope(site, host)).ttl
-        now = _await(context, host, lambda each: each.has_lease and not each.pending, patience)
+        with_ttl = timeout + context.preview(DrainScope(site, host)).ttl
+        now = _await(context, host, lambda each: each.has_lease and not each.pending, with_ttl)
         if now is None or now.site != site:
             problem = f"{site} is not answered" + (f"; {now.site} is active now" if now else " yet")
             raise FaultError(Fault("--wait", problem, f"see `gslbdns explain {host}`"))
@@ -77,16 +77,13 @@ def _reviewed(
 ) -> ShownActive:
     """Raises FaultError if the promotion cannot take effect, or looks mistaken."""
     host, sites = found.host, {each.name: each for each in found.sites if each.role != "Absent"}
-    if not found.ready:
-        raise FaultError(Fault(found.cluster, "the replica is not ready", "wait, or ask another"))
-    if not found.sites or found.matched != host:
-        raise FaultError(context.unknown_host(host, found, "see `gslbdns get hosts`"))
+    if fault := context.check_host(host, found, "see `gslbdns get hosts`"):
+        raise FaultError(fault)
     if (active := found.active) is None:
         remedy = "set spec.strategy.exclusive, or move its traffic with `gslbdns drain`"
         raise FaultError(Fault(host, "it is not exclusive", remedy))
-    if not context.is_operator and found.namespace != context.namespace:
-        problem = f"its settings come from the namespace {found.namespace}"
-        raise FaultError(Fault(host, problem, f"use -n {found.namespace}, or -A"))
+    if fault := context.check_owner(host, found.namespace):
+        raise FaultError(fault)
     if site not in sites or sites[site].role == "Fenced":
         usable = ", ".join(name for name, each in sites.items() if each.role != "Fenced")
         raise FaultError(Fault(site, f"{host} may not answer this site", f"use one of {usable}"))
@@ -128,9 +125,4 @@ def _promote(context: DrainContext, host: str, site: str, before: ShownActive) -
 def _await(
     context: DrainContext, host: str, condition: Callable[[ShownActive], bool], timeout: float
 ) -> ShownActive | None:
-    deadline = time.monotonic() + timeout
-    while not ((active := context.explain(host).active) and condition(active)):
-        if time.monotonic() > deadline:
-            return None
-        time.sleep(POLL_SECONDS)
-    return active
+    return poll(lambda: context.explain(host).active, condition, timeout)

@@ -31,7 +31,7 @@ over_option = click.option(
 
 
 def check_honoured(preview: Preview) -> None:
-    """No option overrides this."""
+    """Raises FaultError unless every nameserver honours partial drains, even with `--force`."""
     if clusters := ", ".join(preview.without_partial_drains):
         problem = f"the nameservers of {clusters} are not known to honour a partial drain"
         remedy = "upgrade or reconnect them, or move the whole site at once"

@@ -9,6 +9,7 @@ from gslbdns.cli.drain.context import (
     DrainContext,
     DrainScope,
     has_ended,
+    poll,
     print_moves,
     write_options,
 )
@@ -100,7 +101,8 @@ def _ramp_back(
 
 def _select(context: DrainContext, scope: DrainScope, *, every: bool) -> list[ShownDrain]:
     """The drains to end. Warns of others that cover the same hosts, since those stay."""
-    if not context.preview(scope).ready:
+    preview = context.preview(scope)
+    if not preview.ready:
         problem = "the replica is not ready, so it may not know every drain"
         raise FaultError(Fault(context.ledger.cluster, problem, "wait, or ask another"))
     drains = [drain for drain in context.ledger.drains if scope.overlaps(drain)]
@@ -112,7 +114,7 @@ def _select(context: DrainContext, scope: DrainScope, *, every: bool) -> list[Sh
         )
     for drain in others:
         say(f"warning: {describe(drain)} stays; {_undrain_hint(drain)}", err=True)
-    if not chosen and scope.site not in (sites := context.preview(scope).sites):
+    if not chosen and scope.site not in (sites := preview.sites):
         problem = f"neither a drain nor {scope.host or 'a host'} has this site, seen from "
         hints = [f"the sites are {', '.join(sites)}"] * bool(sites) + context.namespace_hint
         remedy = "; ".join(hints) or "see `gslbdns get drains`"
@@ -122,7 +124,9 @@ def _select(context: DrainContext, scope: DrainScope, *, every: bool) -> list[Sh
 
 def end_drains(context: DrainContext, scope: DrainScope, drains: Sequence[ShownDrain]) -> None:
     deleted = [drain.id for drain in drains if _delete(context, drain)]
-    if deleted and not context.ledger_shows(lambda now: has_ended(now, deleted), DELETION_SECONDS):
+    if deleted and not poll(
+        context.read_ledger, lambda now: has_ended(now, deleted), DELETION_SECONDS
+    ):
         deleted = []
     if remaining := [drain.id for drain in drains if drain.id not in deleted]:
         context.lift(remaining, f"undrain {scope.site}")
