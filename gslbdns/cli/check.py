@@ -227,11 +227,11 @@ def _check_objects(
                 findings.warn(line)
     configs = [config] if config else [*filter(None, findings.configs.values())]
     for claim in (entry for entry in entries.values() if isinstance(entry, Claim)):
-        for message in _doubts(claim, configs) if configs and warn else ():
+        for message in _claim_warnings(claim, configs) if configs and warn else ():
             findings.warn(f"{places[claim.owner]}: {claim.owner}: {message}")
 
 
-def _doubts(claim: Claim, configs: Sequence[Config]) -> Iterator[str]:
+def _claim_warnings(claim: Claim, configs: Sequence[Config]) -> Iterator[str]:
     """With several configs, the claim may be meant for any of them."""
     tag, tags = configs[0].cluster, {tag for each in configs for tag in each.clusters}
     yield from (notice.message for notice in claims.notices({tag: claim}, tag, sorted(tags)))

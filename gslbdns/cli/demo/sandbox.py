@@ -18,7 +18,7 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix="gslbdns-demo-"))
         self._processes: list[subprocess.Popen[bytes]] = []
         self._cleanup = subprocess.Popen(
-            ["/bin/sh", "-c", _CLEANUP_SCRIPT, "gslbdns-demo-janitor", self.folder],
+            ["/bin/sh", "-c", _CLEANUP_SCRIPT, "gslbdns-demo-cleanup", self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,

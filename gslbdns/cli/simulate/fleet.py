@@ -38,7 +38,7 @@ def build_fleets(
     zones: Sequence[str],
     *,
     assume: bool,
-    round_trips: Sequence[tuple[str, RoundTrip]] = (),
+    round_trips: Sequence[tuple[str, RoundTrip]],
 ) -> list[SimulatedFleet]:
     """Returns the current fleet, followed by the proposed one if a change is given."""
     versions = [sources]
@@ -82,11 +82,12 @@ def build_fleets(
 def _proposed(sources: Sources, applied: Sources, replaced: Sources) -> Sources:
     proposed = dict(sources)
     changes = [(tag, with_own_directory(change), True) for tag, change in replaced.items()]
-    for tag, change, whole in (*changes, *((tag, each, False) for tag, each in applied.items())):
+    changes += ((tag, change, False) for tag, change in applied.items())
+    for tag, change, replaces in changes:
         if tag not in proposed and not change.config:
             remedy = f"use {', '.join(sources)}, or give a new cluster's config file too"
             raise FaultError(Fault("the change", f"there is no cluster {quote(tag)}", remedy))
-        if not (change.config or change.objects or whole):
+        if not (change.config or change.objects or replaces):
             raise FaultError(Fault("the change", f"it holds no object for {tag}", "check its path"))
         source = proposed.get(tag, ClusterSource())
         old, objects = source.objects or {}, change.objects
@@ -95,7 +96,7 @@ def _proposed(sources: Sources, applied: Sources, replaced: Sources) -> Sources:
             kept = {
                 key: each
                 for key, each in old.items()
-                if not whole or (source.observed and is_kind(key, ENDPOINT_SLICE))
+                if not replaces or (source.observed and is_kind(key, ENDPOINT_SLICE))
             }
             objects = kept | {key: _applied(old.get(key), new) for key, new in objects.items()}
         observed = source.observed if objects is None else change.observed

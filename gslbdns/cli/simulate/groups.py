@@ -48,10 +48,11 @@ def equivalent_hosts(fleet: SimulatedFleet, scenario: Scenario) -> dict[str, str
     return equivalents
 
 
-def _signature(claims: Mapping[str, Claim], draining: set[str]) -> Hashable:
-    """The claims without names. Only the order of ages matters, and namespaces with a Drain."""
+def _signature(claims: Mapping[str, Claim], namespaces: set[str]) -> Hashable:
+    """The claims without names. Ages become ranks, and only these `namespaces` are kept."""
     if any(claim.policy.is_restricted for claim in claims.values()):
-        draining = {claim.owner.namespace for claim in claims.values()}  # They decide what binds.
+        # Whose restrictions apply depends on the namespaces, so keep them all.
+        namespaces = {claim.owner.namespace for claim in claims.values()}
     ages = sorted({"", *(claim.created for claim in claims.values())})
     return tuple(
         (
@@ -59,7 +60,7 @@ def _signature(claims: Mapping[str, Claim], draining: set[str]) -> Hashable:
             replace(
                 claim,
                 host="",
-                owner=claim.owner.namespace in draining and claim.owner.namespace,
+                owner=claim.owner.namespace in namespaces and claim.owner.namespace,
                 created=ages.index(claim.created),
                 site=claim.site and replace(claim.site, backends=()),
             ),

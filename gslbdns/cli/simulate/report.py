@@ -18,11 +18,11 @@ NORMAL = Scenario()
 
 
 class ReportOptions(NamedTuple):
-    scenario: Scenario = NORMAL
-    each: Sequence[str] = ()
-    hosts: Sequence[str] = ()
-    client: SimulatedClient | None = None
-    expectations: Sequence[PlacedExpectation] = ()
+    scenario: Scenario
+    each: Sequence[str]
+    hosts: Sequence[str]
+    client: SimulatedClient | None
+    expectations: Sequence[PlacedExpectation]
 
 
 class HostResult(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -50,7 +50,7 @@ class ScenarioRun:
             engine = simulator.start(cluster.config, tag).engine
             engine.publish(
                 {
-                    key: _hastened(entry)
+                    key: _without_delays(entry)
                     for key, entry in cluster.entries.items()
                     if not (isinstance(entry, Claim) and entry.host in self.equivalents)
                 }
@@ -100,7 +100,7 @@ class ScenarioRun:
                 f"simulated {number}",
                 site,
                 host,
-                True,
+                operator=True,
                 percent=percent,
             )
             for number, (site, host, percent) in enumerate(self._scenario.drains)
@@ -118,7 +118,7 @@ class ScenarioRun:
         return _FAILED
 
 
-def _hastened(entry: Entry) -> Entry:
+def _without_delays(entry: Entry) -> Entry:
     """Replaces what affects only when the answer changes: a ramp, a probe's interval and
     thresholds, and the TTL that a promotion waits for."""
     if isinstance(entry, Drain):

@@ -37,7 +37,7 @@ class Simulator:
         self.members: list[SimulatedReplica] = []
         self.links: dict[tuple[SimulatedReplica, SimulatedReplica], list[LinkDirection]] = {}
         self.votes: dict[str, VoterRecord] = {}
-        """Each cluster's store."""
+        """The vote that each cluster has stored, by its tag."""
         self._reach = reach
         self._tick = tick
         self._wall = wall
@@ -97,7 +97,7 @@ class Simulator:
         return effects
 
     def _vote(self, member: SimulatedReplica) -> bool:
-        """Returns whether the round has ended."""
+        """Store and cast a vote. Returns whether it is cast: a subclass's store may be slow."""
         opened, tag = member.engine.open_vote(), member.tag
         self.votes[tag] = opened.vote(self.votes.get(tag, VoterRecord(tag)))
         member.engine.cast_vote(opened, self.votes[tag])

@@ -44,7 +44,7 @@ Sources = dict[str, ClusterSource]
 class SourceReader:
     """`namespace` replaces the namespace `default` in the objects that are read."""
 
-    def __init__(self, namespace: str | None, values: Sequence[NamedFile] = ()) -> None:
+    def __init__(self, namespace: str | None, values: Sequence[NamedFile]) -> None:
         self._namespace = namespace
         # Standard input cannot be read twice.
         self._read = cache(partial(_read_path, shared_values=values))
@@ -112,7 +112,7 @@ def read_bytes(path: str, *, stdin: bool = False) -> bytes:
 def _read_path(where: str, shared_values: Sequence[NamedFile]) -> Config | Objects:
     path = Path(where)
     if where != "-" and path.is_dir():
-        return _whole(*read_directory(path, _KINDS))
+        return _objects_or_raise(*read_directory(path, _KINDS))
     data = read_bytes(where, stdin=where == "-")
     if form := form_of(data, where):
         config, warnings = config_of(data, path, form, shared_values)
@@ -120,12 +120,12 @@ def _read_path(where: str, shared_values: Sequence[NamedFile]) -> Config | Objec
             raise FaultError(warnings)  # A prediction from part of the values would mislead.
         return config
     # The empty output of a failed `helm template` must not pass as a harmless change.
-    if not (objects := _whole(*read_manifests(data, where, _KINDS))):
+    if not (objects := _objects_or_raise(*read_manifests(data, where, _KINDS))):
         raise FaultError(Fault(where, "it holds no object", "check what was to write it"))
     return objects
 
 
-def _whole(changes: Sequence[Change], faults: Sequence[Fault]) -> Objects:
+def _objects_or_raise(changes: Sequence[Change], faults: Sequence[Fault]) -> Objects:
     """Raises FaultError for any fault, because a prediction from partial input would mislead."""
     if faults:
         raise FaultError(faults)
@@ -134,7 +134,7 @@ def _whole(changes: Sequence[Change], faults: Sequence[Fault]) -> Objects:
 
 def with_own_directory(source: ClusterSource) -> ClusterSource:
     if source.objects is None and source.config and source.config.source.directory:
-        objects = _whole(*read_directory(Path(source.config.source.directory), _KINDS))
+        objects = _objects_or_raise(*read_directory(Path(source.config.source.directory), _KINDS))
         return ClusterSource(source.config, objects, observed=True)
     return source
 
@@ -187,8 +187,8 @@ async def _read_live(logins: dict[str, KubernetesConfig]) -> dict[str, Objects]:
                 try:
                     listed = await store.list(kind)
                 except StoreError as error:
-                    dispensed = kind.dispensable and error.status == HTTPStatus.FORBIDDEN
-                    if dispensed or isinstance(error, NotInstalledError):
+                    is_optional = kind.dispensable and error.status == HTTPStatus.FORBIDDEN
+                    if is_optional or isinstance(error, NotInstalledError):
                         continue
                     raise
                 objects |= {(key := key_of(obj, kind)): Change(key, obj) for obj in listed}
