@@ -10,7 +10,7 @@ from gslbdns.cli.output import say
 from gslbdns.cli.values import read_values_files
 from gslbdns.config.section import Endpoint
 from gslbdns.k8gb.migrate.convert_values import convert_values
-from gslbdns.k8gb.migrate.keep_crds import apply, plan
+from gslbdns.k8gb.migrate.keep_crds import apply_patch, plan
 from gslbdns.model.names import canonical_tag
 
 
@@ -78,10 +78,10 @@ def command(
         raise click.UsageError(
             "--dry-run, --kubeconfig and --context need --keep-crds or --free-finalizers."
         )
-    draft = convert_values(read_values_files(values), dict(moved))
+    chart = convert_values(read_values_files(values), dict(moved))
     say("# For the gslbdns chart. It starts in shadow mode: see docs/k8gb.md.")
-    click.echo(draft.as_yaml(), nl=False)
-    for note in draft.notes:
+    click.echo(chart.as_yaml(), nl=False)
+    for note in chart.notes:
         say(f"note: {note.key}: {note.text}", err=True)
     say(
         "warning: uninstalling k8gb's chart deletes its CRDs, every Gslb and the Ingresses that "
@@ -92,15 +92,15 @@ def command(
 
 async def _keep_crds(kubeconfig: str | None, context: str | None, *, dry_run: bool) -> int:
     async with open_store(kubeconfig, context) as store:
-        crds, marks = await plan(store)
+        crds, patches = await plan(store)
         if not dry_run:
-            for mark in marks:
-                await apply(store, mark)
-                say(f"marked: {mark.subject}")
-            crds, marks = await plan(store)
-    for mark in marks:
-        say(f"not marked: {mark.subject}")
-    if marks:
+            for patch in patches:
+                await apply_patch(store, patch)
+                say(f"marked: {patch.subject}")
+            crds, patches = await plan(store)
+    for patch in patches:
+        say(f"not marked: {patch.subject}")
+    if patches:
         say("Do not uninstall k8gb's chart: run `gslbdns migrate --keep-crds` first.", err=True)
         return 1
     say(f"Uninstalling k8gb's chart now keeps {', '.join(crds)}.")
@@ -110,14 +110,14 @@ async def _keep_crds(kubeconfig: str | None, context: str | None, *, dry_run: bo
 
 
 async def _free_finalizers(kubeconfig: str | None, context: str | None, *, dry_run: bool) -> int:
-    from gslbdns.k8gb.migrate.finalizers import find_finalized, free  # It loads aiohttp.
+    from gslbdns.k8gb.migrate import finalizers  # It loads aiohttp.
 
     async with open_store(kubeconfig, context) as store:
-        finalized = await find_finalized(store)
-        for each in finalized:
+        found = await finalizers.find_objects(store)
+        for each in found:
             if not dry_run:
-                await free(store, each)
+                await finalizers.remove(store, each)
             say(f"{'would free' if dry_run else 'freed'}: {each}")
-    if not finalized:
+    if not found:
         say("No object has a finalizer of k8gb.")
-    return int(dry_run and bool(finalized))
+    return int(dry_run and bool(found))

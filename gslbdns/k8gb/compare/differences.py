@@ -35,7 +35,7 @@ def differences(first: Sample, second: Sample) -> Iterator[tuple[Aspect, str, st
     if _lacks_record(first, second) or _lacks_record(second, first):
         yield "records", _summary(first), _summary(second)
     elif _first_varies(first) and _first_varies(second):
-        sites = _sites([*samples])
+        sites = _sites(samples)
         one, other = (Counter(sites[r.records[0]] for r in s if r.records) for s in samples)
         if any(is_significant(one[site], other[site], len(first)) for site in one | other):
             yield "shares", _shares(one), _shares(other)

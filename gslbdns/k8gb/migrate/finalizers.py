@@ -14,7 +14,7 @@ from gslbdns.model.objects import Key, Kind, Object
 FINALIZERS = ("k8gb.io/finalizer", "k8gb.absa.oss/finalizer", "k8gb.io/legacy-migration-protection")
 
 
-class Finalized(NamedTuple):
+class ListedObject(NamedTuple):
     kind: Kind
     key: Key
     metadata: Object
@@ -24,22 +24,22 @@ class Finalized(NamedTuple):
         return f"{self.key} of {self.kind.group}{deleted}"
 
 
-async def find_finalized(store: KubernetesStore) -> list[Finalized]:
+async def find_objects(store: KubernetesStore) -> list[ListedObject]:
     """The objects that have one of k8gb's finalizers. Raises FaultError while k8gb runs."""
     for deployment in filter(_is_running_operator, await store.list(DEPLOYMENT)):
         place = str(key_of(deployment, DEPLOYMENT))
         raise FaultError(Fault(place, "k8gb still runs, and needs its finalizers", "uninstall it"))
-    found: list[Finalized] = []
+    found: list[ListedObject] = []
     for kind in (K8GB_GSLB, K8GB_OLD_GSLB, ZONE_DELEGATION):
         with suppress(NotInstalledError):
             found += (
-                Finalized(kind, key_of(o, kind), o["metadata"]) for o in await store.list(kind)
+                ListedObject(kind, key_of(o, kind), o["metadata"]) for o in await store.list(kind)
             )
     return [each for each in found if set(FINALIZERS) & set(each.metadata.get("finalizers", ()))]
 
 
-async def free(store: KubernetesStore, found: Finalized) -> None:
-    """Other finalizers stay. The patch fails if the list has changed meanwhile."""
+async def remove(store: KubernetesStore, found: ListedObject) -> None:
+    """Remove only k8gb's finalizers. The patch fails if the list has changed meanwhile."""
     listed, path = found.metadata["finalizers"], "/metadata/finalizers"
     operations = [
         {"op": "test", "path": path, "value": listed},

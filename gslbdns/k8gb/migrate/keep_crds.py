@@ -33,7 +33,7 @@ _CRD = Kind(
 class KeepPatch(NamedTuple):
     subject: str
     kind: Kind
-    patch: Object
+    body: Object
 
 
 async def plan(store: Store) -> tuple[list[str], list[KeepPatch]]:
@@ -59,8 +59,8 @@ async def plan(store: Store) -> tuple[list[str], list[KeepPatch]]:
     return [*crds], patches
 
 
-async def apply(store: Store, mark: KeepPatch) -> None:
-    await store.apply(mark.kind, mark.patch, manager=MANAGER)
+async def apply_patch(store: Store, patch: KeepPatch) -> None:
+    await store.apply(patch.kind, patch.body, manager=MANAGER)
 
 
 def _argo_options(annotations: dict[str, str]) -> str:
