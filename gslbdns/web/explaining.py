@@ -40,11 +40,11 @@ def explain_name(replica: WebContext, name: str, client: str = "", tenant: str =
     """A `tenant` namespace is told only about its own hosts. Raises ValueError on bad input."""
     name, client = pasted_name(name), client and pasted_address(client)
     internal = None if replica.config.zone_of(name) else explain_import_name(replica, name, tenant)
-    found, cluster = internal or _delegated(replica, name, client, tenant), replica.config.cluster
+    found, cluster = internal or _public(replica, name, client, tenant), replica.config.cluster
     return replace(found, client=client, cluster=cluster, replica=replica.name, ready=replica.ready)
 
 
-def _delegated(replica: WebContext, name: str, client: str, tenant: str) -> Explanation:
+def _public(replica: WebContext, name: str, client: str, tenant: str) -> Explanation:
     """The reply of `listen.dns`."""
     view = replica.engine.view
     rcode, matched, node = NodeLookup(view.nodes, view.state).find(name)
@@ -87,7 +87,7 @@ def _host(replica: WebContext, name: str, decision: Decision, client: str) -> Ex
 
 
 def _choice(replica: WebContext, decision: Decision, client: str) -> ClientAnswer | None:
-    """With no client, it is None unless a fence cannot be evaluated for anyone."""
+    """What `client` gets. Without one, None unless a fence cannot be evaluated for any client."""
     if not (decision.answer.depends_on_client and (client or decision.answer.fences)):
         return None
     address, dns = client or "0.0.0.0", replica.config.dns

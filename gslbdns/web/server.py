@@ -102,7 +102,7 @@ async def _healthz(request: web.Request) -> web.Response:
 async def _readyz(
     replica: WebContext, draining: Callable[[], bool], request: web.Request
 ) -> web.Response:
-    """A load balancer asks plainly. The kubelet adds `?exclude=shutdown`, to keep a pod serving."""
+    """A shutdown fails a load balancer's check, but not the kubelet's, with `?exclude=shutdown`."""
     if replica.ready or ("shutdown" in request.query.getall("exclude", ()) and draining()):
         return web.Response(text="ok\n")
     return web.Response(status=503, text="starting or shutting down\n")

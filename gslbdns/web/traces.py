@@ -100,6 +100,7 @@ class Traces(Feature):
         # `answered` is set first, so that a Trace that triggers a bug is not retried forever.
         expired, trace.answered = began >= trace.expires, True
         reply = None if expired else await reply_to(self._replica, trace.request, key.namespace)
+        verb = "delete" if expired else "patch"
         rest = max((time.monotonic() - began) * (1 / BUSY_SHARE - 1), GAP_SECONDS)
         try:
             async with asyncio.timeout(WRITE_SECONDS):
@@ -108,11 +109,11 @@ class Traces(Feature):
                     await self._store.delete(TRACE, key, uid=trace.request.uid)
                 else:
                     await self._write(key, trace.request.uid, msgspec.to_builtins(reply))
-            self._write_errors.clear(expired)
+            self._write_errors.clear(verb)
         except (StoreError, TimeoutError) as error:
             status = status_of(error)
             if status == HTTPStatus.FORBIDDEN:
-                self._write_errors.add_failure(expired, key, error)
+                self._write_errors.add_failure(verb, key, error)
             if status in (0, HTTPStatus.FORBIDDEN) or status >= HTTPStatus.TOO_MANY_REQUESTS:
                 trace.answered, trace.retry_at = False, time.monotonic() + RETRY_SECONDS
         await asyncio.sleep(rest)

@@ -56,7 +56,8 @@ def clean_value(value: Any, field: str = "") -> Any:
     if value and field in ("headers", "body", "bodyContains", "caBundle", "annotations"):
         return REDACTED
     if isinstance(value, dict):
-        # Matched by place, since a Fault code would miss a dotted key such as `probe.headers.X`.
+        # A fault in a probe's settings quotes the value. Such faults are recognised by their place,
+        # because a code would miss a dotted key such as `probe.headers.X`.
         if _PROBE.search(str(value.get("place"))) and "problem" in value:
             value = {"place": value["place"], "problem": REDACTED}
         return {key: clean_value(each, key) for key, each in _without_txt(value).items()}
