@@ -6,8 +6,10 @@ from contextlib import contextmanager
 
 import dns.dnssec
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from gslbdns.cli.main import cli
+from gslbdns.dnssec.key_file import read_keys, write_keys
 from tests.lab.dnsworld import PARENT, dns_world
 from tests.lab.replica import ZONE, Fleet
 from tests.lab.validators import spread
@@ -86,21 +88,22 @@ class SignedFleet(Fleet):
         """The key tags in the parent's DS."""
         return {ds.key_tag for rrset in self.world.parent.ask(ZONE, "DS").answer for ds in rrset}
 
-    def dnssec(self, command, *more, check=True):
+    def dnssec(self, command, *more, zone=ZONE, check=True):
         """Run a command that takes the options of `dnssec status`."""
-        options = "--keys", self.keys, "--server", self["eu"].url, "--parent-server", PARENT
-        return gslbdns("dnssec", command, *options, *more, check=check)
+        parent = PARENT if zone == ZONE else NAMESERVERS["eu"]
+        options = "--keys", self.keys, "--server", self["eu"].url, "--parent-server", parent
+        return gslbdns("dnssec", command, "--zone", zone, *options, *more, check=check)
 
-    def step(self):
+    def step(self, zone=ZONE):
         """What `dnssec status` says to do. It is never to repair something."""
-        [item] = json.loads(self.dnssec("status", "-o", "json").stdout)["items"]
+        [item] = json.loads(self.dnssec("status", "-o", "json", zone=zone).stdout)["items"]
         return item["step"]
 
-    def next_step(self):
+    def next_step(self, zone=ZONE):
         """Ask until the step is neither to wait nor to distribute, which the caller has done."""
 
         def step():
-            step = self.step()
+            step = self.step(zone)
             return step not in ("distribute", "wait") and step
 
         return wait_for(step, "a step to take", interval=0.1)
@@ -129,7 +132,7 @@ class SignedFleet(Fleet):
 def signed_fleet(folder, zones, objects, *, signed=(), **config):
     """A running fleet. `objects(tag)` gives a cluster's manifests.
 
-    The zones in `signed` have keys from the start, and then the parent has a DS.
+    The zones in `signed` have keys from the start, and each has its DS in its parent.
     """
     with dns_world(folder / "world", signed=True) as world:
         fleet = SignedFleet(world, folder, zones, **config)
@@ -137,6 +140,8 @@ def signed_fleet(folder, zones, objects, *, signed=(), **config):
             replica.write("objects", *objects(replica.cluster))
         if signed:
             fleet.init(*signed)
+            for inner in set(signed) - {ZONE}:
+                write_keys(fleet.keys, replace(read_keys(fleet.keys, inner), serves_ds=True))
             fleet.sign()
         with fleet:
             if signed:

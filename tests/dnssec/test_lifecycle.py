@@ -4,6 +4,7 @@ Each step is taken as soon as `dnssec status` allows it.
 """
 
 from contextlib import contextmanager
+from functools import partial
 
 import dns.dnssec
 import dns.rcode
@@ -132,6 +133,30 @@ def test_a_rollover_with_a_cluster_cut_off(tmp_path):
         assert fleet.next_step() == "signed"
         assert fleet.parent_ds() == tags(fleet.dnskeys("ap")) == tags(new)
         mix_keys_and_signatures(fleet, validators, traffic)
+
+
+def test_turning_it_on_and_off_for_a_zone_inside_a_signed_one(tmp_path):
+    inner = f"inner.{ZONE}"
+    zones = [*ZONES, ZONES[0] | {"name": inner}]
+    with signed_fleet(tmp_path, zones, partial(objects, zone=inner), signed=[ZONE]) as fleet:
+        fleet.expect(f"app.{inner}", {SITES["eu"]})
+        with traffic_through(fleet, start_validators(fleet.world), inner) as traffic:
+            with traffic.always(secure=False):
+                fleet.init(inner)
+                fleet.sign()
+                assert fleet.next_step(inner) == "update-ds"
+            fleet.dnssec("serve-ds", zone=inner)
+            fleet.copy_keys()
+            wait_for(lambda: fleet.next_step(inner) == "signed", "the DS to be served")
+            traffic.wait_for(secure=True)
+
+            fleet.dnssec("off", zone=inner)
+            fleet.copy_keys()
+            assert fleet.next_step(inner) == "unconfigure"
+            (fleet.keys / f"{inner}.keys").unlink()
+            fleet.sign()
+            fleet.expect(inner, set(), "DNSKEY")
+            traffic.wait_for(secure=False, rounds=15)
 
 
 class TestTheValidatorsNoticeMistakes:

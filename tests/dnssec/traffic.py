@@ -18,23 +18,23 @@ PAUSE = 0.1
 """Between rounds of questions, to leave the machine some time."""
 
 
-def objects(tag, ready=1):
+def objects(tag, ready=1, zone=ZONE):
     """A host and a wildcard that fail over from eu to us, and a CNAME."""
     strategy = {"type": "failover", "tiers": [[tag] for tag in SITES], "dnsTtlSeconds": TTL}
     fields = {"strategy": strategy, "ready": ready}
     return [
-        *application("app", f"app.{ZONE}", [SITES[tag]], **fields),
-        *application("apps", f"*.apps.{ZONE}", [SITES[tag]], **fields),
-        dns_record(f"www.{ZONE}", "CNAME", f"app.{ZONE}.", ttl=TTL),
+        *application("app", f"app.{zone}", [SITES[tag]], **fields),
+        *application("apps", f"*.apps.{zone}", [SITES[tag]], **fields),
+        dns_record(f"www.{zone}", "CNAME", f"app.{zone}.", ttl=TTL),
     ]
 
 
 class Client(threading.Thread):
     """Names that it has asked before come from the cache, and numbered ones from a nameserver."""
 
-    def __init__(self, validator):
+    def __init__(self, validator, zone):
         super().__init__(daemon=True)
-        self.validator = validator
+        self.validator, self.zone = validator, zone
         self.stopping = threading.Event()
         self.rounds = []
         """For each: the set of its responses' AD flags, and that of their addresses."""
@@ -51,6 +51,7 @@ class Client(threading.Thread):
 
     def _round(self, number):
         flags, addresses = set(), set()
+        cname = f"CNAME app.{self.zone}."
         for name, rdtype, exists in [
             ("app", "AAAA", True),
             ("app", "A", True),
@@ -59,12 +60,12 @@ class Client(threading.Thread):
             (f"n{number}.apps", "A", True),
             (f"n{number}", "A", False),
         ]:
-            response = self.validator.ask(f"{name}.{ZONE}", rdtype)
+            response = self.validator.ask(f"{name}.{self.zone}", rdtype)
             context = f"{self.validator.name} gave:\n{response}"
             # A name that does not exist gets NOERROR from a signed zone.
             rcodes = {dns.rcode.NOERROR} if exists else {dns.rcode.NOERROR, dns.rcode.NXDOMAIN}
             assert response.rcode() in rcodes, context
-            found = {line.removeprefix("A ") for line in data(response) - {f"CNAME app.{ZONE}."}}
+            found = {line.removeprefix("A ") for line in data(response) - {cname}}
             assert len(found) == (exists and rdtype == "A"), context
             assert found <= set(SITES.values()), context
             flags.add(is_secure(response))
@@ -73,8 +74,8 @@ class Client(threading.Thread):
 
 
 class Traffic:
-    def __init__(self, validators):
-        self.clients = [Client(validator) for validator in validators.values()]
+    def __init__(self, validators, zone):
+        self.clients = [Client(validator, zone) for validator in validators.values()]
 
     def check(self):
         """No client has had a wrong response, and no validator has rejected one."""
@@ -112,9 +113,9 @@ class Traffic:
 
 
 @contextmanager
-def traffic_through(fleet, validators):
+def traffic_through(fleet, validators, zone=ZONE):
     """Fails if anything was bogus, or if a nameserver got less than a tenth of the queries."""
-    traffic = Traffic(validators)
+    traffic = Traffic(validators, zone)
     before = fleet.query_counts()
     for client in traffic.clients:
         client.start()
