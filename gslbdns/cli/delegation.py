@@ -182,7 +182,9 @@ def _with_offer(
     found = survey(delegation, lookup)
     try:
         ds = offered_ds(zone, found.nameservers)
-        if waits != Waits() and not any(each.records for each in found.parents.values()):
+        has_ds = waits.in_parent or any(each.records for each in found.parents.values())
+        has_run_status = waits.dnskey_ttl > 0
+        if has_run_status and not has_ds:
             _require_wait(waits, ds)
     except NoOfferError as error:
         return delegation, f"no DS is offered for {zone}, so keep any that it has: {error}"

@@ -136,6 +136,8 @@ def off(
 ) -> None:
     """Ask the parent to remove the DS. The zone stays signed until its config changes."""
     zone = _one_zone(known, zones, keys)
+    if undo and not zone.keys.going_insecure:
+        raise zone.fault("it was not turned off", "see `gslbdns dnssec status`")
     _observe(zone, lookup)  # Records the DS's TTL, while there is a DS.
     done = "Withdrew the request to remove the DS" if undo else "Requested the removal of the DS"
     _write(zone, replace(zone.keys, going_insecure=not undo, serves_ds=False), done)

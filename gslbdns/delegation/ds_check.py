@@ -16,8 +16,8 @@ def check_ds(
 ) -> None:
     """`servers` are those that answer for the zone."""
     for place, keys in servers.items():
-        if keys.error:
-            problem = f"a query for signatures fails ({keys.error})"
+        if keys.error or keys.lacks_keys:
+            problem = f"a query for signatures fails ({keys.error or 'it has no keys'})"
             findings.fault("cannot-sign", place, problem, "see its faults, and give it the keys")
         elif keys.published and not keys.signing:
             problem = "its signatures are not valid"

@@ -14,7 +14,7 @@ from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.schema import Config
 from gslbdns.delegation.plan import ParentRecords
 from gslbdns.delegation.records import Delegation, listed, outermost
-from gslbdns.delegation.signers import not_signing_under, signers_of
+from gslbdns.delegation.signers import cdnskeys, not_signing_under, signers_of
 from gslbdns.delegation.wanted import obstacles, own_entry, plan_for, without
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
@@ -129,7 +129,7 @@ class ParentZone(Feature):
             barred = await self._barred(config, wanted, current)
             if barred:
                 problem = (
-                    f"it is not delegated to {listed(barred)}, which may not sign under the DS"
+                    f"no address is added for {listed(barred)}, which may not sign under the DS"
                 )
                 faults.append(Fault(name, problem, "give every cluster the zone's keys"))
             plan, strangers = plan_for(without(wanted, barred), current, of_k8gb)
@@ -158,12 +158,15 @@ class ParentZone(Feature):
         if not new or (zone := view.config.zone_of(name)) is None:
             return set()
         parent_ds: Collection[str] = current.values(name, "DS")
-        is_signed = any(r.dnskeys for each in signers_of(view, name).values() for r in each)
+        signers = signers_of(view, name)
+        is_signed = any(each.dnskeys for cluster in signers.values() for each in cluster)
         if is_signed and (name, "DS") not in current.records:  # Infoblox's object has no DS.
             resolver = await asyncio.to_thread(Resolver, config.resolvers)
             if (answer := await resolver.find_ds(name)) is None:
-                return new
+                return set() if cdnskeys(signers) else new
             parent_ds = answer[0]
-        tags = not_signing_under(signers_of(view, name), parent_ds) if parent_ds else set()
+        if not is_signed:  # No address is then worse than another, so dead glue is corrected.
+            new -= current.values(name, "NS")
+        tags = not_signing_under(signers, parent_ds) if parent_ds else set()
         # With names of the operator's own, nothing says which cluster has which.
         return new if tags and zone.nameservers else new & set(map(zone.nameserver_of, tags))

@@ -31,6 +31,8 @@ class ServedKeys(Value, frozen=True):
     error: str = ""
     """Why the server could not be asked."""
     has_no_route: bool = False
+    lacks_keys: bool = False
+    """It answers for the zone, but fails every query for signatures."""
 
     def signs_under(self, zone: str, parent_ds: Iterable[str]) -> bool:
         return bool(matching_ds(zone, self.signing, parent_ds))
@@ -61,10 +63,13 @@ def ask_for_keys(
 
 def served_keys(client: DnsClient, zone: str) -> ServedKeys:
     try:
-        soa = _signed_answer(client, zone, "SOA")
-        if soa.rrset("RRSIG") is None:
+        reply = client.ask(zone, "SOA", dnssec=True)
+        if not reply.is_authoritative:
+            _answer(client, zone, "SOA", dnssec=False)
+            return ServedKeys(lacks_keys=True)
+        if (soa := reply.answer).rrset("RRSIG") is None:
             return ServedKeys()
-        dnskey, cdnskey = (_signed_answer(client, zone, each) for each in ("DNSKEY", "CDNSKEY"))
+        dnskey, cdnskey = (_answer(client, zone, each) for each in ("DNSKEY", "CDNSKEY"))
     except NoReplyError as error:
         return ServedKeys(error=str(error), has_no_route=isinstance(error, NoRouteError))
     if (keys := dnskey.rrset("DNSKEY")) is None:
@@ -101,8 +106,8 @@ def tags(keys: Iterable[bytes]) -> tuple[str, ...]:
     return tuple(sorted("delete" if key == DELETE_CDNSKEY else str(key_tag(key)) for key in keys))
 
 
-def _signed_answer(client: DnsClient, zone: str, rdtype: str) -> RRsets:
-    reply = client.ask(zone, rdtype, dnssec=True)
+def _answer(client: DnsClient, zone: str, rdtype: str, *, dnssec: bool = True) -> RRsets:
+    reply = client.ask(zone, rdtype, dnssec=dnssec)
     if not reply.is_authoritative:
         raise NoReplyError(f"it answers {rdtype} with {reply.rcode.name}, without authority")
     return reply.answer

@@ -1,7 +1,5 @@
 """A zone's DS records as a replica has looked them up, and those that caches may still hold."""
 
-import math
-
 DsSet = tuple[str, ...]
 
 
@@ -10,33 +8,34 @@ class DsHistory:
         self.current: DsSet = ()
         """The last answer, which outlasts a lookup that fails."""
         self.is_fresh = False
+        self._expires = 0.0
         self._longest_ttl = 0
-        self._cached_until: dict[DsSet, float] = {}
+        self._earlier: dict[DsSet, tuple[float, float]] = {}
+        """When each leaves this replica's resolver, and when it leaves every resolver."""
 
-    @property
-    def in_caches(self) -> list[DsSet]:
-        """The newest first."""
-        return list(reversed(self._cached_until))
+    def in_caches(self, now: float, *, is_guided: bool) -> list[DsSet]:
+        """The newest first.
 
-    def record(
-        self, answer: tuple[DsSet, int] | None, now: float, dnskey_ttl: int, *, is_guided: bool
-    ) -> None:
-        """`answer` has the TTL that the resolver had left, and is None if the lookup failed.
-
-        An earlier set is kept for no longer than `dnssec status` waits, so that its steps take
-        effect at once. A removal that it did not guide gets the longest that any cache could need.
+        A replaced set is kept only for this replica's resolver, which is never longer than
+        `dnssec status` waits. So is a removed one, if the key file shows that `status` is in use.
         """
+        ends = ((each, own if is_guided else all_) for each, (own, all_) in self._earlier.items())
+        earlier = [each for each, end in ends if end > now]
+        return [each for each in (self.current, *reversed(earlier)) if each]
+
+    def record(self, answer: tuple[DsSet, int] | None, now: float, dnskey_ttl: int) -> None:
+        """`answer` has the TTL that the resolver had left, and is None if the lookup failed."""
         self.is_fresh = answer is not None
         if answer is None:
             return
         records, ttl = answer
+        self._earlier = {each: ends for each, ends in self._earlier.items() if max(ends) > now}
         if self.current and not records:
-            latest = -math.inf if is_guided else now + self._longest_ttl
-            until = max(self._cached_until[self.current], latest)
-            self._cached_until[self.current] = until + dnskey_ttl
-        self.current = records
-        kept = self._cached_until.items()
-        self._cached_until = {each: end for each, end in kept if end > now and each != records}
+            # A resolver goes on trusting a DNSKEY that it validated while it had the DS.
+            ends = self._expires + dnskey_ttl, now + self._longest_ttl + dnskey_ttl
+            self._earlier[self.current] = ends
+        elif self.current and records != self.current:
+            self._earlier[self.current] = self._expires, self._expires
+        self.current, self._expires = records, now + ttl
         if records:
             self._longest_ttl = max(self._longest_ttl, ttl)
-            self._cached_until[records] = now + ttl

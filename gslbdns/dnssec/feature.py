@@ -79,6 +79,12 @@ class Dnssec(Feature, Collector):
                 f"this replica has no key of the parent's DS ({listed(self._ds[zone].current)})"
             )
             faults.append(Fault(zone, f"{problem}, so validation fails", _SEE_STATUS))
+        for zone in filter(self._lacks_keys, self._signers):
+            problem = "others sign it under a DS, so a query for signatures gets SERVFAIL here"
+            faults.append(Fault(zone, problem, "set dnssec, with the zone's key file"))
+        for zone in filter(self._yields, self._signers):
+            problem = "this replica is not ready, as only a sibling has the key of the DS"
+            faults.append(Fault(zone, problem, _SEE_STATUS))
         if self._keyring.by_zone and abs(self._clock_offset()) > MAX_CLOCK_OFFSET:
             problem = f"this machine's is over {MAX_CLOCK_OFFSET // 60} minutes off the fleet's"
             faults.append(Fault("clock", problem, "set it, as signatures carry its time"))
@@ -103,7 +109,7 @@ class Dnssec(Feature, Collector):
 
     def _read_keys(self) -> None:
         """Blocks, for a millisecond."""
-        self._keyring.read(self._context.config.zones, self._ds)
+        self._keyring.read(self._context.config.zones, self._ds, time.monotonic())
         if self._paths():
             self._has_files.set()
         self._review()
@@ -141,18 +147,27 @@ class Dnssec(Feature, Collector):
 
     def _own(self, zone: str) -> ZoneSigning:
         keys, ds = self._keyring.by_zone.get(zone) or ZoneKeys(zone, ()), self._ds.get(zone)
-        parent_ds = next(iter(ds.in_caches), ()) if ds and ds.is_fresh else ()
+        parent_ds: tuple[str, ...] = ()
+        if ds and ds.is_fresh:
+            parent_ds = next(
+                iter(ds.in_caches(time.monotonic(), is_guided=keys.going_insecure)), ()
+            )
         return ZoneSigning(zone, keys.dnskeys, keys.going_insecure, parent_ds)
 
     def _signed_zone(self, zone: str) -> SignedZone | None:
         """Where other replicas sign under a DS, one with no keys gives SERVFAIL. Every resolver
         then tries another nameserver, which not all do after an unsigned answer."""
-        signers = self._signers[zone]
         if (keys := self._keyring.by_zone.get(zone)) is None:
-            is_secure = any(signs_under(r, r.parent_ds) for each in signers.values() for r in each)
-            return SignedZone(zone, ()) if is_secure else None
-        offered = [key for key in cdnskeys(signers) if key in (*keys.dnskeys, DELETE_CDNSKEY)]
+            return SignedZone(zone, ()) if self._lacks_keys(zone) else None
+        own = (*keys.dnskeys, DELETE_CDNSKEY)
+        offered = [key for key in cdnskeys(self._signers[zone]) if key in own]
         return SignedZone(zone, keys.pairs, tuple(offered), keys.serves_ds)
+
+    def _lacks_keys(self, zone: str) -> bool:
+        """Whether the zone is unsigned here, while another replica signs it under a DS."""
+        others = (each for cluster in self._signers[zone].values() for each in cluster)
+        is_secure = any(signs_under(each, each.parent_ds) for each in others)
+        return is_secure and zone not in self._keyring.by_zone
 
     def _yields(self, zone: str) -> bool:
         """Whether a sibling's answers validate, and this replica's would not. That stops a rollout
@@ -168,7 +183,7 @@ class Dnssec(Feature, Collector):
         return any(set(r.dnskeys) != own for each in self._signers[zone].values() for r in each)
 
     def _is_ignored(self, zone: str) -> bool:
-        return zone in self._keyring.faults
+        return zone in self._keyring.faults or self._lacks_keys(zone)
 
     def _mismatches_ds(self, zone: str) -> bool:
         parent_ds = self._ds[zone].current
@@ -207,6 +222,5 @@ class Dnssec(Feature, Collector):
         answers = await asyncio.gather(*(resolver.find_ds(zone.name) for zone in zones))
         for zone, answer in zip(zones, answers, strict=True):
             if history := self._ds.get(zone.name):
-                is_guided = self._own(zone.name).going_insecure
-                history.record(answer, time.monotonic(), zone.ttl, is_guided=is_guided)
+                history.record(answer, time.monotonic(), zone.ttl)
         self._read_keys()

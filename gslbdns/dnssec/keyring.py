@@ -17,13 +17,17 @@ class Keyring:
         """By zone: why its file or config is not in force."""
         self._served: set[str] = set()
 
-    def read(self, zones: Sequence[ZoneConfig], histories: Mapping[str, DsHistory]) -> None:
+    def read(
+        self, zones: Sequence[ZoneConfig], histories: Mapping[str, DsHistory], now: float
+    ) -> None:
         self.faults = {}
-        found = (self._keys_for(zone, histories.get(zone.name) or DsHistory()) for zone in zones)
+        found = (
+            self._keys_for(zone, histories.get(zone.name) or DsHistory(), now) for zone in zones
+        )
         self.by_zone = {keys.zone: keys for keys in found if keys}
         self._served = {zone.name for zone in zones}
 
-    def _keys_for(self, zone: ZoneConfig, history: DsHistory) -> ZoneKeys | None:
+    def _keys_for(self, zone: ZoneConfig, history: DsHistory, now: float) -> ZoneKeys | None:
         name, last = zone.name, self.by_zone.get(zone.name)
         try:
             new = read_keys(zone.dnssec.keys, name) if zone.dnssec else None
@@ -32,7 +36,7 @@ class Keyring:
             fault = error.faults[0]
             self.faults[name] = Fault(fault.place, f"{fault.problem}, {_so(kept)}", fault.remedy)
             return kept
-        if last is None or not _breaks_validation(last, new or ZoneKeys(name, ()), history):
+        if last is None or not _breaks_validation(last, new or ZoneKeys(name, ()), history, now):
             return new
         place = str(key_path(zone.dnssec.keys, name)) if zone.dnssec else f"zones: {name}"
         change = (
@@ -43,13 +47,14 @@ class Keyring:
         return last
 
 
-def _breaks_validation(last: ZoneKeys, new: ZoneKeys, history: DsHistory) -> bool:
+def _breaks_validation(last: ZoneKeys, new: ZoneKeys, history: DsHistory, now: float) -> bool:
     def validates(keys: ZoneKeys, records: DsSet) -> bool:
         return bool(matching_ds(keys.zone, keys.dnskeys, records))
 
     if validates(new, history.current) and not validates(last, history.current):
         return False
-    return any(validates(last, each) and not validates(new, each) for each in history.in_caches)
+    cached = history.in_caches(now, is_guided=last.going_insecure)
+    return any(validates(last, each) and not validates(new, each) for each in cached)
 
 
 def _so(kept: ZoneKeys | None) -> str:

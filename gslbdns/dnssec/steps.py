@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from gslbdns.delegation.records import listed
 from gslbdns.delegation.served_keys import KeysByServer, NoOfferError, offered_ds
-from gslbdns.dns.dnskey import ds_text, key_tag, matching_ds
+from gslbdns.dns.dnskey import DELETE_CDNSKEY, ds_text, key_tag, matching_ds
 from gslbdns.dnssec.key_file import ZoneKeys
 from gslbdns.model.explanation import timestamp
 from gslbdns.model.value import Value
@@ -34,7 +34,7 @@ StepName = Literal[
     "unsigned",
 ]
 _APPLY = "with `gslbdns delegation apply` or `print`"
-_PUBLISH = "with `gslbdns dnssec serve-ds`, and give the key file to every cluster"
+_PUBLISH = "with `gslbdns dnssec serve-ds`, once the outer zone is signed"
 
 
 class ParentDs(Value, frozen=True):
@@ -108,11 +108,15 @@ def observe(waits: Waits, survey: Survey, keys: ZoneKeys, now: float) -> Waits:
         if time := since(waits.in_parent.get(ds), is_denied, all_parents):
             in_parent[ds] = time
     is_denied = not keys.going_insecure or any(each.records for each in parents)
+    # Only the CDS shows that every replica has the marked file. Until then one may keep a removed
+    # DS for longer than this wait, or as the parent, still serve it.
+    is_marked = all(DELETE_CDNSKEY in each.offered for each in servers)
+    has_ended = all_servers and (is_marked or not all(each.published for each in servers))
     ds_ttls = (waits.ds_ttl, *(parent.ttl for parent in parents if parent.records))
     return Waits(
         signing,
         in_parent,
-        since(waits.no_ds, is_denied, all_parents),
+        since(waits.no_ds, is_denied, has_ended),
         max((ttl for ttl in ds_ttls if ttl is not None), default=None),
         max([waits.dnskey_ttl, *(each.ttl for each in servers)]),
         max(waits.longest_ttl, survey.longest_ttl),
@@ -197,12 +201,14 @@ def _distribute(survey: Survey, keys: ZoneKeys) -> Step | None:
 
 def _going_insecure(survey: Survey, waits: Waits, now: float) -> Step:
     if waits.no_ds is None:
+        if step := _unknown(survey.nameservers):
+            return step
         try:
             if not offered_ds(survey.zone, survey.nameservers):
                 return Step("update-ds", f"go on signing, and remove the parent's DS, {_APPLY}")
         except NoOfferError:
             pass
-        return Step("distribute", "give this key file to every cluster, or remove the DS by hand")
+        return Step("distribute", "give this key file to every cluster")
     servers, ends = survey.nameservers, waits.no_ds_ends()
     unsigned = [place for place, each in servers.items() if not (each.error or each.signing)]
     if unsigned and ends > now and waits.ds_ttl is not None:

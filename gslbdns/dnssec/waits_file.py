@@ -1,4 +1,4 @@
-"""Keeps the ends of a zone's waits between runs of `dnssec status`, beside its key file."""
+"""Keeps a zone's waits between runs of `dnssec status`, beside its key file."""
 
 from pathlib import Path
 

@@ -215,4 +215,5 @@ class EngineView:
             stale=report.is_stale,
             silent_seconds=round(self._fleet.now - report.heard_at, 1),
             via=link.cluster if link else "",
+            lost=report.contact(self._fleet.now) == "lost",
         )

@@ -14,6 +14,7 @@ class ReplicaInfo(Value, frozen=True):
     silent_seconds: float
     via: str
     """The cluster that relays the replica's report: its own over a direct link, empty if none."""
+    lost: bool = False
 
 
 class PeerInfo(Value, frozen=True):

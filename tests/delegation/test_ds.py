@@ -94,6 +94,13 @@ def test_no_ds_is_printed_or_written_until_every_nameserver_signs(
         assert f"+ {ZONE}. 2 IN DS {DS}" in apply(eu, *keys).out
         assert (in_parent(world, "DS"), codes()) == ({DS}, [set(), set()])
         assert "up to date" in apply(eu).out
+        assert ": signed: " in cli(*status).out
+        cli("dnssec", "roll", *keys)
+        shutil.copytree(keys[1], us.folder / "keys", dirs_exist_ok=True)
+        for replica in fleet:
+            replica.wait_until(lambda r=replica: len(r.answer(ZONE, "CDS")) == 2)
+        no_parent = "--parent-server=127.0.0.1:9", "--timeout=1"
+        assert delegation("print", "--server", eu.url, *keys, *no_parent).out.count(" IN DS ") == 2
 
         us.kill()
         assert "cannot be asked" in apply(eu).out
@@ -185,7 +192,9 @@ def test_a_zone_within_a_served_zone_gets_its_ds_only_after_the_wait(world, tmp_
         eu.expect(inner, set(), "DS")
 
 
-def test_the_controller_moves_no_glue_to_a_server_that_does_not_sign(world, tmp_path):
+def test_the_controller_moves_glue_to_a_server_that_does_not_sign_only_if_none_signs(
+    world, tmp_path
+):
     rfc2136 = {"primary": f"{PARENT}:53", "keyFile": str(world.key_file)}
     keeping = {"rfc2136": rfc2136, "intervalSeconds": 1}
     eu, _ = fleet = two_clusters(world, tmp_path, us={"zones": UNSIGNED}, delegation=keeping)
@@ -194,7 +203,10 @@ def test_the_controller_moves_no_glue_to_a_server_that_does_not_sign(world, tmp_
     world.parent.update("example.com", add=old)
     with fleet:
         eu.wait_until(lambda: f"ns-us.{ZONE}, which may not sign" in eu.log())
-    assert set(old) <= world.parent.records("example.com")
+        assert set(old) <= world.parent.records("example.com")
+        eu.configure(zones=UNSIGNED)
+        moved = f"ns-us.{ZONE}. 2 A {ADDRESSES['us']}"
+        eu.wait_until(lambda: moved in world.parent.records("example.com"))
 
 
 def test_signatures_from_a_wrong_clock_fail_verify(world, tmp_path, codes):

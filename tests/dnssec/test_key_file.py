@@ -36,6 +36,8 @@ def test_roll_adds_one_key_after_the_old_one(path):
     cli("dnssec", "roll", "--keys", path.parent)
     first, _ = read_keys(path.parent, ZONE).pairs
     assert (first,) == old.pairs
+    undo = "dnssec", "off", "--undo", "--keys", path.parent, "--parent-server=127.0.0.1:9"
+    assert "not turned off" in cli(*undo, code=1).err
     assert "two keys already" in cli("dnssec", "roll", "--keys", path.parent, code=1).err
     assert "no key 0" in cli("dnssec", "retire", "--keys", path.parent, "--key=0", code=1).err
 

@@ -6,6 +6,9 @@ from base64 import b64decode, b64encode
 import dns.rdatatype
 import pytest
 
+from gslbdns.config.section import Endpoint
+from gslbdns.delegation.client import DnsClient
+from gslbdns.delegation.served_keys import served_keys
 from gslbdns.dns.dnskey import ds_text, key_tag
 from gslbdns.dnssec.ds_history import DsHistory
 from gslbdns.dnssec.key_file import ZoneKeys, key_path, with_new_key, write_keys
@@ -150,10 +153,9 @@ def test_a_removed_ds_is_kept_no_longer_than_status_waits_unless_that_was_not_us
 ):
     history, records = DsHistory(), ("a DS",)
     for now, answer in (0, (records, 600)), (590, (records, 10)), (595, None), (600, ((), 0)):
-        history.record(answer, now, 50, is_guided=is_guided)
-    for now, expected in (until - 1, [records]), (until, []):
-        history.record(((), 0), now, 50, is_guided=is_guided)
-        assert (history.current, history.in_caches) == ((), expected)
+        history.record(answer, now, 50)
+    assert history.in_caches(until - 1, is_guided=is_guided) == [records]
+    assert history.in_caches(until, is_guided=is_guided) == []
 
 
 def test_a_cluster_that_joins_a_secure_zone_with_no_keys_gives_nothing_unsigned(tmp_path, parent):
@@ -163,6 +165,8 @@ def test_a_cluster_that_joins_a_secure_zone_with_no_keys_gives_nothing_unsigned(
     with fleet:
         us.expect(host, "SERVFAIL", want_dnssec=True)
         assert (us.answer(host), us.http("/readyz")[0]) == ({EU}, 200)
+        expect_fault(us, "others sign it under a DS")
+        assert served_keys(DnsClient(Endpoint(*us.endpoint()), 5), ZONE).lacks_keys
         parent.set_ds()
         us.expect(host, {EU}, want_dnssec=True)
 

@@ -116,6 +116,8 @@ def test_a_replica_that_only_the_cds_shows_to_lack_the_new_key_starts_the_wait_a
 def test_signing_goes_on_for_the_ttl_of_the_removed_ds_and_then_that_of_the_dnskey():
     sees, leaving = Operator(LEAVING).sees, [signs(OLD, offers=[DELETE_CDNSKEY])]
     assert sees(0, [signs(OLD)], [ds(OLD)]) == "distribute"
+    assert sees(0, [signs(OLD, offers=[])], [ds()]) == "distribute"
+    assert sees(0, [*leaving, DEAD], [ds()]) == "unknown"
     assert sees(1, leaving, [ds(), ds(OLD)]) == "update-ds"
     assert sees(1000, leaving, [ds()] * 2) == 1000 + DS_TTL + TTL
     assert sees(1799, [*leaving, UNSIGNED], [ds()]) == "repair"
@@ -127,7 +129,10 @@ def test_a_ds_that_came_and_went_unseen_is_waited_for_two_days():
     operator = Operator(ONE)
     operator.sees(0, [signs(OLD)], [ds()])
     operator.keys = LEAVING
-    assert operator.sees(10**6, [signs(OLD)], [ds()]) == 10**6 + 2 * 86_400 + 2 + TTL
+    assert (
+        operator.sees(10**6, [signs(OLD, offers=[DELETE_CDNSKEY])], [ds()])
+        == 10**6 + 2 * 86_400 + 2 + TTL
+    )
 
 
 @pytest.mark.parametrize("server", [UNSIGNED, signs(NEW), replace(signs(OLD), signing=frozenset())])

@@ -57,7 +57,7 @@ const cluster = (tag, state, facts, error) => [
 
 function peer(each) {
   const { replicas = [], error = "" } = each;
-  const live = replicas.filter((replica) => replica.silentSeconds < 4);
+  const live = replicas.filter((replica) => !replica.lost);
   const relays = [...new Set(live.map((replica) => replica.via))].filter((via) => via && via !== each.cluster);
   const heard = each.contact === "heard";
   const silence = Math.round(Math.min(...replicas.map((replica) => replica.silentSeconds)));
