@@ -1,4 +1,4 @@
-# Runs for a tag such as v0.1.0. Needs the variables REGISTRY (HOST/PATH) and REGISTRY_USER, and
+# Runs for a tag such as v0.2.0. Needs the variables REGISTRY (HOST/PATH) and REGISTRY_USER, and
 # the secret REGISTRY_PASSWORD.
 name: Release
 
