@@ -6,7 +6,11 @@ from tests.shipping.released import export, programs
 
 
 @pytest.fixture(scope="session")
-def versions(tmp_path_factory):
+def released_source(tmp_path_factory):
+    return export(ROOT, tmp_path_factory.mktemp("released") / "source")
+
+
+@pytest.fixture(scope="session")
+def versions(released_source):
     """The commands that run the released version, `old`, and this one, `new`."""
-    folder = tmp_path_factory.mktemp("released")
-    return programs(install(export(ROOT, folder / "source"), folder))
+    return programs(install(released_source, released_source.parent))

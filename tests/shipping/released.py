@@ -9,6 +9,7 @@ from tests.lab.programs import find
 from tests.lab.replica import GSLBDNS
 from tests.lab.skips import NO_HISTORY
 
+VERSION = "0.1.0"
 COMMIT = "eef58758b3b95b1ba1cf34d1207cccef7b4a67b7"
 
 
