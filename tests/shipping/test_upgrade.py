@@ -45,10 +45,10 @@ NEW_VALUES = VALUES | {
 }
 SHARED = {"type": "roundRobin", "dnsTtlSeconds": TTL}
 EU_FIRST = SHARED | {"type": "failover", "tiers": [["eu"], ["us"]], "failback": {"mode": "Manual"}}
-STRATEGIES = {"web": SHARED, "drained": SHARED, "held": EU_FIRST}
-LAST_RESORT = drain("later", site="za", host=f"drained.{ZONE}", lastResort=True)
+STRATEGIES = {"web": SHARED, "held": EU_FIRST}
+LAST_RESORT = drain("later", site="za", host=f"held.{ZONE}", lastResort=True)
 PARTIAL = drain("partial", site="za", host=f"web.{ZONE}", percent=50)
-RECORD = dns_record(f"web.{ZONE}", "HTTPS", "1 . alpn=h2")
+RECORD = dns_record(f"web.{ZONE}", "HTTPS", "1 . alpn=h2", ttl=TTL)
 
 
 def sites(*tags):
@@ -185,8 +185,8 @@ def install(operator):
 
 def drain_and_hold(operator):
     """The hold is in no object, so only the replicas know it."""
-    operator.api["za"].apply(drain("work", site="us", host=f"drained.{ZONE}"))
-    operator.expect("drained", sites("eu", "za"))
+    operator.api["za"].apply(drain("work", site="us", host=f"web.{ZONE}"))
+    operator.expect("web", sites("eu", "za"))
     operator.expect("held", sites("eu"))
 
     def holds(tag):
@@ -211,8 +211,7 @@ def use_new_settings(operator):
     operator.wait_for_step("signed")
     wait_for(operator.validates, "a validated answer")
     operator.expect("web", {'1 . alpn="h2"'}, "HTTPS")
-    operator.expect("web", sites("eu", "us"))
-    operator.expect("drained", sites("eu"))
+    operator.expect("web", sites("eu"))
 
 
 def undo_new_settings(operator):
@@ -242,23 +241,21 @@ def test_no_query_drain_or_hold_is_lost_in_an_upgrade_and_a_rollback(operator, r
         assert {tag: operator.ledger(tag) for tag in DNS} == dict.fromkeys(DNS, ledger)
         operator.everywhere(lambda tag: not operator.system(tag, "info")["faults"], "no fault")
 
-    everyone, held, first = [sites(*DNS)], [sites("us")], operator.ledger("eu")
+    web, held, first = [sites("eu", "za")], [sites("us")], operator.ledger("eu")
     operator.check_out(CHART)
-    with operator.answering(web=everyone, held=held, drained=[sites("eu", "za")]):
+    with operator.answering(web=web, held=held):
         for tag in DNS:
             operator.deploy(VALUES, tag)
             running[tag] = __version__
             expect_fleet(first)
 
-    web, drained = [*everyone, sites("eu", "us")], [sites("eu", "za"), sites("eu")]
-    with operator.answering(web=web, held=held, drained=drained):
+    with operator.answering(web=[*web, sites("eu")], held=held):  # za is partly drained.
         use_new_settings(operator)
-    with operator.answering(web=web, held=held, drained=[sites("eu")]):
         undo_new_settings(operator)
 
     later = operator.ledger("eu")
     assert (len(first), first < later, len(later)) == (2, True, 3)
-    with operator.answering(web=everyone, held=held, drained=[sites("eu")]):
+    with operator.answering(web=web, held=held):
         for tag in DNS:
             operator.roll_back(tag)
             running[tag] = VERSION
