@@ -9,7 +9,6 @@ import asyncio
 import hashlib
 import json
 import tempfile
-import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -31,6 +30,7 @@ from tests.persistence.documents import finish
 from tests.shipping.formats import KEY, OneConfigMap, stored
 
 TAGS = "eu", "us"
+_NEVER_OLD = 2**40
 
 
 def _check_start(restore):
@@ -137,7 +137,7 @@ def _gzipped(lines):
 
 def _state_file(state):
     digest = hashlib.sha256(_json(state)).hexdigest()
-    return _json({"version": 1, "written": time.time(), "state": state, "sha256": digest})
+    return _json({"version": 1, "written": _NEVER_OLD, "state": state, "sha256": digest})
 
 
 _FORMATS = [
