@@ -21,6 +21,9 @@ LONGEST = {
     "test_outages",
     "test_real_processes",
     "test_keeping",
+    "test_upgrade",
+    "test_lifecycle",
+    "test_ds",
 }
 
 _untimed = {"deadline": None, "suppress_health_check": [HealthCheck.too_slow]}

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from gslbdns.model.fault import Fault, FaultError
 
 MAX_DEPTH = 10
-_TOKEN = re.compile(r'"(?:\\.|[^"\\])*"|#.*|\n|[^\s#]+')
+_QUOTED = r'"(?:\\.|[^"\\])*"'
+_TOKEN = re.compile(rf"{_QUOTED}|#.*|\n|[^\s#]+")
 
 
 @dataclass(slots=True)
@@ -40,6 +41,8 @@ def parse(text: str, place: str) -> list[Directive]:
             current = None
         elif token in ("{", "}"):
             raise FaultError(Fault(f"{place}:{line}", f"a stray {token!r}", "balance the braces"))
+        elif token.startswith('"') and not re.fullmatch(_QUOTED, token):
+            raise FaultError(Fault(f"{place}:{line}", "this quote is never closed", "close it"))
         elif not token.startswith("#"):
             if current is None:
                 siblings.append(current := Directive([], line=line))

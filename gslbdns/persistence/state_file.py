@@ -13,10 +13,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from gslbdns.aio.waiting import wait_until_set
 from gslbdns.controller.delay import Delay
 from gslbdns.engine.snapshot import MAX_SAVED_STATE_AGE, PersistedEntry, Snapshot, encode_in_pieces
+from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.fault import Fault
 
 VERSION = 1
@@ -131,4 +133,5 @@ def _decode(data: bytes, cluster: str) -> Snapshot[msgspec.Raw]:
     snapshot = msgspec.json.decode(file.state, type=Snapshot[msgspec.Raw])
     if snapshot.cluster != cluster:
         raise ValueError(f"it was saved by the cluster {snapshot.cluster!r}")
-    return snapshot
+    usable = (entry for entry in snapshot.ledger if decode_entry(encode(entry)))
+    return replace(snapshot, ledger=tuple(usable))

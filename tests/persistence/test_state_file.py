@@ -12,6 +12,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.engine.snapshot import SavedCluster, Snapshot, entries_of
+from gslbdns.model.entries import Drain, Ramp
 from gslbdns.model.keys import ClaimKey
 from gslbdns.persistence.state_file import SavedState
 from tests.fleet.frames import POLICIES, check, mutated
@@ -35,6 +36,13 @@ async def saved(tmp_path):
     saved = SavedState(tmp_path / "state")
     await saved.save(SNAPSHOT)
     return saved
+
+
+async def test_a_drain_that_a_peer_could_not_send_is_left_out_and_the_rest_opens(saved):
+    drain = next(entry for entry in SNAPSHOT.ledger if isinstance(entry, Drain))
+    broken = replace(drain, name="broken", ramp=Ramp(0, 0, 0))
+    await saved.save(replace(SNAPSHOT, ledger=(broken, *SNAPSHOT.ledger)))
+    assert loaded(saved).ledger == SNAPSHOT.ledger
 
 
 def test_it_comes_back_whole_and_only_its_owner_can_read_it(saved):

@@ -7,7 +7,8 @@
 {{- range $peers := list $values.fleet.peers ($values.k8gb).peers -}}
   {{- range $tag, $endpoints := $peers }}{{ if not $endpoints }}{{ $_ := unset $peers $tag }}{{ end }}{{ end -}}
 {{- end -}}
-{{- $config := pick $values "cluster" "zones" "exposedAddresses" "resolvers" "probes" "latency" "queryLog" "log" "metrics" "k8gb" "shadow" "shutdownSeconds" -}}
+{{- $config := pick $values "cluster" "zones" "exposedAddresses" "resolvers" "probes" "latency" "queryLog" "log" "k8gb" "shadow" "shutdownSeconds" -}}
+{{- with $values.metrics }}{{ $_ := set $config "metrics" . }}{{ end -}}
 {{- $_ := set $config "source" (dict "kubernetes" dict) -}}
 {{- $_ = set $config "namespace" .Release.Namespace -}}
 {{- $_ = set $config "stateDirectory" "/var/cache/gslbdns" -}}
