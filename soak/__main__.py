@@ -11,7 +11,7 @@ import click
 import pytest
 
 from soak.growth import Sample, measure
-from soak.judge import Judge, Phase
+from soak.judge import Judge
 from soak.load import Load
 from soak.model import Model
 from soak.report import report
@@ -52,23 +52,21 @@ def main(minutes: float, seed: int, slack: float) -> None:
 
 def _soak(world: World, seconds: float, seed: int, slack: float) -> tuple[Judge, list[Sample]]:
     model, began, samples, shown = Model(), time.monotonic(), [], 0
-    judge, survivor = Judge(model.views, began), world.fleet[SURVIVOR]
-    with Load(judge, {replica.cluster: replica.endpoint() for replica in world.fleet}):
+    judge, survivor = Judge(model.views, began), world.pods[SURVIVOR].replica
+    with Load(judge, world.pods.nameservers, world.keys):
         for step in steps(model, seed):
             print(f"{time.strftime('%H:%M:%S', time.gmtime())} {step}", flush=True)
-            phase = Phase(time.monotonic(), step, model.take(step))
-            judge.phases.append(phase)
+            judge.begin(step, model.take(step), time.monotonic())
             world.carry_out(step, model)
-            phase.done = time.monotonic()
-            detection = model.detection(step) + slack
-            judge.phases.append(Phase(phase.done + detection, step, [model.views]))
-            time.sleep(detection + SETTLED)
+            detection = model.detection(step)
+            judge.finish(time.monotonic(), detection, slack)
+            time.sleep(detection + slack + SETTLED)
 
             mistakes = list(judge.mistakes)
             for mistake in mistakes[shown:][:MISTAKES_SHOWN]:
                 print(f"  WRONG {judge.mistakes[mistake]} times: {mistake}", flush=True)
             shown = len(mistakes)
-            if SURVIVOR not in model.frozen:
+            if SURVIVOR in model.running:
                 survivor.http("/metrics")
             samples.append(measure(survivor.processes(), time.monotonic() - began))
             if samples[-1].seconds >= seconds:

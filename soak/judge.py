@@ -3,8 +3,9 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from soak.model import Answer, Views, right_answers
-from soak.script import Name, Step
+from soak.answers import Answer, Views, right_answers
+from soak.exclusive import ExclusiveHosts
+from soak.script import LOSSES, Host, Name, Step
 
 LOST_SHARE = 0.001
 """Of the queries to running nameservers. A silent fleet gives no wrong answer, and must fail."""
@@ -34,13 +35,16 @@ class Mistake:
     server: str
     host: Name
     answer: Answer
+    rule: str = ""
+    """The rule for exclusive hosts that it breaks."""
 
     def __str__(self) -> str:
         when = "during" if len(self.phase.states) > 1 else "after"
         right = sorted(map(_show, self.phase.answers(self.server, self.host)))
         return (
             f"{when} `{self.phase.step or 'the start'}`, {self.server} answered "
-            f"{self.host.label} with {_show(self.answer)}, not {' or '.join(right)}"
+            f"{self.host.label} with {_show(self.answer)}, "
+            + (self.rule or f"not {' or '.join(right)}")
         )
 
 
@@ -53,7 +57,8 @@ class Judge:
 
     def __init__(self, views: Views, now: float) -> None:
         self.phases = [Phase(now, None, [views])]
-        self.right = self.lost = self.lost_while_down = 0
+        self.exclusive = ExclusiveHosts(views, now)
+        self.right = self.validated = self.lost = self.lost_while_down = 0
         self.mistakes: Counter[Mistake] = Counter()
         self.slowest: dict[str, float] = {}
         """By action: the longest after a step that an answer was still on its way to the new."""
@@ -62,12 +67,31 @@ class Judge:
     def too_many_lost(self) -> bool:
         return self.lost >= LOST_SHARE * (self.right + self.lost)
 
-    def replied(self, server: str, host: Name, answer: Answer, sent: float, now: float) -> None:
-        phases = self._between(sent, now)
-        if not any(answer in phase.answers(server, host) for phase in phases):
-            self.mistakes[Mistake(phases[-1], server, host, answer)] += 1
+    def begin(self, step: Step, states: list[Views], now: float) -> None:
+        """Before the step is carried out."""
+        self.exclusive.begin(step, states, now)
+        self.phases.append(Phase(now, step, states))
+
+    def finish(self, now: float, detection: float, slack: float = 0) -> None:
+        """Once it has been carried out."""
+        phase = self.phases[-1]
+        phase.done = now
+        self.phases.append(Phase(now + detection + slack, phase.step, phase.states[-1:]))
+        # The bound for a promotion includes the time until a cluster is lost.
+        is_loss = phase.step is not None and phase.step.action in LOSSES
+        self.exclusive.expect(phase.states[-1], now + slack + (0 if is_loss else detection))
+
+    def replied(
+        self, server: str, host: Name, answer: Answer, sent: float, now: float, signed: bool = False
+    ) -> None:
+        phases, rule = self._between(sent, now), ""
+        if isinstance(host, Host) and host.strategy == "exclusive":
+            rule = self.exclusive.broken_rule(server, host, answer, sent, now)
+        if rule or not any(answer in phase.answers(server, host) for phase in phases):
+            self.mistakes[Mistake(phases[-1], server, host, answer, rule)] += 1
             return
         self.right += 1
+        self.validated += signed and answer != "SERVFAIL"
         asked_in, latest = phases[-1], self.phases[-1]
         if asked_in.done and asked_in.step and asked_in.step is latest.step:
             settled = latest.states[-1][server].answering and len(latest.states) == 1

@@ -6,7 +6,10 @@ from typing import Literal
 Contact = Literal["current", "stale", "restarted", "lost"]
 """A `stale` cluster's readiness is only the last known. A `restarted` one was lost, which made its
 readiness expire, and is heard again but has not read its API."""
-Reply = Literal["200", "503", "timeout"]
+Reply = Literal["200", "404", "503", "timeout"]
+"""A `404` is the balancer's own, and the same for every name. Like a timeout, it fails a host's
+probe, and gives the liveness probe no vote."""
+Drained = Literal["no", "last resort", "fully"]
 
 
 class Rank(IntEnum):
@@ -30,7 +33,7 @@ def rank(probed: bool, contact: Contact, ready: bool | None, reply: Reply) -> Ra
     if contact == "lost":
         return Rank.NEVER
     if contact == "restarted":
-        return Rank.UNPROVEN if ready and reply == "timeout" and not probed else Rank.DOWN
+        return Rank.UNPROVEN if ready and reply != "503" and not probed else Rank.DOWN
     signals = {ready}
     if probed:
         signals.add(reply == "200")
@@ -39,3 +42,10 @@ def rank(probed: bool, contact: Contact, ready: bool | None, reply: Reply) -> Ra
     if len(signals) > 1:
         return Rank.DOUBTED
     return Rank.HEALTHY if ready else Rank.DOWN
+
+
+def after_drain(health: Rank, drained: Drained) -> Rank:
+    if drained == "no":
+        return health
+    usable = drained == "last resort" and health <= Rank.LAST_RESORT
+    return Rank.LAST_RESORT if usable else Rank.NEVER

@@ -20,18 +20,24 @@ def report(judge: Judge, samples: Sequence[Sample]) -> int:
     _table(
         samples[:: -(len(samples) // ROWS + 1)][::-1],
         "SECONDS",
-        f"MB IN {SURVIVOR.upper()}",
+        f"MB IN {SURVIVOR.upper()}: MAIN",
+        "WORKERS",
         "DESCRIPTORS",
     )
     totals = [
         ("Right answers", judge.right),
+        ("  signed and validated", judge.validated),
+        ("  an exclusive host's site, when due", judge.exclusive.due_answers),
+        ("Changes of an exclusive host's site", judge.exclusive.changes),
         ("Wrong answers", judge.mistakes.total()),
         ("Queries lost by running nameservers", judge.lost),
         ("Queries lost by killed or frozen ones", judge.lost_while_down),
         *(
-            (f"Growth in {what} (up to {ALLOWED[what]:g})", amount)
-            for what, amount in growth(samples).items()
+            (f"Growth in {what} (up to {allowed:g})", growth(samples, what))
+            for what, allowed in ALLOWED.items()
         ),
+        ("Growth of the main process, in MB", growth(samples, "main")),
+        ("Growth of the workers, in MB", growth(samples, "workers")),
     ]
     print()
     for name, value in totals:

@@ -8,13 +8,15 @@ from contextlib import closing, suppress
 
 
 class Ingresses:
-    """Answers 200 at every address, but for what `failing` and `silent` list."""
+    """Answers 200 at every address, but for what `failing`, `silent` and `unrouted` list."""
 
     def __init__(self):
         self.failing = set()
         """(address, host) pairs that get 503, as from a proxy with nothing behind it."""
         self.silent = set()
         """Addresses that accept a connection and say nothing, as a dead site's balancer does."""
+        self.unrouted = {}
+        """By address: the status of the page that a balancer with no cluster gives every name."""
         self.requests = Counter()
         """By (address, host)."""
         self._listening = threading.Event()
@@ -44,6 +46,10 @@ class Ingresses:
             self.requests[address_and_host] += 1
             if address in self.silent:
                 await reader.read()
+            elif own := self.unrouted.get(address):
+                page = f"<h1>No backend for {address_and_host[1]}</h1>"
+                fields = f"Content-Type: text/html\r\nContent-Length: {len(page)}"
+                writer.write(f"HTTP/1.1 {own} No Backend\r\n{fields}\r\n\r\n{page}".encode())
             else:
                 status = (
                     b"503 Service Unavailable" if address_and_host in self.failing else b"200 OK"

@@ -3,10 +3,11 @@
 import itertools
 import sys
 
-from soak.judge import Judge, Phase
-from soak.model import Model, right_answers
+from soak.answers import right_answers
+from soak.judge import Judge
+from soak.model import Model
 from soak.schedule import steps
-from soak.script import DETECTION, SITES, SURVIVOR, EmptyNonTerminal, Host, Step
+from soak.script import DETECTION, SITES, SURVIVOR, Drain, EmptyNonTerminal, Host, Step, UnknownName
 from tests.lab.processes import run
 from tests.lab.programs import ROOT
 
@@ -20,7 +21,7 @@ def flip(what, site):
     return Step(f"flip-{what}", site, hosts=frozenset([PLAIN, PROBED, ALL, WEIGHTED]))
 
 
-def after(*taken, at="us", host=PLAIN):
+def after(*taken, at="us-0", host=PLAIN):
     model = Model()
     for step in taken:
         model.take(step)
@@ -28,7 +29,7 @@ def after(*taken, at="us", host=PLAIN):
 
 
 def test_it_imports_nothing_of_the_product():
-    code = "import sys, soak.judge, soak.schedule; print(*sys.modules)"
+    code = "import sys, soak.judge, soak.load, soak.schedule; print(*sys.modules)"
     modules = run(sys.executable, "-c", code, cwd=ROOT).stdout.split()
     assert "soak.model" in modules
     assert not [name for name in modules if name.startswith("gslbdns")]
@@ -104,25 +105,89 @@ def test_the_hosts_parent_exists_while_a_report_is_missing():
     assert after(*alone, Step("stop-api", "us"), start, host=parent) == {"SERVFAIL"}
 
 
-def test_a_replica_that_starts_alone_has_only_its_saved_state():
-    alone = Step("cut", "eu", "us"), Step("cut", "us", "ap"), Step("kill", "us")
-    assert after(*alone, Step("start", "us")) == {EU}
-    assert after(*alone, Step("corrupt", "us"), Step("start", "us")) == {US}
-    blind = Step("corrupt", "us"), Step("stop-api", "us")
-    assert after(*alone, *blind, Step("start", "us")) == {"SERVFAIL"}
+ALONE = Step("cut", "eu", "us"), Step("cut", "us", "ap")
+
+
+def test_a_replica_that_starts_alone_has_its_saved_state_or_else_the_stored_hosts():
+    down = flip("pods", "eu"), *ALONE, flip("pods", "eu"), Step("kill", "us")
+    corrupt, start = Step("corrupt", "us"), Step("start", "us")
+    assert after(*down, start) == {US}
+    assert after(*down, corrupt, start) == {EU}
+    assert after(*down, corrupt, Step("lose", "eu"), start) == {US}
+    assert after(*down, corrupt, Step("stop-api", "us"), start) == {"SERVFAIL"}
+
+
+def test_a_replaced_pod_has_no_saved_state_but_its_sibling_does():
+    down = flip("pods", "eu"), *ALONE, flip("pods", "eu"), Step("kill", "us"), Step("start", "us")
+    replaced = *down, Step("replace", "us", replica="us-0")
+    assert (after(*replaced), after(*replaced, at="us-1")) == ({EU}, {US})
+
+
+def test_a_cluster_is_heard_while_one_of_its_replicas_runs():
+    one, both = (Step("kill-replica", "eu", replica="eu-0"), Step("kill", "eu"))
+    assert after(flip("routes", "eu"), one) == after(flip("routes", "eu"), one, at="eu-1") == {EU}
+    assert after(flip("routes", "eu"), one, both) == {US}
+
+
+def test_a_balancers_own_reply_does_not_keep_a_lost_site():
+    for status in "404", "503":
+        lost = Step("lose-behind-balancer", "eu", status=status)
+        assert after(lost) == after(lost, host=PROBED) == {US}
+        assert after(lost, Step("restore-ingress", "eu")) == {EU}
+
+
+def draining(site, maker="ap", last_resort=False):
+    drain = Drain(0, site, maker, last_resort)
+    return Step("drain", maker, drain=drain), Step("undrain", maker, drain=drain)
+
+
+def test_only_a_last_resort_drain_yields_when_nothing_else_is_healthy():
+    rest_down = flip("pods", "us"), flip("pods", "ap")
+    plain, last_resort = draining("eu")[0], draining("eu", last_resort=True)[0]
+    assert after(plain) == after(last_resort) == after(plain, *rest_down) == {US}
+    assert after(last_resort, *rest_down) == after(*draining("eu")) == {EU}
+    assert after(last_resort, *rest_down, flip("pods", "eu")) == {US}
+
+
+def test_a_drain_travels_only_over_links():
+    drain, undrain = draining("eu")
+    assert after(*ALONE, drain) == after(drain, *ALONE, undrain, Step("mend", "us", "ap")) == {EU}
+    assert after(drain, *ALONE, undrain) == {US}
+
+
+def test_a_drain_outlives_its_cluster_and_every_pod_of_another():
+    drain, _ = draining("us", maker="eu")
+    pods = [Step("replace", "us", replica=replica) for replica in ("us-0", "us-1")]
+    assert after(drain, Step("lose", "eu"), *pods) == {AP}
+    wiped = *ALONE, Step("kill", "us"), Step("corrupt", "us"), Step("start", "us")
+    assert after(drain, *wiped, host=ALL) == {EU | AP}
+
+
+def test_a_ledger_may_lack_a_drain_that_came_while_its_cluster_had_no_leader():
+    leaderless = Step("kill-replica", "us", replica="us-1"), draining("us")[0]
+    wiped = *ALONE[:1], Step("kill", "us"), ALONE[1], Step("corrupt", "us"), Step("start", "us")
+    assert after(*leaderless, *wiped, host=ALL) == {EU | AP, EU | US | AP}
+
+
+def test_an_unknown_name_is_denied_only_with_every_clusters_hosts():
+    unknown, wiped = UnknownName(), (Step("kill", "us"), Step("corrupt", "us"))
+    assert after(Step("lose", "eu"), *wiped, Step("start", "us"), host=unknown) == {"NXDOMAIN"}
+    blind = *ALONE, *wiped, Step("stop-api", "us"), Step("start", "us")
+    assert after(*blind, host=unknown) == {"SERVFAIL"}
 
 
 def judging(step):
     """The step is taken at 10 s, and its detection time ends at 11 s."""
     model = Model()
     judge = Judge(model.views, 0)
-    judge.phases += [Phase(10, step, model.take(step), 10), Phase(11, step, [model.views])]
+    judge.begin(step, model.take(step), 10)
+    judge.finish(10, 1)
     return judge
 
 
 def is_wrong(step, answer, at):
     judge = judging(step)
-    judge.replied("us", PLAIN, answer, at, at + 0.01)
+    judge.replied("us-0", PLAIN, answer, at, at + 0.01)
     assert judge.right + judge.mistakes.total() == 1
     return bool(judge.mistakes)
 
@@ -139,9 +204,22 @@ def test_a_detection_time_excuses_nothing_that_the_step_does_not_change():
     assert is_wrong(Step("kill", "eu"), US, 10.5)
 
 
+def test_a_rollout_or_a_siblings_death_excuses_nothing():
+    for step in Step("replace", "us", replica="us-0"), Step("kill-replica", "us", replica="us-1"):
+        assert [is_wrong(step, each, 10.5) for each in (EU, US, "SERVFAIL")] == [False, True, True]
+        judge = judging(step)
+        judge.unanswered("us-0", 10, 12)
+        assert judge.lost == 1
+
+
+def test_a_drained_site_or_one_behind_a_balancer_alone_is_a_wrong_answer():
+    for step in draining("eu")[0], Step("lose-behind-balancer", "eu", status="404"):
+        assert (is_wrong(step, EU, 12), is_wrong(step, US, 12)) == (True, False)
+
+
 def test_a_lost_query_counts_unless_its_nameserver_is_down():
     judge = judging(Step("kill", "eu"))
-    for server, sent in ("eu", 1), ("us", 12), ("eu", 9), ("eu", 12), ("eu", 13):
+    for server, sent in ("eu-0", 1), ("us-0", 12), ("eu-0", 9), ("eu-0", 12), ("eu-1", 13):
         judge.unanswered(server, sent, sent + 2)
     assert (judge.lost, judge.lost_while_down) == (2, 3)
 
@@ -154,4 +232,5 @@ def test_a_seed_fixes_the_steps_and_they_cover_every_fault():
     first = taken(1)
     assert first == taken(1) != taken(2)
     assert {step.action for step in first} == DETECTION.keys()
-    assert not {Step("kill", SURVIVOR), Step("lose", SURVIVOR)} & set(first)
+    ends = "kill", "kill-replica", "replace", "lose", "lose-behind-balancer"
+    assert not [step for step in first if step.action in ends and SURVIVOR in step.replicas]

@@ -21,33 +21,39 @@ from tests.lab.programs import ROOT, require
 from tests.lab.replica import Replica
 from tests.lab.waiting import wait_for
 
-FLAT = [Sample(second, 100 + second % 2, 40 + 9 * (second % 5 == 0)) for second in range(30)]
+FLAT = [Sample(second, 60 + second % 2, 40, 40 + 9 * (second % 5 == 0)) for second in range(30)]
 
 
 @pytest.mark.parametrize(
     ("right", "lost", "samples", "status", "verdict"),
     [
         (5000, 1, FLAT, 0, "PASSED"),
-        (5000, 0, [Sample(s, 100 + min(s, 9), 40) for s in range(30)], 0, "PASSED"),
-        (5000, 0, [Sample(s, 100 + s / 3, 40) for s in range(30)], 1, "growth in megabytes"),
-        (5000, 0, [Sample(s, 100, 40 + s) for s in range(30)], 1, "growth in descriptors"),
+        (5000, 0, [Sample(s, 60 + min(s, 9), 40, 40) for s in range(30)], 0, "PASSED"),
+        (5000, 0, [Sample(s, 60 + s / 3, 40, 40) for s in range(30)], 1, "growth in megabytes"),
+        (5000, 0, [Sample(s, 60, 40 + s / 3, 40) for s in range(30)], 1, "growth in megabytes"),
+        (5000, 0, [Sample(s, 60, 40, 40 + s) for s in range(30)], 1, "growth in descriptors"),
         (
             5000,
             0,
-            [Sample(s, 100, 70 if s > 23 or s == 15 else 40) for s in range(30)],
+            [Sample(s, 60, 40, 70 if s > 23 or s == 15 else 40) for s in range(30)],
             0,
             "PASSED",
         ),
         (5000, 10, FLAT, 1, "lost queries"),
         (0, 0, FLAT, 1, "lost queries"),
     ],
-    ids=["steady", "warming-up", "memory", "files", "busy", "lossy", "mute"],
+    ids=["steady", "warming-up", "main", "workers", "files", "busy", "lossy", "mute"],
 )
 def test_the_verdict(capsys, right, lost, samples, status, verdict):
     judge = Judge(Model().views, 0)
     judge.right, judge.lost = right, lost
     assert report(judge, samples) == status
     assert capsys.readouterr().out.endswith(f"{verdict}\n")
+
+
+def test_growth_is_placed_in_the_main_process_or_the_workers(capsys):
+    report(Judge(Model().views, 0), [Sample(s, 60, 40 + s / 2, 40) for s in range(30)])
+    assert re.search(r"main process, in MB +0\n.*workers, in MB +5.0\n", capsys.readouterr().out)
 
 
 def test_a_real_leak_is_seen():
@@ -60,14 +66,14 @@ def test_a_real_leak_is_seen():
     assert grown(samples) == ["megabytes", "descriptors"]
 
 
-def test_a_real_nameserver_that_ignores_two_strategies_is_caught(tmp_path, capsys):
+def test_a_real_nameserver_that_ignores_the_strategies_is_caught(tmp_path, capsys):
     replica = Replica(tmp_path, "other")
     targets = [{"name": site, "addresses": [address]} for site, address in SITES.items()]
     replica.write("all", *(gslb(h.label, hosts=[h.name], targets=targets) for h in HOSTS))
     judge = Judge(Model().views, time.monotonic())
     wrong = {host for host in HOSTS if host.strategy != "all"}
-    with replica, Load(judge, {"eu": replica.endpoint()}):
-        wait_for(lambda: judge.right > 100 and len(judge.mistakes) >= len(wrong))
+    with replica, Load(judge, {"eu-0": replica.endpoint()}):
+        wait_for(lambda: judge.right > 100 and {m.host for m in list(judge.mistakes)} >= wrong)
     assert {mistake.host for mistake in judge.mistakes} == wrong
     assert report(judge, FLAT) == 1
     assert "FAILED: wrong answers" in capsys.readouterr().out
@@ -77,9 +83,10 @@ def test_the_command_takes_a_step_on_a_real_fleet(tmp_path):
     """Its verdict is about time, so it is left to a quiet machine."""
     require("kube-apiserver")
     with private_network():
-        command = sys.executable, "-m", "soak", "--minutes", 0.01, "--seed", 0
+        command = sys.executable, "-m", "soak", "--minutes", 0.01, "--seed", 3
         result = run(*command, check=False, cwd=ROOT, env={"TMPDIR": str(tmp_path)}, timeout=280)
     assert result.stderr == ""
-    assert re.search(r"^fill-disk +1\b", result.stdout, re.MULTILINE)
+    assert re.search(r"^lose-behind-balancer +1\b", result.stdout, re.MULTILINE)
     assert re.search(r"^Right answers +[1-9]", result.stdout, re.MULTILINE)
+    assert re.search(r"^  signed and validated +[1-9]", result.stdout, re.MULTILINE)
     assert result.returncode == (0 if result.stdout.endswith("PASSED\n") else 1)
