@@ -14,14 +14,13 @@ from soak.growth import Sample, measure
 from soak.judge import Judge
 from soak.load import Load
 from soak.model import Model
-from soak.report import report
+from soak.report import report, show_mistakes
 from soak.schedule import steps
 from soak.script import SURVIVOR
 from soak.world import World
 
 SETTLED = 0.5
 """How long the fleet is watched in each settled state."""
-MISTAKES_SHOWN = 5
 
 
 @click.command()
@@ -63,8 +62,7 @@ def _soak(world: World, seconds: float, seed: int, slack: float) -> tuple[Judge,
             time.sleep(detection + slack + SETTLED)
 
             mistakes = list(judge.mistakes)
-            for mistake in mistakes[shown:][:MISTAKES_SHOWN]:
-                print(f"  WRONG {judge.mistakes[mistake]} times: {mistake}", flush=True)
+            show_mistakes(judge, mistakes[shown:])
             shown = len(mistakes)
             if SURVIVOR in model.running:
                 survivor.http("/metrics")

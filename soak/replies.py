@@ -1,6 +1,7 @@
 """Reads a reply into an answer. A reply to a query with DO must validate first."""
 
-import dns.dnssec
+import warnings
+
 import dns.exception
 import dns.message
 import dns.rcode
@@ -10,6 +11,10 @@ from dns.rdatatype import NSEC, RRSIG, SOA
 
 from soak.answers import Answer
 from soak.script import EXCLUSIVE, EXCLUSIVE_TTL
+
+with warnings.catch_warnings():
+    warnings.filterwarnings("ignore", "DSA is deprecated")  # dnspython imports every algorithm.
+    import dns.dnssec
 
 NXNAME = 128
 _EXCLUSIVE_NAMES = {f"{host.name}." for host in EXCLUSIVE}

@@ -6,10 +6,22 @@ from collections.abc import Sequence
 from tabulate import tabulate
 
 from soak.growth import ALLOWED, Sample, grown, growth
-from soak.judge import Judge
+from soak.judge import Judge, Mistake
 from soak.script import DETECTION, SURVIVOR
 
 ROWS = 15
+MISTAKES_SHOWN = 6
+
+
+def show_mistakes(judge: Judge, mistakes: Sequence[Mistake]) -> None:
+    """One line for each name and answer, so that a mistake on six nameservers hides no other."""
+    alike: dict[object, list[Mistake]] = {}
+    for mistake in mistakes:
+        alike.setdefault((mistake.host, mistake.answer), []).append(mistake)
+    for group in list(alike.values())[:MISTAKES_SHOWN]:
+        times = sum(judge.mistakes[mistake] for mistake in group)
+        servers = ", ".join(sorted({mistake.server for mistake in group}))
+        print(f"  WRONG {times} times, at {servers}. First {group[0]}", flush=True)
 
 
 def report(judge: Judge, samples: Sequence[Sample]) -> int:

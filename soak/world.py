@@ -82,7 +82,7 @@ class World(ExitStack):
                 self._objects[site].delete_drain(step.drain)
             case "undrain" if step.drain:
                 replica = self.pods[min(step.replicas - model.dead)].replica
-                ids = {each["reason"]: each["id"] for each in replica.system("drains")["items"]}
+                ids = {each["reason"]: each["id"] for each in replica.system("drains")["drains"]}
                 self._objects[site].lift_drain(step.drain, ids[str(step.drain)])
 
     def _change_pods(self, step: Step, model: Model) -> None:
@@ -125,7 +125,7 @@ def _has_stored_hosts(cluster: Cluster) -> bool:
     stored = cluster.client.get(reference("v1", "ConfigMap", "gslbdns-hosts-default", "gslbdns"))
     files = (stored or {}).get("binaryData", {}).values()
     text = b"".join(gzip.decompress(base64.b64decode(file)) for file in files).decode()
-    return all(text.count(f'"{address}"') >= len(HOSTS) for address in SITES.values())
+    return all(word in text for word in (*SITES.values(), *(host.label for host in HOSTS)))
 
 
 def _is_whole(replica: Replica) -> bool:
