@@ -37,6 +37,8 @@ class Mistake:
     answer: Answer
     rule: str = ""
     """The rule for exclusive hosts that it breaks."""
+    came: float = field(default=0.0, compare=False)
+    """When the first such reply came."""
 
     def __str__(self) -> str:
         when = "during" if len(self.phase.states) > 1 else "after"
@@ -88,7 +90,7 @@ class Judge:
         if isinstance(host, Host) and host.strategy == "exclusive":
             rule = self.exclusive.broken_rule(server, host, answer, sent, now)
         if rule or not any(answer in phase.answers(server, host) for phase in phases):
-            self.mistakes[Mistake(phases[-1], server, host, answer, rule)] += 1
+            self.mistakes[Mistake(phases[-1], server, host, answer, rule, now)] += 1
             return
         self.right += 1
         self.validated += signed and answer != "SERVFAIL"

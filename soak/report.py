@@ -1,7 +1,9 @@
 """The soak's findings, and its verdict."""
 
+import time
 from collections import Counter
 from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
 
 from tabulate import tabulate
 
@@ -21,7 +23,9 @@ def show_mistakes(judge: Judge, mistakes: Sequence[Mistake]) -> None:
     for group in list(alike.values())[:MISTAKES_SHOWN]:
         times = sum(judge.mistakes[mistake] for mistake in group)
         servers = ", ".join(sorted({mistake.server for mistake in group}))
-        print(f"  WRONG {times} times, at {servers}. First {group[0]}", flush=True)
+        first = datetime.now(UTC) - timedelta(seconds=time.monotonic() - group[0].came)
+        when = first.time().isoformat("milliseconds")
+        print(f"  WRONG {times} times, at {servers}. First at {when}, {group[0]}", flush=True)
 
 
 def report(judge: Judge, samples: Sequence[Sample]) -> int:
