@@ -76,7 +76,10 @@ def possible_ranks(views: Sequence[View], host: Host, site: str) -> set[Rank]:
 def _denials(view: View, name: Name) -> set[Answer]:
     known = [each.ready is not None for each in view.evidence.values()]
     if isinstance(name, EmptyNonTerminal):
-        return {frozenset() if any(known) else "SERVFAIL"}
+        if not any(known):
+            return {"SERVFAIL"}
+        # A report that is missing may give the name records, which its NSEC must not deny.
+        return {frozenset()} if view.complete else {frozenset(), "an NSEC that lists types"}
     if view.complete:
         return {"NXDOMAIN"}
     return {"NXDOMAIN", "SERVFAIL"} if all(known) else {"SERVFAIL"}
