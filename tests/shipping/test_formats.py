@@ -12,6 +12,7 @@ from gslbdns.acme.stores import ConfigMapTokenStore, FileTokenStore
 from gslbdns.engine.snapshot import entries_of
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.report import Message
+from gslbdns.model.value import _first_seen
 from gslbdns.persistence.format.document import from_config_map
 from gslbdns.persistence.format.hosts import unpack_hosts
 from gslbdns.persistence.format.ledger import unpack_ledger
@@ -24,6 +25,12 @@ from tests.persistence.documents import finish
 from tests.shipping.formats import FORMATS, KEY, OneConfigMap, stored
 
 STATE = stored("state.json")["state"]
+
+
+@pytest.fixture(autouse=True)
+def nothing_interned():
+    """An equal policy from another test would be reused, and may spell out a default."""
+    _first_seen.cache_clear()
 
 
 def as_json(value):

@@ -101,7 +101,8 @@ def test_the_hosts_parent_exists_while_a_report_is_missing():
     alone = Step("cut", "eu", "us"), Step("cut", "us", "ap"), Step("kill", "us")
     alone += (Step("corrupt", "us"),)
     start, parent = Step("start", "us"), EmptyNonTerminal()
-    assert after(host=parent) == after(*alone, start, host=parent) == {frozenset()}
+    assert after(host=parent) == {frozenset()}
+    assert after(*alone, start, host=parent) == {frozenset(), "an NSEC that lists types"}
     assert after(*alone, Step("stop-api", "us"), start, host=parent) == {"SERVFAIL"}
 
 
