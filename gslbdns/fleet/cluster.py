@@ -56,6 +56,8 @@ class Cluster:
         """The reports whose votes count. For each address, the first with a vote wins."""
         self._legacy_voters: list[Report] = []
         """Voters of version 0.1, or only relayed by it. Their liveness votes do not count."""
+        self.stand_ins: list[Report] = []
+        """The voters that are not heard, while a sibling is."""
         self.contact: Contact = "unknown"
         self.active_contact: Contact = "unknown"
         """The active report's contact. `contact` may be better, thanks to an unsynced replica."""
@@ -131,8 +133,9 @@ class Cluster:
                 changed.update(new)
             self.entries = new
         legacy_voters = [report for report in self.voters if report.head.is_legacy]
-        if (voters, self._legacy_voters) != (self.voters, legacy_voters):
-            self._legacy_voters = legacy_voters
+        stand_ins = [r for r in self.voters if self.contact == "heard" and contacts[r] != "heard"]
+        if (voters, self._legacy_voters, self.stand_ins) != (self.voters, legacy_voters, stand_ins):
+            self._legacy_voters, self.stand_ins = legacy_voters, stand_ins
             for report in {*voters, *self.voters}:
                 changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
         return changed

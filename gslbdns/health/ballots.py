@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.evidence import ClusterVotes
@@ -13,7 +15,7 @@ from gslbdns.model.report import Entry
 def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
     """One probe vote and one liveness vote for each cluster and address, in order of cluster."""
     return _one_per_cluster(
-        (report.origin.cluster, vote)
+        (report.origin.cluster, _marked(fleet, report, vote))
         for report, entry in _entries(fleet, VotesKey(host))
         if isinstance(entry, Votes)
         for vote in entry.votes
@@ -45,6 +47,11 @@ def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
             entry = fleet.own_entry(key) if report is fleet.own else report.entries.get(key)
             if entry is not None:
                 yield report, entry
+
+
+def _marked(fleet: Fleet, report: Report, vote: Vote) -> Vote:
+    stands_in = vote.is_liveness and report in fleet.clusters[report.origin.cluster].stand_ins
+    return vote if vote.stands_in == stands_in else replace(vote, stands_in=stands_in)
 
 
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:

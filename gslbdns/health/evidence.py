@@ -42,11 +42,22 @@ def gather(subject: Subject, host_votes: ClusterVotes, address_votes: AddressVot
     for address in liveness_addresses(subject):
         assert subject.liveness is not None
         by_cluster = dict(address_votes.get((home, address, subject.liveness.port), ()))
-        by_cluster.update(
-            (tag, v) for tag, v in host_votes if v.address == address and v.is_liveness
-        )
+        for tag, vote in host_votes:
+            if (
+                vote.address == address
+                and vote.is_liveness
+                and not _is_outdated(vote, by_cluster.get(tag))
+            ):
+                by_cluster[tag] = vote
         liveness[address] = tally(home, sorted(by_cluster.items()), _liveness_reader(subject))
     return Evidence(subject, probes, liveness)
+
+
+def _is_outdated(host_vote: Vote, address_vote: Vote | None) -> bool:
+    """A replica that finds a whole address dead casts no vote for each host there, so it would
+    never replace the passes of a sibling that has gone."""
+    is_dead = address_vote is not None and address_vote.result == "fail"
+    return is_dead and host_vote.stands_in and host_vote.result == "pass"
 
 
 def tally(home: str, votes: ClusterVotes, read: Callable[[Vote], State]) -> Signal:

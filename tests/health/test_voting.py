@@ -250,3 +250,21 @@ def test_a_lone_replicas_own_vote_does_not_lapse_in_the_step_that_hears_a_peer(m
     fleet.boot("us")
     fleet.run(3)
     assert seen == {"ProbeFailed"}
+
+
+@pytest.mark.parametrize("boots", [("a", "b"), ("b", "a")])
+def test_a_replaced_pods_passes_do_not_keep_a_site_that_has_died_since(boots):
+    """With this many hosts, the remaining replica casts one vote for the whole address."""
+    fleet, hosts = VirtualFleet(2), [f"h{number}.{ZONE}" for number in range(25)]
+    for tag in fleet.tags:
+        fleet.put(tag, *(claim(tag, host) for host in hosts))
+    fleet.boot("eu")
+    replaced, _ = (fleet.boot("us", boot=boot) for boot in boots)
+    fleet.run(3)
+    fleet.kill("eu")
+    assert fleet.watch(8, hosts[0]) == {"eu"}
+    fleet.stop(replaced)
+    assert fleet.watch(2, hosts[0]) == {"eu"}
+    fleet.dead.add(ADDRESS["eu"])
+    fleet.run(6)
+    assert {answer for host in hosts for answer in fleet.answers(host)} == {"us"}
