@@ -10,6 +10,7 @@ from soak.script import SITES, EmptyNonTerminal, Host, Name, UnknownName
 
 Answer = frozenset[str] | str
 """Addresses, or the name of an error."""
+TRUNCATED = "a truncated reply"
 MAJORITY = len(SITES) // 2 + 1
 
 
@@ -46,6 +47,8 @@ def right_answers(views: Iterable[View], host: Name) -> set[Answer]:
     """Of a nameserver on its way through these views. Each signal may be as in any of them."""
     views = list(views)
     answers: set[Answer] = set() if all(view.answering for view in views) else {"SERVFAIL"}
+    if answers and isinstance(host, UnknownName):
+        answers.add(TRUNCATED)  # The queries that waited in a frozen socket exceed the budget.
     if not (views := [view for view in views if view.evidence]):
         return answers
     if isinstance(host, EmptyNonTerminal | UnknownName):

@@ -3,13 +3,14 @@
 import warnings
 
 import dns.exception
+import dns.flags
 import dns.message
 import dns.rcode
 import dns.rdatatype
 import dns.rrset
 from dns.rdatatype import NSEC, RRSIG, SOA
 
-from soak.answers import Answer
+from soak.answers import TRUNCATED, Answer
 from soak.script import EXCLUSIVE, EXCLUSIVE_TTL
 
 with warnings.catch_warnings():
@@ -26,6 +27,8 @@ def read(without_id: bytes, keys: dns.rrset.RRset | None) -> Answer:
         reply = dns.message.from_wire(b"\0\0" + without_id)
     except dns.exception.DNSException:
         return "a malformed reply"
+    if reply.flags & dns.flags.TC:
+        return TRUNCATED
     if keys and reply.rcode() == dns.rcode.NXDOMAIN:
         return "NXDOMAIN to a query with DO and without CO"
     if reply.rcode():

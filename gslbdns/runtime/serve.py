@@ -1,6 +1,7 @@
 """Starts a replica's tasks, and shuts it down gracefully on SIGTERM."""
 
 import asyncio
+import ctypes
 import gc
 import logging
 import signal
@@ -26,6 +27,7 @@ from gslbdns.web.server import listening
 
 COLLECT_SECONDS = 10.0
 FULL_COLLECTION_EVERY = 30
+TRIM_EVERY = 6
 
 log = logging.getLogger(__name__)
 
@@ -121,10 +123,17 @@ async def _mark_ready(replica: Replica) -> None:
 
 
 async def _collect_garbage() -> None:
-    """Closed links and failed dials leave reference cycles, too few to trigger a collection."""
+    """Closed links and failed dials leave reference cycles, too few to trigger a collection.
+
+    Each TLS connection also has a buffer of 256 KB. As those come and go they leave free pages
+    inside glibc's heap, which it returns to the system only when asked.
+    """
+    trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
     for number in count(1):
         await asyncio.sleep(COLLECT_SECONDS)
         gc.collect(1 if number % FULL_COLLECTION_EVERY else 2)
+        if trim and number % TRIM_EVERY == 0:
+            trim(0)
 
 
 async def _shut_down(replica: Replica, draining: asyncio.Event) -> None:

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+import dns.flags
 import dns.message
 import dns.rcode
 import dns.rrset
@@ -73,6 +74,12 @@ def test_a_denial_must_be_of_the_name_that_was_asked(replica):
     reply.question = dns.message.make_query(f"other.{ZONE}", "A").question
     assert answer(replica, reply) == "a denial without proof"
     assert answer(replica, signed(replica, HOST, "TXT")) == "an NSEC that lists types"
+
+
+def test_a_truncated_reply_is_told_from_a_denial(replica):
+    reply = signed(replica, UNKNOWN)
+    reply.flags |= dns.flags.TC
+    assert answer(replica, reply) == "a truncated reply"
 
 
 def test_an_exclusive_hosts_ttl_is_checked(replica):
