@@ -11,6 +11,7 @@ from gslbdns.multicluster.kinds import OVERRIDE
 
 _BEGIN, _END = "# begin gslbdns", "# end gslbdns"
 _OURS = re.compile(rf"^[ \t]*{_BEGIN}\b.*?^[ \t]*{_END}$\n?", re.DOTALL | re.MULTILINE)
+_BEGINS = re.compile(rf"^[ \t]*{_BEGIN}\b", re.MULTILINE)
 _NOT_COPIED = {
     # These plugins apply to the whole process.
     *("health", "on", "pprof", "reload", "sign"),
@@ -58,7 +59,7 @@ def add_blocks(
     clusterset: bool = True,
 ) -> tuple[str, list[str]]:
     """The Corefile with the blocks added or replaced, and warnings about changed behaviour."""
-    text = _OURS.sub("", corefile.replace("\r\n", "\n")).rstrip()
+    text = _without_our_blocks(corefile.replace("\r\n", "\n"), place).rstrip()
     blocks, warnings = _blocks(text, place, upstream, domain, fallback_port, clusterset)
     if custom := managed.custom_import(parse(text, place)):
         warnings.append(f"{place}:{custom.line}: {_IS_RESTORED}")
@@ -89,6 +90,17 @@ def custom_blocks(
     if any(zone == CLUSTERSET_DOMAIN for block in blocks for zone, _ in _keys(block)):
         warnings.append(f"{place}:{custom.line}: {_MAY_BE_TAKEN}")
     return _render(managed.rebase_imports(blocks, custom)) + "\n", warnings
+
+
+def _without_our_blocks(text: str, place: str) -> str:
+    """A start marker with no end of its own would take the user's blocks after it for ours."""
+    starts = [found.start() for found in _BEGINS.finditer(text)]
+    for start, following in zip(starts, [*starts[1:], len(text)], strict=False):
+        if not _OURS.match(text, start, following):
+            line = text.count("\n", 0, start) + 1
+            remedy = f"put `{_END}` after gslbdns's blocks, or delete this line"
+            raise FaultError(Fault(f"{place}:{line}", f"`{_BEGIN}` has no end", remedy))
+    return _OURS.sub("", text)
 
 
 def _blocks(

@@ -90,12 +90,25 @@ def test_what_would_stop_coredns_or_take_our_queries_is_not_copied():
         (".:53 {\n kubernetes cluster.local\n", ":1: this block is never closed"),
         (PLAIN + "}", ":20: a stray '}'"),
         ('.:53 {\n log "\n kubernetes cluster.local\n}\n', ":2: this quote is never closed"),
+        ("# begin gslbdns\n" + PLAIN, ":1: `# begin gslbdns` has no end"),
+        (f"# begin gslbdns\n{PLAIN}# begin gslbdns\n# end gslbdns\n", ":1: `# begin gslbdns` has"),
         ("a {\n" * 50, ":11: a stray '{'"),
         (PLAIN + "clusterset.local {\n whoami\n}", ":20: there is a block for clusterset.local:53"),
         (PLAIN + "a.test:5399 {\n whoami\n}", ":20: this block has port 5399"),
         ("#" * 2**21, "larger than 1 MiB"),
     ],
-    ids=["empty", "unclosed", "stray", "quote", "deep", "taken", "port", "huge"],
+    ids=[
+        "empty",
+        "unclosed",
+        "stray",
+        "quote",
+        "no end",
+        "two starts",
+        "deep",
+        "taken",
+        "port",
+        "huge",
+    ],
 )
 def test_a_corefile_that_cannot_take_the_blocks_is_refused(text, expected_text):
     with pytest.raises(FaultError) as caught:

@@ -60,7 +60,7 @@ async def _call(
                         return fields, body
                     case events.StreamReset():
                         raise HttpError("the call was reset")
-    except H2Error:
+    except (H2Error, KeyError):  # KeyError: a frame that hyperframe parses, and h2 does not know.
         raise HttpError("not an HTTP/2 response") from None
     raise HttpError("response too large")
 

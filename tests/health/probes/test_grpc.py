@@ -92,3 +92,9 @@ async def test_the_certificate_is_verified(tmp_path):
 async def test_another_reply_fails(reply, detail):
     async with Site(reply) as site:
         assert await outcome_of(site.probe("GRPC")) == (False, detail)
+
+
+async def test_a_frame_that_only_clients_send_fails_the_probe_and_raises_nothing():
+    priority_update = b"\0\0\6\x10\0\0\0\0\0" + b"\0\0\0\1u="
+    async with Site(priority_update + b"\0\0\1\6\0\0\0\0\0x") as site:
+        assert await outcome_of(site.probe("GRPC")) == (False, "not an HTTP/2 response")
