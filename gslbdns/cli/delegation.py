@@ -183,7 +183,7 @@ def _with_offer(
     try:
         ds = offered_ds(zone, found.nameservers)
         has_ds = waits.in_parent or any(each.records for each in found.parents.values())
-        has_run_status = waits.dnskey_ttl > 0
+        has_run_status = waits != Waits()
         if has_run_status and not has_ds:
             _require_wait(waits, ds)
     except NoOfferError as error:

@@ -14,7 +14,7 @@ from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.schema import Config
 from gslbdns.delegation.plan import ParentRecords
 from gslbdns.delegation.records import Delegation, listed, outermost
-from gslbdns.delegation.signers import cdnskeys, not_signing_under, signers_of
+from gslbdns.delegation.signers import not_signing_under, signers_of
 from gslbdns.delegation.wanted import obstacles, own_entry, plan_for, without
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
@@ -160,12 +160,14 @@ class ParentZone(Feature):
         parent_ds: Collection[str] = current.values(name, "DS")
         signers = signers_of(view, name)
         is_signed = any(each.dnskeys for cluster in signers.values() for each in cluster)
+        is_heard = all(signers.values())
         if is_signed and (name, "DS") not in current.records:  # Infoblox's object has no DS.
             resolver = await asyncio.to_thread(Resolver, config.resolvers)
             if (answer := await resolver.find_ds(name)) is None:
-                return set() if cdnskeys(signers) else new
+                keys = {frozenset(each.dnskeys) for c in signers.values() for each in c}
+                return set() if is_heard and len(keys) == 1 else new
             parent_ds = answer[0]
-        if not is_signed:  # No address is then worse than another, so dead glue is corrected.
+        if is_heard and not is_signed:  # No address is worse than another, so glue is corrected.
             new -= current.values(name, "NS")
         tags = not_signing_under(signers, parent_ds) if parent_ds else set()
         # With names of the operator's own, nothing says which cluster has which.

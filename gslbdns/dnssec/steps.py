@@ -107,11 +107,15 @@ def observe(waits: Waits, survey: Survey, keys: ZoneKeys, now: float) -> Waits:
         is_denied = not all(matching_ds(survey.zone, [key], each.records) for each in parents)
         if time := since(waits.in_parent.get(ds), is_denied, all_parents):
             in_parent[ds] = time
-    is_denied = not keys.going_insecure or any(each.records for each in parents)
+    is_offered = any(each.offered - {DELETE_CDNSKEY} for each in servers)
+    is_denied = is_offered or not keys.going_insecure or any(each.records for each in parents)
     # Only the CDS shows that every replica has the marked file. Until then one may keep a removed
     # DS for longer than this wait, or as the parent, still serve it.
     is_marked = all(DELETE_CDNSKEY in each.offered for each in servers)
-    has_ended = all_servers and (is_marked or not all(each.published for each in servers))
+    # A fleet that is partly unsigned publishes no CDS, and must be able to finish too.
+    unsigned = [not (each.published or each.lacks_keys) for each in servers]
+    is_unsigned = all(unsigned) if survey.is_nested else any(unsigned)
+    has_ended = all_servers and (is_marked or is_unsigned)
     ds_ttls = (waits.ds_ttl, *(parent.ttl for parent in parents if parent.records))
     return Waits(
         signing,
@@ -214,7 +218,8 @@ def _going_insecure(survey: Survey, waits: Waits, now: float) -> Step:
     if unsigned and ends > now and waits.ds_ttl is not None:
         problem = f"caches may hold the DS until {timestamp(ends)}, and reject {listed(unsigned)}"
         return Step("repair", f"{problem}; set dnssec again")
-    if ends <= now and len(unsigned) == len(servers):
+    is_configured = any(each.lacks_keys for each in servers.values())
+    if ends <= now and len(unsigned) == len(servers) and not is_configured:
         return Step("unsigned", "the zone has no DS and no signatures; nothing is left to do")
     unconfigure = Step("unconfigure", "remove dnssec from the zone in every cluster's config")
     return _after(ends, now, "caches may hold the DS, so go on signing", unconfigure)

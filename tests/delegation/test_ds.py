@@ -7,6 +7,8 @@ import pytest
 
 from gslbdns.dns.dnskey import ds_text
 from gslbdns.dnssec.key_file import ZoneKeys, with_new_key, write_keys
+from gslbdns.dnssec.steps import Waits
+from gslbdns.dnssec.waits_file import write_waits
 from tests.cli.running import cli
 from tests.lab.dnsworld import PARENT, PARENT_ZONE
 from tests.lab.infoblox import Grid
@@ -161,6 +163,8 @@ def test_print_offers_nothing_beside_a_strange_nameserver_or_during_the_recorded
         assert (DS in printed.out, f"no valid signature from old.{ZONE}" in printed.err) == (0, 1)
         world.delegate(ZONE, servers)
         keys = "--keys", eu.folder / "keys"
+        write_waits(keys[1], ZONE, Waits(longest_ttl=3600))  # As when nothing signed yet.
+        assert DS not in delegation(*PRINT, eu.url, *keys).out
         assert ": wait: " in cli("dnssec", "status", *keys, "--parent-server", PARENT).out
         printed = delegation(*PRINT, eu.url, *keys)
         assert (DS in printed.out, "caches may hold unsigned" in printed.err) == (False, True)

@@ -125,6 +125,14 @@ def test_signing_goes_on_for_the_ttl_of_the_removed_ds_and_then_that_of_the_dnsk
     assert sees(1801, [UNSIGNED], [ds()]) == "unsigned"
 
 
+def test_a_nameserver_that_lacks_its_keys_neither_starts_the_last_wait_nor_ends_it():
+    sees, keyless = Operator(LEAVING).sees, ServedKeys(lacks_keys=True)
+    assert sees(0, [signs(OLD, offers=[]), keyless], [ds()]) == "distribute"
+    assert sees(1, [signs(OLD, offers=[DELETE_CDNSKEY])], [ds()]) > 86_400
+    assert sees(10**6, [keyless], [ds()]) == "unconfigure"
+    assert sees(10**6, [signs(OLD)], [ds()]) == "distribute"
+
+
 def test_a_ds_that_came_and_went_unseen_is_waited_for_two_days():
     operator = Operator(ONE)
     operator.sees(0, [signs(OLD)], [ds()])
