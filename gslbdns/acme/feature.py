@@ -12,7 +12,7 @@ from dns.rcode import Rcode
 from prometheus_client.core import Metric
 from prometheus_client.registry import Collector
 
-from gslbdns.acme.keyring import Keyring
+from gslbdns.acme.keyring import TsigKeyring
 from gslbdns.acme.stores import TokenStore
 from gslbdns.acme.tokens import Tokens, TooManyTokensError
 from gslbdns.acme.updates import RefusedUpdateError, Update
@@ -52,7 +52,7 @@ class Acme(Feature, Collector):
         self._tokens = Tokens()
         self._stored: dict[TokenKey, Token] = {}
         self._store_fault: Fault | None = None
-        self._keyring = Keyring()
+        self._keyring = TsigKeyring()
         self._takes_updates = False
         self._updates: asyncio.Queue[ForwardedUpdate] = asyncio.Queue(MAX_WAITING)
         self._changed, self._progress = asyncio.Event(), asyncio.Event()

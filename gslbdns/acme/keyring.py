@@ -6,13 +6,13 @@ from pathlib import Path
 import dns.name
 import dns.tsig
 
-from gslbdns.acme.updates import Key
+from gslbdns.acme.updates import ScopedKey
 from gslbdns.config.acme import AcmeKeyConfig
 from gslbdns.config.tsig_keys import read_key
 from gslbdns.model.fault import Fault, FaultError
 
 
-class Keyring:
+class TsigKeyring:
     def __init__(self) -> None:
         self.faults: Sequence[Fault] = ()
         self._by_file: dict[str, dns.tsig.Key] = {}
@@ -34,13 +34,13 @@ class Keyring:
                 by_file[file] = key
         self._by_file, self.faults = by_file, faults
 
-    def keys(self, configs: Sequence[AcmeKeyConfig]) -> dict[dns.name.Name, Key]:
+    def keys(self, configs: Sequence[AcmeKeyConfig]) -> dict[dns.name.Name, ScopedKey]:
         """A change of the config's hosts, or a key's removal from it, counts at once."""
-        found: dict[dns.name.Name, Key] = {}
+        found: dict[dns.name.Name, ScopedKey] = {}
         for each in configs:
             if key := self._by_file.get(each.file):
                 earlier = found[key.name].hosts if key.name in found else ()
-                found[key.name] = Key(key, (*earlier, *each.hosts))
+                found[key.name] = ScopedKey(key, (*earlier, *each.hosts))
         return found
 
 

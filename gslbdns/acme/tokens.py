@@ -17,7 +17,7 @@ MAX_SECONDS = 2 * 86400
 """A token that expires later than this comes from a wrong clock."""
 
 
-class Change(NamedTuple):
+class TokenChange(NamedTuple):
     name: str
     text: str
     removes: bool
@@ -52,7 +52,7 @@ class Tokens:
 
     def versions_for(
         self,
-        changes: Sequence[Change],
+        changes: Sequence[TokenChange],
         signer: str,
         signature: str,
         unix_time: float,

@@ -14,7 +14,7 @@ from dns.rcode import Rcode
 from dns.rdataclass import RdataClass
 from dns.rdatatype import RdataType
 
-from gslbdns.acme.tokens import Change
+from gslbdns.acme.tokens import TokenChange
 from gslbdns.config.schema import Config
 from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.dns.reply import header_only
@@ -32,7 +32,7 @@ _TSIG_ERRORS: dict[type[Exception], tuple[Rcode, str]] = {
 }
 
 
-class Key(NamedTuple):
+class ScopedKey(NamedTuple):
     tsig: dns.tsig.Key
     hosts: tuple[str, ...]
 
@@ -55,7 +55,9 @@ class RefusedUpdateError(Exception):
 class Update:
     """An update whose signature is right, and whose key may make its `changes`."""
 
-    def __init__(self, packet: bytes, keys: Mapping[dns.name.Name, Key], config: Config) -> None:
+    def __init__(
+        self, packet: bytes, keys: Mapping[dns.name.Name, ScopedKey], config: Config
+    ) -> None:
         """Raises RefusedUpdateError."""
         self._message = message = _verified(packet, keys)
         if message.keyname is None:
@@ -86,7 +88,7 @@ class Update:
         key = f" (key {self._message.keyname})" * (self._message.keyname is not None)
         return RefusedUpdateError(why + key, self.response(rcode))
 
-    def _changes(self, key: Key, config: Config) -> Iterator[Change]:
+    def _changes(self, key: ScopedKey, config: Config) -> Iterator[TokenChange]:
         zones, prerequisites, updates, _ = self._message.sections
         if len(zones) != 1 or zones[0].rdclass != RdataClass.IN:
             raise self.refusal("it must name one zone", Rcode.FORMERR)
@@ -112,7 +114,7 @@ class Update:
                 text = b"".join(record.strings).decode("latin-1")
                 if not TOKEN_TEXT.fullmatch(text):
                     raise self.refusal("a token must be 1 to 128 visible ASCII characters")
-                yield Change(name, text, removes=rrset.deleting is not None)
+                yield TokenChange(name, text, removes=rrset.deleting is not None)
 
 
 def _text(name: dns.name.Name) -> str:
@@ -122,7 +124,7 @@ def _text(name: dns.name.Name) -> str:
     return ""
 
 
-def _verified(packet: bytes, keys: Mapping[dns.name.Name, Key]) -> dns.message.Message:
+def _verified(packet: bytes, keys: Mapping[dns.name.Name, ScopedKey]) -> dns.message.Message:
     keyring = {name: key.tsig for name, key in keys.items()}
     try:
         try:

@@ -54,7 +54,7 @@ class Expression(Value, frozen=True):
         return present == (self.operator in ("In", "Exists"))
 
 
-class Selector(Value, frozen=True):
+class LabelSelector(Value, frozen=True):
     match_labels: dict[str, str] = field(default_factory=dict)
     """Labels that pick one object in the Gslb's namespace."""
     match_expressions: Annotated[tuple[Expression, ...], Meta(max_length=64), ATOMIC_LIST] = ()

@@ -10,7 +10,7 @@ from msgspec import Meta, defstruct, field
 from msgspec.structs import fields
 
 from gslbdns.claims.addresses import canonical_address
-from gslbdns.claims.selectors import Selector
+from gslbdns.claims.selectors import LabelSelector
 from gslbdns.config.probe import Probe
 from gslbdns.documents.openapi import ATOMIC_LIST, ATOMIC_MAP, cel, openapi
 from gslbdns.kube.kinds import (
@@ -143,7 +143,7 @@ _GROUP_OF_KIND = " : ".join(
 )
 
 
-class ResourceRef(Selector, frozen=True):
+class ResourceRef(LabelSelector, frozen=True):
     api_version: str = ""
     """The object's API group and version. Any version will do."""
     kind: Annotated[str, openapi(enum=list(INGRESS_KINDS))] = ""

@@ -44,7 +44,7 @@ class Parameter(NamedTuple):
     value: object
 
 
-class Release(NamedTuple):
+class HelmRelease(NamedTuple):
     namespace: str
     layers: list[Layer]
     """Later ones win."""
@@ -64,14 +64,14 @@ def find(value: Any, path: FieldPath) -> Any:
 
 def releases_of(
     chart: str, objects: Sequence[Layer], is_own: Callable[[Any], bool], *, or_any: bool
-) -> list[Release]:
+) -> list[HelmRelease]:
     """The releases of `chart`. If there is none, `or_any` gives those of any chart instead.
 
     A renamed or umbrella chart is told by its values, which `is_own` recognises.
     """
     found = [(each, source) for each in objects for source in _sources(each)]
 
-    def read(manifest: Layer, source: Layer) -> Release:
+    def read(manifest: Layer, source: Layer) -> HelmRelease:
         return _flux(manifest, objects) if source is manifest else _argo(manifest, source)
 
     def is_ours(manifest: Layer, source: Layer) -> bool:
@@ -101,7 +101,7 @@ def _chart(source: Layer) -> str:
     return str(name).rstrip("/").rpartition("/")[2]
 
 
-def _flux(release: Layer, objects: Sequence[Layer]) -> Release:
+def _flux(release: Layer, objects: Sequence[Layer]) -> HelmRelease:
     layers, unread = [], _texts(release.listed("spec", "chart", "spec", "valuesFiles"))
     own = release.find("metadata", "namespace")
     for source in release.listed("spec", "valuesFrom"):
@@ -120,13 +120,13 @@ def _flux(release: Layer, objects: Sequence[Layer]) -> Release:
             unread.append(f"{kind} {name}")
     namespace = release.find("spec", "targetNamespace") or own
     layers.append(release.below("spec", "values"))
-    return Release(str(namespace or ""), layers, [], unread)
+    return HelmRelease(str(namespace or ""), layers, [], unread)
 
 
-def _argo(application: Layer, source: Layer) -> Release:
+def _argo(application: Layer, source: Layer) -> HelmRelease:
     helm = source.below("helm")
     inline = helm.below("valuesObject")
-    return Release(
+    return HelmRelease(
         str(application.find("spec", "destination", "namespace") or ""),
         [inline] if inline.find() is not None else _embedded(helm.below("values")),
         list(map(_parameter, helm.listed("parameters"))),

@@ -5,7 +5,7 @@ from typing import Any
 
 from gslbdns.documents.document import MAX_DEPTH
 from gslbdns.documents.fields import FieldPath, quote
-from gslbdns.documents.helm_releases import Layer, Release, find, releases_of
+from gslbdns.documents.helm_releases import HelmRelease, Layer, find, releases_of
 from gslbdns.documents.reader import read_documents
 from gslbdns.model.fault import Fault, FaultError
 
@@ -54,7 +54,7 @@ class HelmValues:
         return self._last_file, 1
 
 
-def _read(chart: str, place: str, data: bytes, is_own: Callable[[Any], bool]) -> Release:
+def _read(chart: str, place: str, data: bytes, is_own: Callable[[Any], bool]) -> HelmRelease:
     remedy = f"give the values of {chart}'s chart, or its HelmRelease or Application"
     if len(data) > MAX_BYTES:
         raise FaultError(Fault(place, "it is larger than 1 MiB", remedy))
@@ -67,7 +67,7 @@ def _read(chart: str, place: str, data: bytes, is_own: Callable[[Any], bool]) ->
         return releases[0]
     if len(layers) != 1:
         raise FaultError(Fault(place, f"it holds {len(layers)} documents, not one", remedy))
-    return Release("", layers, [], [])
+    return HelmRelease("", layers, [], [])
 
 
 def _mapping(layer: Layer) -> dict[str, Any]:

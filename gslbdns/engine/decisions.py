@@ -15,7 +15,7 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health.ballots import votes_on
 from gslbdns.health.evidence import gather
 from gslbdns.health.liveness import TIMEOUT
-from gslbdns.health.voter import NO_PROBES, Voter
+from gslbdns.health.voter import NO_PROBES, ProbeVoter
 from gslbdns.model.decision import PLAIN_SITUATION, Decision, Situation
 from gslbdns.model.entries import Claim, Drain
 from gslbdns.model.evidence import Ballot, Evidence, Signal, State, Subject
@@ -26,7 +26,7 @@ from gslbdns.policy.restrictions import STILL_EXCLUSIVE, restricted
 
 class Decisions:
     def __init__(
-        self, fleet: Fleet, voter: Voter, drains: Drains, holds: Holds, elections: Elections
+        self, fleet: Fleet, voter: ProbeVoter, drains: Drains, holds: Holds, elections: Elections
     ) -> None:
         self.by_host: dict[str, Decision] = {}
         self.digest = AnswersDigest()

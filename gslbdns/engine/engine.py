@@ -27,7 +27,7 @@ from gslbdns.fleet.cluster import VOTE_KEYS
 from gslbdns.fleet.duplicates import Duplicates
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.state import Fleet, FleetChanges
-from gslbdns.health.voter import Voter
+from gslbdns.health.voter import ProbeVoter
 from gslbdns.model.answer import UNKNOWN_NODE, Node, TableState, TableUpdate
 from gslbdns.model.entries import Drain, Glue, Hold, Incumbent, Lift
 from gslbdns.model.exclusive import VoterRecord
@@ -83,7 +83,7 @@ class Engine:
         self._fleet = fleet = Fleet(config, boot, now)
         self._mesh = mesh = Mesh(fleet)
         self._ledger = ledger = FleetLedger(fleet)
-        self._voter = voter = Voter(fleet)
+        self._voter = voter = ProbeVoter(fleet)
         self._duplicates = duplicates = Duplicates(fleet)
         self._zones = zones = Zones(fleet)
         self._drains = Drains(fleet, ledger)

@@ -23,10 +23,9 @@ def unhonoured(fleet: Fleet) -> Unhonoured:
             reasons = dict.fromkeys(SETTINGS, "it runs k8gb")
         elif cluster.contact != "heard":
             reasons = dict.fromkeys(SETTINGS, "it is not heard")
-        for report in () if reasons else cluster.reports.values():
-            if report.source == "live" and report.contact(fleet.now) != "lost":
-                entry = report.entries.get(CAPABILITIES)
-                reasons |= _lacking(entry if isinstance(entry, Capabilities) else None)
+        for report in () if reasons else cluster.running(fleet.now):
+            entry = report.entries.get(CAPABILITIES)
+            reasons |= _lacking(entry if isinstance(entry, Capabilities) else None)
         for setting, reason in reasons.items():
             if setting == VOTES or tag not in fleet.config.witnesses:
                 found.setdefault(setting, {})[tag] = reason

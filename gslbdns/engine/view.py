@@ -18,7 +18,7 @@ from gslbdns.fleet.duplicates import Duplicate, Duplicates
 from gslbdns.fleet.mesh import Mesh
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
-from gslbdns.health.voter import Voter
+from gslbdns.health.voter import ProbeVoter
 from gslbdns.model.answer import TableState
 from gslbdns.model.decision import Distances
 from gslbdns.model.entries import Claim
@@ -57,7 +57,7 @@ class EngineView:
         mesh: Mesh,
         ledger: FleetLedger,
         drains: Drains,
-        voter: Voter,
+        voter: ProbeVoter,
         duplicates: Duplicates,
         decisions: Decisions,
         zones: Zones,
@@ -129,8 +129,7 @@ class EngineView:
         fleet, cluster = self._fleet, self._fleet.clusters[tag]
         if cluster.contact != "heard" and tag != fleet.tag:
             return []
-        others = (r for r in cluster.reports.values() if r.source == "live" and r is not fleet.own)
-        entries = [r.entries.get(key) for r in others if r.contact(fleet.now) != "lost"]
+        entries = [r.entries.get(key) for r in cluster.running(fleet.now) if r is not fleet.own]
         return [*entries, fleet.own_entry(key)] if tag == fleet.tag else entries
 
     def status(self) -> EngineStatus:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 
 from gslbdns.exclusive.assigner import MAX_HOSTS, Assigner
 from gslbdns.exclusive.leader import Leader
-from gslbdns.exclusive.lease import Lease
+from gslbdns.exclusive.lease import AnswerLease
 from gslbdns.exclusive.membership import awaited_founders
 from gslbdns.exclusive.quorum import Poll
 from gslbdns.exclusive.voter import Voter
@@ -32,7 +32,7 @@ class Elections:
         """From the latest committed state. Until one is seen, from the latest accepted one."""
         self._fleet = fleet
         self._unix_time = unix_time
-        self._lease = Lease(fleet)
+        self._lease = AnswerLease(fleet)
         self._leader = Leader(fleet)
         self._assigner = Assigner(fleet)
         self._state: Assignments | None = None

@@ -27,7 +27,7 @@ def expiry_wait(ttl: int) -> float:
     return (LEASE_SECONDS + ttl) * (1 + CLOCK_RATE_ERROR) + IN_FLIGHT_SECONDS
 
 
-class Lease:
+class AnswerLease:
     def __init__(self, fleet: Fleet) -> None:
         self.ends = -math.inf
         self._fleet = fleet

@@ -77,6 +77,10 @@ class Cluster:
     def stale(self) -> bool:
         return self.freshness != "current"
 
+    def running(self, now: float) -> list[Report]:
+        """The reports of the replicas that may be answering, clones included."""
+        return [r for r in self.reports.values() if r.source == "live" and r.contact(now) != "lost"]
+
     def source_of(self, key: EntryKey) -> Report | None:
         if self.active_report is not None and key in self.active_report.entries:
             return self.active_report

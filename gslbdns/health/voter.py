@@ -49,7 +49,7 @@ def plan_probes(subjects: Iterable[Subject], own_cluster: str) -> ProbePlan:
     return ProbePlan(tuple(checks), tuple(liveness))
 
 
-class Voter:
+class ProbeVoter:
     def __init__(self, fleet: Fleet) -> None:
         self.probe_changes = ProbeChanges()
         self._config = fleet.config.probes

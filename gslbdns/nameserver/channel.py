@@ -42,7 +42,7 @@ class AcmeSettings(Struct, frozen=True):
     tokens: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
 
-class Update(Struct, frozen=True):
+class UpdatePacket(Struct, frozen=True):
     id: int
     packet: bytes
     sender: bytes
@@ -80,7 +80,7 @@ class Ack(Struct):
     """Messages for the main process to log, since only it has the configured log format."""
     log_drops: dict[str, int]
     """The entries that the query log has dropped, by destination."""
-    updates: list[Update]
+    updates: list[UpdatePacket]
 
 
 def frame(message: Settings | Nodes | Commit | Ack) -> bytes:

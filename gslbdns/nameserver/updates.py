@@ -10,7 +10,7 @@ from gslbdns.dns import codes
 from gslbdns.dns.query import is_for_updates
 from gslbdns.dns.ratelimit import network_of
 from gslbdns.dns.reply import header_only
-from gslbdns.nameserver.channel import Update
+from gslbdns.nameserver.channel import UpdatePacket
 
 Send = Callable[[bytes], object]
 
@@ -27,7 +27,7 @@ class Updates:
         self.enabled = False
         self._events = events
         self._ids = count()
-        self._new: list[Update] = []
+        self._new: list[UpdatePacket] = []
         self._waiting: dict[int, tuple[Send, float]] = {}
         self._this_second: Counter[tuple[bool, bytes]] = Counter()
 
@@ -41,10 +41,10 @@ class Updates:
             send(header_only(packet, codes.REFUSED))
             return
         counts.update((every, network))
-        self._new.append(update := Update(next(self._ids), packet, sender))
+        self._new.append(update := UpdatePacket(next(self._ids), packet, sender))
         self._waiting[update.id] = send, monotonic()
 
-    def take(self) -> list[Update]:
+    def take(self) -> list[UpdatePacket]:
         taken, self._new = self._new, []
         return taken
 

@@ -104,6 +104,7 @@ class SavedState:
     def _write(self, snapshot: Snapshot[PersistedEntry]) -> None:
         digest = hashlib.sha256()
         self.path.parent.mkdir(parents=True, exist_ok=True)
+        # The name is fixed, so that crashes during a write leave at most one large file behind.
         temporary = self.path.with_suffix(".new")
         try:
             # Only the owner may read the file, because probe headers may be secret.

@@ -16,6 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.controller.kinds import CONFIG_MAP
+from gslbdns.documents.files import write_atomically
 from gslbdns.feature.first_read import with_timeout
 from gslbdns.kube.store import ABSENT, Store, StoreError
 from gslbdns.model.exclusive import VoterRecord
@@ -124,11 +125,7 @@ class FileVoteStore:
                 new = msgspec.json.encode(VoterRecord(secrets.token_hex(16)))
             elif (found := self._path.read_bytes() or b" ") != expected or new is None:
                 return found
-            with self._path.with_suffix(".new").open("wb") as file:
-                file.write(new)
-                file.flush()
-                os.fsync(file.fileno())
-            self._path.with_suffix(".new").replace(self._path)
+            write_atomically(self._path, new)
             os.fsync(folder)
             return new
         finally:

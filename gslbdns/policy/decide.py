@@ -20,7 +20,7 @@ from gslbdns.model.fault import Notice
 from gslbdns.model.policy import Fence, Policy
 from gslbdns.model.value import Value
 from gslbdns.policy.partial_drains import MAX_SITES, steer_with_partial
-from gslbdns.policy.ranking import DrainsBySite, Steered
+from gslbdns.policy.ranking import DrainsBySite, SteeredAnswer
 from gslbdns.policy.steps.exclusive import answered_site, for_active_site, role_while_unanswered
 from gslbdns.policy.steps.fence import (
     allowed_for_everyone,
@@ -80,9 +80,9 @@ def steer(
         policy = for_active_site(policy, situation)
 
     if allows_no_site(policy):
-        steered = Steered(Answer(policy.ttl, servfail=True), "ServFail", {})
+        steered = SteeredAnswer(Answer(policy.ttl, servfail=True), "ServFail", {})
     elif _is_too_large(policy, sites, partial, situation):
-        steered = Steered(Answer(policy.ttl, servfail=True), "ServFail", {})
+        steered = SteeredAnswer(Answer(policy.ttl, servfail=True), "ServFail", {})
         notices.append(_TOO_LARGE)
     else:
         steered = steer_with_partial(policy, admitted, drained, partial, situation)
@@ -137,7 +137,7 @@ def _steer_within(
     drained: DrainsBySite,
     partial: Sequence[Drain],
     situation: Situation,
-) -> dict[tuple[str, ...], Steered]:
+) -> dict[tuple[str, ...], SteeredAnswer]:
     """Steers each set of sites that a client's fences can allow. No fence allows the fallback."""
     policy = replace(policy, fallback_addresses=(), fallback_cname="")
     return {
@@ -149,8 +149,8 @@ def _steer_within(
 
 
 def _with_fences(
-    unfenced: Steered, fences: tuple[Fence, ...], within: dict[tuple[str, ...], Steered]
-) -> Steered:
+    unfenced: SteeredAnswer, fences: tuple[Fence, ...], within: dict[tuple[str, ...], SteeredAnswer]
+) -> SteeredAnswer:
     fenced = tuple(Fenced(allowed, steered.answer) for allowed, steered in within.items())
     roles = dict(unfenced.roles)
     for steered in within.values():
@@ -191,7 +191,7 @@ def _families_differ(answer: Answer) -> bool:
 
 
 def _fence_notices(
-    fences: Sequence[Fence], within: dict[tuple[str, ...], Steered]
+    fences: Sequence[Fence], within: dict[tuple[str, ...], SteeredAnswer]
 ) -> Iterator[Notice]:
     for allowed in dict.fromkeys(fence.sites for fence in fences):
         if allowed in within and within[allowed].mode not in UP_MODES:

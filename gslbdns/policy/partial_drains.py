@@ -6,7 +6,7 @@ from gslbdns.model.answer import Answer, Split, mixed_pools
 from gslbdns.model.decision import UP_MODES, SiteHealth, Situation
 from gslbdns.model.entries import Drain
 from gslbdns.model.policy import Policy
-from gslbdns.policy.ranking import DrainsBySite, Steered, steer_best
+from gslbdns.policy.ranking import DrainsBySite, SteeredAnswer, steer_best
 
 MAX_SITES = 4
 """The most sites of a host that are partly drained at once. Each doubles the work of steering."""
@@ -18,7 +18,7 @@ def steer_with_partial(
     drained: DrainsBySite,
     partial: Sequence[Drain],
     situation: Situation,
-) -> Steered:
+) -> SteeredAnswer:
     """`partial` has one drain for each site. A share that no usable site would take stays."""
     if not partial:
         return steer_best(policy, sites, drained, situation)

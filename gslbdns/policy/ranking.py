@@ -16,7 +16,7 @@ FALLBACK_SITE = "(fallback)"
 DrainsBySite = Mapping[str, tuple[Drain, ...]]
 
 
-class Steered(NamedTuple):
+class SteeredAnswer(NamedTuple):
     answer: Answer
     mode: Mode
     roles: dict[str, Role]
@@ -30,7 +30,7 @@ class Steered(NamedTuple):
 
 def steer_best(
     policy: Policy, sites: Sequence[SiteHealth], drained: DrainsBySite, situation: Situation
-) -> Steered:
+) -> SteeredAnswer:
     by_name = {state.site.name: state for state in sites}
     ranks = {
         name: under_drains(state.rank, drained.get(name, ()))
@@ -63,7 +63,7 @@ def steer_best(
         mode, answer = _all_down(policy, all_drained=all_drained)
     roles.update(dict.fromkeys(drained, "Drained"))
     roles.update(dict.fromkeys(serving, "FailedOpen" if failing_open else "Serving"))
-    return Steered(answer, mode, roles, tier)
+    return SteeredAnswer(answer, mode, roles, tier)
 
 
 def healthy(sites: Iterable[SiteHealth]) -> Candidates:

@@ -1,12 +1,12 @@
 """Which keys stay when their files change."""
 
-from gslbdns.acme.keyring import Keyring
+from gslbdns.acme.keyring import TsigKeyring
 from gslbdns.config.acme import AcmeKeyConfig
 from tests.acme.signing import KEY, SHOP, key_text
 
 
 def test_a_key_outlasts_a_folder_that_cannot_be_read_but_not_its_deletion(tmp_path):
-    folder, keyring = tmp_path / "keys", Keyring()
+    folder, keyring = tmp_path / "keys", TsigKeyring()
     configs = [AcmeKeyConfig(str(folder / "acme.key"), (SHOP,))]
     folder.mkdir()
     (folder / "acme.key").write_text(key_text())

@@ -4,7 +4,7 @@ from itertools import permutations
 import pytest
 
 from gslbdns.acme import tokens
-from gslbdns.acme.tokens import Change, Tokens, TooManyTokensError
+from gslbdns.acme.tokens import TokenChange, Tokens, TooManyTokensError
 
 NAME = "_acme-challenge.example.com"
 
@@ -17,7 +17,7 @@ def update(held, unix_time, *changes, signer="key"):
 def test_every_order_of_arrival_gives_the_last_update_even_from_a_slow_clock():
     held, versions = Tokens(), []
     for unix_time, removes in ((1000, False), (900, True), (800, False), (800, True)):
-        versions += update(held, unix_time, Change(NAME, "t", removes))
+        versions += update(held, unix_time, TokenChange(NAME, "t", removes))
         for order in permutations(versions):
             other = Tokens()
             other.merge(order, 1000)
@@ -25,34 +25,34 @@ def test_every_order_of_arrival_gives_the_last_update_even_from_a_slow_clock():
 
 
 def test_a_removal_that_overtakes_its_token_still_removes_it():
-    away, added = Tokens(), update(Tokens(), 1000, Change(NAME, "t", False))
-    update(away, 1001, Change(NAME, "t", True))
+    away, added = Tokens(), update(Tokens(), 1000, TokenChange(NAME, "t", False))
+    update(away, 1001, TokenChange(NAME, "t", True))
     away.merge(added, 1002)
     assert away.texts_by_name() == {}
 
 
 def test_a_key_that_is_full_can_still_remove_and_leaves_room_for_another():
     held = Tokens()
-    update(held, 0, *(Change(f"{NAME}.{n}", "t", False) for n in range(tokens.MAX_FOR_KEY)))
+    update(held, 0, *(TokenChange(f"{NAME}.{n}", "t", False) for n in range(tokens.MAX_FOR_KEY)))
     with pytest.raises(TooManyTokensError, match="the key"):
-        update(held, 0, Change(NAME, "t", False))
-    assert update(held, 0, Change(f"{NAME}.0", "t", True))
-    assert update(held, 0, Change(NAME, "t", False), signer="another")
+        update(held, 0, TokenChange(NAME, "t", False))
+    assert update(held, 0, TokenChange(f"{NAME}.0", "t", True))
+    assert update(held, 0, TokenChange(NAME, "t", False), signer="another")
 
 
 def test_a_removal_outlasts_its_token_and_a_wrong_clocks_token_is_not_taken():
     held = Tokens()
-    added = update(held, 1000, Change(NAME, "t", False))
-    update(held, 1010, Change(NAME, "t", True))
+    added = update(held, 1000, TokenChange(NAME, "t", False))
+    update(held, 1010, TokenChange(NAME, "t", True))
     held.expire(4000)
-    held.merge([*added, *update(Tokens(), 10**9, Change(NAME, "future", False))], 4000)
+    held.merge([*added, *update(Tokens(), 10**9, TokenChange(NAME, "future", False))], 4000)
     assert held.texts_by_name() == {}
 
 
 def test_a_replay_of_any_recent_update_changes_nothing():
     held, sent = Tokens(), []
     for number, removes in enumerate((False, False, True, False)):
-        sent.append(([Change(NAME, "t", removes)], "key", f"signature {number}"))
+        sent.append(([TokenChange(NAME, "t", removes)], "key", f"signature {number}"))
         for each in reversed(sent):
             held.merge(held.versions_for(*each, 1000, 3600), 1000)
             assert held.texts_by_name() == ({} if removes else {NAME: ("t",)})

@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.claims import catalog as catalog_module
-from gslbdns.claims.selectors import Selector
+from gslbdns.claims.selectors import LabelSelector
 from gslbdns.model.keys import ClaimKey
 from gslbdns.model.objects import Change
 from gslbdns.model.report import Entry
@@ -217,8 +217,8 @@ def test_a_host_that_moves_between_gslbs_is_never_withdrawn():
 
 @pytest.mark.parametrize("order", [1, -1], ids=["gslbs first", "ingresses first"])
 def test_selectors_with_a_common_label_are_not_quadratic(order, monkeypatch):
-    tried, matches = [], Selector.matches
-    monkeypatch.setattr(Selector, "matches", lambda *args: tried.append(1) or matches(*args))
+    tried, matches = [], LabelSelector.matches
+    monkeypatch.setattr(LabelSelector, "matches", lambda *args: tried.append(1) or matches(*args))
     labels = [{"tier": "web", "app": f"a{n}"} for n in range(100)]
     gslbs = [
         gslb(each["app"], resourceRef={"kind": "Ingress", "matchLabels": each}) for each in labels

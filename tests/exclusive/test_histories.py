@@ -15,7 +15,7 @@ from gslbdns.dns.network_map import NetworkMap
 from gslbdns.dns.selector import Environment
 from gslbdns.engine import decisions
 from gslbdns.exclusive import assigner, leader, quorum
-from gslbdns.exclusive.lease import Lease, expiry_wait
+from gslbdns.exclusive.lease import AnswerLease, expiry_wait
 from gslbdns.exclusive.voter import Voter
 from gslbdns.model.exclusive import LEASE_SECONDS, VoterRecord
 from gslbdns.policy import decide, views
@@ -73,13 +73,13 @@ def let_a_majority_of_the_peers_found_the_voters(patch):
 
 
 def take_the_voters_from_the_config(patch):
-    real = Lease.renew
+    real = AnswerLease.renew
 
     def renew(self, committed):
         listed = tuple(store for store in committed.voters if store[0] in self._fleet.clusters)
         real(self, replace(committed, voters=listed or committed.voters, former_voters=()))
 
-    patch(Lease, "renew", renew)
+    patch(AnswerLease, "renew", renew)
 
 
 def promote_a_manual_host_by_majority(patch):

@@ -12,7 +12,7 @@ import dns.flags
 import dns.message
 
 from gslbdns.acme.tokens import Tokens
-from gslbdns.acme.updates import Key, RefusedUpdateError, Update
+from gslbdns.acme.updates import RefusedUpdateError, ScopedKey, Update
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.dns.query import is_for_updates
@@ -21,7 +21,7 @@ from tests.acme.signing import KEY, SHOP, message
 from tests.fleet import frames
 from tests.lab.virtual import WALL, ZONE, config_for
 
-KEYS = {KEY.name: Key(KEY, (SHOP, f"*.apps.{ZONE}"))}
+KEYS = {KEY.name: ScopedKey(KEY, (SHOP, f"*.apps.{ZONE}"))}
 COVERED = re.compile(rf"_acme-challenge\.(shop|([^.]+\.)*apps)\.{re.escape(ZONE)}")
 CONFIG = config_for("eu", ["eu"], zones=(ZoneConfig(ZONE), ZoneConfig("example.org")))
 _VIEW = frames.check([]).view

@@ -6,7 +6,7 @@ from gslbdns.claims.addresses import Balancer, merge_balancers, parse_balancer
 from gslbdns.claims.ingresses.conditions import Condition
 from gslbdns.claims.ingresses.interface import HostBinding, host_pattern
 from gslbdns.claims.resources import Resource, TrackingReader
-from gslbdns.claims.selectors import Selector
+from gslbdns.claims.selectors import LabelSelector
 from gslbdns.kube.kinds import GATEWAY, SERVICE, is_kind
 from gslbdns.kube.objects.raw import RawObject
 from gslbdns.kube.objects.service import PortNumber
@@ -51,7 +51,7 @@ class ParentRef(Value, frozen=True):
 
 class _RouteNamespaces(Value, frozen=True):
     source: str = field(default="Same", name="from")
-    selector: Selector = field(default_factory=Selector)
+    selector: LabelSelector = field(default_factory=LabelSelector)
 
     def admit(self, namespace: str, gateway_namespace: str) -> bool | None:
         """None if the answer depends on the Namespace's labels, which gslbdns does not read."""

@@ -1,7 +1,6 @@
 """Creates and deletes objects, each in a file of its own."""
 
 import hashlib
-import os
 import secrets
 import time
 import uuid
@@ -11,6 +10,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import astuple
 
+from gslbdns.documents.files import write_atomically
 from gslbdns.kube.directory.parsing import ManifestObject
 from gslbdns.kube.directory.tree import ManifestTree
 from gslbdns.kube.kinds import api_version
@@ -80,17 +80,10 @@ def _path(tree: ManifestTree, key: Key) -> Path:
 
 def _save(tree: ManifestTree, key: Key, obj: Object) -> None:
     path = _path(tree, key)
-    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    data = msgspec.json.format(msgspec.json.encode(obj)) + b"\n"
     try:
         path.parent.mkdir(exist_ok=True)
-        try:
-            with temporary.open("xb") as file:
-                file.write(msgspec.json.format(msgspec.json.encode(obj)) + b"\n")
-                file.flush()
-                os.fsync(file.fileno())
-            path.hardlink_to(temporary)  # Unlike a rename, it fails if the name is taken.
-        finally:
-            temporary.unlink(missing_ok=True)
+        write_atomically(path, data, 0o644, replace=False)
     except OSError as error:
         if isinstance(error, FileExistsError) and path.exists():
             raise _already_exists(key) from None

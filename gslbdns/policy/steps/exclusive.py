@@ -31,14 +31,14 @@ _OPEN_ALL_DOWN = (
 _SHARED_TIER = "has(self.tiers) && self.tiers.exists(tier, size(tier) > 1)"
 
 
-class PromotionSpec(Value, frozen=True):
+class ElectionSpec(Value, frozen=True):
     promotion: PromotionMode = "Manual"
     """Who replaces the active site: only `gslbdns promote`, or also a majority of the clusters,
     once it fails or is drained."""
 
 
 class ExclusiveSpec(Value, frozen=True):
-    exclusive: PromotionSpec | None = None
+    exclusive: ElectionSpec | None = None
     """For `failover`, the whole fleet answers at most one site, which stays active until it is
     replaced. A nameserver without a majority's lease gives SERVFAIL."""
 
