@@ -45,23 +45,28 @@ class ParentLookup:
     def resolve_addresses(self, name: str) -> RRsets:
         return RRsets(r for rdtype in ADDRESS_TYPES for r in self.resolve(name, rdtype).answer)
 
-    def find_parent(self, zone: str) -> list[DnsClient]:
-        """Raises NoReplyError if no server of a zone above `zone` can be found."""
-        servers = list(self.parent_servers)
+    def find_parent(self, zone: str) -> tuple[list[DnsClient], dict[str, NoReplyError]]:
+        """The parent's servers, and by name those whose addresses could not be looked up.
+
+        Raises NoReplyError if no server of a zone above `zone` can be found.
+        """
+        servers, unresolved = list(self.parent_servers), {}
         for ancestor in () if servers else name_and_ancestors(zone)[1:]:
             if names := self.resolve(ancestor, "NS").answer.values(ancestor, "NS"):
-                found = {address for name in names for address in self._addresses(name)}
+                found: set[str] = set()
+                for name in sorted(names):
+                    try:
+                        found.update(self._addresses(name))
+                    except NoReplyError as error:
+                        unresolved[name] = error
                 servers = [Endpoint(address, PORT) for address in sorted(found)]
                 break
         if not servers:
             raise NoReplyError(f"the resolver knows no nameserver of a zone above {zone}")
-        return [DnsClient(server, self.timeout) for server in servers]
+        return [DnsClient(server, self.timeout) for server in servers], unresolved
 
     def _addresses(self, name: str) -> list[str]:
-        try:
-            answers = self.resolve_addresses(name)
-        except NoReplyError:
-            return []
+        answers = self.resolve_addresses(name)
         return [str(data) for r in answers if r.rdtype.name in ADDRESS_TYPES for data in r]
 
 

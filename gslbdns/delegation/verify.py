@@ -65,10 +65,11 @@ def verify(
 
 def _referrals(zone: str, lookup: ParentLookup, findings: FindingSet) -> list[Referral]:
     try:
-        replies = ask_parents(lookup.find_parent(zone), zone, lookup)
+        clients, unresolved = lookup.find_parent(zone)
     except NoReplyError as error:
         findings.fault("parent-unreachable", zone, str(error), _FIND)
         return []
+    replies = ask_parents(clients, zone, lookup) | unresolved
     referrals = {server: r for server, r in replies.items() if isinstance(r, Referral)}
     for server, reply in replies.items():
         if isinstance(reply, NoReplyError):

@@ -9,12 +9,13 @@ from gslbdns.dnssec.steps import ParentDs, Survey
 
 def survey(expected: Delegation, lookup: ParentLookup) -> Survey:
     """The nameservers are those that the parent names, and those that the fleet expects."""
-    zone, parents = expected.zone, dict[str, ParentDs]()
+    zone = expected.zone
     nameservers = {name: set(addresses) for name, addresses in expected.nameservers.items()}
     try:
-        clients = lookup.find_parent(zone)
+        clients, unresolved = lookup.find_parent(zone)
     except NoReplyError as error:
-        clients, parents["the parent"] = [], ParentDs(error=str(error))
+        clients, unresolved = [], {"the parent": error}
+    parents = {name: ParentDs(error=str(why)) for name, why in unresolved.items()}
     replies = ask_parents(clients, zone, lookup)
     is_routed = not all(isinstance(reply, NoRouteError) for reply in replies.values())
     longest_ttl = expected.longest_ttl
