@@ -193,7 +193,7 @@ def _unknown(servers: KeysByServer | Mapping[str, ParentDs]) -> Step | None:
 def _distribute(survey: Survey, keys: ZoneKeys) -> Step | None:
     zone, wanted = survey.zone, frozenset(keys.dnskeys)
     if behind := [place for place, each in survey.nameservers.items() if each.signing != wanted]:
-        return Step("distribute", f"set dnssec, with this key file, for {listed(behind)}")
+        return _set_dnssec(behind)
     try:
         if set(offered_ds(zone, survey.nameservers)) == {ds_text(zone, key) for key in wanted}:
             return None
@@ -203,10 +203,17 @@ def _distribute(survey: Survey, keys: ZoneKeys) -> Step | None:
     return Step("distribute", f"{problem}; give this key file to every cluster")
 
 
+def _set_dnssec(places: list[str]) -> Step:
+    return Step("distribute", f"set dnssec, with this key file, for {listed(places)}")
+
+
 def _going_insecure(survey: Survey, waits: Waits, now: float) -> Step:
     if waits.no_ds is None:
         if step := _unknown(survey.nameservers):
             return step
+        unsigned = [place for place, each in survey.nameservers.items() if not each.published]
+        if survey.is_nested and unsigned:
+            return _set_dnssec(unsigned)
         try:
             if not offered_ds(survey.zone, survey.nameservers):
                 return Step("update-ds", f"go on signing, and remove the parent's DS, {_APPLY}")

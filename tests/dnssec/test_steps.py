@@ -133,6 +133,13 @@ def test_a_nameserver_that_lacks_its_keys_neither_starts_the_last_wait_nor_ends_
     assert sees(10**6, [signs(OLD)], [ds()]) == "distribute"
 
 
+def test_a_zone_within_another_names_the_unsigned_nameserver_that_holds_the_last_wait_up():
+    servers = {"eu": signs(OLD, offers=[]), "us": UNSIGNED}
+    survey = Survey(ZONE, servers, {"eu": ds(), "us": ds()}, is_nested=True)
+    step = next_step(survey, LEAVING, observe(Waits(), survey, LEAVING, START), START)
+    assert step == ("distribute", "set dnssec, with this key file, for us", None)
+
+
 def test_a_ds_that_came_and_went_unseen_is_waited_for_two_days():
     operator = Operator(ONE)
     operator.sees(0, [signs(OLD)], [ds()])
