@@ -21,6 +21,7 @@ from gslbdns.model.dnssec import KeyPair, SignedZone
 
 _CACHED = 65_536
 _CACHED_FOR_UNKNOWN_NAMES = 8192
+_CACHED_REFERRALS = 256
 _MAX_CACHED_BODY = 400
 """A larger reply is put together for each query, from cached signatures."""
 _MAX_SIGNED_BODY = MAX_SET_SIZE + 150
@@ -47,6 +48,8 @@ class Signer:
         self._zones: dict[str, ZoneSigner] = {}
         self._for_known = lru_cache(_CACHED)(self._build)
         self._for_unknown = OrderedDict[tuple[bytes, int, int, WireReply], WireReply | None]()
+        self._referrals = lru_cache(_CACHED_REFERRALS)(ZoneSigner.sign_referral)
+        """All the names below a cut share one signed referral, so they need no budget."""
 
     def configure(self, zones: Sequence[SignedZone]) -> None:
         """Call whenever the keys, or the table's zones, may have changed."""
@@ -102,7 +105,7 @@ class Signer:
         if not zone.keys:
             return _SERVFAIL
         if reply.is_referral:
-            signed = zone.sign_referral(reply)
+            signed = self._referrals(zone, reply)
         else:
             signed = zone.sign(name, qtype, dnssec, reply.without_glue or reply, is_known=is_known)
         return signed if len(signed.body) <= _MAX_SIGNED_BODY else _SERVFAIL
@@ -118,6 +121,7 @@ class Signer:
     def _forget_replies(self) -> None:
         self._for_known.cache_clear()
         self._for_unknown.clear()
+        self._referrals.cache_clear()
 
     def _count_signature(self) -> None:
         self._events["signatures"] += 1

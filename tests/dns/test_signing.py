@@ -129,6 +129,9 @@ def test_a_referral_proves_that_there_is_no_ds_and_costs_a_flood_nothing():
     assert server.events["signatures"] == 1
     server.seconds += 60
     assert nsec(server.validated("sub.z.test", "DS")) == proof
+    server.now += 400 * DAY
+    server.signer.tick(server.now)
+    assert nsec(server.validated("x0.sub.z.test")) == proof
 
 
 def test_a_zone_within_another_gets_its_ds_from_that():
