@@ -14,7 +14,7 @@ from gslbdns.aio.waiting import wait_until_set
 from gslbdns.config.schema import Config
 from gslbdns.delegation.plan import ParentRecords
 from gslbdns.delegation.records import Delegation, listed, outermost
-from gslbdns.delegation.signers import not_signing_under, signers_of
+from gslbdns.delegation.signers import barred_nameservers, is_signed, signers_of
 from gslbdns.delegation.wanted import obstacles, own_entry, plan_for, without
 from gslbdns.engine.effects import Effects
 from gslbdns.feature.interface import Context, Feature
@@ -150,25 +150,17 @@ class ParentZone(Feature):
     async def _barred(
         self, config: Config, wanted: WantedDelegation, current: ParentRecords
     ) -> set[str]:
-        """The new or moved nameservers whose answers validating resolvers might reject."""
+        """The nameservers for which the parent is to get no new address."""
         from gslbdns.health.probes.resolver import Resolver  # Its imports are needed by few.
 
         name, view = wanted.zone, self._context.engine.view
         new = {each for each, given in wanted.serving if current.new_addresses(name, each, given)}
         if not new or (zone := view.config.zone_of(name)) is None:
             return set()
-        parent_ds: Collection[str] = current.values(name, "DS")
+        parent_ds: Collection[str] | None = current.values(name, "DS")
         signers = signers_of(view, name)
-        is_signed = any(each.dnskeys for cluster in signers.values() for each in cluster)
-        is_heard = all(signers.values())
-        if is_signed and (name, "DS") not in current.records:  # Infoblox's object has no DS.
+        if is_signed(signers) and (name, "DS") not in current.records:  # Infoblox gives no DS.
             resolver = await asyncio.to_thread(Resolver, config.resolvers)
-            if (answer := await resolver.find_ds(name)) is None:
-                keys = {frozenset(each.dnskeys) for c in signers.values() for each in c}
-                return set() if is_heard and len(keys) == 1 else new
-            parent_ds = answer[0]
-        if is_heard and not is_signed:  # No address is worse than another, so glue is corrected.
-            new -= current.values(name, "NS")
-        tags = not_signing_under(signers, parent_ds) if parent_ds else set()
-        # With names of the operator's own, nothing says which cluster has which.
-        return new if tags and zone.nameservers else new & set(map(zone.nameserver_of, tags))
+            answer = await resolver.find_ds(name)
+            parent_ds = None if answer is None else answer[0]
+        return barred_nameservers(zone, signers, parent_ds, new, current.values(name, "NS"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
+from gslbdns.config.schema import ZoneConfig
 from gslbdns.dns.dnskey import DELETE_CDNSKEY, matching_ds
 from gslbdns.engine.view import EngineView
 from gslbdns.model.dnssec import Signing, ZoneSigning
@@ -42,7 +43,33 @@ def signs_under(replica: ZoneSigning, parent_ds: Collection[str]) -> bool:
     return bool(matching_ds(replica.zone, replica.dnskeys, parent_ds))
 
 
-def not_signing_under(signers: Signers, parent_ds: Collection[str]) -> set[str]:
+def is_signed(signers: Signers) -> bool:
+    return any(each.dnskeys for replicas in signers.values() for each in replicas)
+
+
+def barred_nameservers(
+    zone: ZoneConfig,
+    signers: Signers,
+    parent_ds: Collection[str] | None,
+    new: set[str],
+    delegated: set[str],
+) -> set[str]:
+    """Those of the `new` or moved nameservers whose answers validating resolvers might reject.
+
+    `parent_ds` is None if its lookup failed. `delegated` is the parent's NS set.
+    """
+    is_heard = all(signers.values())
+    if parent_ds is None:
+        keys = {frozenset(each.dnskeys) for replicas in signers.values() for each in replicas}
+        return set() if is_heard and len(keys) == 1 else new
+    if is_heard and not is_signed(signers):
+        new = new - delegated  # No address is worse than another, so glue is corrected.
+    tags = _not_signing_under(signers, parent_ds) if parent_ds else set()
+    # With names of the operator's own, nothing says which cluster has which.
+    return new if tags and zone.nameservers else new & set(map(zone.nameserver_of, tags))
+
+
+def _not_signing_under(signers: Signers, parent_ds: Collection[str]) -> set[str]:
     """The clusters that are not known to sign, on every replica, with a key of the DS records."""
     return {
         tag
