@@ -1,8 +1,10 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
-from gslbdns.dns.table import encode_changes
-from gslbdns.model.answer import Answer, Node, TableState
+from gslbdns.dns.records import wire_name
+from gslbdns.dns.table import Table, encode_changes
+from gslbdns.model.answer import Answer, Cut, Node, TableState
 from tests.dns.zones import INNER, STATE, ZONE, Server, host, pool
 
 LABELS = ["a", "b.a", "c.b.a", "*.a", "*.b.a", "deep", "in.deep", "x.in.deep"]
@@ -72,3 +74,13 @@ def test_a_suspended_table_is_servfail_until_the_next_commit(server):
     server.table.commit()
     assert server.table.state == STATE
     assert server.addresses("four.z.test") == ["192.0.2.4"]
+
+
+def test_the_table_and_its_state_find_the_same_highest_cut_within_a_zone():
+    high, low = (Cut(name, 60, ("ns.example.com",), ()) for name in ("b.z.test", "a.b.z.test"))
+    zones = tuple(replace(ZONE, name=name) for name in ("z.test", "in.b.z.test"))
+    table, state = Table(), TableState(zones=zones, cuts=(low, high))
+    table.commit(state)
+    cuts = dict.fromkeys(("b.z.test", "a.b.z.test", "x.a.b.z.test"), high)
+    for name in *cuts, "z.test", "xb.z.test", "in.b.z.test", "x.in.b.z.test", "other.test":
+        assert table.cut_above(wire_name(name)) == state.cut_above(name) == cuts.get(name)
