@@ -12,8 +12,7 @@ from gslbdns.dns import codes
 from gslbdns.dns.lookup import Lookup
 from gslbdns.dns.records import text_name, wire_name
 from gslbdns.dns.table import Content, Entry, Table, encode_node
-from gslbdns.model.answer import Node, Record, TableState
-from gslbdns.model.explanation import Rcode
+from gslbdns.model.answer import Node, Rcode, Record, TableState
 
 _RCODES: dict[int, Rcode] = {getattr(codes, name): name for name in get_args(Rcode)}
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 from itertools import takewhile
 from math import gcd
+from typing import Literal
 
 from msgspec.structs import replace
 
 from gslbdns.model.names import name_and_ancestors
 from gslbdns.model.policy import Fence, Location, Sticky
 from gslbdns.model.value import Value
+
+Rcode = Literal["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED"]
 
 
 class Record(Value, frozen=True):

@@ -3,14 +3,12 @@
 from datetime import UTC, datetime
 from typing import Literal
 
-from gslbdns.model.answer import Record
+from gslbdns.model.answer import Rcode, Record
 from gslbdns.model.decision import Health, Mode, Role
 from gslbdns.model.evidence import Rank, State
 from gslbdns.model.fault import Notice
 from gslbdns.model.imports import Exporter, ImportView
 from gslbdns.model.value import Value
-
-Rcode = Literal["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED"]
 
 
 class Shown(Value, frozen=True, omit_defaults=False):

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from gslbdns.model.answer import Record
+from gslbdns.model.answer import Rcode, Record
 from gslbdns.model.fault import Notice
 from gslbdns.model.value import Value
 
@@ -61,7 +61,7 @@ class ImportExplanation(Value, frozen=True, omit_defaults=False):
 
     name: str
     qtype: str
-    rcode: Literal["NOERROR", "NXDOMAIN", "SERVFAIL", "REFUSED"]
+    rcode: Rcode
     records: tuple[Record, ...]
     """The answer section. Records of one type are sorted, as their order on the wire rotates."""
     namespace: str = ""

@@ -10,9 +10,9 @@ from gslbdns.dns.branches import answer_for
 from gslbdns.dns.node_lookup import NodeLookup
 from gslbdns.dns.selector import Environment
 from gslbdns.engine.view import EngineView
-from gslbdns.model.answer import ClientAnswer, Node, Record
+from gslbdns.model.answer import ClientAnswer, Node, Rcode, Record
 from gslbdns.model.decision import Decision
-from gslbdns.model.explanation import Explanation, Rcode, ShownAnswer
+from gslbdns.model.explanation import Explanation, ShownAnswer
 from gslbdns.model.fault import Notice
 from gslbdns.model.keys import RecordsKey
 from gslbdns.model.pasted import pasted_address, pasted_name
