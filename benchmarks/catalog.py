@@ -50,6 +50,6 @@ def run() -> list[Figure]:
     change = sum(_cpu_seconds(catalog, batch, flush=True) for batch in unready) / CHANGES
     return [
         Figure("Reading 10,000 hosts with 100,000 endpoints", load, "CPU s", at_most=5),
-        Figure("Memory that they take", grown / 2**20, "MB"),
+        Figure("Memory that they take", grown / 1e6, "MB"),
         Figure("One changed EndpointSlice", change * 1e6, "CPU µs"),
     ]

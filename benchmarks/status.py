@@ -21,6 +21,8 @@ from tests.lab.replica import ZONE, Replica
 
 GSLBS = 1000
 ADDRESS = "127.0.1.1"
+QUIET_RENEWALS = 6
+"""The Lease is renewed every 2 s, so the first and the last of these are 10 s apart."""
 
 
 def run() -> list[Figure]:
@@ -45,7 +47,7 @@ def run() -> list[Figure]:
             with plane.replica() as follower:
                 resolver = reference(objects.OURS, "GslbResolver", "default", HOME)
                 plane.until(resolver, lambda found: found["status"]["readyReplicas"] == 2)
-                quiet = len(plane.writes_during_renewals(5))
+                quiet = len(plane.writes_during_renewals(QUIET_RENEWALS))
                 resumed, lost_meanwhile = _kill(plane, leader, follower)
     rate = ControllerConfig().writes_per_second
     return [
