@@ -35,9 +35,8 @@ def coredns(folder: Path, zone: str, hosts: Hosts, *more_plugins: str) -> Iterat
     (folder / "Corefile").write_text("\n".join([f"{zone}:{port} {{", *plugins, "}\n"]))
     command = ["coredns", "-conf", folder / "Corefile"]
     with Process(command, folder / "log", env={"GOMAXPROCS": "1"}) as process:
-        _await_zone(process, zone, port)
-        version = run("coredns", "-version").stdout.split()[0]
-        yield Server(version.replace("-", " "), process.pid, port, metrics_port)
+        await_answer(process, port, zone, "SOA")
+        yield Server(coredns_version(), process.pid, port, metrics_port)
 
 
 @contextmanager
@@ -75,7 +74,7 @@ def signing_knot(folder: Path, zone: str, hosts: Hosts) -> Iterator[Server]:
     """
     (folder / "knot.conf").write_text(textwrap.dedent(config))
     with Process(["knotd", "-c", folder / "knot.conf"], folder / "log") as process:
-        _await_zone(process, zone, port)
+        await_answer(process, port, zone, "SOA")
         yield Server(f"Knot {run('knotd', '-V').stdout.split()[-1]}", process.pid, port)
 
 
@@ -87,7 +86,7 @@ def gdnsd(folder: Path, zone: str, hosts: Hosts) -> Iterator[Server]:
     folders = f'run_dir => "{folder}/run", state_dir => "{folder}/state"'
     (folder / "config").write_text(f"options => {{ {options}, {folders} }}\n")
     with Process(["gdnsd", "-c", folder, "start"], folder / "log") as process:
-        _await_zone(process, zone, port)
+        await_answer(process, port, zone, "SOA")
         yield Server("gdnsd", process.pid, port)
 
 
@@ -105,8 +104,12 @@ def _write_zone(folder: Path, zone: str, hosts: Hosts) -> Path:
     return path
 
 
-def _await_zone(process: Process, zone: str, port: int) -> None:
-    query = dns.message.make_query(zone, "SOA")
+def coredns_version() -> str:
+    return run("coredns", "-version").stdout.split()[0].replace("-", " ")
+
+
+def await_answer(process: Process, port: int, name: str, kind: str) -> None:
+    query = dns.message.make_query(name, kind)
     process.wait_until(
         lambda: dns.query.udp(query, "127.0.0.1", 0.5, port).answer,
         ignore=(OSError, dns.exception.Timeout),

@@ -4,14 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import dns.exception
-import dns.message
-import dns.query
-
-from benchmarks.baselines.servers import Server
+from benchmarks.baselines.servers import Server, await_answer, coredns_version
 from tests.lab.kubernetes import Cluster
 from tests.lab.ports import free_port
-from tests.lab.processes import Process, run
+from tests.lab.processes import Process
 
 
 @contextmanager
@@ -26,9 +22,8 @@ def coredns_watching(folder: Path, cluster: Cluster) -> Iterator[Server]:
         }}
     }}""")
     with Process(["coredns", "-conf", folder / "Corefile"], folder / "log") as process:
-        _await_name(process, "kubernetes.default.svc.cluster.local", port)
-        version = run("coredns", "-version").stdout.split()[0]
-        yield Server(version.replace("-", " "), process.pid, port)
+        await_answer(process, port, "kubernetes.default.svc.cluster.local", "A")
+        yield Server(coredns_version(), process.pid, port)
 
 
 @contextmanager
@@ -62,13 +57,5 @@ def gdnsd_monitoring(
     ]
     (folder / "zones" / zone).write_text("\n".join(lines) + "\n")
     with Process(["gdnsd", "-c", folder, "start"], folder / "log") as process:
-        _await_name(process, first, port)
+        await_answer(process, port, first, "A")
         yield Server("gdnsd", process.pid, port)
-
-
-def _await_name(process: Process, name: str, port: int) -> None:
-    query = dns.message.make_query(name, "A")
-    process.wait_until(
-        lambda: dns.query.udp(query, "127.0.0.1", 0.5, port).answer,
-        ignore=(OSError, dns.exception.Timeout),
-    )
