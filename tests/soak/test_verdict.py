@@ -1,9 +1,11 @@
 """Each of the soak's checks can fail."""
 
+import mmap
 import os
 import re
 import sys
 import time
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -57,12 +59,14 @@ def test_growth_is_placed_in_the_main_process_or_the_workers(capsys):
 
 
 def test_a_real_leak_is_seen():
-    samples, leaked = [], []
-    for second in range(3):
-        leaked += [(os.open(os.devnull, os.O_RDONLY), b"x" * (4 << 20)) for _ in range(10)]
-        samples.append(measure([psutil.Process()], second))
-    for descriptor, _ in leaked:
-        os.close(descriptor)
+    """The pages are mapped anew, since the heap may hold free ones that are resident already."""
+    samples = []
+    with ExitStack() as leaked:
+        for second in range(3):
+            for _ in range(10):
+                leaked.callback(os.close, os.open(os.devnull, os.O_RDONLY))
+                leaked.enter_context(mmap.mmap(-1, 4 << 20)).write(bytes(4 << 20))
+            samples.append(measure([psutil.Process()], second))
     assert grown(samples) == ["megabytes", "descriptors"]
 
 
