@@ -5,10 +5,9 @@ from msgspec.structs import replace
 from gslbdns.claims.catalog import Catalog
 from gslbdns.config.schema import ZoneConfig
 from gslbdns.engine.engine import Engine
-from gslbdns.model.objects import Change, Key
 from gslbdns.runtime.inputs import GSLBS_PER_STEP, Inputs
 from gslbdns.runtime.supervisor import Supervisor
-from tests.lab.objects import application
+from tests.lab.objects import application, changes
 from tests.lab.virtual import STALE, SYNCED, WALL, ZONE, config_for, parts_of
 
 HOSTS = [f"h{number}.{ZONE}" for number in range(GSLBS_PER_STEP + 1)]
@@ -24,10 +23,8 @@ class Parts:
 
     def observe(self, ready):
         for host in HOSTS:
-            for each in application(host.partition(".")[0], host, ["192.0.2.1"], ready=ready):
-                group, metadata = each["apiVersion"].rpartition("/")[0], each["metadata"]
-                key = Key(group, each["kind"], metadata["namespace"], metadata["name"])
-                self.catalog.observe([Change(key, each)])
+            objects = application(host.partition(".")[0], host, ["192.0.2.1"], ready=ready)
+            self.catalog.observe(changes(*objects))
 
     def steps(self, source):
         self.inputs.source_changed(source)

@@ -1,7 +1,6 @@
 """Real engines in clusters whose true state is kept apart from what the replicas have read."""
 
 import math
-from collections import deque
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -11,6 +10,7 @@ from gslbdns.model.objects import SourceState
 from gslbdns.persistence.format.hosts import pack_hosts, unpack_hosts
 from tests.lab.virtual import STALE, SYNCED, WALL, config_for, reread
 from tests.lab.world import Member, World
+from tests.persistence.documents import finish
 from tests.simulation.clusters import TIMEOUT, Cluster, outcome_of
 
 TICK = 0.125
@@ -178,11 +178,7 @@ class Fleet(World):
 def _restore(engine, snapshot):
     """The hosts pass through the stored format, which leaves out readiness."""
     entries = {tag: saved.entries for tag, saved in snapshot.clusters.items()}
-
-    def pack():
-        yield (yield from pack_hosts(snapshot.cluster, entries))
-
-    data = deque(pack(), maxlen=1).pop().data
+    data = finish(pack_hosts(snapshot.cluster, entries)).data
     loaders = {tag: partial(unpack_hosts, data, tag) for tag in entries}
     engine.restore_hosts(loaders)
     engine.restore_ledger(snapshot.ledger, snapshot.drain_objects, snapshot.incumbents)

@@ -15,6 +15,7 @@ ORDER = "eu", "us", "ap"
 PLAIN, PROBED = Host("failover", ORDER, False), Host("failover", ORDER, True)
 ALL, WEIGHTED = Host("all", ORDER, False), Host("weighted", ORDER, False)
 EU, US, AP = (frozenset([address]) for address in SITES.values())
+ALONE = Step("cut", "eu", "us"), Step("cut", "us", "ap")
 
 
 def flip(what, site):
@@ -98,15 +99,11 @@ def test_losing_the_api_is_given_longer_only_where_it_uncovers_a_dead_route():
 
 
 def test_the_hosts_parent_exists_while_a_report_is_missing():
-    alone = Step("cut", "eu", "us"), Step("cut", "us", "ap"), Step("kill", "us")
-    alone += (Step("corrupt", "us"),)
+    alone = *ALONE, Step("kill", "us"), Step("corrupt", "us")
     start, parent = Step("start", "us"), EmptyNonTerminal()
     assert after(host=parent) == {frozenset()}
     assert after(*alone, start, host=parent) == {frozenset(), "an NSEC that lists types"}
     assert after(*alone, Step("stop-api", "us"), start, host=parent) == {"SERVFAIL"}
-
-
-ALONE = Step("cut", "eu", "us"), Step("cut", "us", "ap")
 
 
 def test_a_replica_that_starts_alone_has_its_saved_state_or_else_the_stored_hosts():

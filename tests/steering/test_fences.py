@@ -1,7 +1,6 @@
 """A fenced client gets one of its fence's sites, or SERVFAIL."""
 
 import json
-from collections import deque
 
 import pytest
 from msgspec.structs import replace
@@ -11,10 +10,10 @@ from gslbdns.config.serving import DnsConfig
 from gslbdns.dns.selector import GeoRecord
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.policy import CLOSED_FENCE, Fence, Policy
-from gslbdns.persistence.format.hosts import pack_hosts, unpack_hosts
 from tests.claims.world import World
 from tests.lab.objects import application, dns_endpoint, gslb
 from tests.lab.virtual import HOST, ZONE, claim
+from tests.persistence.documents import round_trip
 from tests.steering.rig import OUTSIDER, Rig
 
 RESIDENT = "203.0.113.9"
@@ -209,9 +208,5 @@ def test_a_peers_unreadable_settings_keep_their_restrictions(settings, kept):
 def test_a_full_config_map_keeps_the_restrictions():
     networks = tuple(f"10.{n}.{n * 7 % 251}.0/24" for n in range(250))
     policy = Policy(fences=(replace(FENCE, networks=networks),), exclusive="Manual")
-
-    def pack():
-        yield (yield from pack_hosts("eu", {"eu": [claim("eu", policy=policy)]}, limit=600))
-
-    [stored] = unpack_hosts(deque(pack(), maxlen=1).pop().data, "eu")
+    [stored] = round_trip({"eu": [claim("eu", policy=policy)]}, limit=600)["eu"]
     assert stored.policy == Policy(fences=(CLOSED_FENCE,), exclusive="Manual")

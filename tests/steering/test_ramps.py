@@ -10,16 +10,17 @@ from gslbdns.engine.ledger import _version
 from gslbdns.model.entries import Drain, Ramp
 from gslbdns.model.keys import CAPABILITIES, DrainKey
 from tests.lab.objects import application
-from tests.lab.virtual import ZONE, claim
+from tests.lab.virtual import ZONE, claim, parts_of
 from tests.steering.rig import Rig
 
 KEY = DrainKey("eu", "gslbdns", "eu")
 TTL = 3
+TWO_SITES = {"type": "failover", "tiers": [["eu"], ["us"]], "dnsTtlSeconds": TTL}
 
 
 @pytest.fixture
 def rig():
-    return Rig({"type": "failover", "tiers": [["eu"], ["us"]], "dnsTtlSeconds": TTL})
+    return Rig(TWO_SITES)
 
 
 def known(rig, at="us"):
@@ -72,9 +73,6 @@ def test_a_failure_of_the_gaining_site_returns_it_to_its_start_for_good(rig, fai
     rig.up("us")
     assert steps(rig, 20, at="ap") == [(10, 20)]
     assert "its ramp was aborted" in str(rig.explain().sites)
-
-
-TWO_SITES = {"type": "failover", "tiers": [["eu"], ["us"]], "dnsTtlSeconds": TTL}
 
 
 def fail_unseen(rig):
@@ -182,7 +180,8 @@ def test_a_ramp_back_ends_the_drain_unless_the_returning_site_fails(rig, fails):
     rig.drain("eu", percent=0, ramp={"seconds": 8, "steps": 4, "fromPercent": 100})
     rig.fleet.run(5)
     assert rig.shares() == pytest.approx({"eu": 25, "us": 75}, abs=1)
-    rig.down(*["eu"] * fails)
+    if fails:
+        rig.down("eu")
     rig.up("eu")
     rig.fleet.run(30)
     assert (rig.says(), known(rig).state) == (("us", "active") if fails else ("eu", "lifted"))
@@ -200,7 +199,7 @@ def test_a_partial_drain_waits_until_every_nameserver_is_known_to_honour_it(rig,
     if "heard" in why:
         rig.fleet.kill("ap")
     else:
-        rig.fleet["ap"].engine._fleet.publish(CAPABILITIES, None)
+        parts_of(rig.fleet["ap"].engine).fleet.publish(CAPABILITIES, None)
     rig.fleet.run(5)
     rig.drain("eu", percent=50)
     rig.fleet.run(6)
@@ -210,4 +209,4 @@ def test_a_partial_drain_waits_until_every_nameserver_is_known_to_honour_it(rig,
     rig.fleet.boot("ap")
     rig.fleet.run(6)
     assert rig.shares() == pytest.approx({"eu": 50, "us": 50}, abs=1)
-    assert honoured.unhonoured(rig.fleet["eu"].engine._fleet) == {}
+    assert honoured.unhonoured(parts_of(rig.fleet["eu"].engine).fleet) == {}
