@@ -57,8 +57,8 @@ class ExclusiveHosts:
     def begin(self, step: Step, states: list[Views], now: float) -> None:
         """Withdraws what was due, where the step can start an election or end a lease."""
         for host, history in self._histories.items():
-            for site, ranks in _ranks(states, REPLICAS, host).items():
-                if ranks != {Rank.HEALTHY}:
+            for site, possible in _ranks(states, REPLICAS, host).items():
+                if possible != {Rank.HEALTHY}:
                     history.unhealthy_until[site] = math.inf
                 elif history.unhealthy_until.get(site) == math.inf:
                     history.unhealthy_until[site] = now

@@ -93,7 +93,7 @@ def test_a_malformed_object_is_named_and_affects_no_other(broken, field):
 
 
 @pytest.mark.parametrize(("wrong", "shown"), [(3, 3), (150, MAX_MISTAKES + 1)])
-def test_an_object_s_mistakes_are_reported_together_up_to_a_limit(wrong, shown):
+def test_an_objects_mistakes_are_reported_together_up_to_a_limit(wrong, shown):
     rig = Rig(b.mcs_slice("eu", *["nonsense"] * wrong))
     assert len(rig.services.inventory.faults()) == shown
 

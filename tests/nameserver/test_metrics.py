@@ -26,7 +26,8 @@ async def test_metrics_count_what_was_served_and_pass_promtool():
         assert value("queries_total", "cluster", type="other", rcode="NXDOMAIN") == 1
         shares = [public.totals.answers["split.z.test"][site] for site in ("eu-west-1", "us")]
         assert sum(shares) == 40 and abs(shares[0] - 30) <= 1
-        assert value("response_seconds_count") > 0 < value("response_seconds_sum")
+        assert value("response_seconds_count") > 0
+        assert value("response_seconds_sum") > 0
         text = generate_latest(registry).decode()
         assert "secret" not in text and "TYPE4321" not in text
 

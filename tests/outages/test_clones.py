@@ -67,7 +67,7 @@ class TestTheClustersHaveIdentities:
     def app_fleet(cls, make_app_fleet):
         return cloned(make_app_fleet(), REAL, CLONE)
 
-    def test_the_first_installation_goes_on_speaking(self, app_fleet):
+    def test_the_first_installations_report_still_counts(self, app_fleet):
         assert_nothing_moved(app_fleet)
 
     @pytest.mark.parametrize("at", ["us", "eu"])

@@ -54,7 +54,7 @@ PROBED = [
 APPS = UNPROBED + PROBED
 
 
-class AppFleet:
+class TraefikFleet:
     def __init__(self, world, primary, fleet, stalls):
         self.world, self.primary, self.fleet, self.stalls = world, primary, fleet, stalls
         self.resolver = None
@@ -186,7 +186,7 @@ def started_fleet(tmp_path_factory):
             zones=[{"name": ZONE, "parent": "example.com"}],
             probes={"networks": ["203.0.113.0/24"]},
         )
-        yield AppFleet(
+        yield TraefikFleet(
             world, sites["eu"], stack.enter_context(fleet), stack.enter_context(Stalls())
         )
 

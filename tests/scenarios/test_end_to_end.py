@@ -26,7 +26,7 @@ EU, US, AP = SITES.values()
 
 
 @dataclass
-class AppFleet:
+class PublishedFleet:
     planes: dict[str, Plane]
     pods: dict[str, list[dict]]
     fleet: Fleet
@@ -84,7 +84,7 @@ def started_fleet(tmp_path_factory):
             for gslb in gslbs:
                 plane.give_address(ingress_of(gslb), SITES[tag])
         unbound = world.unbound(settings=["cache-max-ttl: 1"])
-        yield AppFleet(planes, pods, fleet, ingresses, unbound)
+        yield PublishedFleet(planes, pods, fleet, ingresses, unbound)
 
 
 @pytest.fixture

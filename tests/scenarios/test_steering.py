@@ -154,7 +154,7 @@ def test_a_wrong_policy_in_every_cluster_leaves_the_host_as_it_was(live_fleet, w
     app.expect("us")
 
 
-def test_a_wrong_policy_leaves_the_host_on_the_air_after_every_replica_restarts(live_fleet):
+def test_a_wrong_policy_leaves_the_host_answered_after_every_replica_restarts(live_fleet):
     app = live_fleet.app()
     app.spec["strategy"] = {"type": "roundRobin", "weight": {"eu": -1, "us": -1, "ap": -1}}
     app.set_ready("us", "ap")

@@ -68,20 +68,20 @@ def test_a_view_that_lacks_a_family_is_flagged(rig):
 
 
 @pytest.mark.parametrize(
-    ("kind", "front"),
+    ("kind", "inner"),
     [
         ("Ingress", ingress("inner", HOST, ["10.9.0.7"], services=["app"])),
         ("Service", service("inner", addresses=["10.9.0.7"])),
     ],
 )
-def test_a_second_front_door_gives_the_addresses(kind, front):
+def test_a_second_ingress_or_service_gives_the_addresses(kind, inner):
     reference = {"kind": kind, "name": "inner"}
     rig = Rig(
         clusters=1, views=[{"name": "in", "networks": ["10.0.0.0/8"], "resourceRef": reference}]
     )
     [notice] = next(rig.catalogs["eu"].catalog.views()).notices
     assert (rig.says("10.1.1.1"), notice.reason) == ("eu", "ViewUnavailable")
-    rig.apply("eu", front)
+    rig.apply("eu", inner)
     assert (rig.says("10.1.1.1"), rig.says()) == ("10.9.0.7", "eu")
 
 

@@ -43,7 +43,7 @@ def crd(group, kind):
     return resource(api, "CustomResourceDefinition", name, "", metadata=approved, spec=spec)
 
 
-class Estate(Plane):
+class TraefikCluster(Plane):
     """A public and a private Traefik, and a replica whose hosts fail over to STANDBY."""
 
     def deploy(self):
@@ -99,12 +99,12 @@ class Estate(Plane):
 
 
 @pytest.fixture(scope="module")
-def estate(tmp_path_factory):
+def plane(tmp_path_factory):
     with ExitStack() as stack:
         stack.enter_context(private_network()).add(PUBLIC, PRIVATE, POD)
-        estate = stack.enter_context(Estate(tmp_path_factory.mktemp("estate")))
-        estate.deploy()
-        yield estate
+        plane = stack.enter_context(TraefikCluster(tmp_path_factory.mktemp("plane")))
+        plane.deploy()
+        yield plane
 
 
 def ingress(name, **spec):
@@ -131,62 +131,62 @@ def http_route(name, section="http", **rule):
     return resource(GATEWAY_API, "HTTPRoute", name, spec=spec)
 
 
-def test_an_ingress(estate):
-    estate.publish("ingress", ingress("ingress"))
-    estate.follows_the_pods("ingress")
+def test_an_ingress(plane):
+    plane.publish("ingress", ingress("ingress"))
+    plane.follows_the_pods("ingress")
 
 
-def test_an_ingress_route_is_answered_with_the_traefik_of_its_class(estate):
-    estate.publish("outer", outer_route("outer"))
-    estate.pods("outer")
-    estate.expect({200}, PUBLIC)
-    assert get(PRIVATE, estate.host, "/")[0] == 404
-    estate.follows_the_pods("outer")
+def test_an_ingress_route_is_answered_with_the_traefik_of_its_class(plane):
+    plane.publish("outer", outer_route("outer"))
+    plane.pods("outer")
+    plane.expect({200}, PUBLIC)
+    assert get(PRIVATE, plane.host, "/")[0] == 404
+    plane.follows_the_pods("outer")
 
 
-def test_an_ingress_route_through_a_traefik_service(estate):
-    estate.apply(traefik_service(weighted={"services": [{"name": "behind", "port": 80}]}))
-    estate.publish("split", outer_route("split", kind="TraefikService"))
-    estate.follows_the_pods("behind")
+def test_an_ingress_route_through_a_traefik_service(plane):
+    plane.apply(traefik_service(weighted={"services": [{"name": "behind", "port": 80}]}))
+    plane.publish("split", outer_route("split", kind="TraefikService"))
+    plane.follows_the_pods("behind")
 
 
-def test_an_http_route_is_served_beside_an_invalid_listener(estate):
-    estate.publish("route", http_route("route"))
-    estate.follows_the_pods("route")
+def test_an_http_route_is_served_beside_an_invalid_listener(plane):
+    plane.publish("route", http_route("route"))
+    plane.follows_the_pods("route")
 
 
-def test_an_http_route_that_only_redirects(estate):
+def test_an_http_route_that_only_redirects(plane):
     redirect = {"hostname": "www.example.com", "statusCode": 302}
     filters = [{"type": "RequestRedirect", "requestRedirect": redirect}]
-    estate.publish("redirect", http_route("redirect", filters=filters))
-    estate.expect({302}, PUBLIC)
+    plane.publish("redirect", http_route("redirect", filters=filters))
+    plane.expect({302}, PUBLIC)
 
 
-def test_an_http_route_on_a_listener_that_traefik_rejects(estate):
-    estate.pods("rejected")
-    estate.publish("rejected", http_route("rejected", "closed"))
-    estate.until_reason(estate.owner, "HostNotRouted", "Accepted")
-    estate.expect({404}, STANDBY)
-    explanation = str(estate.dns.system(f"hosts/{estate.host}"))
+def test_an_http_route_on_a_listener_that_traefik_rejects(plane):
+    plane.pods("rejected")
+    plane.publish("rejected", http_route("rejected", "closed"))
+    plane.until_reason(plane.owner, "HostNotRouted", "Accepted")
+    plane.expect({404}, STANDBY)
+    explanation = str(plane.dns.system(f"hosts/{plane.host}"))
     assert "does not serve the host" in explanation
     assert "Accepted=False" in explanation
-    estate.publish("rejected", http_route("rejected"))
-    estate.expect({200}, PUBLIC)
+    plane.publish("rejected", http_route("rejected"))
+    plane.expect({200}, PUBLIC)
 
 
-def test_an_http_route_to_a_kind_that_traefik_does_not_know(estate):
+def test_an_http_route_to_a_kind_that_traefik_does_not_know(plane):
     pool = {"group": "example.com", "kind": "Pool", "name": "pool", "port": 80, "weight": 1}
-    estate.publish("pool", http_route("pool", backendRefs=[pool]))
-    estate.until_reason(estate.owner, "BackendNotFound", "Accepted")
-    estate.expect({500}, STANDBY)
+    plane.publish("pool", http_route("pool", backendRefs=[pool]))
+    plane.until_reason(plane.owner, "BackendNotFound", "Accepted")
+    plane.expect({500}, STANDBY)
 
 
-def test_an_error_page_does_not_keep_a_dead_site_in(estate):
+def test_an_error_page_does_not_keep_a_dead_site_in(plane):
     """It comes last, because Traefik's default backend takes every unrouted host."""
-    estate.pods("sorry")
+    plane.pods("sorry")
     routing = ingress("error-page", defaultBackend=backend("sorry"))
-    estate.publish("error-page", routing)
-    estate.pods("error-page")
-    estate.expect({200}, PUBLIC)
-    estate.pods("error-page", ready=False)
-    estate.expect({200}, STANDBY)
+    plane.publish("error-page", routing)
+    plane.pods("error-page")
+    plane.expect({200}, PUBLIC)
+    plane.pods("error-page", ready=False)
+    plane.expect({200}, STANDBY)
