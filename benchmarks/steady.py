@@ -38,7 +38,8 @@ def run() -> Iterator[Figure]:
         yield Figure(f"{span}: churn reached", changes, "changes/s", CHANGES_PER_SECOND / 2)
         yield Figure(f"{span}: clusters taken for lost", site.losses() - losses, "", None, 0, note)
         yield Figure(f"{span}: hosts that moved", _moves(site) - moves, "", None, 0)
-        yield Figure(f"{span}: query p99", result.p99, "ms", beside=f"{result.lost} lost")
+        yield Figure(f"{span}: query p99", result.p99, "ms")
+        yield Figure(f"{span}: queries lost", result.lost, "", None, 0)
         yield Figure(f"{span}: queries that failed", result.failed, "", None, 0)
 
         await_calm(site.replica)

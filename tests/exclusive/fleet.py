@@ -124,7 +124,7 @@ class VotingFleet(VirtualFleet):
     def until(self, site, host=HOST, *, at=None, within=30):
         """Returns the seconds until the nameservers `at`, or all, answer `site`."""
         began = self.now
-        while {self.site_at(m, host) for m in self.members if m.tag in (at or m.tag)} != {site}:
+        while {self.site_at(m, host) for m in self.members if not at or m.tag in at} != {site}:
             assert self.now - began < within, f"not {site}, but {self.sites(host)}"
             self.advance()
         return self.now - began

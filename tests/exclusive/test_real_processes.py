@@ -15,6 +15,7 @@ from tests.lab.replica import ZONE, Fleet
 TTL = 2
 HOST, FENCED, VIEWED = (f"{name}.{ZONE}" for name in ("db", "fenced", "viewed"))
 SITE_AT = {address: tag for tag, address in ADDRESSES.items()}
+BARRED = {FENCED: set(SITE_AT) - {ADDRESSES["eu"]}, VIEWED: {"10.9.0.1"}}
 
 
 def exclusive(promotion):
@@ -38,8 +39,9 @@ def watched(fleet):
                 asked, found = time.monotonic(), replica.answer(HOST, timeout=0.3)
                 if isinstance(found, set):
                     answers.extend((asked, time.monotonic(), SITE_AT[each]) for each in found)
-                for host, barred in ((FENCED, ADDRESSES["us"]), (VIEWED, "10.9.0.1")):
-                    wrong.extend([host] * (barred in replica.answer(host, timeout=0.3)))
+                for host, barred in BARRED.items():
+                    if barred.intersection(replica.answer(host, timeout=0.3)):
+                        wrong.append(host)
 
     threads = [threading.Thread(target=ask, args=(replica,)) for replica in fleet]
     for thread in threads:

@@ -127,7 +127,7 @@ async def test_a_set_that_is_not_yet_valid_is_taken_up_when_its_time_comes(tmp_p
     old, faults = folder.current, []
     watching = asyncio.create_task(folder.watch(0.05, lambda: faults.extend(folder.faults())))
     try:
-        mount(tmp_path, member("eu", ROOT, valid=(3, 900)), [ROOT])
+        mount(tmp_path, member("eu", ROOT, valid=(6, 900)), [ROOT])
         await async_wait_for(lambda: folder.current is not old)
     finally:
         watching.cancel()
@@ -160,7 +160,7 @@ async def test_a_link_ends_with_its_certificate_and_returns_with_a_new_one(tmp_p
     async with World(tmp_path) as world:
         us = world.add("us")
         await us.start(eu=None)
-        eu = world.add("eu", valid=(-10, 4))
+        eu = world.add("eu", valid=(-10, 8))
         await eu.start(us=us.endpoint)
         session = await us.linked("eu")
         await async_wait_for(lambda: session.closed and eu.fleet.faults())

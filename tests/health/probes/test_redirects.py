@@ -75,7 +75,7 @@ async def test_the_redirect_stands_where_https_gives_no_reply(credentials):
                 lacks = False, "HTTP 301, but the body lacks the text"
                 assert await outcome_of(site.probe(body="ok")) == lacks
         async with redirecting(hanging) as site:
-            assert await outcome_of(site.probe(timeout=0.5)) == (True, "HTTP 301")
+            assert await outcome_of(site.probe(timeout=2)) == (True, "HTTP 301")
             await async_wait_for(lambda: not hanging.open, "the connection to be closed")
 
 

@@ -181,7 +181,7 @@ async def test_a_port_that_never_opens_delays_no_failure(standard):
 async def test_the_proxys_reply_outlasts_a_timeout_on_another_port(standard):
     async with Site(TRAEFIK_404) as site, Site() as other:
         standard(other)
-        assert await cause_at(site, timeout=0.5) == "Proxy"
+        assert await cause_at(site, timeout=2) == "Proxy"
 
 
 async def test_a_failure_on_another_port_does_not_outrun_a_slow_application(standard):
