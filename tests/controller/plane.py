@@ -1,10 +1,10 @@
 """A control plane with gslbdns's CRDs, and replicas that have only the rules in config/rbac."""
 
 import itertools
-import json
 from contextlib import ExitStack
 
 from tests.lab import objects
+from tests.lab.audit import AuditLog
 from tests.lab.kubeclient import ApiError, load_manifests, reference
 from tests.lab.kubernetes import RBAC, Cluster
 from tests.lab.programs import ROOT
@@ -15,18 +15,8 @@ HOME = "gslbdns"
 ACCOUNT = {"kind": "ServiceAccount", "name": "gslbdns", "namespace": HOME}
 INFO = "clusterinformation.gslbdns.io/v1alpha1"
 CRDS = ROOT / "config" / "crds"
-_AUDIT = {
-    "apiVersion": "audit.k8s.io/v1",
-    "kind": "Policy",
-    "omitStages": ["RequestReceived"],
-    "rules": [
-        {
-            "level": "Metadata",
-            "users": [f"system:serviceaccount:{HOME}:gslbdns"],
-            "verbs": ["create", "update", "patch", "delete"],
-        }
-    ],
-}
+_USER = f"system:serviceaccount:{HOME}:gslbdns"
+_WRITES = ["create", "update", "patch", "delete"]
 
 
 class Plane(ExitStack):
@@ -34,9 +24,8 @@ class Plane(ExitStack):
         super().__init__()
         self.folder = folder
         self._numbers = itertools.count(1)
-        (folder / "audit.json").write_text(json.dumps(_AUDIT))
-        flags = [f"--audit-policy-file={folder}/audit.json", f"--audit-log-path={folder}/audit.log"]
-        self.cluster = Cluster(folder, flags=flags)
+        self._audit_log = AuditLog(folder, _USER, omit_stages=["RequestReceived"], verbs=_WRITES)
+        self.cluster = Cluster(folder, flags=self._audit_log.flags)
         self.client = self.cluster.client
 
     def start(self, *crds, roles=("reader", "controller")):
@@ -116,8 +105,7 @@ class Plane(ExitStack):
 
     def audit(self):
         """The API server's record of every write that the replicas have sent."""
-        lines = (self.folder / "audit.log").read_text().rpartition("\n")[0].splitlines()
-        return [json.loads(line) for line in lines]
+        return self._audit_log.events()
 
     def writes(self):
         targets = (entry["objectRef"] for entry in self.audit())

@@ -23,6 +23,7 @@ from gslbdns.model.objects import SourceState
 from tests.lab.kubeclient import reference
 from tests.lab.proxy import Proxy
 from tests.lab.waiting import async_wait_for
+from tests.lab.widgets import config_map
 
 
 def ready_engine():
@@ -114,10 +115,6 @@ async def host(cluster, namespace):
         yield host
 
 
-def by_hand(namespace, name, **data):
-    return reference("v1", "ConfigMap", name, namespace) | {"data": data}
-
-
 async def test_a_field_that_the_first_plan_set_goes_with_a_later_one(host, data):
     host.want("a", x="1", y="2")
     await async_wait_for(lambda: data("a"), "the object")
@@ -127,7 +124,7 @@ async def test_a_field_that_the_first_plan_set_goes_with_a_later_one(host, data)
 
 async def test_an_object_made_just_before_ours_is_not_taken_over(host, cluster, namespace, data):
     host.blind = True
-    cluster.client.apply(by_hand(namespace, "a", x="theirs"))
+    cluster.client.apply(config_map("a", namespace, x="theirs"))
     host.want("a", x="ours")
     await async_wait_for(lambda: len(host.sent) >= 2, "a try and a retry")
     assert data("a") == {"x": "theirs"}
@@ -141,8 +138,8 @@ async def test_an_object_that_replaced_ours_unseen_is_spared(
     host.want("a", x="ours")
     await async_wait_for(lambda: host.plans.owns(host.key("a")), "the object")
     host.blind = True
-    cluster.client.delete(by_hand(namespace, "a"))
-    cluster.client.apply(by_hand(namespace, "a", x="theirs"))
+    cluster.client.delete(config_map("a", namespace))
+    cluster.client.apply(config_map("a", namespace, x="theirs"))
     if change == "update":
         host.want("a", x="newer")
     else:

@@ -1,6 +1,5 @@
 """The contributing page's two walkthroughs, followed in a copy of the source."""
 
-import os
 import re
 import shutil
 import sys
@@ -31,7 +30,7 @@ def apply_diff(root, diff):
 
 
 def python(root, *arguments):
-    env = os.environ | {"PYTHONPATH": str(root)}
+    env = {"PYTHONPATH": str(root)}
     return run(sys.executable, *arguments, cwd=root, env=env).stdout
 
 

@@ -5,16 +5,8 @@ from gslbdns.config.schema import ZoneConfig
 from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.objects import SourceState
 from gslbdns.model.policy import Damping, Failback
+from tests.engine.failback import DELAYED, MANUAL, flap
 from tests.lab.virtual import ADDRESS, FAILOVER, HOST, HTTP, VirtualFleet, answer, claim, config_for
-
-MANUAL = replace(FAILOVER, failback=Failback("Manual"))
-DELAYED = replace(FAILOVER, failback=Failback("Delayed", 10))
-
-
-def flap(fleet, tag="eu"):
-    fleet.set_ready(tag, 0)
-    fleet.advance()
-    fleet.set_ready(tag, 1)
 
 
 def failback(fleet, namespace="shop"):

@@ -5,10 +5,9 @@ from msgspec.structs import replace
 
 from gslbdns.model.entries import Site
 from gslbdns.model.objects import SourceState
-from gslbdns.model.policy import Failback
-from tests.lab.virtual import ADDRESS, FAILOVER, HOST, SYNCED, VirtualFleet, claim
+from tests.engine.failback import MANUAL
+from tests.lab.virtual import ADDRESS, HOST, SYNCED, VirtualFleet, claim
 
-MANUAL = replace(FAILOVER, failback=Failback("Manual"))
 PARTIAL = SourceState(synced=True, partial=True)
 BLANK = Site("eu", ready=True, endpoints=1, blank=True)
 NAMED = Site("eu", (ADDRESS["eu"],), True, 1, hostnames=("lb.example.net",))

@@ -7,19 +7,11 @@ from msgspec.structs import replace
 
 from gslbdns.model.entries import Drain
 from gslbdns.model.objects import SourceState
-from gslbdns.model.policy import Failback
 from gslbdns.model.report import ProtocolError
+from tests.engine.failback import DELAYED, MANUAL, flap
 from tests.lab.virtual import ADDRESS, FAILOVER, HTTP, SYNCED, VirtualFleet, answer, claim, parts_of
 
-MANUAL = replace(FAILOVER, failback=Failback("Manual"))
-DELAYED = replace(FAILOVER, failback=Failback("Delayed", 10))
 SLOW = replace(FAILOVER, probe=replace(HTTP, rise=4, fall=4))
-
-
-def flap(fleet):
-    fleet.set_ready("eu", 0)
-    fleet.advance()
-    fleet.set_ready("eu", 1)
 
 
 def test_a_heartbeat_that_waited_in_a_socket_does_not_revive_its_dead_sender():

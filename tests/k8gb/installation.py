@@ -4,12 +4,12 @@ As in k8gb's, the CRDs are templates with no resource policy. No operator runs, 
 makes the objects that it would.
 """
 
-import json
 import shutil
 from contextlib import contextmanager
 
 import yaml
 
+from tests.lab.audit import AuditLog
 from tests.lab.corpus import corpus
 from tests.lab.kubeclient import reference
 from tests.lab.kubernetes import Cluster
@@ -50,18 +50,12 @@ spec:
     metadata: {labels: {name: k8gb}}
     spec: {containers: [{name: k8gb, image: none}]}
 """
-_AUDIT = {
-    "apiVersion": "audit.k8s.io/v1",
-    "kind": "Policy",
-    "omitStages": ["ResponseStarted", "ResponseComplete"],
-    "rules": [{"level": "Metadata", "users": ["system:serviceaccount:default:watched"]}],
-}
 
 
 class Installation:
-    def __init__(self, folder, network, cluster):
+    def __init__(self, folder, network, cluster, audit_log):
         self.folder, self.network, self.cluster = folder, network, cluster
-        self.client = cluster.client
+        self.client, self._audit_log = cluster.client, audit_log
         chart = folder / "k8gb/k8gb"
         shutil.copytree(corpus("k8gb", "crds"), chart / "crd")
         (chart / "templates").mkdir()
@@ -109,13 +103,12 @@ class Installation:
 
     def verbs(self):
         """Of each request that the `watched` account has sent, whatever became of it."""
-        lines = (self.folder / "audit.log").read_text().rpartition("\n")[0].splitlines()
-        return [json.loads(line)["verb"] for line in lines]
+        return [event["verb"] for event in self._audit_log.events()]
 
 
 @contextmanager
 def installation(folder):
-    (folder / "audit.json").write_text(json.dumps(_AUDIT))
-    flags = [f"--audit-policy-file={folder}/audit.json", f"--audit-log-path={folder}/audit.log"]
-    with private_network() as network, Cluster(folder, flags=flags) as cluster:
-        yield Installation(folder, network, cluster)
+    user = "system:serviceaccount:default:watched"
+    audit_log = AuditLog(folder, user, omit_stages=["ResponseStarted", "ResponseComplete"])
+    with private_network() as network, Cluster(folder, flags=audit_log.flags) as cluster:
+        yield Installation(folder, network, cluster, audit_log)

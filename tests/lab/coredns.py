@@ -3,12 +3,14 @@
 It takes port 53, so it belongs in a `private_network`.
 """
 
+from functools import partial
+
 import dns.exception
 import dns.message
 import dns.query
-import dns.rcode
 
 from gslbdns.multicluster.corefile import add_blocks
+from tests.lab.answers import answer_in, wait_for_answer
 from tests.lab.ports import free_port
 from tests.lab.processes import Process, run
 from tests.lab.programs import ROOT
@@ -53,21 +55,11 @@ class CoreDnsProcess(Process):
         """The set of records as text, or the name of the response code if it is an error."""
         query = dns.message.make_query(name, kind)
         response, _ = dns.query.udp_with_fallback(query, self.address, timeout=6)
-        if response.rcode():
-            return dns.rcode.to_text(response.rcode())
-        return {record.to_text() for rrset in response.answer for record in rrset}
+        return answer_in(response)
 
     def expect(self, name, answer, kind="A"):
-        seen = [None]
-
-        def matches():
-            seen[0] = self.answer(name, kind)
-            return seen[0] == answer
-
-        try:
-            self.wait_until(matches, f"{name} to be {answer}", ignore=dns.exception.Timeout)
-        except AssertionError as error:
-            raise AssertionError(f"{error}; it is {seen[0]}") from None
+        wait_until = partial(self.wait_until, ignore=dns.exception.Timeout)
+        wait_for_answer(wait_until, lambda: self.answer(name, kind), name, answer)
 
 
 class CoreDns(CoreDnsProcess):

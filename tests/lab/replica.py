@@ -10,12 +10,12 @@ from contextlib import ExitStack, contextmanager
 import dns.exception
 import dns.message
 import dns.query
-import dns.rcode
 import psutil
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
 from gslbdns.fleet.transport.authority import init_fleet
+from tests.lab.answers import answer_in, wait_for_answer
 from tests.lab.ports import free_port
 from tests.lab.processes import Process, StartsOnEntry, run
 from tests.lab.proxy import Proxy
@@ -132,23 +132,11 @@ class Replica(StartsOnEntry):
 
     def answer(self, name, kind="A", **options):
         """The set of records as text, or the name of the response code if it is an error."""
-        response = self.ask(name, kind, **options)
-        if response.rcode() != dns.rcode.NOERROR:
-            return dns.rcode.to_text(response.rcode())
-        return {record.to_text() for rrset in response.answer for record in rrset}
+        return answer_in(self.ask(name, kind, **options))
 
     def expect(self, name, answer, kind="A", **options):
         """Wait until `self.answer` is this."""
-        seen = [None]
-
-        def matches():
-            seen[0] = self.answer(name, kind, **options)
-            return seen[0] == answer
-
-        try:
-            self.wait_until(matches, f"{name} to be {answer}")
-        except AssertionError as error:
-            raise AssertionError(f"{error}; it is {seen[0]}") from None
+        wait_for_answer(self.wait_until, lambda: self.answer(name, kind, **options), name, answer)
 
     def http(self, path):
         try:

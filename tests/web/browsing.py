@@ -72,12 +72,17 @@ def least_contrast(within):
     for text, ink, ground, opacity in within.evaluate(f"(root) => {{ {_TEXT_NODES} {_COLOURS} }}"):
         alpha = opacity * (ink[3] if ink[3:] else 1)
         seen = [alpha * ink[n] + (1 - alpha) * ground[n] for n in range(3)]
-        darker, lighter = sorted(map(_luminance, (seen, ground[:3])))
-        ratios.append(((lighter + 0.05) / (darker + 0.05), text))
+        ratios.append((contrast(seen, ground[:3]), text))
     return min(ratios)
 
 
-def _luminance(colour):
+def contrast(one, other):
+    """The contrast ratio of two colours, each as red, green and blue from 0 to 255."""
+    darker, lighter = sorted(map(luminance, (one, other)))
+    return (lighter + 0.05) / (darker + 0.05)
+
+
+def luminance(colour):
     shares = [channel / 255 for channel in colour]
     red, green, blue = (s / 12.92 if s <= 0.04045 else ((s + 0.055) / 1.055) ** 2.4 for s in shares)
     return 0.2126 * red + 0.7152 * green + 0.0722 * blue

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from tests.lab import objects
 from tests.lab.replica import ZONE, Fleet
 from tests.lab.waiting import wait_for
-from tests.web.browsing import search, status_page
+from tests.web.browsing import contrast, luminance, search, status_page
 
 SHOP = f"shop.{ZONE}"
 MARKUP = '<img src=x onerror="document.title=1"></td><script>1</script>&amp;'
@@ -146,16 +146,15 @@ def test_users_text_stays_text(page, fleet):
 def test_text_has_the_contrast_that_wcag_asks(page, scheme):
     page.emulate_media(color_scheme=scheme)
 
-    def luminance(name):
+    def colour(name):
         code = page.evaluate("n => getComputedStyle(document.body).getPropertyValue(n)", name)
         digits = code[1:] if len(code) == 7 else "".join(2 * digit for digit in code[1:])
-        linear = [((value / 255 + 0.055) / 1.055) ** 2.4 for value in bytes.fromhex(digits)]
-        return 0.2126 * linear[0] + 0.7152 * linear[1] + 0.0722 * linear[2] + 0.05
+        return bytes.fromhex(digits)
 
-    grounds = [luminance(f"--{n}") for n in ("page", "card", "good-tint", "warn-tint", "bad-tint")]
-    assert (grounds[0] > 0.5) == (scheme == "light")
-    for ink in (luminance(f"--{n}") for n in ("text", "quiet", "accent", "good", "warn", "bad")):
-        assert min(max(ink / ground, ground / ink) for ground in grounds) >= 4.5
+    grounds = [colour(f"--{n}") for n in ("page", "card", "good-tint", "warn-tint", "bad-tint")]
+    assert (luminance(grounds[0]) > 0.5) == (scheme == "light")
+    for ink in (colour(f"--{n}") for n in ("text", "quiet", "accent", "good", "warn", "bad")):
+        assert min(contrast(ink, ground) for ground in grounds) >= 4.5
 
 
 def test_it_says_when_a_peer_is_lost_and_when_its_own_replica_stops(page, fleet):

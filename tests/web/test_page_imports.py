@@ -5,7 +5,6 @@ from contextlib import contextmanager
 import pytest
 from playwright.sync_api import expect
 
-from tests.cli.running import cli
 from tests.lab import objects
 from tests.lab.replica import SYSTEM, ZONE, Fleet
 from tests.multicluster import builders as b
@@ -43,11 +42,6 @@ def page(browser, fleet):
     with status_page(browser, fleet["eu"]) as page:
         expect(page.locator("#summary .summary.good")).to_have_text(NORMAL)
         yield page
-
-
-@pytest.fixture
-def explain(fleet):
-    return lambda *words, **options: cli("explain", *words, "--server", fleet["eu"].url, **options)
 
 
 @contextmanager

@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.cli.running import cli
 from tests.lab import objects
 from tests.lab.replica import ZONE, Fleet
 from tests.web.browsing import clipped, least_contrast, search, status_page
@@ -45,11 +44,6 @@ def fleet(tmp_path_factory):
 def page(browser, fleet):
     with status_page(browser, fleet["eu"]) as page:
         yield page
-
-
-@pytest.fixture
-def explain(fleet):
-    return lambda *words, **options: cli("explain", *words, "--server", fleet["eu"].url, **options)
 
 
 def row(page, host):

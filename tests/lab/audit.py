@@ -1,0 +1,22 @@
+"""An API server's record of the requests that one user sends."""
+
+import json
+
+
+class AuditLog:
+    """Start the cluster with `flags`. `rule` holds more fields of the policy's only rule."""
+
+    def __init__(self, folder, user, omit_stages, **rule):
+        self._log = folder / "audit.log"
+        policy = {
+            "apiVersion": "audit.k8s.io/v1",
+            "kind": "Policy",
+            "omitStages": omit_stages,
+            "rules": [{"level": "Metadata", "users": [user], **rule}],
+        }
+        (policy_file := folder / "audit.json").write_text(json.dumps(policy))
+        self.flags = [f"--audit-policy-file={policy_file}", f"--audit-log-path={self._log}"]
+
+    def events(self):
+        complete_lines = self._log.read_text().rpartition("\n")[0].splitlines()
+        return [json.loads(line) for line in complete_lines]
