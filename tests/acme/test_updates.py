@@ -48,7 +48,7 @@ def test_tokens_stand_together_until_each_is_removed(replica, tcp):
     as_lego.replace(f"{NAME.upper()}.", 120, "TXT", "Two/2")
     assert send(replica, as_lego, tcp=tcp) == "NOERROR"
     replica.expect(NAME, quoted("one", "Two/2"), "TXT")
-    assert replica.answer(NAME, "A") == set()
+    replica.expect(NAME, set(), "A")  # The other worker may be an update behind.
     assert "has 2 ACME tokens" in cli("explain", NAME, "--server", replica.url).out
     assert send(replica, remove=["one"], tcp=tcp) == "NOERROR"
     replica.expect(NAME, quoted("Two/2"), "TXT")
@@ -147,13 +147,21 @@ def test_a_replayed_addition_does_not_bring_its_token_back(replica):
         socket.create_connection(replica.endpoint(), 30) as client,
         client.makefile("rb") as reader,
     ):
-        for answer in quoted("t"), set():
+
+        def send_packet():
             dns.query.send_tcp(client, packet)
             assert reader.read(int.from_bytes(reader.read(2)))[3] & 15 == 0
-            replica.expect(name, answer, "TXT")
-            send(replica, remove=["t"], name=name)
+
+        send_packet()
+        replica.expect(name, quoted("t"), "TXT")
+        send(replica, remove=["t"], name=name)
+        replica.expect(name, set(), "TXT")
+        send_packet()
+    # An answer that has a later token also has whatever the replay did.
+    send(replica, add=["later"], name=name)
+    replica.expect(name, quoted("later"), "TXT")
     send(replica, add=["t"], name=name)
-    replica.expect(name, quoted("t"), "TXT")
+    replica.expect(name, quoted("later", "t"), "TXT")
 
 
 def test_a_packet_that_is_slow_to_parse_never_reaches_the_main_process(replica):

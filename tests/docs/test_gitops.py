@@ -8,6 +8,7 @@ import yaml
 from click.testing import CliRunner
 
 from gslbdns.cli.main import cli
+from gslbdns.model.fault import FaultError
 from tests.docs.pages import blocks
 from tests.lab.objects import gslb, ingress, service
 from tests.lab.programs import ROOT
@@ -27,6 +28,8 @@ def exit_codes(host=HOST, primary="eu"):
     [script] = blocks(GUIDE, "sh")
     results = [CliRunner().invoke(cli, shlex.split(line)[1:]) for line in script.splitlines()]
     print(*(each.output for each in results))
+    for each in results:  # A crash exits with 1 too.
+        assert isinstance(each.exception, FaultError | SystemExit | None), each.exception
     return [each.exit_code for each in results]
 
 
@@ -45,7 +48,7 @@ def test_the_checks_pass_a_right_change_and_fail_a_wrong_one(
     assert exit_codes(**change) == expected
 
 
-def test_a_release_whose_other_values_are_not_given_is_not_trusted(tmp_path):
+def test_a_release_whose_other_values_are_not_given_is_not_trusted():
     release = yaml.safe_load(blocks(GUIDE, "yaml")[1])
     release["spec"]["values"]["zones"] = [{"name": "cloud.example.com"}]
     for command in (["check", "--strict", "-"], ["simulate", "-"]):

@@ -25,6 +25,7 @@ def test_a_heartbeat_that_waited_in_a_socket_does_not_revive_its_dead_sender():
     us.frozen = True
     fleet.run(1)
     waiting = list(iter(there.next_frame, None))
+    assert waiting
     fleet.kill("eu")
     fleet.set_ready("eu", 0)
     fleet.boot("eu")
@@ -78,13 +79,17 @@ def test_a_cluster_that_missed_a_change_of_policy_does_not_end_its_hold():
     # The hold is in the first report to arrive, and the policy in the second.
     ap, us = fleet["ap"].engine, fleet["us"].engine
     here, there = ap.open_link("us"), us.open_link("ap")
+    withheld = []
     for _ in range(3):
         for frame in iter(here.next_frame, None):
             there.receive(frame, fleet.now)
         for frame in iter(there.next_frame, None):
-            if not frame.startswith(b'{"type":"changes","head":{"cluster":"eu"'):
+            if frame.startswith(b'{"type":"changes","head":{"cluster":"eu"'):
+                withheld.append(frame)
+            else:
                 here.receive(frame, fleet.now)
         ap.step(fleet.now, fleet.wall(fleet["ap"]))
+    assert withheld
     assert parts_of(ap).ledger.find(hold.key).state == "active"
 
 

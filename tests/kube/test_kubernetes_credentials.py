@@ -106,9 +106,13 @@ async def test_requests_go_on_while_a_renewal_hangs():
     async with TestServer(app) as server, asyncio.timeout(60):
         login_as({}, str(server.make_url("")))
         api = Api(login := Hanging([Path("config")], None))
-        while login.loads < 2:
+
+        async def is_answered_during_renewal():
+            is_renewing = login.loads > 1
             assert await api.request(ApiRequest("GET", "/")) == {"answered": True}
-            await asyncio.sleep(0.1)
+            return is_renewing
+
+        await async_wait_for(is_answered_during_renewal, interval=0.1)
         await api.close()
 
 

@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import dns.edns
 import dns.message
+import dns.rcode
 import pytest
 
 from tests.cli.running import ADDRESSES, cli, put
@@ -64,4 +65,5 @@ def test_clients_get_the_nearest_healthy_site(tmp_path, protocol):
         fleet.expect(host, {ADDRESSES["eu"]}, **CLIENT)
         delays[MARKS["eu"]] = None
         fleet.expect(host, {ADDRESSES["ap"]}, **CLIENT)
-        assert "10.1.0.53:53 does not reply" in str(fleet["eu"].system("info")["faults"])
+        fault = f"{LANDMARK}:53 does not reply"
+        fleet["eu"].wait_until(lambda: fault in str(fleet["eu"].system("info")["faults"]), fault)
