@@ -68,7 +68,7 @@ def test_k8gbs_gslbs_apply_under_our_group(admitted):
         assert World(admitted(obj | {"apiVersion": OURS})).faults == ""
 
 
-def test_kubectl_tells_the_story(own_cluster):
+def test_kubectl_prints_the_status_in_its_columns(own_cluster):
     ready = {"type": "Ready", "status": "False", "reason": "NoAddress", "message": ""}
     conditions = [ready | {"lastTransitionTime": "2025-01-01T00:00:00Z"}]
     status = {"hosts": HOST, "serving": "us", "conditions": conditions}

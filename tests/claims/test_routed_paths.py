@@ -151,7 +151,7 @@ def test_an_ingress_may_pass_every_name_to_the_application(routing, every_name):
     assert liveness_probe(routing).routes_every_name is every_name
 
 
-def test_a_listener_with_a_hostname_does_not():
+def test_a_listener_with_a_hostname_does_not_pass_every_name():
     narrow = ingresses.gateway(ingresses.listener(hostname=f"*.{ZONE}"))
     assert not liveness_probe(ingresses.route(hostnames=[]), narrow).routes_every_name
 

@@ -116,7 +116,7 @@ def test_a_site_is_incomplete_where_an_absent_object_could_make_it_ready(
     ],
     ids=["Gateway", "ReferenceGrant", "Istio's Gateway", "delegate"],
 )
-def test_so_it_is_without_an_object_that_its_ingress_needs(routing):
+def test_a_site_is_incomplete_without_an_object_that_its_ingress_needs(routing):
     site = behind(routing, SERVICE, SLICE).site()
     assert (site.ready, site.incomplete) == (False, True)
 

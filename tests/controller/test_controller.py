@@ -30,7 +30,7 @@ def replica(plane):
         yield replica
 
 
-def test_status_follows_a_pod_and_kubectl_tells_the_story(plane, app):
+def test_status_follows_a_pod_and_kubectl_prints_it(plane, app):
     gslb, ingress, *_ = objects.application("web", app.host, [HERE], app.namespace)
     plane.apply(gslb, ingress, objects.service("web", app.namespace, selector={"app": "web"}))
     pod = plane.cluster.pods.create("web", app.namespace, {"app": "web"})

@@ -181,11 +181,11 @@ def test_two_replicas_on_one_machine_have_their_own_valid_names():
 
 
 def test_only_a_real_change_is_written_ahead_of_the_heartbeat():
-    def gist_of(**fields):
+    def digest_of(**fields):
         return info_digest(info_body(info_of(**fields), ControllerConfig(), False))
 
-    assert gist_of(silent=0.4) == gist_of()
-    assert gist_of(faults=(Fault("a", "b", "c"),)) != gist_of()
+    assert digest_of(silent=0.4) == digest_of()
+    assert digest_of(faults=(Fault("a", "b", "c"),)) != digest_of()
 
 
 def heartbeat(version):

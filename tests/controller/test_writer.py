@@ -231,7 +231,7 @@ async def test_the_holder_s_clock_counts_for_nothing(cluster, namespace, lease, 
         assert time.monotonic() - began >= 1
 
 
-async def test_a_replica_that_is_unfit_gives_up_the_lease_and_writes_nothing(
+async def test_a_replica_that_is_not_ready_gives_up_the_lease_and_writes_nothing(
     cluster, namespace, lease, data
 ):
     async with Host(cluster.kubeconfig, namespace, lease_seconds=2) as host:
@@ -247,7 +247,7 @@ async def test_a_replica_that_is_unfit_gives_up_the_lease_and_writes_nothing(
 
 
 @pytest.mark.parametrize("source", [SourceState(), SourceState(synced=True, stale=True)])
-def test_an_unsynced_or_stale_replica_is_unfit(source):
+def test_an_unsynced_or_stale_replica_cannot_write(source):
     context = SimpleNamespace(source=source, engine=ready_engine())
     assert not Writer(context, None).can_write
 

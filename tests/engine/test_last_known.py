@@ -114,7 +114,7 @@ def test_a_restart_with_no_api_keeps_the_readiness_of_a_site_that_nobody_can_rea
     assert fleet.watch(30) == {"eu"}
 
 
-def test_so_do_several_such_restarts_while_no_gap_loses_the_cluster():
+def test_repeated_restarts_with_no_api_keep_the_readiness_until_the_cluster_is_lost():
     fleet = fleet_with()
     for _ in range(3):
         restart(fleet, claim("eu").site, source=SourceState())

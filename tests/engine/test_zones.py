@@ -93,7 +93,7 @@ def test_a_lost_clusters_records_yield_to_those_of_the_same_namespace(namespace,
 
 
 @pytest.mark.parametrize(("namespace", "expected"), [("shop", "ap"), ("stranger", "us")])
-def test_and_so_do_its_settings(namespace, expected):
+def test_a_lost_clusters_settings_yield_to_those_of_the_same_namespace(namespace, expected):
     fleet = VirtualFleet.serving(created="2001")
     edited = Policy("failover", tiers=(("ap",),))
     for tag in ("us", "ap"):

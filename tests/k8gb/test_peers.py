@@ -107,7 +107,7 @@ def test_k8gb_is_told_of_our_own_site_alone_and_it_never_fails_open(eu):
     assert eu.answer(host("own")) == {HERE}
 
 
-def test_a_wildcard_does_not_vouch_for_a_dead_site(eu):
+def test_a_wildcard_host_gives_k8gb_no_address_for_a_dead_site(eu):
     asked = f"localtargets-{host('dead.under')}"
     eu.write("dead", *app("dead.under", ready=0, unready=1))
     eu.expect(host("dead.under"), {HERE})
@@ -117,7 +117,7 @@ def test_a_wildcard_does_not_vouch_for_a_dead_site(eu):
     eu.expect(asked, set())
 
 
-def test_nor_does_a_wildcard_record(eu):
+def test_a_wildcard_record_gives_k8gb_no_address_for_a_dead_site(eu):
     eu.write("record", dns_endpoint("record", (host("*.fixed"), "A", "203.0.113.9")))
     eu.expect(host("any.fixed"), {"203.0.113.9"})
     eu.write("dead-too", *app("dead.fixed", ready=0, unready=1))

@@ -14,7 +14,7 @@ AP_FIRST = Policy("failover", tiers=(("ap",),))
 UP = (ADDRESS["ap"],)
 
 
-class Beside(VirtualFleet):
+class FleetWithK8gb(VirtualFleet):
     """eu and us run gslbdns. ap runs k8gb, and says `addresses`, or nothing while that is None."""
 
     def __init__(self, policy=AP_FIRST, clusters=2, **fields):
@@ -37,11 +37,11 @@ class Beside(VirtualFleet):
 
 
 def test_no_standby_is_answered_before_the_primary_has_been_asked():
-    assert Beside().watch(8) == {"ap"}
+    assert FleetWithK8gb().watch(8) == {"ap"}
 
 
 def test_a_silent_nameserver_moves_nothing_while_its_site_answers():
-    fleet = Beside()
+    fleet = FleetWithK8gb()
     fleet.run(3)
     fleet.addresses = None
     assert fleet.watch(60) == {"ap"}
@@ -52,7 +52,7 @@ def test_a_silent_nameserver_moves_nothing_while_its_site_answers():
 
 
 def test_a_lost_cluster_is_dropped_at_four_seconds():
-    fleet = Beside()
+    fleet = FleetWithK8gb()
     fleet.run(3)
     fleet.addresses = None
     fleet.dead.add(ADDRESS["ap"])
@@ -62,7 +62,7 @@ def test_a_lost_cluster_is_dropped_at_four_seconds():
 
 
 def test_while_it_has_never_answered_no_name_is_denied():
-    fleet = Beside()
+    fleet = FleetWithK8gb()
     fleet.addresses = None
     assert fleet.watch(4.8) == set()
     fleet.run(0.4)
@@ -73,7 +73,7 @@ def test_while_it_has_never_answered_no_name_is_denied():
 
 
 def test_its_answers_alone_make_no_replica_ready():
-    fleet = Beside(clusters=1)
+    fleet = FleetWithK8gb(clusters=1)
     fleet.kill("eu")
     eu = fleet.boot("eu", source=SourceState())
     fleet.run(20)
@@ -82,7 +82,7 @@ def test_its_answers_alone_make_no_replica_ready():
 
 
 def test_its_claim_neither_wins_nor_keeps_a_host_alive():
-    fleet = Beside(clusters=1, valid=False)
+    fleet = FleetWithK8gb(clusters=1, valid=False)
     fleet.run(1)
     assert fleet["eu"].engine.view.decisions[HOST].cluster == "eu"
     fleet.delete("eu", claim("eu"))
@@ -91,7 +91,7 @@ def test_its_claim_neither_wins_nor_keeps_a_host_alive():
 
 
 def test_failing_open_leaves_out_a_site_that_k8gb_has_withdrawn():
-    fleet = Beside(ready=0)
+    fleet = FleetWithK8gb(ready=0)
     fleet.run(2)
     fleet.addresses = ()
     fleet.run(1)
@@ -99,13 +99,13 @@ def test_failing_open_leaves_out_a_site_that_k8gb_has_withdrawn():
 
 
 def test_its_unknown_endpoints_are_enough_for_its_tier():
-    fleet = Beside(replace(AP_FIRST, min_ready=3), ready=5)
+    fleet = FleetWithK8gb(replace(AP_FIRST, min_ready=3), ready=5)
     assert fleet.watch(3) == {"ap"}
 
 
 def test_where_endpoints_weigh_it_is_an_average_site():
     policy = Policy(weigh_by_endpoints=True)
-    fleet = Beside(policy)
+    fleet = FleetWithK8gb(policy)
     for tag, ready in ("eu", 10), ("us", 30):
         own = claim(tag, policy=policy, ready=ready)
         backends = (Backend("shop", "app", ready, ready),)
@@ -117,7 +117,7 @@ def test_where_endpoints_weigh_it_is_an_average_site():
 
 @pytest.mark.parametrize(("networks", "expected"), [(None, "ap"), (("10.0.0.0/8",), "eu")])
 def test_a_host_policy_confines_the_probes_of_its_site_too(networks, expected):
-    fleet = Beside(clusters=1, probe_networks=networks)
+    fleet = FleetWithK8gb(clusters=1, probe_networks=networks)
     fleet.run(1)
     fleet.addresses = None
     fleet.run(6)

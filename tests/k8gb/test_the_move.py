@@ -36,7 +36,7 @@ def pod(site, **settings):
     return Replica(site.folder / "pod", listen={"dns": f"{NEW}:53"}, **config | settings)
 
 
-def temptations(site):
+def apply_objects_that_cause_writes(site):
     """Objects that a replica which may write would answer with a write."""
     site.client.install_crds(corpus("mcs-api"))
     site.client.apply(gslb("embeds", ingress={"rules": [rule(f"embeds.{ZONE}", "shop")]}))
@@ -78,7 +78,7 @@ def test_the_guide_there_and_back(site):
             {"loadBalancer": {"ingress": [{"ip": NEW}]}},
         )
 
-        temptations(site)
+        apply_objects_that_cause_writes(site)
         with pod(site, multicluster={"objects": True, "export": True}) as shadow:
             shadow.expect(shop, {SITE, PEER_SITE})
             shadow.expect(f"marked.{ZONE}", {SITE})

@@ -24,7 +24,7 @@ HANG = "sleep 600 & echo $$ $! > pids.new; mv pids.new pids; wait"
 
 
 @pytest.fixture(autouse=True)
-def alone(monkeypatch, tmp_path):
+def in_tmp_path_with_no_proxy(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)

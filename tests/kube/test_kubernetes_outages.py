@@ -93,9 +93,8 @@ async def test_silence_is_an_outage_but_quiet_is_not(cluster, namespace):
 
 
 async def test_a_restart_deletes_nothing(private, monkeypatch):
-    monkeypatch.setattr(
-        kind_watcher, "MAX_DELAY", 0.1
-    )  # So that a retry meets the server while it starts.
+    # So that a retry meets the server while it starts.
+    monkeypatch.setattr(kind_watcher, "MAX_DELAY", 0.1)
     private.client.install_crds(crd_of(kind := widgets()))
     private.client.apply(widget(kind, "a"))
     kubeconfig = private.limited_user("reader", [may("list watch", kind)])

@@ -77,7 +77,7 @@ async def listener():
             yield served
 
 
-def test_a_crowd_is_refused_at_its_own_cost_and_locks_nobody_out():
+def test_a_source_with_too_many_connections_loses_its_own_and_others_are_served():
     async def check():
         async with listener() as served:
             patient = await served.connect(source="127.0.0.2")
