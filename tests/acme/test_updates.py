@@ -230,7 +230,7 @@ def test_keys_follow_the_config_and_their_files_and_no_secret_is_shown(tmp_path)
         replica.configure(acme=acme_config(tmp_path))
         replica.wait_until(lambda: outcome(SECRET) == "NOERROR", "the key")
         (tmp_path / "acme.key").write_text(key_text(f"{OTHER_SECRET}!"))
-        replica.wait_until(lambda: "not base64" in str(replica.system("info")["faults"]), "a fault")
+        replica.wait_until(lambda: "not base64" in str(replica.faults()), "a fault")
         assert outcome(SECRET) == "NOERROR"
         cli("supportbundle", "--server", replica.url, "-f", tmp_path / "bundle.tgz")
         (tmp_path / "acme.key").write_text(key_text(OTHER_SECRET))

@@ -215,5 +215,5 @@ def test_a_zone_delegation_adds_a_zone(plane, app, replica):
     plane.until(delegation(zone))
     plane.client.delete(added)
     replica.expect(host, "REFUSED")
-    wait_for(lambda: "no longer kept up" in str(replica.system("info")["faults"]))
+    wait_for(lambda: "no longer kept up" in str(replica.faults()))
     assert plane.client.get(delegation(zone))

@@ -29,7 +29,7 @@ def complete(plane):
 
 
 def faults(replica):
-    return str(replica.system("info")["faults"])
+    return str(replica.faults())
 
 
 def test_what_is_missing_is_named_once_and_never_touches_the_answers(plane, app):

@@ -21,7 +21,7 @@ def servers(*tags):
 
 
 def faults(replica):
-    return str(replica.system("info")["faults"])
+    return str(replica.faults())
 
 
 def drift(replica):

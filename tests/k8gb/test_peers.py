@@ -64,7 +64,7 @@ def eu(tmp_path_factory, k8gb):
 
 
 def faults(replica):
-    return [f"{each['place']}: {each['problem']}" for each in replica.system("info")["faults"]]
+    return [f"{each['place']}: {each['problem']}" for each in replica.faults()]
 
 
 def test_its_sites_take_part_in_every_strategy(eu):

@@ -151,6 +151,9 @@ class Replica(StartsOnEntry):
         assert status == 200, body
         return json.loads(body)
 
+    def faults(self):
+        return self.system("info")["faults"]
+
     def peers(self):
         return {peer["cluster"]: peer for peer in self.system("info")["peers"]}
 

@@ -66,4 +66,4 @@ def test_clients_get_the_nearest_healthy_site(tmp_path, protocol):
         delays[MARKS["eu"]] = None
         fleet.expect(host, {ADDRESSES["ap"]}, **CLIENT)
         fault = f"{LANDMARK}:53 does not reply"
-        fleet["eu"].wait_until(lambda: fault in str(fleet["eu"].system("info")["faults"]), fault)
+        fleet["eu"].wait_until(lambda: fault in str(fleet["eu"].faults()), fault)

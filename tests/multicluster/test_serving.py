@@ -49,7 +49,7 @@ def test_a_large_headless_answer_truncates_over_udp_and_is_whole_over_tcp(replic
 
 
 def test_a_malformed_import_is_named_in_the_log_and_the_info(replica):
-    (fault,) = replica.system("info")["faults"]
+    (fault,) = replica.faults()
     assert "bad.json" in fault["place"]
     assert fault["problem"] in replica.log()
 

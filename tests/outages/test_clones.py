@@ -45,7 +45,7 @@ def wait_until_heard(app_fleet, replica):
 
 
 def faults(replica):
-    return [" ".join(map(str, fault.values())) for fault in replica.system("info")["faults"]]
+    return [" ".join(map(str, fault.values())) for fault in replica.faults()]
 
 
 def assert_nothing_moved(app_fleet):

@@ -47,10 +47,6 @@ def drain(plane, app, name="patching"):
     return parse_key(f"drain/eu/{app.namespace}/{name}")
 
 
-def faults(replica):
-    return replica.system("info")["faults"]
-
-
 def config_map_writes(plane, since):
     return [name for kind, name in plane.writes()[since:] if kind == "configmaps"]
 
@@ -75,7 +71,7 @@ def test_it_holds_no_header_and_is_not_written_for_pods_or_a_new_leader(plane, c
     with plane.replica(controller=QUICK) as second:
         wait_for(lambda: plane.leader() == second.folder.name)
         plane.writes_during_renewals(2)
-        assert faults(second) == []
+        assert second.faults() == []
     assert config_map_writes(plane, since) == []
 
 
@@ -118,13 +114,13 @@ def test_a_damaged_object_is_replaced_and_a_newer_one_is_left_alone(plane, confi
     with plane.replica(controller=QUICK) as replica:
         config_maps.until_hosts("eu", app.host)
         assert "gslbdns-hosts-default: it cannot be used" in replica.log()
-        [fault] = replica.wait_until(lambda: len(found := faults(replica)) == 1 and found)
+        [fault] = replica.wait_until(lambda: len(found := replica.faults()) == 1 and found)
         assert "its format is 2" in fault["problem"]
         assert plane.client.get(newer) == newer
 
         plane.client.delete(newer)
         config_maps.until_state("eu", key, "active")
-        replica.wait_until(lambda: faults(replica) == [])
+        replica.wait_until(lambda: replica.faults() == [])
 
 
 def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(
@@ -139,14 +135,14 @@ def test_without_the_permission_there_is_one_fault_and_nothing_stored_is_lost(
         with plane.replica(controller=QUICK) as replica:
             plane.until_reason(gslb, "Serving")
             assert replica.answer(f"no.{app.host}") == "NXDOMAIN"
-            [fault] = faults(replica)
+            [fault] = replica.faults()
             assert "[gslbdns-ledger-default, gslbdns-hosts-default]" in fault["remedy"]
             key = drain(plane, app)
 
             plane.grant("controller")
             config_maps.until_state("eu", key, "active")
             assert config_maps.states("eu")[foreign.key] == "active"
-            replica.wait_until(lambda: faults(replica) == [])
+            replica.wait_until(lambda: replica.faults() == [])
             assert replica.log().count("may not keep them") == 1
     finally:
         plane.grant("controller")

@@ -144,7 +144,7 @@ def test_a_reader_that_stalls_or_is_absent_costs_only_lines_which_are_counted(tm
             client.send(query)
             assert client.recv(512)[:2] == query[:2]
         replica.wait_until(lambda: dropped("dnstapSocket") == count and dropped("file"), "drops")
-        [fault] = replica.system("info")["faults"]
+        [fault] = replica.faults()
         assert "queryLog.dnstapSocket" in str(fault)
     assert json.loads(os.read(reader, 4096).split(b"\n")[0])["rcode"] == "REFUSED"
     os.close(reader)
@@ -158,7 +158,7 @@ def test_dnstap_read_reads_what_a_collector_that_starts_late_has_captured(tmp_pa
         setting, listen = {"dnstapAddress": f"127.0.0.1:{port}"}, ["-a", "127.0.0.1", "-p", port]
     command = ["fstrm_capture", "-t", "protobuf:dnstap.Dnstap", "-w", captured, *listen]
     with replica_with(tmp_path, **setting) as replica:
-        replica.wait_until(lambda: replica.ask(SHOP) and replica.system("info")["faults"])
+        replica.wait_until(lambda: replica.ask(SHOP) and replica.faults())
         with Process(command, tmp_path / "capture.log"):
             replica.wait_until(
                 lambda: (

@@ -23,7 +23,7 @@ def replica(tmp_path_factory):
 
 
 def faults(replica):
-    return " ".join(map(str, replica.system("info").get("faults", ())))
+    return " ".join(map(str, replica.faults()))
 
 
 def test_a_zone_is_added_and_removed_with_no_restart(replica):

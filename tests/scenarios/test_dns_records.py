@@ -56,7 +56,7 @@ def test_https_and_svcb_stand_beside_a_hosts_addresses_and_are_listed(fleet):
     assert cli("get", "records", "--server", fleet["us"].url, "-n", "another").out == ""
 
     fleet["eu"].write("records", dns_record(SHOP, "HTTPS", "1 . alpn"))
-    fleet["eu"].wait_until(lambda: "spec.values[0]" in str(fleet["eu"].system("info")["faults"]))
+    fleet["eu"].wait_until(lambda: "spec.values[0]" in str(fleet["eu"].faults()))
     assert len(fleet["eu"].answer(SHOP, "HTTPS")) == 1
 
 
@@ -130,7 +130,7 @@ def test_simulate_shows_a_host_that_a_delegation_hides(tmp_path, namespace, show
 def test_what_may_not_be_served_is_a_fault(fleet, objects, said):
     eu = fleet["eu"]
     eu.write("records", *objects)
-    eu.wait_until(lambda: said in str(eu.system("info")["faults"]), said)
+    eu.wait_until(lambda: said in str(eu.faults()), said)
     assert (referral(eu, f"pay.{TEAM}"), eu.answer(SHOP)) == (None, {"192.0.2.1"})
 
 

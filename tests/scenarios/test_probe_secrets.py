@@ -45,7 +45,7 @@ async def test_the_values_are_sent_to_the_site_and_are_in_no_report(tmp_path):
             )
             cli("supportbundle", "--server", us.url, "-f", tmp_path / "bundle.tgz")
             (mounted / "token").unlink()
-            us.wait_until(lambda: "names the file token" in str(us.system("info")["faults"]))
+            us.wait_until(lambda: "names the file token" in str(us.faults()))
             us.wait_until(lambda: "from us: abstains" in json.dumps(us.system(f"hosts/{HOST}")))
             assert us.answer(HOST) == {"127.0.0.1"}
 

@@ -143,7 +143,7 @@ def test_a_wrong_policy_in_every_cluster_leaves_the_host_as_it_was(live_fleet, w
     app = live_fleet.app()
 
     def is_refused(replica):
-        faults = replica.system("info")["faults"]
+        faults = replica.faults()
         return any(app.name in str(fault) and field in str(fault) for fault in faults)
 
     with app.staying("eu") as ask_until:
