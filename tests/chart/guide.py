@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 
 from tests.chart.helm import CHART
-from tests.chart.node import Node
+from tests.chart.node import IMAGES, Node
 from tests.lab.dnsworld import dns_world
 from tests.lab.ingress import Ingresses
 from tests.lab.kubernetes import Cluster
@@ -53,9 +53,9 @@ class Guide:
 
 
 @contextmanager
-def empty_clusters(folder):
-    """Each has the Ingress `web`, with healthy pods behind it."""
-    with dns_world(folder / "dns") as world, Ingresses(), ExitStack() as stack:
+def empty_clusters(folder, *, images=IMAGES, signed=False):
+    """Each has the Ingress `web`, with healthy pods behind it. `signed` signs the parent zone."""
+    with dns_world(folder / "dns", signed=signed) as world, Ingresses(), ExitStack() as stack:
         Path("/proc/sys/net/ipv4/ip_forward").write_text("1")  # This network's own.
         world.network.add(*DNS.values(), *FLEET.values(), *SITE.values())
         clusters = [Cluster(folder, tag, flags=["--bind-address=0.0.0.0"]) for tag in DNS]
@@ -69,7 +69,7 @@ def empty_clusters(folder):
             for obj in application("web", HOST, [SITE[tag]])[1:]:
                 cluster.client.apply(obj)
             addresses = {"gslbdns-dns": DNS[tag], "gslbdns-fleet": FLEET[tag]}
-            nodes[tag] = stack.enter_context(Node(cluster, addresses))
+            nodes[tag] = stack.enter_context(Node(cluster, addresses, images))
         yield Guide(folder, world, nodes)
 
 

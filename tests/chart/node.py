@@ -5,21 +5,25 @@ import threading
 import time
 from contextlib import suppress
 
+from gslbdns import __version__
 from gslbdns.model.explanation import timestamp
 from tests.chart.balancer import forward
 from tests.chart.pod import Pod
 from tests.lab.kubeclient import ApiError, Client, reference
 from tests.lab.objects import load_balancer
+from tests.lab.replica import GSLBDNS
 
 NAMESPACE = "gslbdns"
+IMAGES = {__version__: GSLBDNS}
 
 
 class Node:
     """Runs the pods in NAMESPACE. `addresses` gives each LoadBalancer Service its address."""
 
-    def __init__(self, cluster, addresses):
+    def __init__(self, cluster, addresses, images=IMAGES):
         self.cluster, self.addresses = cluster, addresses
         self.pods = {}
+        self._images = images
         self._client = Client(cluster.url, cluster.ca_file, cluster.token)
         self._services = []
         self._routing = threading.Lock()
@@ -69,7 +73,7 @@ class Node:
                 binding = reference("v1", "Binding", name, NAMESPACE) | {"target": {"name": node}}
                 self._client.request("POST", f"/api/v1/namespaces/{NAMESPACE}/bindings", binding)
             if name not in self.pods:
-                self.pods[name] = Pod(obj, self.cluster, self._route)
+                self.pods[name] = Pod(obj, self.cluster, self._images, self._route)
             pod = self.pods[name]
             if not deleted:
                 pod.sync(read, self._headless_names())
@@ -109,13 +113,19 @@ class Node:
             for pod in self._endpoints(service)
         ]
 
+    def _targets(self, service, port):
+        """The addresses behind a Service's port, and the number of its target port."""
+        pods, target = self._endpoints(service), port["targetPort"]
+        if pods and isinstance(target, str):
+            target = pods[0].port(target)
+        return [pod.address for pod in pods], target
+
     def _route(self):
         """Send each new flow straight to the next ready pod."""
         with self._routing:
             targets = {
                 (self.addresses[service["metadata"]["name"]], port["protocol"], port["port"]): (
-                    [pod.address for pod in self._endpoints(service)],
-                    port["targetPort"],
+                    self._targets(service, port)
                 )
                 for service in self._services
                 if service["spec"]["type"] == "LoadBalancer"

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from tests.chart.volumes import volume_files
 from tests.lab.processes import Process, run
-from tests.lab.replica import GSLBDNS
 from tests.lab.waiting import wait_for
 
 NODE_ADDRESS = "10.244.0.1"
@@ -20,9 +19,12 @@ _numbers = itertools.count(2)
 
 
 class Pod:
-    """Restarts its container until it is terminated. Calls `changed` as its readiness does."""
+    """Restarts its container until it is terminated. Calls `changed` as its readiness does.
 
-    def __init__(self, obj, cluster, changed):
+    `images` maps an image's tag to the command that stands in for its entry point.
+    """
+
+    def __init__(self, obj, cluster, images, changed):
         self.name, self.labels = obj["metadata"]["name"], obj["metadata"]["labels"]
         self.spec = obj["spec"]
         (self.container,) = self.spec["containers"]
@@ -30,6 +32,7 @@ class Pod:
         self.process = None
         self.root = cluster.directory / self.name
         self._cluster, self._changed = cluster, changed
+        self._entry_point = images[self.container["image"].rpartition(":")[2]]
         self._namespace = obj["metadata"]["namespace"]
         self._thread = threading.Thread(target=self._keep_running, daemon=True)
         self._lock = threading.Lock()
@@ -142,8 +145,9 @@ class Pod:
             "KUBERNETES_SERVICE_HOST": "localhost",
             "KUBERNETES_SERVICE_PORT": str(self._cluster.port),
         }
-        command = [*self._enter, "unshare", "--mount", "sh", "-c", _MOUNT, self.root, *GSLBDNS]
-        return Process([*command, *self.container["args"]], self.root / "gslbdns.log", env=env)
+        isolate = [*self._enter, "unshare", "--mount", "sh", "-c", _MOUNT, self.root]
+        command = [*isolate, *self._entry_point, *self.container["args"]]
+        return Process(command, self.root / "gslbdns.log", env=env)
 
     def _keep_running(self):
         pause = threading.Event()

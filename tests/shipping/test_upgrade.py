@@ -13,13 +13,11 @@ import pytest
 import yaml
 
 from gslbdns import __version__
-from tests.chart.balancer import forward
 from tests.chart.guide import DNS, FLEET, QUICKER, SITE, blocks, empty_clusters
 from tests.chart.helm import CHART
 from tests.chart.load import Load, ask
-from tests.chart.pod import Pod
 from tests.dnssec.signed_fleet import gslbdns
-from tests.lab.dnsworld import BIND, PARENT, dns_world
+from tests.lab.dnsworld import BIND, PARENT
 from tests.lab.objects import application, dns_record, drain, endpoint_slice, gslb
 from tests.lab.replica import SYSTEM, ZONE
 from tests.lab.validators import is_secure
@@ -144,26 +142,9 @@ class Operator:
 
 
 @pytest.fixture
-def operator(versions, monkeypatch, tmp_path):
-    """Its clusters lie below a signed parent, and a pod runs the version that its image names."""
-    programs = {VERSION: versions["old"], __version__: versions["new"]}
-    ports = {}
-
-    def pod_of_image(obj, *more):
-        [container] = obj["spec"]["containers"]
-        program = programs[container["image"].rpartition(":")[2]]
-        container["args"] = [*program, *container["args"]]
-        ports.update((port["name"], port["containerPort"]) for port in container["ports"])
-        return Pod(obj, *more)
-
-    def forward_to_named_ports(name, targets):  # The released chart's Services have those.
-        forward(name, {key: (pods, ports.get(port, port)) for key, (pods, port) in targets.items()})
-
-    monkeypatch.setattr("tests.chart.pod.GSLBDNS", ())
-    monkeypatch.setattr("tests.chart.node.Pod", pod_of_image)
-    monkeypatch.setattr("tests.chart.node.forward", forward_to_named_ports)
-    monkeypatch.setattr("tests.chart.guide.dns_world", lambda at: dns_world(at, signed=True))
-    with empty_clusters(tmp_path) as guide:
+def operator(versions, tmp_path):
+    images = {VERSION: versions["old"], __version__: versions["new"]}
+    with empty_clusters(tmp_path, images=images, signed=True) as guide:
         yield Operator(guide, tmp_path)
 
 
