@@ -35,6 +35,14 @@ def pod_of(objects):
     return objects["Deployment", "gslbdns"]["spec"]["template"]
 
 
+def mounted_secret(objects):
+    """The name of the pod's only Secret, and the folder where it is mounted."""
+    pod = pod_of(objects)["spec"]
+    [volume] = (each for each in pod["volumes"] if each.get("secret"))
+    [mount] = (m for m in pod["containers"][0]["volumeMounts"] if m["name"] == volume["name"])
+    return volume["secret"]["secretName"], mount["mountPath"]
+
+
 def roles(objects):
     found = {}
     for (kind, name), obj in objects.items():
@@ -270,7 +278,7 @@ def test_turning_export_on_rolls_the_pods():
     assert pod_of(off) != pod_of(on)
 
 
-def test_the_kubelet_waits_out_the_drain():
+def test_the_grace_period_outlasts_shutdown_seconds():
     spec = pod_of(render(LEAST | {"shutdownSeconds": 120.5}))["spec"]
     assert spec["terminationGracePeriodSeconds"] == 136
 
@@ -311,28 +319,22 @@ def test_a_service_that_hides_the_senders_turns_views_off(service, hides_senders
 
 def test_the_probes_secret_is_mounted_where_the_config_says():
     objects = render(LEAST | {"probes": {"secretName": "tokens"}})
-    pod = pod_of(objects)["spec"]
-    [volume] = (each for each in pod["volumes"] if each.get("secret"))
-    [mount] = (m for m in pod["containers"][0]["volumeMounts"] if m["name"] == volume["name"])
-    assert volume["secret"]["secretName"] == "tokens"
-    assert mount["mountPath"] == str(parsed(objects).probes.secrets_directory)
+    secret, folder = mounted_secret(objects)
+    assert secret == "tokens"
+    assert folder == str(parsed(objects).probes.secrets_directory)
 
 
 def test_acme_keys_are_files_of_the_mounted_secret():
     acme = {"secretName": "keys", "keys": [{"file": "shop.key", "hosts": ["*.cloud.example.com"]}]}
     objects = render(LEAST | {"acme": acme})
-    pod = pod_of(objects)["spec"]
-    [volume] = (each for each in pod["volumes"] if each.get("secret"))
-    [mount] = (m for m in pod["containers"][0]["volumeMounts"] if m["name"] == volume["name"])
-    assert volume["secret"]["secretName"] == "keys"
-    assert parsed(objects).acme.keys[0].file == f"{mount['mountPath']}/shop.key"
+    secret, folder = mounted_secret(objects)
+    assert secret == "keys"
+    assert parsed(objects).acme.keys[0].file == f"{folder}/shop.key"
 
 
 def test_the_parents_credentials_are_files_of_the_mounted_secret():
     infoblox = {"url": "https://grid.test/wapi/v2.3.1", "usernameFile": "u", "passwordFile": "p"}
     objects = render(LEAST | {"delegation": {"secretName": "grid", "infoblox": infoblox}})
-    pod = pod_of(objects)["spec"]
-    [volume] = (each for each in pod["volumes"] if each.get("secret"))
-    [mount] = (m for m in pod["containers"][0]["volumeMounts"] if m["name"] == volume["name"])
-    assert volume["secret"]["secretName"] == "grid"
-    assert parsed(objects).delegation.infoblox.password_file == f"{mount['mountPath']}/p"
+    secret, folder = mounted_secret(objects)
+    assert secret == "grid"
+    assert parsed(objects).delegation.infoblox.password_file == f"{folder}/p"

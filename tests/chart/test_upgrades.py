@@ -8,9 +8,8 @@ import pytest
 
 from tests.chart.helm import CHART, EVERYTHING, LEAST, helm, render
 from tests.lab.kubeclient import load_manifests, reference
-from tests.lab.processes import run
 from tests.lab.programs import ROOT
-from tests.lab.skips import NO_HISTORY
+from tests.shipping.released import COMMIT, export
 
 BASE = LEAST | {"crds": {"install": False}}
 FLEET = {"secretName": "fleet", "peers": {"us": "192.0.2.12:8443"}}
@@ -26,6 +25,8 @@ OTHERS = {
 }
 PRIVATE = {"service": {"type": "ClusterIP"}, "fleet": {"service": {"type": "NodePort"}}}
 SPLIT = {"service": {"split": True}}
+LATER_COMMIT = "5ecbaeb"
+"""Between 0.1 and 0.2. Its Services have named target ports, as 0.1's do."""
 
 
 class Release:
@@ -89,13 +90,8 @@ def release(cluster, namespace, tool):
     return Release(cluster, namespace, tool)
 
 
-def released_chart(commit, folder):
-    archive = folder / "released.tar"
-    command = "git", "archive", f"--output={archive}", commit, "charts", "config"
-    if run(*command, cwd=ROOT, check=False).returncode:
-        pytest.skip(NO_HISTORY)
-    run("tar", "-xf", archive, cwd=folder)
-    return folder / "charts/gslbdns"
+def chart_at(commit, folder):
+    return export(ROOT, folder / "source", commit) / "charts/gslbdns"
 
 
 @pytest.mark.parametrize("tool", ["helm", "kubectl"])
@@ -109,14 +105,14 @@ def test_options_turn_on_and_off(release):
 @pytest.mark.parametrize(
     ("tool", "commit", "before", "after"),
     [
-        ("helm", "eef5875", {}, OPTIONS),
-        ("helm", "5ecbaeb", OPTIONS, OPTIONS),
-        ("kubectl", "eef5875", OPTIONS | SPLIT, OPTIONS | SPLIT),
-        ("kubectl", "5ecbaeb", {}, OPTIONS),
+        ("helm", COMMIT, {}, OPTIONS),
+        ("helm", LATER_COMMIT, OPTIONS, OPTIONS),
+        ("kubectl", COMMIT, OPTIONS | SPLIT, OPTIONS | SPLIT),
+        ("kubectl", LATER_COMMIT, {}, OPTIONS),
     ],
 )
 def test_a_released_chart_is_upgraded_once(release, commit, before, after, tmp_path):
-    release.apply(before, chart=released_chart(commit, tmp_path))
+    release.apply(before, chart=chart_at(commit, tmp_path))
     release.apply(after)
     release.assert_is(after)
     pods = release.deployment()["spec"]["template"]
@@ -128,7 +124,7 @@ def test_a_released_chart_is_upgraded_once(release, commit, before, after, tmp_p
 @pytest.mark.parametrize("tool", ["kubectl"])
 def test_server_side_apply_mends_what_a_released_chart_lost_and_changes_split(release, tmp_path):
     """The DNS Services ask Argo CD for this way of applying."""
-    chart, on = released_chart("5ecbaeb", tmp_path), {"multicluster": {"enabled": True}}
+    chart, on = chart_at(LATER_COMMIT, tmp_path), {"multicluster": {"enabled": True}}
     release.apply({}, chart=chart)
     release.apply(on, chart=chart)
     release.apply(on)

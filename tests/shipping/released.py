@@ -13,14 +13,14 @@ VERSION = "0.1.0"
 COMMIT = "eef58758b3b95b1ba1cf34d1207cccef7b4a67b7"
 
 
-def export(checkout, folder):
-    """Put the release's source in `folder`, or skip the test."""
+def export(checkout, folder, commit=COMMIT):
+    """Put the commit's source in `folder`, or skip the test."""
     # Without --git-dir, git refuses a checkout that another user owns, as in a CI container.
     git = "git", f"--git-dir={checkout}/.git"
-    if not find("git") or run(*git, "cat-file", "-e", COMMIT, check=False).returncode:
+    if not find("git") or run(*git, "cat-file", "-e", commit, check=False).returncode:
         pytest.skip(NO_HISTORY)
     folder.mkdir()
-    run(*git, "archive", "--output", folder / "source.tar", COMMIT)
+    run(*git, "archive", "--output", folder / "source.tar", commit)
     run("tar", "-xf", "source.tar", cwd=folder)
     return folder
 

@@ -1,13 +1,12 @@
 """Saved state across an upgrade from the released version, and a rollback to it."""
 
-import json
 import shutil
 
 import pytest
 
 from tests.lab.objects import application, dns_endpoint, drain
-from tests.lab.ports import free_port
 from tests.lab.replica import ZONE, Fleet
+from tests.shipping.outage import unreachable_source
 from tests.shipping.released import saved_state
 
 SITES = {"eu": "192.0.2.1", "us": "192.0.2.2"}
@@ -32,15 +31,7 @@ def write_manifests(fleet):
 
 
 def cut_off_from_its_objects(replica):
-    server = f"http://127.0.0.1:{free_port()}"
-    kubeconfig = {
-        "current-context": "down",
-        "contexts": [{"name": "down", "context": {"cluster": "down"}}],
-        "clusters": [{"name": "down", "cluster": {"server": server}}],
-        "users": [],
-    }
-    (replica.folder / "kubeconfig").write_text(json.dumps(kubeconfig))
-    replica.configure(source={"kubernetes": {"kubeconfig": "kubeconfig"}})
+    replica.configure(source=unreachable_source(replica.folder))
 
 
 def contents(replica):

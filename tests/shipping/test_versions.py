@@ -8,10 +8,10 @@ import pytest
 
 from tests.lab.objects import application
 from tests.lab.ports import free_port
-from tests.lab.processes import Process
 from tests.lab.programs import ROOT
 from tests.lab.replica import ZONE, Fleet, Replica
 from tests.shipping.newer import extended
+from tests.shipping.outage import unreachable_source
 
 WEB = f"web.{ZONE}"
 EU, US, AP = "192.0.2.1", "192.0.2.2", "192.0.2.3"
@@ -27,18 +27,8 @@ def test_a_newer_replicas_report_is_used_and_relayed(tmp_path):
         replica.config["fleet"]["peers"][far] = f"127.0.0.1:{free_port()}"
         replica.configure()
 
-    def start_newer(ready):
-        command = [
-            sys.executable,
-            "-m",
-            "tests.shipping.newer",
-            "serve",
-            "--config",
-            us.config_file,
-        ]
-        us.process = Process(command, us.folder / "gslbdns.log", cwd=ROOT)
-
-    us.start = start_newer
+    us.program = sys.executable, "-m", "tests.shipping.newer"
+    us.env = {"PYTHONPATH": str(ROOT)}
     with fleet:
         fleet.expect(WEB, {EU, US, AP})
         us.write("web", *application("web", WEB, [US], ready=0, unready=1))
@@ -83,14 +73,7 @@ def test_saved_state_with_more_fields_is_served_in_an_outage(saved, tmp_path):
     clusters = {"eu": extended(file["state"]["clusters"]["eu"])}
     state = extended(file["state"]) | {"clusters": clusters}
     (tmp_path / "state.json").write_text(signed(extended(file), state))
-    kubeconfig = {
-        "current-context": "down",
-        "contexts": [{"name": "down", "context": {"cluster": "down"}}],
-        "clusters": [{"name": "down", "cluster": {"server": f"http://127.0.0.1:{free_port()}"}}],
-        "users": [],
-    }
-    (tmp_path / "kubeconfig").write_text(json.dumps(kubeconfig))
-    source = {"kubernetes": {"kubeconfig": "kubeconfig"}}
+    source = unreachable_source(tmp_path)
     with Replica(tmp_path, stateDirectory=".", source=source) as replica:
         assert replica.answer(WEB) == {EU}
         assert replica.system("info")["savedState"]
