@@ -1,4 +1,5 @@
-# Keys up to `image` are those of gslbdns's config file, and take all that it takes.
+# Keys up to `image` are those of gslbdns's config file, less the paths and listeners that the
+# chart sets. docs/reference/chart.md describes every value.
 # Quote a tag that YAML would read as something else, such as "no" or "010".
 
 # This cluster's tag, such as eu. Required.
@@ -44,22 +45,28 @@ nameserver:
 
 exposedAddresses: []
 resolvers: []
+
 # `default` probes the hosts whose Gslb has no probe, such as {default: {protocol: HTTP}}.
 # `secretName` mounts the Secret whose keys a probe's headersFrom and caBundleFrom name.
 probes: {}
+
 # Keeps the NS records and glue in the parent zone. Each file is a key of the Secret.
 # delegation:
 #   secretName: parent-zone
 #   rfc2136: {primary: "192.0.2.53:53", keyFile: delegation.key}
+
 # TSIG keys for ACME's DNS-01 challenge. Each file is a key of the Secret.
 # acme:
 #   secretName: acme-keys
 #   keys: [{file: shop.key, hosts: [shop.cloud.example.com]}]
+
 # Every query, as JSON lines or dnstap:
 # queryLog: {stdout: true}
+
 # The client networks of `type: latency`:
 # latency:
 #   landmarks: [{address: "10.1.0.53:53", networks: [10.1.0.0/16]}]
+
 log: {}
 metrics: {}
 

@@ -4,7 +4,19 @@ it keeps the last good one, and fails at its next start.
 */}}
 {{- define "gslbdns.check" -}}
 {{- $config := include "gslbdns.config" . | fromJson -}}
-{{- $mistakes := print (include "gslbdns.zoneMistakes" $config) (include "gslbdns.dnssecMistakes" .) (include "gslbdns.peerMistakes" .) (include "gslbdns.networkMistakes" $config) (include "gslbdns.probeMistakes" $config.probes) (include "gslbdns.steeringMistakes" .) (include "gslbdns.otherMistakes" .) (include "gslbdns.upgradeMistakes" .) -}}
+{{- $mistakes := print
+  (include "gslbdns.zoneMistakes" $config)
+  (include "gslbdns.dnssecMistakes" .)
+  (include "gslbdns.peerMistakes" .)
+  (include "gslbdns.networkMistakes" $config)
+  (include "gslbdns.probeMistakes" $config.probes)
+  (include "gslbdns.sourceNatMistakes" .)
+  (include "gslbdns.witnessMistakes" .)
+  (include "gslbdns.secretMistakes" .)
+  (include "gslbdns.latencyMistakes" .)
+  (include "gslbdns.otherMistakes" .)
+  (include "gslbdns.upgradeMistakes" .)
+-}}
 {{- with trim $mistakes }}{{ fail (print "wrong values:\n" .) }}{{ end -}}
 {{- end -}}
 
@@ -180,7 +192,7 @@ probes.default.caBundle: this is not a PEM certificate; paste the text from ----
 {{- end -}}
 {{- end -}}
 
-{{- define "gslbdns.steeringMistakes" -}}
+{{- define "gslbdns.sourceNatMistakes" -}}
 {{- $dns := .Values.dns -}}
 {{- $hidden := include "gslbdns.sourceNat" . -}}
 {{- if and $hidden (hasKey $dns "sourceNat") (not $dns.sourceNat) }}
@@ -190,6 +202,9 @@ dns.trustedResolvers: {{ $hidden | default "dns.sourceNat is set" }}, so every s
 {{- else if and $dns.trustedResolvers (eq .Values.service.type "ClusterIP") (not (hasKey $dns "sourceNat")) }}
 dns.trustedResolvers: a ClusterIP is taken to be behind a proxy; if it is not, set dns.sourceNat: false
 {{- end -}}
+{{- end -}}
+
+{{- define "gslbdns.witnessMistakes" -}}
 {{- $members := list (lower .Values.cluster) -}}
 {{- range $tag, $endpoints := .Values.fleet.peers }}{{ if $endpoints }}{{ $members = append $members (lower $tag) }}{{ end }}{{ end -}}
 {{- $serving := $members -}}
@@ -201,6 +216,9 @@ fleet.witnesses: {{ . }} is not in fleet.peers; list it there too
 fleet.witnesses: every cluster is a witness; list only those with no sites
   {{- end -}}
 {{- end -}}
+{{- end -}}
+
+{{- define "gslbdns.secretMistakes" -}}
 {{- $providers := pick (.Values.delegation | default dict) "rfc2136" "gssTsig" "infoblox" -}}
 {{- if gt (len $providers) 1 }}
 delegation: it has several of rfc2136, gssTsig and infoblox; keep one
@@ -214,6 +232,9 @@ acme.secretName: it is not set; name the Secret that holds the keys' files
 acme.keys[{{ $index }}].file: this is no key of a Secret; give the file's name alone
   {{- end -}}
 {{- end -}}
+{{- end -}}
+
+{{- define "gslbdns.latencyMistakes" -}}
 {{- $listed := list -}}
 {{- range $index, $landmark := (.Values.latency).landmarks -}}
   {{- if not (regexMatch `^([0-9.]+|\[.+\]):[0-9]+$` $landmark.address) }}

@@ -66,13 +66,13 @@ spec:
             {{- end }}
           {{- /*
           kube-proxy uses a terminating pod only while this probe passes, and a load balancer goes
-          on sending to its node for a while. An image that does not know the query ignores it.
+          on sending to its node for a while. 0.1 ignores the URL's query.
           */}}
           readinessProbe:
             httpGet: {path: "/readyz?exclude=shutdown", port: http}
             periodSeconds: 2
             timeoutSeconds: 5
-          {{- /* Patient: queries are answered by other processes, which a restart would stop. */}}
+          {{- /* Slow to fail, since a restart also stops the DNS workers, which may be answering. */}}
           livenessProbe:
             httpGet: {path: /healthz, port: http}
             timeoutSeconds: 5
@@ -95,9 +95,9 @@ spec:
             {{- with $config.dns.cookieSecretFile }}
             - {name: cookie, mountPath: {{ dir . }}, readOnly: true}
             {{- end }}
-            {{- range $name := list "acme" "delegation" }}
-            {{- if (index $.Values $name).secretName }}
-            - {name: {{ $name }}, mountPath: /etc/gslbdns/{{ $name }}, readOnly: true}
+            {{- range $section := list "acme" "delegation" }}
+            {{- if (index $.Values $section).secretName }}
+            - {name: {{ $section }}, mountPath: /etc/gslbdns/{{ $section }}, readOnly: true}
             {{- end }}
             {{- end }}
             {{- range $volume, $secret := $dnssecSecrets }}
@@ -135,13 +135,13 @@ spec:
         - name: cookie
           secret: {secretName: {{ quote . }} }
         {{- end }}
-        {{- range $name := list "acme" "delegation" }}
-        {{- with (index $.Values $name).secretName }}
-        - name: {{ $name }}
+        {{- /* These Secrets are optional, so that a deleted one is a fault now, and not first seen by the next pod. */}}
+        {{- range $section := list "acme" "delegation" }}
+        {{- with (index $.Values $section).secretName }}
+        - name: {{ $section }}
           secret: {secretName: {{ quote . }}, optional: true}
         {{- end }}
         {{- end }}
-        {{- /* Optional, so that a deleted Secret is a fault now, and not first seen by the next pod. */}}
         {{- range $volume, $secret := $dnssecSecrets }}
         - name: {{ $volume }}
           secret: {secretName: {{ quote $secret }}, optional: true}
