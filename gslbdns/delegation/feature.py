@@ -159,7 +159,8 @@ class ParentZone(Feature):
             return set()
         parent_ds: Collection[str] | None = current.values(name, "DS")
         signers = signers_of(view, name)
-        if is_signed(signers) and (name, "DS") not in current.records:  # Infoblox gives no DS.
+        may_be_signed = is_signed(signers) or not all(signers.values())  # By an unheard cluster.
+        if may_be_signed and (name, "DS") not in current.records:  # Infoblox gives no DS.
             resolver = await asyncio.to_thread(Resolver, config.resolvers)
             answer = await resolver.find_ds(name)
             parent_ds = None if answer is None else answer[0]

@@ -61,6 +61,8 @@ class ParentLookup:
                         unresolved[name] = error
                 servers = [Endpoint(address, PORT) for address in sorted(found)]
                 break
+        if unresolved and not servers:
+            raise NoReplyError("; ".join(f"{name}: {why}" for name, why in unresolved.items()))
         if not servers:
             raise NoReplyError(f"the resolver knows no nameserver of a zone above {zone}")
         return [DnsClient(server, self.timeout) for server in servers], unresolved

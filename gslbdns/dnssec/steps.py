@@ -33,6 +33,7 @@ StepName = Literal[
     "unconfigure",
     "unsigned",
 ]
+_NAME_PARENTS = "name the parent's servers with --parent-server"
 _APPLY = "with `gslbdns delegation apply` or `print`"
 _PUBLISH = "with `gslbdns dnssec serve-ds`, once the outer zone is signed"
 
@@ -107,12 +108,13 @@ def observe(waits: Waits, survey: Survey, keys: ZoneKeys, now: float) -> Waits:
         is_denied = not all(matching_ds(survey.zone, [key], each.records) for each in parents)
         if time := since(waits.in_parent.get(ds), is_denied, all_parents):
             in_parent[ds] = time
-    is_offered = any(each.offered - {DELETE_CDNSKEY} for each in servers)
-    is_denied = is_offered or not keys.going_insecure or any(each.records for each in parents)
+    offers_a_key = any(each.offered - {DELETE_CDNSKEY} for each in servers)
+    is_denied = offers_a_key or not keys.going_insecure or any(each.records for each in parents)
     # Only the CDS shows that every replica has the marked file. Until then one may keep a removed
     # DS for longer than this wait, or as the parent, still serve it.
     is_marked = all(DELETE_CDNSKEY in each.offered for each in servers)
-    # A fleet that is partly unsigned publishes no CDS, and must be able to finish too.
+    # A fleet that is partly unsigned publishes no CDS, and must be able to finish too. A
+    # nested zone's DS is served by the same replicas, so it lasts until none of them signs.
     unsigned = [not (each.published or each.lacks_keys) for each in servers]
     is_unsigned = all(unsigned) if survey.is_nested else any(unsigned)
     has_ended = all_servers and (is_marked or is_unsigned)
@@ -129,7 +131,7 @@ def observe(waits: Waits, survey: Survey, keys: ZoneKeys, now: float) -> Waits:
 
 def next_step(survey: Survey, keys: ZoneKeys, waits: Waits, now: float) -> Step:
     """`waits` has observed this survey."""
-    if step := _repair(survey) or _unknown(survey.parents):
+    if step := _repair(survey) or _unknown(survey.parents, _NAME_PARENTS):
         return step
     if keys.going_insecure:
         return _going_insecure(survey, waits, now)
@@ -155,7 +157,11 @@ def next_step(survey: Survey, keys: ZoneKeys, waits: Waits, now: float) -> Step:
 
 def retiring(survey: Survey, keys: ZoneKeys, key: bytes, waits: Waits, now: float) -> Step:
     """Whether one of two keys may go, which it may once every cache trusts the other."""
-    if step := _repair(survey) or _unknown(survey.parents) or _unknown(survey.nameservers):
+    if (
+        step := _repair(survey)
+        or _unknown(survey.parents, _NAME_PARENTS)
+        or _unknown(survey.nameservers)
+    ):
         return step
     [other] = set(keys.dnskeys) - {key}
     ds = ds_text(survey.zone, other)
@@ -182,12 +188,14 @@ def _repair(survey: Survey) -> Step | None:
     return Step("repair", f"{problem}; give it the key file and the right time, or remove the DS")
 
 
-def _unknown(servers: KeysByServer | Mapping[str, ParentDs]) -> Step | None:
+def _unknown(
+    servers: KeysByServer | Mapping[str, ParentDs], remedy: str = "end its delegation"
+) -> Step | None:
     errors = [f"{place} cannot be asked ({s.error})" for place, s in servers.items() if s.error]
     if servers and not errors:
         return None
     problem = listed(errors) if errors else "no nameserver is known"
-    return Step("unknown", f"{problem}, so no step is safe; mend that, or end its delegation")
+    return Step("unknown", f"{problem}, so no step is safe; mend that, or {remedy}")
 
 
 def _distribute(survey: Survey, keys: ZoneKeys) -> Step | None:

@@ -55,7 +55,7 @@ def gather(subject: Subject, host_votes: ClusterVotes, address_votes: AddressVot
 
 def _is_outdated(host_vote: Vote, address_vote: Vote | None) -> bool:
     """A replica that finds a whole address dead casts no vote for each host there, so it would
-    never replace the passes of a sibling that has gone."""
+    never replace the passes of a sibling that has gone. An assumed failure is no such finding."""
     if address_vote is None or address_vote.assumed:
         return False
     return address_vote.result == "fail" and host_vote.stands_in and host_vote.result == "pass"

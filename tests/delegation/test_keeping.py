@@ -135,3 +135,16 @@ def test_a_second_fleet_with_the_same_tags_takes_nothing_over_while_a_cluster_is
     wanted = WantedDelegation(ZONE, 60, ((f"ns-eu.{ZONE}", ("10.0.0.1",)),), (f"ns-us.{ZONE}",), ())
     with pytest.raises(FaultError, match="none of those servers would remain"):
         plan_for(wanted, current, ())
+
+
+def test_the_ds_is_looked_up_while_a_cluster_that_may_sign_is_not_heard(world, grid, tmp_path):
+    world.delegate(ZONE, {f"ns-ap.{ZONE}": [ADDRESSES["ap"]]}, ttl=2)
+    world.parent.update("example.com", add=[f"{ZONE}. 2 DS 1 13 2 {'ab' * 32}"])
+    each = {tag: GLUE[tag] | {"delegation": grid.config if tag == "eu" else {}} for tag in GLUE}
+    eu, us, _ = Fleet(tmp_path, each=each, resolvers=[f"{PARENT}:53"])
+    with eu, us:
+        barred = f"no address is added for ns-eu.{ZONE}, ns-us.{ZONE}"
+        eu.wait_until(lambda: barred in faults(eu), "the fault")
+        assert grid.writes == []
+        world.parent.update("example.com", delete=[f"{ZONE}. DS"])
+        eu.wait_until(lambda: grid.writes and grid.servers(ZONE) == servers("eu", "us"))

@@ -1,6 +1,7 @@
 """Creates and deletes objects, each in a file of its own."""
 
 import hashlib
+import os
 import secrets
 import time
 import uuid
@@ -10,7 +11,6 @@ from urllib.parse import quote
 import msgspec
 from msgspec.structs import astuple
 
-from gslbdns.documents.files import write_atomically
 from gslbdns.kube.directory.parsing import ManifestObject
 from gslbdns.kube.directory.tree import ManifestTree
 from gslbdns.kube.kinds import api_version
@@ -79,11 +79,19 @@ def _path(tree: ManifestTree, key: Key) -> Path:
 
 
 def _save(tree: ManifestTree, key: Key, obj: Object) -> None:
+    """The file's mode follows the umask, as that of the manifests beside it does."""
     path = _path(tree, key)
-    data = msgspec.json.format(msgspec.json.encode(obj)) + b"\n"
+    temporary = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         path.parent.mkdir(exist_ok=True)
-        write_atomically(path, data, 0o644, replace=False)
+        try:
+            with temporary.open("xb") as file:
+                file.write(msgspec.json.format(msgspec.json.encode(obj)) + b"\n")
+                file.flush()
+                os.fsync(file.fileno())
+            path.hardlink_to(temporary)  # Unlike a rename, it fails if the name is taken.
+        finally:
+            temporary.unlink(missing_ok=True)
     except OSError as error:
         if isinstance(error, FileExistsError) and path.exists():
             raise _already_exists(key) from None
