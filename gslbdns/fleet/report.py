@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
-from gslbdns.fleet.timing import Timing
+from gslbdns.fleet.timing import SETTLE, Timing
 from gslbdns.model.keys import ClaimKey, EntryKey
 from gslbdns.model.report import Contact, Entry, Head
 
@@ -47,7 +47,7 @@ class Report:
         self._set_head(head, self.head_at)
         self.timing = timing
         self.stalled_for = 0.0
-        """Seconds since `heard_at` in which this process was stalled. They are not silence."""
+        """Seconds since `heard_at` that are not silence: a stall here, and reconnection after."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)
@@ -76,6 +76,10 @@ class Report:
 
     def silence(self, now: float) -> float:
         return now - self.heard_at - self.stalled_for
+
+    def allow_reconnection(self, now: float) -> None:
+        """A freeze ends every link, so count the silence afresh, and stay heard for SETTLE."""
+        self.stalled_for = now - self.heard_at + max(SETTLE - self.timing.silent, 0.0)
 
     @property
     def is_stale(self) -> bool:

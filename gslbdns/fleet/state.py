@@ -317,10 +317,16 @@ class Fleet:
 
     def advance_time(self, now: float) -> None:
         late = now - self.now - self.timing.heartbeat - STALL
+        was_frozen = now - self.now > FROZEN and self.own.head.synced
         if late > 0:
             for report in self.reports():
-                report.stalled_for += late
-        if now - self.now > FROZEN and self.own.head.synced:
+                # Once for each silence, or a replica that keeps freezing would never see a loss.
+                is_first_freeze = report.heard_at > self.resumed_at
+                if was_frozen and is_first_freeze and report.contact(self.now) == "heard":
+                    report.allow_reconnection(now)
+                else:
+                    report.stalled_for += late
+        if was_frozen:
             self.resumed_at = now
             if self._stale_since is None:
                 self._stale_since = self.now

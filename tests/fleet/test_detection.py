@@ -90,3 +90,41 @@ def test_a_busy_replica_sends_no_more_heartbeats_than_an_idle_one():
     for now in (fleet.now + 0.005 * step for step in range(2000)):
         engine.step(now, now + 1000)
     assert own.heartbeats - before in (19, 20)
+
+
+def resume_alone(fleet, member):
+    """Its peers have gone while it was frozen, so no link comes back."""
+    member.frozen = True
+    fleet.run(20)
+    for other in set(fleet.members) - {member}:
+        fleet.stop(other)
+    member.frozen = False
+    fleet.advance()
+
+
+@pytest.mark.parametrize(("lost_after", "lost_at"), [(1, 2.5), (4, 4.5), (16, 16)])
+def test_a_resumed_replica_has_two_seconds_to_reconnect(lost_after, lost_at):
+    fleet = fleet_at(eu=lost_after, us=lost_after)
+    us = fleet["us"]
+    resume_alone(fleet, us)
+    resumed = fleet.now
+    for seconds, contact in (1.9, "heard"), (lost_at - 0.2, "silent"), (lost_at + 0.1, "lost"):
+        fleet.run(resumed + seconds - fleet.now)
+        assert us.engine.view.cluster("eu").contact == contact
+
+
+def test_a_replica_that_freezes_again_and_again_still_notices_a_loss():
+    fleet = VirtualFleet.serving()
+    us = fleet["us"]
+    for _ in range(6):
+        resume_alone(fleet, us)
+        fleet.run(0.5)
+    assert us.engine.view.cluster("eu").contact == "lost"
+
+
+def test_resuming_does_not_bring_back_a_lost_cluster():
+    fleet = VirtualFleet.serving()
+    fleet.lose("eu")
+    fleet.run(5)
+    resume_alone(fleet, fleet["us"])
+    assert fleet["us"].engine.view.cluster("eu").contact == "lost"
