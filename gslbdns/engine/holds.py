@@ -167,6 +167,7 @@ class Holds:
         return hold.state == "provisional" and any(
             report.origin.boot in hold.boots and report.contact(self._fleet.now) == "heard"
             for report in self._fleet.reports()
+            if not report.predates_freeze
         )
 
     def _time_release(self, hold: Hold, history: _TierHistory, failback: Failback) -> None:

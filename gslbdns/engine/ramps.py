@@ -117,6 +117,8 @@ class Ramps:
     def _is_agreed(self, drain: Drain) -> bool:
         """Every heard replica that answers has this step, and their clusters are a majority."""
         fleet = self._fleet
+        if fleet.is_reconnecting:
+            return False
         answering = [
             report
             for cluster in fleet.clusters.values()

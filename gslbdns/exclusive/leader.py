@@ -36,7 +36,11 @@ class Leader:
         fleet, latest = self._fleet, poll.latest()
         if not (is_quorum(latest, poll.heard) if latest else not awaited_founders(fleet, poll)):
             self.quorum_since = None
-        elif self.quorum_since is None or self.quorum_since < fleet.resumed_at:
+        elif (
+            self.quorum_since is None
+            or self.quorum_since < fleet.resumed_at
+            or fleet.is_reconnecting
+        ):
             self.quorum_since = fleet.now
         if self.quorum_since is None or fleet.is_clone:
             return ()

@@ -120,7 +120,7 @@ class Link:
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
             held = [self._fleet.own] if self.is_spare else self._fleet.reports()
-            return Heartbeat(tuple(r.head_to_send(now) for r in held if r.source == "live"))
+            return Heartbeat(tuple(r.head_to_send(now) for r in held if _may_advertise(r, now)))
         if self._sending is None:
             behind = list(self._behind())
             if not behind:
@@ -272,6 +272,11 @@ class Link:
     def _check_count(self, origins: int) -> None:
         if origins > MAX_ORIGINS:
             raise ProtocolError(f"{self.cluster} names more than {MAX_ORIGINS} replicas")
+
+
+def _may_advertise(report: Report, now: float) -> bool:
+    """A head that has aged through a freeze would make a sibling take its author for lost."""
+    return report.source == "live" and (not report.predates_freeze or report.contact(now) == "lost")
 
 
 def _decode(frame: bytes) -> Message | None:

@@ -48,6 +48,8 @@ class Report:
         self.timing = timing
         self.stalled_for = 0.0
         """Seconds since `heard_at` that are not silence: a stall here, and reconnection after."""
+        self.predates_freeze = False
+        """The replica was heard when this process froze, and there has been no news of it since."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)
@@ -80,6 +82,7 @@ class Report:
     def allow_reconnection(self, now: float) -> None:
         """A freeze ends every link, so count the silence afresh, and stay heard for SETTLE."""
         self.stalled_for = now - self.heard_at + max(SETTLE - self.timing.silent, 0.0)
+        self.predates_freeze = True
 
     @property
     def is_stale(self) -> bool:
@@ -112,6 +115,7 @@ class Report:
         at = now - head.age
         if head.number > self._last_number:
             self._last_number, self.heard_at, self.stalled_for = head.number, at, 0.0
+            self.predates_freeze = False
         elif head.number == self._last_number:
             self.heard_at = min(self.heard_at, at)
         if head.revision == self.head.revision and head.number >= self.head.number:

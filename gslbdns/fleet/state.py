@@ -167,6 +167,11 @@ class Fleet:
         """True just after a freeze, when changes in the source may still be unread."""
         return self.now - self.resumed_at < SETTLE
 
+    @property
+    def is_reconnecting(self) -> bool:
+        """Whether a replica counts as heard only because this one was frozen."""
+        return any(r.predates_freeze and r.contact(self.now) == "heard" for r in self.reports())
+
     def _update_own_report(self, synced: bool) -> None:
         source = self.source
         if not source.stale and not self.catching_up:
@@ -321,8 +326,8 @@ class Fleet:
         if late > 0:
             for report in self.reports():
                 # Once for each silence, or a replica that keeps freezing would never see a loss.
-                is_first_freeze = report.heard_at > self.resumed_at
-                if was_frozen and is_first_freeze and report.contact(self.now) == "heard":
+                may_reconnect = was_frozen and report is not self.own and not report.predates_freeze
+                if may_reconnect and report.contact(self.now) == "heard":
                     report.allow_reconnection(now)
                 else:
                     report.stalled_for += late
@@ -356,7 +361,7 @@ class Fleet:
         heard = self.heard_peers()
         if not self.is_majority(len(heard)):
             self.majority_since = None
-        elif self.majority_since is None:
+        elif self.majority_since is None or self.is_reconnecting:
             self.majority_since = self.now
         alone = bool(self.peers) and not heard
         if alone != (self.isolated_since is not None):

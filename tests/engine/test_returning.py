@@ -67,6 +67,67 @@ def test_time_spent_frozen_does_not_count_towards_a_delayed_failback():
     assert fleet.answers() == {"eu"}
 
 
+def resume_cut_off(fleet, *members):
+    """They resume with their links to each other, and none to another cluster."""
+    tag = members[0].tag
+    for other in set(fleet.tags) - {tag}:
+        fleet.cut(tag, other)
+    for member in members:
+        member.frozen = False
+
+
+def test_a_siblings_head_from_before_their_freeze_does_not_make_a_peer_lost():
+    fleet = VirtualFleet.serving(liveness_probe=None)
+    first, second = fleet["ap"], fleet.boot("ap")
+    fleet.run(1)
+    first.frozen = True
+    fleet.run(0.6)
+    second.frozen = True
+    fleet.run(20)
+    resume_cut_off(fleet, first, second)
+    assert fleet.watch(4.3) == {"eu"}
+
+
+def test_a_death_during_the_freeze_is_believed_as_soon_as_a_peer_tells_of_it():
+    fleet = VirtualFleet.serving()
+    fleet["ap"].frozen = True
+    fleet.run(1)
+    fleet.lose("eu")
+    fleet.run(20)
+    fleet["ap"].frozen = False
+    fleet.run(0.3)
+    assert fleet.answers() == {"us"}
+
+
+def test_a_resumed_replica_releases_no_hold_until_it_has_heard_a_majority():
+    fleet = VirtualFleet.serving(replace(DELAYED, failback=replace(DELAYED.failback, delay=1)))
+    ap = fleet["ap"]
+    flap(fleet)
+    fleet.run(0.3)
+    ap.frozen = True
+    fleet.run(20)
+    resume_cut_off(fleet, ap)
+    fleet.run(1.8)
+    assert [hold.state for hold in parts_of(ap.engine).ledger.entries()] == ["active"]
+
+
+def test_a_resumed_replica_does_not_void_a_hold_on_a_cluster_that_died_during_the_freeze():
+    fleet = VirtualFleet.serving(MANUAL, clusters=2)
+    awake, frozen = fleet["us"], fleet.boot("us")
+    fleet.run(1)
+    frozen.frozen = True
+    fleet.run(1)
+    parts = parts_of(frozen.engine)
+    fleet.lose("eu")
+    fleet.run(8)
+    (hold,) = parts_of(awake.engine).ledger.entries()
+    fleet.stop(awake)
+    frozen.engine.restore_ledger([hold])
+    frozen.frozen = False
+    fleet.run(1)
+    assert [hold.state for hold in parts.ledger.entries()] == ["provisional"]
+
+
 def test_a_cluster_that_missed_a_change_of_policy_does_not_end_its_hold():
     fleet = VirtualFleet.serving()
     fleet.isolate("ap")

@@ -95,6 +95,25 @@ def test_losing_a_standby_or_replacing_a_pod_costs_no_answer():
         assert fleet.seen(3) == {"eu"}
 
 
+def test_after_a_freeze_health_is_acted_on_only_two_seconds_after_the_links_return():
+    fleet = VotingFleet.serving(MAJORITY)
+    fleet.run(10)
+    before = assignment(fleet["us"])
+    for member in fleet.members:
+        member.frozen = True
+        fleet.isolate(member.tag)
+    fleet.put("ap", DRAIN)
+    fleet.run(10)
+    for member in fleet.members:
+        member.frozen = False
+    fleet.run(1.5)
+    fleet.heal()
+    fleet.run(1.75)
+    assert assignment(fleet["us"]) == before
+    fleet.run(10)
+    assert assignment(fleet["us"]).site == "us"
+
+
 def test_a_frozen_replicas_worker_stops_answering_by_itself():
     fleet = VotingFleet.exclusive(MANUAL)
     fleet["ap"].frozen = True

@@ -62,6 +62,16 @@ def test_it_pauses_without_a_majority_and_a_cut_off_cluster_aborts_nothing(rig):
     assert (known(rig, "ap").percent_now, known(rig).aborted) == (100, "")
 
 
+def test_a_resumed_replica_takes_no_step_on_reports_from_before_its_freeze(rig):
+    rig.drain("eu", ramp={"seconds": 8, "steps": 4})
+    rig.fleet.run(5)
+    rig.fleet["ap"].frozen = True
+    rig.fleet.isolate("ap")
+    rig.fleet.run(20)
+    rig.fleet["ap"].frozen = False
+    assert [percent for percent, _ in steps(rig, 5, at="ap")] == [25]
+
+
 @pytest.mark.parametrize("fail", [lambda rig: rig.down("us"), lambda rig: rig.fleet.lose("us")])
 def test_a_failure_of_the_gaining_site_returns_it_to_its_start_for_good(rig, fail):
     rig.drain("eu", percent=90, ramp={"seconds": 60, "steps": 10, "fromPercent": 10})
