@@ -135,8 +135,10 @@ def _secret_forbidden(subject: Subject) -> Notice:
     return Notice("ProbeSecretForbidden", f"{problem}; apply one in every cluster")
 
 
-@lru_cache(maxsize=_CACHE_SIZE)
+@lru_cache(maxsize=256)
 def _interned(steering: Steering) -> Steering:
+    """Keeps the few steerings that many hosts share identical, and so quick to compare, when the
+    cache is invalidated. It is small because each outage and drain leaves steerings behind."""
     return steering
 
 
