@@ -131,7 +131,8 @@ class ParentZone(Feature):
                 problem = (
                     f"no address is added for {listed(barred)}, which may not sign under the DS"
                 )
-                faults.append(Fault(name, problem, "give every cluster the zone's keys"))
+                remedy = "give every cluster the zone's keys, or if it has no DS, check `resolvers`"
+                faults.append(Fault(name, problem, remedy))
             plan, strangers = plan_for(without(wanted, barred), current, of_k8gb)
             if strangers:
                 problem = f"its parent also delegates it to {listed(strangers)}"
