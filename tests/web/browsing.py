@@ -1,5 +1,6 @@
 """Opens the status page in Chromium, and measures what is drawn."""
 
+import re
 from contextlib import contextmanager
 
 from playwright.sync_api import expect
@@ -59,6 +60,13 @@ def search(page, text, *, enter=False):
     page.locator("#search").fill(text)
     if enter:
         page.keyboard.press("Enter")
+
+
+def close_dialog(page):
+    """A closed dialog keeps its text, so that text does not show that it has opened again."""
+    expect(page.get_by_role("dialog")).to_be_visible()
+    page.keyboard.press("Escape")
+    expect(page).not_to_have_url(re.compile("#host="))
 
 
 def clipped(within):

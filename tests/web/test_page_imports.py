@@ -9,7 +9,7 @@ from tests.lab import objects
 from tests.lab.replica import SYSTEM, ZONE, Fleet
 from tests.multicluster import builders as b
 from tests.multicluster.builders import FOO, FOO_SET
-from tests.web.browsing import clipped, search, status_page
+from tests.web.browsing import clipped, close_dialog, search, status_page
 
 WWW = f"www.{ZONE}"
 DB = "db.myspace.svc.clusterset.local"
@@ -63,7 +63,7 @@ def test_a_served_import_is_found_and_explained_on_the_page(page):
         expect(detail.locator(".summary.good")).to_contain_text(f"{DB} {BOTH}")
         expect(detail).to_contain_text("left out: it has no ready endpoint")
         assert clipped(page.locator("body")) == []
-        page.keyboard.press("Escape")
+        close_dialog(page)
 
 
 def test_explain_gives_each_exporting_clusters_part(explain, fleet):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from tests.lab import objects
 from tests.lab.replica import ZONE, Fleet
-from tests.web.browsing import clipped, least_contrast, search, status_page
+from tests.web.browsing import clipped, close_dialog, least_contrast, search, status_page
 
 WWW, SHOP, DOWN, SORRY, MEDIA = (f"{n}.{ZONE}" for n in ("www", "shop", "down", "sorry", "media"))
 LONG_CNAME = (
@@ -66,7 +66,7 @@ def test_name_answer_and_sites_are_readable_together_at_every_width(page):
         row(page, SORRY).get_by_role("link").click()
         expect(headline(page)).to_contain_text(LONG_CNAME)
         assert clipped(page.get_by_role("dialog")) == [], width
-        page.keyboard.press("Escape")
+        close_dialog(page)
 
 
 def test_each_address_is_beside_its_site(page, explain):
@@ -84,7 +84,7 @@ def test_a_full_name_is_explained_as_typed(page, explain):
     }.items():
         search(page, typed, enter=True)
         expect(headline(page)).to_contain_text(re.compile(f"^{re.escape(typed)} {outcome}"))
-        page.keyboard.press("Escape")
+        close_dialog(page)
         assert explain(typed, code=1).out.startswith(f"{typed} {outcome}")
     search(page, "med", enter=True)
     expect(page.locator("#detail-title")).to_have_text(MEDIA)
@@ -103,7 +103,7 @@ def test_a_final_dot_a_url_or_a_port_finds_the_host(page, explain):
         expect(page.locator("#hosts tbody a")).to_have_text([WWW])
         page.keyboard.press("Enter")
         expect(headline(page)).to_have_text(f"{WWW} answers {EVERY_SITE}.")
-        page.keyboard.press("Escape")
+        close_dialog(page)
         search(page, "")
         assert explain(typed, "-o", "json").json["host"] == WWW
 
