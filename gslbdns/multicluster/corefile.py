@@ -59,7 +59,7 @@ def add_blocks(
     clusterset: bool = True,
 ) -> tuple[str, list[str]]:
     """The Corefile with the blocks added or replaced, and warnings about changed behaviour."""
-    text = _without_our_blocks(corefile.replace("\r\n", "\n"), place).rstrip()
+    text = _without_our_blocks(_with_unix_line_ends(corefile), place).rstrip()
     blocks, warnings = _blocks(text, place, upstream, domain, fallback_port, clusterset)
     if custom := managed.custom_import(parse(text, place)):
         warnings.append(f"{place}:{custom.line}: {_IS_RESTORED}")
@@ -76,7 +76,7 @@ def custom_blocks(
     clusterset: bool = True,
 ) -> tuple[str, list[str]]:
     """The blocks alone, for a `*.server` key of `coredns-custom`, and the warnings."""
-    text = corefile.replace("\r\n", "\n")
+    text = _with_unix_line_ends(corefile)
     if ours := _OURS.search(text):
         line = text.count("\n", 0, ours.start()) + 1
         problem = "it has gslbdns's blocks already, and CoreDNS does not start with two of each"
@@ -90,6 +90,11 @@ def custom_blocks(
     if any(zone == CLUSTERSET_DOMAIN for block in blocks for zone, _ in _keys(block)):
         warnings.append(f"{place}:{custom.line}: {_MAY_BE_TAKEN}")
     return _render(managed.rebase_imports(blocks, custom)) + "\n", warnings
+
+
+def _with_unix_line_ends(text: str) -> str:
+    """Each conversion of a file to Windows line ends can add another carriage return."""
+    return "\n".join(line.rstrip("\r") for line in text.split("\n"))
 
 
 def _without_our_blocks(text: str, place: str) -> str:

@@ -63,7 +63,7 @@ def corefile(data, _):
         raise AssertionError("its own result is refused") from error
     assert twice == once
     if "# begin gslbdns" not in text:
-        before = parse(text.replace("\r\n", "\n").rstrip(), "f")
+        before = parse(re.sub(r"\r+\n", "\n", text).rstrip(), "f")
         assert after[: len(before)] == before and len(after) >= len(before) + 2
 
 

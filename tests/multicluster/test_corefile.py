@@ -27,8 +27,15 @@ def corefile(text, *options, address="10.96.0.53"):
 
 @pytest.mark.parametrize(
     "text",
-    [PLAIN, SHIPPED, SHIPPED.replace("0.53:", "0.99:"), "\ufeff" + PLAIN.replace("\n", "\r\n")],
-    ids=["plain", "again", "moved", "windows"],
+    [
+        PLAIN,
+        SHIPPED,
+        SHIPPED.replace("0.53:", "0.99:"),
+        "\ufeff" + PLAIN.replace("\n", "\r\n"),
+        SHIPPED.replace("\n", "\r\r\n"),
+        PLAIN.replace("\n", "\r\r\r\n"),
+    ],
+    ids=["plain", "again", "moved", "windows", "converted twice", "converted three times"],
 )
 def test_the_command_prints_the_shipped_corefile(text):
     assert corefile(text).stdout == SHIPPED
