@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from collections.abc import Callable
 
 QUIET_SECONDS = 0.2
@@ -42,3 +43,17 @@ class Delay:
     def _on_timer(self) -> None:
         self._timer = None
         self._wake()
+
+
+class AwaitableDelay(Delay):
+    """For work that has a task of its own."""
+
+    def __init__(self) -> None:
+        self._woken = asyncio.Event()
+        super().__init__(self._woken.set)
+
+    async def wait(self) -> None:
+        while not self.is_over(time.monotonic()):
+            await self._woken.wait()
+            self._woken.clear()
+        self.done()

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from gslbdns.aio.backoff import Backoff
 from gslbdns.aio.waiting import wait_until_set
+from gslbdns.controller.delay import AwaitableDelay
 from gslbdns.controller.kinds import CONFIG_MAP
 from gslbdns.controller.writing.write_errors import WriteErrors, fault_of
 from gslbdns.controller.writing.writer import Writer
@@ -43,6 +44,8 @@ class PersistedConfigMap(ABC):
     pause_range: tuple[float, float]
     cpu_share: float
     """The pause after a save, within `pause_range`, limits saves to this share of a core."""
+    is_urgent: bool
+    """Otherwise a save waits while answers are changing, so that it does not slow a failover."""
 
     def __init__(
         self, context: Context, writer: Writer, write_errors: WriteErrors, part: str
@@ -63,6 +66,7 @@ class PersistedConfigMap(ABC):
         self._read_due = 0.0
         self._cpu_seconds = 0.0
         self._woken = asyncio.Event()
+        self._delay = AwaitableDelay()
 
     @abstractmethod
     async def _restore(self, data: bytes | None) -> Hashable:
@@ -74,6 +78,7 @@ class PersistedConfigMap(ABC):
 
     def note_change(self) -> None:
         self._changed = True
+        self._delay.note_change(time.monotonic())
         if self._writer.leading:
             self._woken.set()
 
@@ -115,6 +120,8 @@ class PersistedConfigMap(ABC):
             if saved:
                 await asyncio.sleep(self._pause())
             await wait_until_set(self._woken, interval)
+            if not self.is_urgent:
+                await self._delay.wait()
 
     def _pause(self) -> float:
         shortest, longest = self.pause_range

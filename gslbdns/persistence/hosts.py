@@ -18,6 +18,7 @@ addresses alone is written at most this often."""
 
 class HostsConfigMap(PersistedConfigMap):
     pause_range, cpu_share = (2.0, 60.0), 0.02
+    is_urgent = False
     _data = b""
     """The stored document, which stays compressed until a cluster's entries are needed."""
     _stored_tags: Collection[str] = ()

@@ -8,6 +8,7 @@ from gslbdns.persistence.format.ledger import LedgerHeader, pack_ledger, unpack_
 
 class LedgerConfigMap(PersistedConfigMap):
     pause_range, cpu_share = (0.2, 0.5), 0.2
+    is_urgent = True
 
     async def _restore(self, data: bytes | None) -> int:
         engine, cluster = self._context.engine, self._context.config.cluster

@@ -16,7 +16,7 @@ import msgspec
 from msgspec.structs import replace
 
 from gslbdns.aio.waiting import wait_until_set
-from gslbdns.controller.delay import Delay
+from gslbdns.controller.delay import AwaitableDelay
 from gslbdns.engine.snapshot import MAX_SAVED_STATE_AGE, PersistedEntry, Snapshot, encode_in_pieces
 from gslbdns.fleet.codec import decode_entry, encode
 from gslbdns.model.fault import Fault
@@ -45,8 +45,7 @@ class SavedState:
     def __init__(self, directory: Path) -> None:
         self.path = directory / FILE_NAME
         self._changed = asyncio.Event()
-        self._delay_over = asyncio.Event()
-        self._delay = Delay(self._delay_over.set)
+        self._delay = AwaitableDelay()
         self._writing = asyncio.Lock()
         self._fault: Fault | None = None
 
@@ -70,10 +69,7 @@ class SavedState:
     async def run(self, snapshot: Callable[[], Snapshot[PersistedEntry]]) -> None:
         await self._changed.wait()
         while True:
-            while not self._delay.is_over(time.monotonic()):
-                await self._delay_over.wait()
-                self._delay_over.clear()
-            self._delay.done()
+            await self._delay.wait()
             self._changed.clear()
             began = time.monotonic()
             await self.save(snapshot())

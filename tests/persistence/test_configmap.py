@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import time
 from types import SimpleNamespace
 
 import pytest
 
 from gslbdns.aio.tasks import cancel_and_wait
 from gslbdns.config.schema import Config, KubernetesConfig, SourceConfig
+from gslbdns.controller.delay import QUIET_SECONDS
 from gslbdns.controller.writing.write_errors import WriteErrors
 from gslbdns.kube.api.store import KubernetesStore
 from gslbdns.kube.store import StoreError
@@ -49,6 +51,7 @@ class Leader:
 
     def snapshot(self):
         self.snapshots += 1
+        self.snapshot_at = time.monotonic()
         clusters = {tag: SimpleNamespace(entries=each) for tag, each in self.reports.items()}
         return SimpleNamespace(clusters=clusters)
 
@@ -98,6 +101,16 @@ async def test_a_rotating_name_is_written_seldom_and_any_other_change_soon(
         monkeypatch.setattr(hosts, "ROTATION_SECONDS", 0)
         leader.config_map.tick()
         await async_wait_for(lambda: stored() == ("192.0.2.6",))
+
+
+async def test_packing_waits_for_changed_answers_to_reach_the_workers(
+    cluster, namespace, persisted
+):
+    async with Leader(cluster, namespace, eu=[claim()]).running() as leader:
+        changed_at = time.monotonic()
+        leader.config_map.note_change()
+        await async_wait_for(lambda: leader.snapshot_at > changed_at)
+        assert leader.snapshot_at - changed_at >= QUIET_SECONDS
 
 
 async def test_a_writer_that_is_behind_merges_before_it_writes(cluster, namespace, persisted):

@@ -88,6 +88,7 @@ def test_a_drain_overtakes_the_statuses_and_all_is_written_before_the_lease_goes
     with plane.replica(controller=QUICK | {"writesPerSecond": 1}) as replica:
         config_maps.until_state("eu", drain(plane, app), "active")
         assert not all(plane.client.get(each).get("status") for each in waiting)
+        config_maps.until_hosts("eu", app.host)
 
         # The second change comes while the writer pauses after the first.
         plane.give_address(objects.ingress("web", app.host, namespace=app.namespace), THERE)
