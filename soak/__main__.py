@@ -5,17 +5,18 @@ import signal
 import sys
 import tempfile
 import time
+from itertools import chain, takewhile
 from pathlib import Path
 
 import click
 import pytest
 
-from soak.growth import Sample, measure
+from soak.growth import IDLE_SECONDS, Sample, lasting_descriptors, measure
 from soak.judge import Judge
 from soak.load import Load
 from soak.model import Model
 from soak.report import report, show_mistakes
-from soak.schedule import steps
+from soak.schedule import all_repairs, steps
 from soak.script import SURVIVOR
 from soak.world import World
 
@@ -42,18 +43,23 @@ def main(minutes: float, seed: int, slack: float) -> None:
             world.start()
         except (pytest.skip.Exception, pytest.fail.Exception) as lack:
             raise click.ClickException(lack.msg) from None
-        judge, samples = _soak(world, 60 * minutes, seed, slack)
-    status = report(judge, samples)
+        findings = _soak(world, 60 * minutes, seed, slack)
+    status = report(*findings)
     if not status:
         shutil.rmtree(folder)
     sys.exit(status)
 
 
-def _soak(world: World, seconds: float, seed: int, slack: float) -> tuple[Judge, list[Sample]]:
-    model, began, samples, shown = Model(), time.monotonic(), [], 0
-    judge, survivor = Judge(model.views, began), world.pods[SURVIVOR].replica
+def _soak(
+    world: World, seconds: float, seed: int, slack: float
+) -> tuple[Judge, list[Sample], tuple[int, int]]:
+    model, samples, shown, idle = Model(), [], 0, min(IDLE_SECONDS, seconds)
+    judge, survivor = Judge(model.views, time.monotonic()), world.pods[SURVIVOR].replica
     with Load(judge, world.pods.nameservers, world.keys):
-        for step in steps(model, seed):
+        before = lasting_descriptors(survivor.processes(), idle)
+        began = time.monotonic()
+        in_time = takewhile(lambda _: time.monotonic() < began + seconds, steps(model, seed))
+        for step in chain(in_time, all_repairs(model)):
             print(f"{time.strftime('%H:%M:%S', time.gmtime())} {step}", flush=True)
             judge.begin(step, model.take(step), time.monotonic())
             world.carry_out(step, model)
@@ -67,9 +73,9 @@ def _soak(world: World, seconds: float, seed: int, slack: float) -> tuple[Judge,
             if SURVIVOR in model.running:
                 survivor.http("/metrics")
             samples.append(measure(survivor.processes(), time.monotonic() - began))
-            if samples[-1].seconds >= seconds:
-                break
-    return judge, samples
+        after = lasting_descriptors(survivor.processes(), idle)
+    show_mistakes(judge, list(judge.mistakes)[shown:])
+    return judge, samples, (before, after)
 
 
 main()

@@ -1,13 +1,18 @@
 """Whether a replica's memory or its open files grow."""
 
+import time
 from collections.abc import Sequence
 from statistics import median
 from typing import NamedTuple
 
 import psutil
 
-ALLOWED = {"megabytes": 2.0, "descriptors": 4}
+ALLOWED_MEGABYTES = 2.0
 """From the middle third of a run to the last. The first third is for caches to fill."""
+ALLOWED_DESCRIPTORS = 4
+"""From before the first fault until all are repaired. Each fault in force changes the count."""
+IDLE_SECONDS = 20.0
+"""Long enough for idle connections to the API server to close."""
 
 
 class Sample(NamedTuple):
@@ -28,6 +33,15 @@ def measure(processes: Sequence[psutil.Process], seconds: float) -> Sample:
     return Sample(seconds, main, sum(workers), sum(process.num_fds() for process in processes))
 
 
+def lasting_descriptors(processes: Sequence[psutil.Process], seconds: float) -> int:
+    """The fewest that are open within that time, which leaves out probes and requests."""
+    counts, end = [measure(processes, 0).descriptors], time.monotonic() + seconds
+    while time.monotonic() < end:
+        time.sleep(0.1)
+        counts.append(measure(processes, 0).descriptors)
+    return min(counts)
+
+
 def growth(samples: Sequence[Sample], what: str) -> float:
     """Links, watches and probes come and go with the faults. A leak raises the lowest, the median
     and the highest reading alike, so the least of those three rises counts."""
@@ -35,7 +49,3 @@ def growth(samples: Sequence[Sample], what: str) -> float:
     middle, last = samples[-2 * third : -third] or samples, samples[-third:]
     before, after = ([getattr(sample, what) for sample in part] for part in (middle, last))
     return min(pick(after) - pick(before) for pick in (min, median, max))
-
-
-def grown(samples: Sequence[Sample]) -> list[str]:
-    return [what for what, allowed in ALLOWED.items() if growth(samples, what) > allowed]

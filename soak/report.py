@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from tabulate import tabulate
 
-from soak.growth import ALLOWED, Sample, grown, growth
+from soak.growth import ALLOWED_DESCRIPTORS, ALLOWED_MEGABYTES, Sample, growth
 from soak.judge import Judge, Mistake
 from soak.script import DETECTION, SURVIVOR
 
@@ -28,8 +28,9 @@ def show_mistakes(judge: Judge, mistakes: Sequence[Mistake]) -> None:
         print(f"  WRONG {times} times, at {servers}. First at {when}, {group[0]}", flush=True)
 
 
-def report(judge: Judge, samples: Sequence[Sample]) -> int:
-    """Prints them, and returns the exit status."""
+def report(judge: Judge, samples: Sequence[Sample], descriptors: tuple[int, int]) -> int:
+    """Prints them, and returns the exit status. `descriptors`: before the faults, and after."""
+    megabytes, (before, after) = growth(samples, "megabytes"), descriptors
     taken = Counter(phase.step.action for phase in judge.phases if phase.step and phase.done)
     steps = [(action, taken[action], judge.slowest.get(action)) for action in DETECTION]
     _table(steps, "STEP", "TIMES", "SLOWEST CHANGE (S)")
@@ -48,10 +49,9 @@ def report(judge: Judge, samples: Sequence[Sample]) -> int:
         ("Wrong answers", judge.mistakes.total()),
         ("Queries lost by running nameservers", judge.lost),
         ("Queries lost by killed or frozen ones", judge.lost_while_down),
-        *(
-            (f"Growth in {what} (up to {allowed:g})", growth(samples, what))
-            for what, allowed in ALLOWED.items()
-        ),
+        ("Descriptors before the faults", before),
+        (f"Growth in descriptors (up to {ALLOWED_DESCRIPTORS})", after - before),
+        (f"Growth in megabytes (up to {ALLOWED_MEGABYTES:g})", megabytes),
         ("Growth of the main process, in MB", growth(samples, "main")),
         ("Growth of the workers, in MB", growth(samples, "workers")),
     ]
@@ -61,7 +61,8 @@ def report(judge: Judge, samples: Sequence[Sample]) -> int:
     failures = [
         *["wrong answers"] * bool(judge.mistakes),
         *["lost queries"] * judge.too_many_lost,
-        *(f"growth in {what}" for what in grown(samples)),
+        *["growth in megabytes"] * (megabytes > ALLOWED_MEGABYTES),
+        *["growth in descriptors"] * (after - before > ALLOWED_DESCRIPTORS),
     ]
     print(f"\nFAILED: {', '.join(failures)}" if failures else "\nPASSED")
     return int(bool(failures))

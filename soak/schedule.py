@@ -31,6 +31,12 @@ def steps(model: Model, seed: int) -> Iterator[Step]:
                 yield _flip(model, chance)
 
 
+def all_repairs(model: Model) -> Iterator[Step]:
+    """Ends every fault. The model must take each step before the next is asked for."""
+    while repairs := _repairs(model):
+        yield repairs[0]
+
+
 def _choices(model: Model, action: str) -> list[Step]:
     running = model.running
     mortal = sorted(model.running_sites - {REPLICAS[SURVIVOR]})

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from soak.growth import Sample, grown, measure
+from soak.growth import Sample, lasting_descriptors, measure
 from soak.judge import Judge
 from soak.load import Load
 from soak.model import Model
@@ -27,47 +27,49 @@ FLAT = [Sample(second, 60 + second % 2, 40, 40 + 9 * (second % 5 == 0)) for seco
 
 
 @pytest.mark.parametrize(
-    ("right", "lost", "samples", "status", "verdict"),
+    ("right", "lost", "samples", "descriptors", "verdict"),
     [
-        (5000, 1, FLAT, 0, "PASSED"),
-        (5000, 0, [Sample(s, 60 + min(s, 9), 40, 40) for s in range(30)], 0, "PASSED"),
-        (5000, 0, [Sample(s, 60 + s / 3, 40, 40) for s in range(30)], 1, "growth in megabytes"),
-        (5000, 0, [Sample(s, 60, 40 + s / 3, 40) for s in range(30)], 1, "growth in megabytes"),
-        (5000, 0, [Sample(s, 60, 40, 40 + s) for s in range(30)], 1, "growth in descriptors"),
+        (5000, 1, FLAT, 44, "PASSED"),
+        (5000, 0, [Sample(s, 60 + min(s, 9), 40, 40) for s in range(30)], 40, "PASSED"),
+        (5000, 0, [Sample(s, 60 + s / 3, 40, 40) for s in range(30)], 40, "growth in megabytes"),
+        (5000, 0, [Sample(s, 60, 40 + s / 3, 40) for s in range(30)], 40, "growth in megabytes"),
+        (5000, 0, FLAT, 45, "growth in descriptors"),
         (
             5000,
             0,
-            [Sample(s, 60, 40, 70 if s > 23 or s == 15 else 40) for s in range(30)],
-            0,
+            [Sample(s, 70 if s > 23 or s == 15 else 60, 40, 40 + s) for s in range(30)],
+            40,
             "PASSED",
         ),
-        (5000, 10, FLAT, 1, "lost queries"),
-        (0, 0, FLAT, 1, "lost queries"),
+        (5000, 10, FLAT, 40, "lost queries"),
+        (0, 0, FLAT, 40, "lost queries"),
     ],
     ids=["steady", "warming-up", "main", "workers", "files", "busy", "lossy", "mute"],
 )
-def test_the_verdict(capsys, right, lost, samples, status, verdict):
+def test_the_verdict(capsys, right, lost, samples, descriptors, verdict):
     judge = Judge(Model().views, 0)
     judge.right, judge.lost = right, lost
-    assert report(judge, samples) == status
+    assert report(judge, samples, (40, descriptors)) == (verdict != "PASSED")
     assert capsys.readouterr().out.endswith(f"{verdict}\n")
 
 
 def test_growth_is_placed_in_the_main_process_or_the_workers(capsys):
-    report(Judge(Model().views, 0), [Sample(s, 60, 40 + s / 2, 40) for s in range(30)])
+    report(Judge(Model().views, 0), [Sample(s, 60, 40 + s / 2, 40) for s in range(30)], (40, 40))
     assert re.search(r"main process, in MB +0\n.*workers, in MB +5.0\n", capsys.readouterr().out)
 
 
-def test_a_real_leak_is_seen():
+def test_a_real_leak_is_seen(capsys):
     """The pages are mapped anew, since the heap may hold free ones that are resident already."""
-    samples = []
+    samples, processes = [], [psutil.Process()]
+    before = lasting_descriptors(processes, 0)
     with ExitStack() as leaked:
         for second in range(3):
             for _ in range(10):
                 leaked.callback(os.close, os.open(os.devnull, os.O_RDONLY))
                 leaked.enter_context(mmap.mmap(-1, 4 << 20)).write(bytes(4 << 20))
-            samples.append(measure([psutil.Process()], second))
-    assert grown(samples) == ["megabytes", "descriptors"]
+            samples.append(measure(processes, second))
+        report(Judge(Model().views, 0), samples, (before, lasting_descriptors(processes, 0.2)))
+    assert capsys.readouterr().out.endswith("growth in megabytes, growth in descriptors\n")
 
 
 def test_a_real_nameserver_that_ignores_the_strategies_is_caught(tmp_path, capsys):
@@ -79,7 +81,7 @@ def test_a_real_nameserver_that_ignores_the_strategies_is_caught(tmp_path, capsy
     with replica, Load(judge, {"eu-0": replica.endpoint()}):
         wait_for(lambda: judge.right > 100 and {m.host for m in list(judge.mistakes)} >= wrong)
     assert {mistake.host for mistake in judge.mistakes} == wrong
-    assert report(judge, FLAT) == 1
+    assert report(judge, FLAT, (40, 40)) == 1
     assert "FAILED: wrong answers" in capsys.readouterr().out
 
 
@@ -91,6 +93,7 @@ def test_the_command_takes_a_step_on_a_real_fleet(tmp_path):
         result = run(*command, check=False, cwd=ROOT, env={"TMPDIR": str(tmp_path)}, timeout=280)
     assert result.stderr == ""
     assert re.search(r"^lose-behind-balancer +1\b", result.stdout, re.MULTILINE)
+    assert re.search(r"^restore-ingress +1\b", result.stdout, re.MULTILINE)
     assert re.search(r"^Right answers +[1-9]", result.stdout, re.MULTILINE)
     assert re.search(r"^  signed and validated +[1-9]", result.stdout, re.MULTILINE)
     assert result.returncode == (0 if result.stdout.endswith("PASSED\n") else 1)
