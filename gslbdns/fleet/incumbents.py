@@ -32,6 +32,10 @@ class Incumbents:
         self.revision += 1
         return True
 
+    def restart_absences(self) -> None:
+        """Call after a freeze, during which an incumbent may have returned."""
+        self._absent_since.clear()
+
     def new_records(self, peers: Mapping[str, Cluster], now: float) -> Iterator[Incumbent]:
         for tag, cluster in peers.items():
             report = cluster.active_report if cluster.active_contact == "heard" else None

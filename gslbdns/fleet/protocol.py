@@ -120,7 +120,7 @@ class Link:
                 if report.head.revision == cursor.revision:
                     cursor.number = report.head.number
             held = [self._fleet.own] if self.is_spare else self._fleet.reports()
-            return Heartbeat(tuple(r.head_to_send(now) for r in held if _may_advertise(r, now)))
+            return Heartbeat(tuple(r.head_to_send(now) for r in held if self._may_advertise(r)))
         if self._sending is None:
             behind = list(self._behind())
             if not behind:
@@ -144,6 +144,13 @@ class Link:
         fleet, every = self._fleet, SPARE_EVERY if self.is_spare else 1
         late = fleet.now - self._advertised_at >= every * fleet.timing.heartbeat + 0.15
         return bool(self.peer) and (late or fleet.heartbeats - self._heartbeats >= every)
+
+    def _may_advertise(self, report: Report) -> bool:
+        """A head that has aged through a freeze would make a sibling that froze too take its author
+        for lost. A replica that has started since may have no other way to learn of the author."""
+        fleet = self._fleet
+        is_withheld = report.predates_freeze and self.peer in fleet.known_at_freeze
+        return report.source == "live" and (not is_withheld or report.contact(fleet.now) == "lost")
 
     def _behind(self) -> Iterator[tuple[Report, _Cursor]]:
         for origin, cursor in self._cursors.items():
@@ -272,11 +279,6 @@ class Link:
     def _check_count(self, origins: int) -> None:
         if origins > MAX_ORIGINS:
             raise ProtocolError(f"{self.cluster} names more than {MAX_ORIGINS} replicas")
-
-
-def _may_advertise(report: Report, now: float) -> bool:
-    """A head that has aged through a freeze would make a sibling take its author for lost."""
-    return report.source == "live" and (not report.predates_freeze or report.contact(now) == "lost")
 
 
 def _decode(frame: bytes) -> Message | None:

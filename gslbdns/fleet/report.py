@@ -48,13 +48,12 @@ class Report:
         self.timing = timing
         self.stalled_for = 0.0
         """Seconds since `heard_at` that are not silence: a stall here, and reconnection after."""
-        self.predates_freeze = False
-        """The replica was heard when this process froze, and there has been no news of it since."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)
         """The revision at which `hosts` was last counted, and the count."""
         self._last_number = head.number
+        self._number_at_freeze = -math.inf
         self._verbatim: dict[EntryKey, bytes] = {}
         self._changed: dict[EntryKey, int] = {}
         """The revision at which each key last changed, oldest first, back to `_oldest_revision`."""
@@ -82,7 +81,13 @@ class Report:
     def allow_reconnection(self, now: float) -> None:
         """A freeze ends every link, so count the silence afresh, and stay heard for SETTLE."""
         self.stalled_for = now - self.heard_at + max(SETTLE - self.timing.silent, 0.0)
-        self.predates_freeze = True
+        self._number_at_freeze = self._last_number
+
+    @property
+    def predates_freeze(self) -> bool:
+        """The replica was heard when this process froze, and nothing has confirmed or replaced
+        its entries since."""
+        return self.head.number <= self._number_at_freeze
 
     @property
     def is_stale(self) -> bool:
@@ -115,7 +120,6 @@ class Report:
         at = now - head.age
         if head.number > self._last_number:
             self._last_number, self.heard_at, self.stalled_for = head.number, at, 0.0
-            self.predates_freeze = False
         elif head.number == self._last_number:
             self.heard_at = min(self.heard_at, at)
         if head.revision == self.head.revision and head.number >= self.head.number:

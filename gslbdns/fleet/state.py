@@ -63,6 +63,8 @@ class Fleet:
         """When this replica last heard a peer. None unless it has peers and hears none."""
         self.resumed_at = -math.inf
         """When this process last resumed after a stall longer than FROZEN."""
+        self.known_at_freeze: frozenset[Origin] = frozenset()
+        """The replicas whose reports it held then."""
         self.heartbeats = 0
         self.source = SourceState()
         self.leaving = False
@@ -333,6 +335,8 @@ class Fleet:
                     report.stalled_for += late
         if was_frozen:
             self.resumed_at = now
+            self.known_at_freeze = frozenset(report.origin for report in self.reports())
+            self.incumbents.restart_absences()
             if self._stale_since is None:
                 self._stale_since = self.now
             if self.majority_since is not None:

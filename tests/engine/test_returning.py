@@ -88,6 +88,55 @@ def test_a_siblings_head_from_before_their_freeze_does_not_make_a_peer_lost():
     assert fleet.watch(4.3) == {"eu"}
 
 
+def test_a_pod_that_started_during_its_siblings_freeze_is_told_of_an_unreachable_peer():
+    fleet = VirtualFleet.serving(clusters=2)
+    resumed = fleet["us"]
+    resumed.frozen = True
+    fleet.cut("eu", "us")
+    fleet.run(20)
+    new = fleet.boot("us")
+    fleet.run(3)
+    resumed.frozen = False
+    fleet.run(2.5)
+    assert (answer(resumed), answer(new)) == ("eu", "eu")
+
+
+def test_a_resumed_replica_that_is_cut_off_starts_no_hold():
+    fleet = VirtualFleet.serving(MANUAL)
+    eu = fleet["eu"]
+    eu.frozen = True
+    fleet.run(20)
+    resume_cut_off(fleet, eu)
+    fleet.advance()
+    flap(fleet)
+    fleet.run(6)
+    assert list(parts_of(eu.engine).ledger.entries()) == []
+
+
+def test_a_failure_while_a_resumed_replica_reconnects_is_held_once_it_has():
+    fleet = VirtualFleet.serving(MANUAL, clusters=2)
+    for member in fleet.members:
+        member.frozen = True
+    fleet.run(20)
+    resume_cut_off(fleet, *fleet.members)
+    fleet.set_ready("eu", 0)
+    fleet.run(1)
+    fleet.heal()
+    fleet.run(3)
+    fleet.set_ready("eu", 1)
+    assert fleet.watch(5) == {"us"}
+
+
+def test_a_freeze_restarts_the_majoritys_age_though_there_is_no_peer_to_reconnect_to():
+    fleet = VirtualFleet.serving(clusters=1)
+    fleet["eu"].frozen = True
+    fleet.run(20)
+    fleet["eu"].frozen = False
+    fleet.advance()
+    state = parts_of(fleet["eu"].engine).fleet
+    assert state.majority_since == state.now
+
+
 def test_a_death_during_the_freeze_is_believed_as_soon_as_a_peer_tells_of_it():
     fleet = VirtualFleet.serving()
     fleet["ap"].frozen = True

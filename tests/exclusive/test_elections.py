@@ -114,6 +114,20 @@ def test_after_a_freeze_health_is_acted_on_only_two_seconds_after_the_links_retu
     assert assignment(fleet["us"]).site == "us"
 
 
+def test_a_freeze_restarts_the_quorums_age_though_reports_arrive_before_the_first_step():
+    fleet = VotingFleet.exclusive(MAJORITY)
+    ap = fleet["ap"]
+    ap.frozen = True
+    fleet.run(20)
+    for peer in fleet["eu"], fleet["us"]:
+        here, there = ap.engine.open_link(peer.tag), peer.engine.open_link("ap")
+        there.receive(here.next_frame(), peer.clock())
+        for frame in iter(there.next_frame, None):
+            here.receive(frame, ap.clock())
+    ap.engine.step(ap.clock(), fleet.wall(ap))
+    assert ap.engine._elections._leader.quorum_since == ap.clock()
+
+
 def test_a_frozen_replicas_worker_stops_answering_by_itself():
     fleet = VotingFleet.exclusive(MANUAL)
     fleet["ap"].frozen = True

@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
+from gslbdns.fleet import incumbents
 from gslbdns.fleet.codec import decode_entry, encode
-from gslbdns.fleet.incumbents import REPLACE_AFTER_SECONDS
 from gslbdns.model.entries import Drain, Lift
 from gslbdns.model.objects import SourceState
 from tests.lab.virtual import SYNCED, WALL, VirtualFleet, answer, claim
@@ -29,6 +29,13 @@ def cloned(real="real", clone="clone"):
     return fleet, start(fleet, "eu", clone, addresses=(CLONE,), boot="0")
 
 
+@pytest.fixture
+def hour(monkeypatch):
+    """Shortens the time after which an incumbent is replaced."""
+    monkeypatch.setattr(incumbents, "REPLACE_AFTER_SECONDS", 60)
+    return 60
+
+
 def duplicates(member):
     return [each[:3] for each in member.engine.view.status().duplicates]
 
@@ -47,7 +54,7 @@ def test_the_first_installation_counts_through_every_roll_and_both_are_named():
     assert duplicates(fleet["us"]) == []
 
 
-def test_a_rebuilt_cluster_counts_once_the_first_is_lost_and_succeeds_it_after_an_hour():
+def test_a_rebuilt_cluster_counts_once_the_first_is_lost_and_succeeds_it_after_an_hour(hour):
     fleet, _ = cloned()
     fleet.stop(fleet["eu"])
     fleet.run(5)
@@ -57,10 +64,23 @@ def test_a_rebuilt_cluster_counts_once_the_first_is_lost_and_succeeds_it_after_a
     assert fleet.answers() == {"eu"}
     fleet.stop(returned)
     fleet.run(5)
-    fleet.now += REPLACE_AFTER_SECONDS
-    fleet.run(5)
+    fleet.run(hour + 5)
     start(fleet, "eu", "real")
     assert fleet.watch(10) == {CLONE}
+
+
+def test_a_replica_that_was_frozen_for_the_hour_does_not_make_a_clone_the_incumbent(hour):
+    fleet, _ = cloned()
+    awake = start(fleet, "us", "us")
+    fleet.stop(fleet["eu"])
+    fleet.run(10)
+    fleet["us"].frozen = True
+    start(fleet, "eu", "real")
+    fleet.run(hour + 5)
+    fleet["us"].frozen = False
+    fleet.delays["eu", "us"] = fleet.delays["us", "eu"] = fleet.delays["us", "us"] = 0.1
+    fleet.run(5)
+    assert (answer(awake), fleet.answers()) == ("eu", {"eu"})
 
 
 @pytest.mark.parametrize("away", [6, 60])
@@ -358,12 +378,11 @@ def test_a_tag_undoes_nothing_of_another_that_once_shared_its_cluster():
     assert fleet.watch(12) == {"eu"}
 
 
-def test_an_installation_that_has_been_succeeded_undoes_nothing():
+def test_an_installation_that_has_been_succeeded_undoes_nothing(hour):
     fleet, rebuilt = cloned()
     lose_the_original(fleet)
     put(fleet, rebuilt, RESTORED)
-    fleet.now += REPLACE_AFTER_SECONDS
-    fleet.run(5)
+    fleet.run(hour + 5)
     bring_back_the_original(fleet, rebuilt, None)
     assert fleet.watch(12) == {"us"}
 

@@ -72,6 +72,19 @@ def test_a_resumed_replica_takes_no_step_on_reports_from_before_its_freeze(rig):
     assert [percent for percent, _ in steps(rig, 5, at="ap")] == [25]
 
 
+def test_a_resumed_replica_takes_no_step_between_a_heartbeat_and_its_entries(rig):
+    fleet = rig.fleet
+    rig.drain("eu", ramp={"seconds": 8, "steps": 4})
+    fleet.run(5)
+    fleet["ap"].frozen = True
+    rig.down("us")
+    fleet.run(20)
+    for tag in "eu", "us":
+        fleet.delays[tag, "ap"] = fleet.delays["ap", tag] = 0.25
+    fleet["ap"].frozen = False
+    assert [percent for percent, _ in steps(rig, 5, at="ap")] == [25, 0]
+
+
 @pytest.mark.parametrize("fail", [lambda rig: rig.down("us"), lambda rig: rig.fleet.lose("us")])
 def test_a_failure_of_the_gaining_site_returns_it_to_its_start_for_good(rig, fail):
     rig.drain("eu", percent=90, ramp={"seconds": 60, "steps": 10, "fromPercent": 10})
