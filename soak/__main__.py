@@ -11,7 +11,7 @@ from pathlib import Path
 import click
 import pytest
 
-from soak.growth import IDLE_SECONDS, Sample, lasting_descriptors, measure
+from soak.growth import WATCHED_SECONDS, Sample, lasting_descriptors, measure
 from soak.judge import Judge
 from soak.load import Load
 from soak.model import Model
@@ -52,11 +52,11 @@ def main(minutes: float, seed: int, slack: float) -> None:
 
 def _soak(
     world: World, seconds: float, seed: int, slack: float
-) -> tuple[Judge, list[Sample], tuple[int, int]]:
-    model, samples, shown, idle = Model(), [], 0, min(IDLE_SECONDS, seconds)
+) -> tuple[Judge, list[Sample], dict[str, int], dict[str, int]]:
+    model, samples, shown, watched = Model(), [], 0, min(WATCHED_SECONDS, seconds)
     judge, survivor = Judge(model.views, time.monotonic()), world.pods[SURVIVOR].replica
     with Load(judge, world.pods.nameservers, world.keys):
-        before = lasting_descriptors(survivor.processes(), idle)
+        before = lasting_descriptors(survivor.processes(), world.survivors_api_port, watched)
         began = time.monotonic()
         in_time = takewhile(lambda _: time.monotonic() < began + seconds, steps(model, seed))
         for step in chain(in_time, all_repairs(model)):
@@ -73,9 +73,9 @@ def _soak(
             if SURVIVOR in model.running:
                 survivor.http("/metrics")
             samples.append(measure(survivor.processes(), time.monotonic() - began))
-        after = lasting_descriptors(survivor.processes(), idle)
+        after = lasting_descriptors(survivor.processes(), world.survivors_api_port, watched)
     show_mistakes(judge, list(judge.mistakes)[shown:])
-    return judge, samples, (before, after)
+    return judge, samples, before, after
 
 
 main()

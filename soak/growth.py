@@ -9,10 +9,10 @@ import psutil
 
 ALLOWED_MEGABYTES = 2.0
 """From the middle third of a run to the last. The first third is for caches to fill."""
-ALLOWED_DESCRIPTORS = 4
-"""From before the first fault until all are repaired. Each fault in force changes the count."""
-IDLE_SECONDS = 20.0
-"""Long enough for idle connections to the API server to close."""
+ALLOWED_DESCRIPTORS = {"API connections": 8, "other descriptors": 4}
+"""From before the first fault until all are repaired. A replica that has come to lead may keep a
+connection for each of its eight concurrent writes, and four peers may have come to dial it."""
+WATCHED_SECONDS = 20.0
 
 
 class Sample(NamedTuple):
@@ -33,13 +33,17 @@ def measure(processes: Sequence[psutil.Process], seconds: float) -> Sample:
     return Sample(seconds, main, sum(workers), sum(process.num_fds() for process in processes))
 
 
-def lasting_descriptors(processes: Sequence[psutil.Process], seconds: float) -> int:
+def lasting_descriptors(
+    processes: Sequence[psutil.Process], api_port: int, seconds: float
+) -> dict[str, int]:
     """The fewest that are open within that time, which leaves out probes and requests."""
-    counts, end = [measure(processes, 0).descriptors], time.monotonic() + seconds
-    while time.monotonic() < end:
+    readings, end = [], time.monotonic() + seconds
+    while not readings or time.monotonic() < end:
+        connections = processes[0].net_connections("tcp")
+        api = sum(each.raddr[1:] == (api_port,) for each in connections)
+        readings.append((api, measure(processes, 0).descriptors - api))
         time.sleep(0.1)
-        counts.append(measure(processes, 0).descriptors)
-    return min(counts)
+    return dict(zip(ALLOWED_DESCRIPTORS, map(min, zip(*readings, strict=True)), strict=True))
 
 
 def growth(samples: Sequence[Sample], what: str) -> float:

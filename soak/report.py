@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from tabulate import tabulate
@@ -28,9 +28,14 @@ def show_mistakes(judge: Judge, mistakes: Sequence[Mistake]) -> None:
         print(f"  WRONG {times} times, at {servers}. First at {when}, {group[0]}", flush=True)
 
 
-def report(judge: Judge, samples: Sequence[Sample], descriptors: tuple[int, int]) -> int:
-    """Prints them, and returns the exit status. `descriptors`: before the faults, and after."""
-    megabytes, (before, after) = growth(samples, "megabytes"), descriptors
+def report(
+    judge: Judge, samples: Sequence[Sample], before: Mapping[str, int], after: Mapping[str, int]
+) -> int:
+    """Prints them, and returns the exit status. `before` and `after` count descriptors."""
+    growths = [
+        ("megabytes", growth(samples, "megabytes"), ALLOWED_MEGABYTES),
+        *((what, after[what] - before[what], most) for what, most in ALLOWED_DESCRIPTORS.items()),
+    ]
     taken = Counter(phase.step.action for phase in judge.phases if phase.step and phase.done)
     steps = [(action, taken[action], judge.slowest.get(action)) for action in DETECTION]
     _table(steps, "STEP", "TIMES", "SLOWEST CHANGE (S)")
@@ -49,9 +54,8 @@ def report(judge: Judge, samples: Sequence[Sample], descriptors: tuple[int, int]
         ("Wrong answers", judge.mistakes.total()),
         ("Queries lost by running nameservers", judge.lost),
         ("Queries lost by killed or frozen ones", judge.lost_while_down),
-        ("Descriptors before the faults", before),
-        (f"Growth in descriptors (up to {ALLOWED_DESCRIPTORS})", after - before),
-        (f"Growth in megabytes (up to {ALLOWED_MEGABYTES:g})", megabytes),
+        *((f"Before the faults: {what}", count) for what, count in before.items()),
+        *((f"Growth in {what} (up to {most:g})", grown) for what, grown, most in growths),
         ("Growth of the main process, in MB", growth(samples, "main")),
         ("Growth of the workers, in MB", growth(samples, "workers")),
     ]
@@ -61,8 +65,7 @@ def report(judge: Judge, samples: Sequence[Sample], descriptors: tuple[int, int]
     failures = [
         *["wrong answers"] * bool(judge.mistakes),
         *["lost queries"] * judge.too_many_lost,
-        *["growth in megabytes"] * (megabytes > ALLOWED_MEGABYTES),
-        *["growth in descriptors"] * (after - before > ALLOWED_DESCRIPTORS),
+        *(f"growth in {what}" for what, grown, most in growths if grown > most),
     ]
     print(f"\nFAILED: {', '.join(failures)}" if failures else "\nPASSED")
     return int(bool(failures))

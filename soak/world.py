@@ -58,6 +58,10 @@ class World(ExitStack):
             replica.wait_until(lambda r=replica: _is_whole(r), "all sites and the first election")
         self.keys = self.pods[SURVIVOR].replica.ask(ZONE, "DNSKEY").answer[0]
 
+    @property
+    def survivors_api_port(self) -> int:
+        return self._clusters[REPLICAS[SURVIVOR]].port
+
     def carry_out(self, step: Step, model: Model) -> None:
         """The model has taken the step already, and says which pods and routes work now."""
         self._set_ingresses(model)

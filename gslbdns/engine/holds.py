@@ -144,8 +144,6 @@ class Holds:
         """A heard cluster's own report confirms a failure. Silence or a failed probe may be caused
         by this cluster's link, so it counts only once a stable majority has been heard since."""
         fleet = self._fleet
-        if fleet.is_reconnecting:
-            return False
         if all(
             (not site.cluster or fleet.contact(site.cluster) == "heard")
             and site.health in ("NotReady", "NoAddress", "Healthy")
