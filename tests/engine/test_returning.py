@@ -101,30 +101,22 @@ def test_a_pod_that_started_during_its_siblings_freeze_is_told_of_an_unreachable
     assert (answer(resumed), answer(new)) == ("eu", "eu")
 
 
-def test_a_resumed_replica_that_is_cut_off_starts_no_hold():
-    fleet = VirtualFleet.serving(MANUAL)
-    eu = fleet["eu"]
-    eu.frozen = True
-    fleet.run(20)
-    resume_cut_off(fleet, eu)
-    fleet.advance()
-    flap(fleet)
-    fleet.run(6)
-    assert list(parts_of(eu.engine).ledger.entries()) == []
-
-
-def test_a_failure_while_a_resumed_replica_reconnects_is_held_once_it_has():
-    fleet = VirtualFleet.serving(MANUAL, clusters=2)
+@pytest.mark.parametrize("clusters", [2, 3])
+def test_a_short_failure_is_held_though_a_pod_from_before_the_freeze_is_awaited(clusters):
+    fleet = VirtualFleet.serving(MANUAL, clusters=clusters)
+    gone = fleet.boot("us")
+    fleet.run(2)
     for member in fleet.members:
         member.frozen = True
-    fleet.run(20)
-    resume_cut_off(fleet, *fleet.members)
+    fleet.run(4)
+    fleet.stop(gone)
+    for member in fleet.members:
+        member.frozen = False
+    fleet.run(0.4)
     fleet.set_ready("eu", 0)
-    fleet.run(1)
-    fleet.heal()
-    fleet.run(3)
+    fleet.run(1.2)
     fleet.set_ready("eu", 1)
-    assert fleet.watch(5) == {"us"}
+    assert fleet.watch(8) == {"us"}
 
 
 def test_a_freeze_restarts_the_majoritys_age_though_there_is_no_peer_to_reconnect_to():
