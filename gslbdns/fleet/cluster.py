@@ -142,6 +142,10 @@ class Cluster:
             self._legacy_voters, self.stand_ins = legacy_voters, stand_ins
             for report in {*voters, *self.voters}:
                 changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
+        for report, contact in contacts.items():
+            if report.replaced_votes and contact == "heard":
+                changed.update(key for key, _, _ in report.replaced_votes)
+                report.replaced_votes.clear()
         return changed
 
     def _split(self, now: float, incumbent: str) -> tuple[list[Report], list[Report]]:

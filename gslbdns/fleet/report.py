@@ -48,6 +48,9 @@ class Report:
         self.timing = timing
         self.stalled_for = 0.0
         """Seconds since `heard_at` that are not silence: a stall here, and reconnection after."""
+        self.replaced_votes: set[tuple[EntryKey, str, bool]] = set()
+        """The key, address and `is_liveness` of each vote that a heard sibling has cast while this
+        replica has not been heard."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)

@@ -9,17 +9,13 @@ from gslbdns.fleet.state import Fleet
 from gslbdns.health.evidence import ClusterVotes
 from gslbdns.model.entries import Liveness, Vote, Votes
 from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
-from gslbdns.model.report import Entry
 
 
 def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
     """One probe vote and one liveness vote for each cluster and address, in order of cluster."""
     return _one_per_cluster(
         (report.origin.cluster, _marked(fleet, report, vote))
-        for report, entry in _entries(fleet, VotesKey(host))
-        if isinstance(entry, Votes)
-        for vote in entry.votes
-        if _counts(fleet, report, vote)
+        for report, vote in _votes(fleet, VotesKey(host))
     )
 
 
@@ -33,20 +29,30 @@ class AddressBallots:
     def update(self, key: LivenessKey) -> None:
         subject = key.cluster, key.address, key.port
         self.votes.pop(subject, None)
-        if votes := _one_per_cluster(
-            (report.origin.cluster, entry.vote)
-            for report, entry in _entries(self._fleet, key)
-            if isinstance(entry, Liveness)
-        ):
+        cast = ((report.origin.cluster, vote) for report, vote in _votes(self._fleet, key))
+        if votes := _one_per_cluster(cast):
             self.votes[subject] = votes
 
 
-def _entries(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Entry]]:
+def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Vote]]:
+    """A stand-in's vote is out of date once a heard sibling has a result of its own. That is
+    recorded here, so that the vote does not count again when the sibling stops probing."""
     for cluster in fleet.clusters.values():
         for report in cluster.voters:
-            entry = fleet.own_entry(key) if report is fleet.own else report.entries.get(key)
-            if entry is not None:
-                yield report, entry
+            for vote in _votes_in(fleet, report, key):
+                question = key, vote.address, vote.is_liveness
+                if question not in report.replaced_votes:
+                    yield report, vote
+                if report not in cluster.stand_ins and not vote.assumed:
+                    for stand_in in cluster.stand_ins:
+                        stand_in.replaced_votes.add(question)
+
+
+def _votes_in(fleet: Fleet, report: Report, key: EntryKey) -> list[Vote]:
+    entry = fleet.own_entry(key) if report is fleet.own else report.entries.get(key)
+    if isinstance(entry, Votes):
+        return [vote for vote in entry.votes if _counts(fleet, report, vote)]
+    return [entry.vote] if isinstance(entry, Liveness) else []
 
 
 def _marked(fleet: Fleet, report: Report, vote: Vote) -> Vote:

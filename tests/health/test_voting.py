@@ -230,6 +230,42 @@ def test_of_two_replicas_that_have_gone_the_later_ones_vote_stands_in(boots):
     assert fleet.watch(5) == {"us"}
 
 
+@pytest.mark.parametrize("hosts", [1, 250], ids=["for the host", "for the address"])
+def test_a_gone_replicas_pass_does_not_return_when_its_sibling_withdraws_a_later_vote(hosts):
+    """`us` learns first that `eu` is back, and stops probing it while `ap` still counts votes."""
+    fleet = VirtualFleet.serving()
+    for tag in fleet.tags:
+        fleet.put(tag, *(claim(tag, host=f"{n}.{ZONE}") for n in range(1, hosts)))
+    sibling = fleet.boot("us")
+    fleet.run(2)
+    fleet.kill("eu")
+    fleet.run(5)
+    assert fleet.answers() == {"eu"}
+    fleet.stop(sibling)
+    fleet.run(2)
+    fleet.status[ADDRESS["eu"]] = 503
+    fleet.set_ready("eu", 0)
+    fleet.run(5)
+    fleet.cut("eu", "ap")
+    fleet.delays["us", "ap"] = fleet.delays["ap", "us"] = 0.25
+    fleet.boot("eu")
+    assert fleet.watch(4) == {"us"}
+
+
+def test_a_replica_that_is_heard_again_has_its_votes_counted_again():
+    fleet = VirtualFleet.serving()
+    first, second = fleet["us"], fleet.boot("us")
+    fleet.unreachable.add(("ap", ADDRESS["eu"]))
+    fleet.kill("eu")
+    fleet.run(5)
+    second.frozen = True
+    fleet.run(2.5)
+    second.frozen = False
+    fleet.run(2)
+    fleet.stop(first)
+    assert fleet.watch(20) == {"eu"}
+
+
 def test_a_lone_replicas_own_vote_does_not_lapse_in_the_step_that_hears_a_peer(monkeypatch):
     fleet = VirtualFleet.serving(replace(FAILOVER, probe=HTTP), clusters=2)
     fleet.status[ADDRESS["us"]] = 503
