@@ -1,6 +1,6 @@
 """Ranks sites and runs the steering chain once for all hosts with equal settings and evidence."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -16,7 +16,6 @@ from gslbdns.model.decision import Distances, SiteHealth, Situation
 from gslbdns.model.entries import Claim, Drain, Site, Vote
 from gslbdns.model.evidence import Evidence, Subject
 from gslbdns.model.fault import Notice
-from gslbdns.model.keys import LivenessKey
 from gslbdns.model.policy import Check, Policy
 from gslbdns.policy.capabilities import (
     PARTIAL_DRAINS,
@@ -54,10 +53,8 @@ class SteeringCache:
         self._plans = lru_cache(_CACHE_SIZE)(self._plan)
         self._fleet = fleet
 
-    def invalidate(self, liveness_votes: Iterable[LivenessKey] = ()) -> None:
-        """Call when the config, a contact or freshness, these votes or `unhonoured` change."""
-        for key in liveness_votes:
-            self.address_ballots.update(key)
+    def invalidate(self) -> None:
+        """Call when the config, a contact, freshness, `address_ballots` or `unhonoured` change."""
         self._plans.cache_clear()
         self.steering.cache_clear()
         clusters = self._fleet.clusters.items()

@@ -1,9 +1,12 @@
-"""Reads every cluster's votes out of the reports."""
+"""Reads every cluster's votes out of the reports.
+
+A stand-in's vote is out of date once a heard sibling has a result of its own. Reading records that
+in the stand-in's report, so that the vote does not count again when the sibling stops probing.
+"""
 
 from collections.abc import Iterable, Iterator
 
-from msgspec.structs import replace
-
+from gslbdns.fleet.cluster import Cluster
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
 from gslbdns.health.evidence import ClusterVotes
@@ -13,10 +16,7 @@ from gslbdns.model.keys import EntryKey, LivenessKey, VotesKey
 
 def votes_on(fleet: Fleet, host: str) -> tuple[tuple[str, Vote], ...]:
     """One probe vote and one liveness vote for each cluster and address, in order of cluster."""
-    return _one_per_cluster(
-        (report.origin.cluster, _marked(fleet, report, vote))
-        for report, vote in _votes(fleet, VotesKey(host))
-    )
+    return _one_per_cluster(_votes(fleet, VotesKey(host)))
 
 
 class AddressBallots:
@@ -26,26 +26,51 @@ class AddressBallots:
         self.votes: dict[tuple[str, str, int], ClusterVotes] = {}
         self._fleet = fleet
 
-    def update(self, key: LivenessKey) -> None:
+    def update(self, key: LivenessKey) -> list[str]:
+        """Returns the hosts whose votes must be read again."""
         subject = key.cluster, key.address, key.port
         self.votes.pop(subject, None)
-        cast = ((report.origin.cluster, vote) for report, vote in _votes(self._fleet, key))
-        if votes := _one_per_cluster(cast):
+        if votes := _one_per_cluster(_votes(self._fleet, key)):
             self.votes[subject] = votes
+        # A replica that finds a whole address dead casts no vote for each host there.
+        return [
+            host
+            for cluster in self._fleet.clusters.values()
+            if cluster.stand_ins and _finds_dead(self._fleet, cluster, key)
+            for stand_in in cluster.stand_ins
+            for host in _replace_passes(stand_in, key.address)
+        ]
 
 
-def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[Report, Vote]]:
-    """A stand-in's vote is out of date once a heard sibling has a result of its own. That is
-    recorded here, so that the vote does not count again when the sibling stops probing."""
-    for cluster in fleet.clusters.values():
+def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[str, Vote]]:
+    for tag, cluster in fleet.clusters.items():
         for report in cluster.voters:
             for vote in _votes_in(fleet, report, key):
                 question = key, vote.address, vote.is_liveness
                 if question not in report.replaced_votes:
-                    yield report, vote
+                    yield tag, vote
                 if report not in cluster.stand_ins and not vote.assumed:
                     for stand_in in cluster.stand_ins:
                         stand_in.replaced_votes.add(question)
+
+
+def _finds_dead(fleet: Fleet, cluster: Cluster, key: LivenessKey) -> bool:
+    heard = (report for report in cluster.voters if report not in cluster.stand_ins)
+    votes = (vote for report in heard for vote in _votes_in(fleet, report, key))
+    return any(vote.result == "fail" and not vote.assumed for vote in votes)
+
+
+def _replace_passes(stand_in: Report, address: str) -> list[str]:
+    """Returns the hosts for which it has a liveness pass at that address."""
+    hosts = [
+        entry.host
+        for entry in stand_in.entries.values()
+        if isinstance(entry, Votes)
+        for vote in entry.votes
+        if vote.is_liveness and vote.address == address and vote.result == "pass"
+    ]
+    stand_in.replaced_votes.update((VotesKey(host), address, True) for host in hosts)
+    return hosts
 
 
 def _votes_in(fleet: Fleet, report: Report, key: EntryKey) -> list[Vote]:
@@ -53,11 +78,6 @@ def _votes_in(fleet: Fleet, report: Report, key: EntryKey) -> list[Vote]:
     if isinstance(entry, Votes):
         return [vote for vote in entry.votes if _counts(fleet, report, vote)]
     return [entry.vote] if isinstance(entry, Liveness) else []
-
-
-def _marked(fleet: Fleet, report: Report, vote: Vote) -> Vote:
-    stands_in = vote.is_liveness and report in fleet.clusters[report.origin.cluster].stand_ins
-    return vote if vote.stands_in == stands_in else replace(vote, stands_in=stands_in)
 
 
 def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:

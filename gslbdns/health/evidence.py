@@ -43,22 +43,10 @@ def gather(subject: Subject, host_votes: ClusterVotes, address_votes: AddressVot
         assert subject.liveness is not None
         by_cluster = dict(address_votes.get((home, address, subject.liveness.port), ()))
         for tag, vote in host_votes:
-            if (
-                vote.address == address
-                and vote.is_liveness
-                and not _is_outdated(vote, by_cluster.get(tag))
-            ):
+            if vote.address == address and vote.is_liveness:
                 by_cluster[tag] = vote
         liveness[address] = tally(home, sorted(by_cluster.items()), _liveness_reader(subject))
     return Evidence(subject, probes, liveness)
-
-
-def _is_outdated(host_vote: Vote, address_vote: Vote | None) -> bool:
-    """A replica that finds a whole address dead casts no vote for each host there, so it would
-    never replace the passes of a sibling that has gone. An assumed failure is no such finding."""
-    if address_vote is None or address_vote.assumed:
-        return False
-    return address_vote.result == "fail" and host_vote.stands_in and host_vote.result == "pass"
 
 
 def tally(home: str, votes: ClusterVotes, read: Callable[[Vote], State]) -> Signal:

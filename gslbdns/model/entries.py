@@ -163,8 +163,6 @@ class Vote(Value, frozen=True):
     """The vote repeats the address's earlier state, until the probe has a result."""
     latest: str = ""
     """The latest attempt's detail, if that contradicts the vote but has not yet changed it."""
-    stands_in: bool = False
-    """The vote's replica is not heard, but a sibling is. Only a reader sets this."""
 
 
 class Votes(Value, frozen=True, tag="votes"):

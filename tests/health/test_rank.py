@@ -123,12 +123,3 @@ def test_a_drain_yields_only_to_a_healthy_site_and_only_if_every_drain_does(rank
     drains = [Drain("eu", "shop", "work", "eu", last_resort=each) for each in last_resorts]
     yields = all(last_resorts) and rank in ("Healthy", "LastResort")
     assert under_drains(rank, drains) == ("LastResort" if yields else None)
-
-
-@pytest.mark.parametrize(("assumed", "state"), [(False, "down"), (True, "up")])
-def test_only_a_real_failure_of_the_address_outdates_a_departed_siblings_pass(assumed, state):
-    subject = replace(Subject(READY, "eu", "lost", None), liveness=INGRESS)
-    passed = vote("pass", is_liveness=True, stands_in=True)
-    failed = vote("Gateway", is_liveness=True, assumed=assumed)
-    evidence = gather(subject, [("us", passed)], {("eu", A, INGRESS.port): [("us", failed)]})
-    assert evidence.liveness[A].state == state

@@ -2,9 +2,20 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.config.schema import ProbesConfig
-from gslbdns.model.entries import Site
+from gslbdns.health.ballots import AddressBallots
+from gslbdns.model.entries import Liveness, Site, Vote
 from gslbdns.model.policy import Check, Failback, Policy
-from tests.lab.virtual import ADDRESS, FAILOVER, HOST, HTTP, ZONE, VirtualFleet, answer, claim
+from tests.lab.virtual import (
+    ADDRESS,
+    FAILOVER,
+    HOST,
+    HTTP,
+    ZONE,
+    VirtualFleet,
+    answer,
+    claim,
+    parts_of,
+)
 
 PROBED = replace(FAILOVER, probe=HTTP)
 
@@ -250,6 +261,39 @@ def test_a_gone_replicas_pass_does_not_return_when_its_sibling_withdraws_a_later
     fleet.delays["us", "ap"] = fleet.delays["ap", "us"] = 0.25
     fleet.boot("eu")
     assert fleet.watch(4) == {"us"}
+
+
+@pytest.mark.parametrize("hosts", [20, 100])
+def test_a_gone_replicas_passes_do_not_return_after_its_successor_found_the_address_dead(hosts):
+    fleet = VirtualFleet.serving()
+    for tag in fleet.tags:
+        fleet.put(tag, *(claim(tag, host=f"{n}.{ZONE}") for n in range(1, hosts)))
+    fleet.run(2)
+    fleet.kill("eu")
+    fleet.run(6)
+    fleet.kill("us")
+    fleet.set_ready("eu", 0)
+    fleet.dead.add(ADDRESS["eu"])
+    fleet.boot("us")
+    fleet.run(9)
+    fleet.cut("eu", "ap")
+    fleet.delays["us", "ap"] = fleet.delays["ap", "us"] = 0.25
+    fleet.boot("eu")
+    assert fleet.watch(4) == {"us"}
+
+
+@pytest.mark.parametrize(("assumed", "hosts"), [(False, [HOST]), (True, [])])
+def test_only_a_real_failure_of_the_address_replaces_a_gone_replicas_pass(assumed, hosts):
+    fleet = VirtualFleet.serving()
+    fleet.kill("eu")
+    fleet.run(5)
+    fleet.stop(fleet["us"])
+    state = parts_of(fleet.boot("us").engine).fleet
+    fleet.run(2)
+    failed = Vote(ADDRESS["eu"], "fail", is_liveness=True, assumed=assumed)
+    entry = Liveness("eu", 443, failed)
+    state.publish(entry.key, entry)
+    assert AddressBallots(state).update(entry.key) == hosts
 
 
 def test_a_replica_that_is_heard_again_has_its_votes_counted_again():
