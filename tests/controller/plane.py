@@ -24,7 +24,7 @@ class Plane(ExitStack):
         super().__init__()
         self.folder = folder
         self._numbers = itertools.count(1)
-        self._audit_log = AuditLog(folder, _USER, omit_stages=["RequestReceived"], verbs=_WRITES)
+        self._audit_log = AuditLog(folder, _USER, verbs=_WRITES)
         self.cluster = Cluster(folder, flags=self._audit_log.flags)
         self.client = self.cluster.client
 

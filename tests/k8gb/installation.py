@@ -109,6 +109,6 @@ class Installation:
 @contextmanager
 def installation(folder):
     user = "system:serviceaccount:default:watched"
-    audit_log = AuditLog(folder, user, omit_stages=["ResponseStarted", "ResponseComplete"])
+    audit_log = AuditLog(folder, user)
     with private_network() as network, Cluster(folder, flags=audit_log.flags) as cluster:
         yield Installation(folder, network, cluster, audit_log)

@@ -4,14 +4,17 @@ import json
 
 
 class AuditLog:
-    """Start the cluster with `flags`. `rule` holds more fields of the policy's only rule."""
+    """Start the cluster with `flags`. `rule` holds more fields of the policy's only rule.
 
-    def __init__(self, folder, user, omit_stages, **rule):
+    Requests are logged on arrival, so a write is always in the log before its result can be read.
+    """
+
+    def __init__(self, folder, user, **rule):
         self._log = folder / "audit.log"
         policy = {
             "apiVersion": "audit.k8s.io/v1",
             "kind": "Policy",
-            "omitStages": omit_stages,
+            "omitStages": ["ResponseStarted", "ResponseComplete"],
             "rules": [{"level": "Metadata", "users": [user], **rule}],
         }
         (policy_file := folder / "audit.json").write_text(json.dumps(policy))

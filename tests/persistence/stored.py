@@ -41,11 +41,13 @@ class StoredConfigMaps:
         return {entry.key: entry.state for batch in batches for entry in batch}
 
     def until_hosts(self, tag, *hosts):
-        """Wait until each is stored with an address."""
+        """Wait until each is stored with an address and a Gslb. An opted-in Ingress owns its hosts
+        only until the controller has made its Gslb."""
 
         def stored():
             entries = self.entries(tag)
-            return all(entries[ClaimKey(host)].site.addresses for host in hosts)
+            claims = [entries[ClaimKey(host)] for host in hosts]
+            return all(claim.site.addresses and claim.owner.kind == "Gslb" for claim in claims)
 
         wait_for(stored, f"{hosts} to be stored", ignore=(KeyError, ValueError, OSError))
 
