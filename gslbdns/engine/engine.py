@@ -326,8 +326,8 @@ class Engine:
         queue.add_to_reread(sorted(_affected_names(keys)))
         queue.add(sorted(key.host for key in keys if isinstance(key, ClaimKey)))
         liveness_votes = [key for key in keys if isinstance(key, LivenessKey)]
-        for key in sorted(liveness_votes, key=str):
-            queue.add_to_reread(self._decisions.cache.address_ballots.update(key))
+        if liveness_votes:
+            queue.add_to_reread(self._decisions.cache.address_ballots.update(liveness_votes))
         if changes.contacts or changes.staleness or liveness_votes:
             self._decisions.cache.invalidate()
             self._enqueue_all_hosts()

@@ -143,9 +143,10 @@ class Cluster:
             for report in {*voters, *self.voters}:
                 changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
         for report, contact in contacts.items():
-            if report.replaced_votes and contact == "heard":
-                changed.update(key for key, _, _ in report.replaced_votes)
+            if contact == "heard" and (report.replaced_votes or report.dead_ports):
+                changed.update(key for key in report.entries if isinstance(key, VOTE_KEYS))
                 report.replaced_votes.clear()
+                report.dead_ports.clear()
         return changed
 
     def _split(self, now: float, incumbent: str) -> tuple[list[Report], list[Report]]:

@@ -6,6 +6,8 @@ in the stand-in's report, so that the vote does not count again when the sibling
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from gslbdns.fleet.cluster import Cluster
 from gslbdns.fleet.report import Report
 from gslbdns.fleet.state import Fleet
@@ -26,20 +28,17 @@ class AddressBallots:
         self.votes: dict[tuple[str, str, int], ClusterVotes] = {}
         self._fleet = fleet
 
-    def update(self, key: LivenessKey) -> list[str]:
-        """Returns the hosts whose votes must be read again."""
-        subject = key.cluster, key.address, key.port
-        self.votes.pop(subject, None)
-        if votes := _one_per_cluster(_votes(self._fleet, key)):
-            self.votes[subject] = votes
-        # A replica that finds a whole address dead casts no vote for each host there.
-        return [
-            host
-            for cluster in self._fleet.clusters.values()
-            if cluster.stand_ins and _finds_dead(self._fleet, cluster, key)
-            for stand_in in cluster.stand_ins
-            for host in _replace_passes(stand_in, key.address)
-        ]
+    def update(self, keys: Iterable[LivenessKey]) -> list[str]:
+        """Reads these votes again. Returns the hosts whose own votes they may have outdated."""
+        outdated: set[Report] = set()
+        for key in keys:
+            subject = key.cluster, key.address, key.port
+            self.votes.pop(subject, None)
+            if votes := _one_per_cluster(_votes(self._fleet, key)):
+                self.votes[subject] = votes
+            outdated.update(_record_dead_port(self._fleet, key))
+        voted = {key for report in outdated for key in report.entries if isinstance(key, VotesKey)}
+        return sorted(key.host for key in voted)
 
 
 def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[str, Vote]]:
@@ -48,10 +47,25 @@ def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[str, Vote]]:
             for vote in _votes_in(fleet, report, key):
                 question = key, vote.address, vote.is_liveness
                 if question not in report.replaced_votes:
-                    yield tag, vote
+                    yield tag, _with_dead_ports(vote, report) if report.dead_ports else vote
                 if report not in cluster.stand_ins and not vote.assumed:
                     for stand_in in cluster.stand_ins:
                         stand_in.replaced_votes.add(question)
+
+
+def _record_dead_port(fleet: Fleet, key: LivenessKey) -> list[Report]:
+    """A replica that finds a port dead casts no vote for each host there, so its finding is
+    recorded in its stand-ins' reports. Returns those in which it is new."""
+    recorded = []
+    for cluster in fleet.clusters.values():
+        unaware = [
+            r for r in cluster.stand_ins if key.port not in r.dead_ports.get(key.address, ())
+        ]
+        if unaware and _finds_dead(fleet, cluster, key):
+            for report in unaware:
+                report.dead_ports[key.address] = (*report.dead_ports.get(key.address, ()), key.port)
+            recorded += unaware
+    return recorded
 
 
 def _finds_dead(fleet: Fleet, cluster: Cluster, key: LivenessKey) -> bool:
@@ -60,17 +74,10 @@ def _finds_dead(fleet: Fleet, cluster: Cluster, key: LivenessKey) -> bool:
     return any(vote.result == "fail" and not vote.assumed for vote in votes)
 
 
-def _replace_passes(stand_in: Report, address: str) -> list[str]:
-    """Returns the hosts for which it has a liveness pass at that address."""
-    hosts = [
-        entry.host
-        for entry in stand_in.entries.values()
-        if isinstance(entry, Votes)
-        for vote in entry.votes
-        if vote.is_liveness and vote.address == address and vote.result == "pass"
-    ]
-    stand_in.replaced_votes.update((VotesKey(host), address, True) for host in hosts)
-    return hosts
+def _with_dead_ports(vote: Vote, report: Report) -> Vote:
+    if vote.is_liveness and vote.result == "pass":
+        return replace(vote, dead_ports=report.dead_ports.get(vote.address, ()))
+    return vote
 
 
 def _votes_in(fleet: Fleet, report: Report, key: EntryKey) -> list[Vote]:
@@ -88,10 +95,11 @@ def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
 
 
 def _one_per_cluster(votes: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
-    """Among siblings the first vote counts, but a real result replaces an assumed one."""
+    """Among siblings the first vote counts, but a real result replaces an assumed one, unless it
+    may be out of date."""
     chosen: dict[tuple[str, str, bool], Vote] = {}
     for tag, vote in votes:
         first = chosen.setdefault((tag, vote.address, vote.is_liveness), vote)
-        if first.assumed and not vote.assumed:
+        if first.assumed and not (vote.assumed or vote.dead_ports):
             chosen[tag, vote.address, vote.is_liveness] = vote
     return tuple((tag, vote) for (tag, _, _), vote in chosen.items())

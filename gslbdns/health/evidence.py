@@ -41,9 +41,10 @@ def gather(subject: Subject, host_votes: ClusterVotes, address_votes: AddressVot
         probes[address] = tally(home, votes, _probe_says)
     for address in liveness_addresses(subject):
         assert subject.liveness is not None
-        by_cluster = dict(address_votes.get((home, address, subject.liveness.port), ()))
+        port = subject.liveness.port
+        by_cluster = dict(address_votes.get((home, address, port), ()))
         for tag, vote in host_votes:
-            if vote.address == address and vote.is_liveness:
+            if vote.address == address and vote.is_liveness and port not in vote.dead_ports:
                 by_cluster[tag] = vote
         liveness[address] = tally(home, sorted(by_cluster.items()), _liveness_reader(subject))
     return Evidence(subject, probes, liveness)

@@ -163,6 +163,8 @@ class Vote(Value, frozen=True):
     """The vote repeats the address's earlier state, until the probe has a result."""
     latest: str = ""
     """The latest attempt's detail, if that contradicts the vote but has not yet changed it."""
+    dead_ports: tuple[int, ...] = ()
+    """This pass is out of date if it was on one of these ports. Only a reader sets this."""
 
 
 class Votes(Value, frozen=True, tag="votes"):

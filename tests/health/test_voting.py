@@ -2,7 +2,6 @@ import pytest
 from msgspec.structs import replace
 
 from gslbdns.config.schema import ProbesConfig
-from gslbdns.health.ballots import AddressBallots
 from gslbdns.model.entries import Liveness, Site, Vote
 from gslbdns.model.policy import Check, Failback, Policy
 from tests.lab.virtual import (
@@ -282,18 +281,25 @@ def test_a_gone_replicas_passes_do_not_return_after_its_successor_found_the_addr
     assert fleet.watch(4) == {"us"}
 
 
-@pytest.mark.parametrize(("assumed", "hosts"), [(False, [HOST]), (True, [])])
-def test_only_a_real_failure_of_the_address_replaces_a_gone_replicas_pass(assumed, hosts):
+@pytest.mark.parametrize(
+    ("port", "assumed", "served"), [(80, False, "us"), (80, True, "eu"), (443, False, "eu")]
+)
+def test_only_a_real_failure_of_its_own_port_replaces_a_gone_replicas_pass(
+    port, assumed, served, monkeypatch
+):
     fleet = VirtualFleet.serving()
+    fleet.unreachable.add(("ap", ADDRESS["eu"]))
     fleet.kill("eu")
-    fleet.run(5)
+    fleet.run(8)
     fleet.stop(fleet["us"])
-    state = parts_of(fleet.boot("us").engine).fleet
+    monkeypatch.setattr(fleet, "_probe", lambda member, probe: None)  # No more results arrive.
+    successor = parts_of(fleet.boot("us").engine).fleet
     fleet.run(2)
-    failed = Vote(ADDRESS["eu"], "fail", is_liveness=True, assumed=assumed)
-    entry = Liveness("eu", 443, failed)
-    state.publish(entry.key, entry)
-    assert AddressBallots(state).update(entry.key) == hosts
+    assert answer(fleet["ap"]) == "eu"
+    entry = Liveness("eu", port, Vote(ADDRESS["eu"], "fail", is_liveness=True, assumed=assumed))
+    successor.publish(entry.key, entry)
+    fleet.run(1)
+    assert answer(fleet["ap"]) == served
 
 
 def test_a_replica_that_is_heard_again_has_its_votes_counted_again():
