@@ -52,7 +52,8 @@ class Report:
         """The key, address and `is_liveness` of each vote that a heard sibling has cast while this
         replica has not been heard."""
         self.dead_ports: dict[str, tuple[int, ...]] = {}
-        """By address, the ports that a heard sibling has found dead in that time."""
+        """By address, the ports that a heard sibling has found dead while this replica has not
+        been heard."""
         self.hops = UNREACHABLE
         self.entries: dict[EntryKey, Entry] = {}
         self._hosts = (0, 0)

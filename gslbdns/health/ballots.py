@@ -37,8 +37,8 @@ class AddressBallots:
             if votes := _one_per_cluster(_votes(self._fleet, key)):
                 self.votes[subject] = votes
             outdated.update(_record_dead_port(self._fleet, key))
-        voted = {key for report in outdated for key in report.entries if isinstance(key, VotesKey)}
-        return sorted(key.host for key in voted)
+        entries = (entry for report in outdated for entry in report.entries.values())
+        return sorted({entry.host for entry in entries if isinstance(entry, Votes)})
 
 
 def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[str, Vote]]:
@@ -47,7 +47,7 @@ def _votes(fleet: Fleet, key: EntryKey) -> Iterator[tuple[str, Vote]]:
             for vote in _votes_in(fleet, report, key):
                 question = key, vote.address, vote.is_liveness
                 if question not in report.replaced_votes:
-                    yield tag, _with_dead_ports(vote, report) if report.dead_ports else vote
+                    yield tag, _with_dead_ports(vote, report) if isinstance(key, VotesKey) else vote
                 if report not in cluster.stand_ins and not vote.assumed:
                     for stand_in in cluster.stand_ins:
                         stand_in.replaced_votes.add(question)
@@ -75,8 +75,9 @@ def _finds_dead(fleet: Fleet, cluster: Cluster, key: LivenessKey) -> bool:
 
 
 def _with_dead_ports(vote: Vote, report: Report) -> Vote:
-    if vote.is_liveness and vote.result == "pass":
-        return replace(vote, dead_ports=report.dead_ports.get(vote.address, ()))
+    """A vote on one host does not name its port, so `evidence.gather` compares the ports."""
+    if vote.is_liveness and vote.result == "pass" and vote.address in report.dead_ports:
+        return replace(vote, dead_ports=report.dead_ports[vote.address])
     return vote
 
 
@@ -96,7 +97,7 @@ def _counts(fleet: Fleet, report: Report, vote: Vote) -> bool:
 
 def _one_per_cluster(votes: Iterable[tuple[str, Vote]]) -> tuple[tuple[str, Vote], ...]:
     """Among siblings the first vote counts, but a real result replaces an assumed one, unless it
-    may be out of date."""
+    is a pass at an address where a port has since been found dead."""
     chosen: dict[tuple[str, str, bool], Vote] = {}
     for tag, vote in votes:
         first = chosen.setdefault((tag, vote.address, vote.is_liveness), vote)

@@ -164,7 +164,7 @@ class Vote(Value, frozen=True):
     latest: str = ""
     """The latest attempt's detail, if that contradicts the vote but has not yet changed it."""
     dead_ports: tuple[int, ...] = ()
-    """This pass is out of date if it was on one of these ports. Only a reader sets this."""
+    """This pass is out of date if it was on one of these ports. It is never published."""
 
 
 class Votes(Value, frozen=True, tag="votes"):

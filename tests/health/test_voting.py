@@ -281,13 +281,18 @@ def test_a_gone_replicas_passes_do_not_return_after_its_successor_found_the_addr
     assert fleet.watch(4) == {"us"}
 
 
+@pytest.mark.parametrize("hosts", [1, 210], ids=["own pass", "shared pass"])
 @pytest.mark.parametrize(
-    ("port", "assumed", "served"), [(80, False, "us"), (80, True, "eu"), (443, False, "eu")]
+    ("failures", "served"),
+    [({80: "real"}, "us"), ({80: "assumed"}, "eu"), ({443: "real", 80: "assumed"}, "eu")],
 )
 def test_only_a_real_failure_of_its_own_port_replaces_a_gone_replicas_pass(
-    port, assumed, served, monkeypatch
+    hosts, failures, served, monkeypatch
 ):
     fleet = VirtualFleet.serving()
+    for tag in fleet.tags:
+        fleet.put(tag, *(claim(tag, host=f"{n}.{ZONE}") for n in range(1, hosts)))
+    fleet.run(2)
     fleet.unreachable.add(("ap", ADDRESS["eu"]))
     fleet.kill("eu")
     fleet.run(8)
@@ -296,9 +301,11 @@ def test_only_a_real_failure_of_its_own_port_replaces_a_gone_replicas_pass(
     successor = parts_of(fleet.boot("us").engine).fleet
     fleet.run(2)
     assert answer(fleet["ap"]) == "eu"
-    entry = Liveness("eu", port, Vote(ADDRESS["eu"], "fail", is_liveness=True, assumed=assumed))
-    successor.publish(entry.key, entry)
-    fleet.run(1)
+    for port, kind in failures.items():
+        vote = Vote(ADDRESS["eu"], "fail", is_liveness=True, assumed=kind == "assumed")
+        entry = Liveness("eu", port, vote)
+        successor.publish(entry.key, entry)
+        fleet.run(0.5)
     assert answer(fleet["ap"]) == served
 
 
