@@ -40,8 +40,11 @@ def run() -> list[Figure]:
                 if time.monotonic() - began > 300:
                     raise TimeoutError(leader.log())
                 asked, lost = asked + 50, lost + _losses(leader, range(asked, asked + 50))
-            wait_for(lambda: _all_serve(plane), "the last status to be stored")
+            sent = len(plane.writes())
+            wait_for(lambda: len(plane.audit("ResponseComplete")) >= sent, "the last write to end")
             took = time.monotonic() - began
+            statuses = [gslb["status"] for gslb in plane.client.list(objects.OURS, "Gslb")]
+            assert all(status["serving"] == "eu" for status in statuses)
             writes = [write for write in plane.audit() if write["objectRef"]["resource"] == "gslbs"]
             seconds = Counter(write["requestReceivedTimestamp"][:19] for write in writes)
             with plane.replica() as follower:
@@ -65,11 +68,6 @@ def run() -> list[Figure]:
         Figure("From killing the leader until status resumes", resumed, "s", at_most=20),
         Figure("Queries that the other replica lost", lost_meanwhile, "queries", at_most=0),
     ]
-
-
-def _all_serve(plane: Plane) -> bool:
-    gslbs = plane.client.list(objects.OURS, "Gslb")
-    return all(gslb.get("status", {}).get("serving") == "eu" for gslb in gslbs)
 
 
 def _kill(plane: Plane, leader: Replica, follower: Replica) -> tuple[float, int]:

@@ -103,9 +103,9 @@ class Plane(ExitStack):
         lease = reference("coordination.k8s.io/v1", "Lease", "gslbdns-default", HOME)
         return self.until(lease)["spec"].get("holderIdentity", "").partition("_")[0]
 
-    def audit(self):
+    def audit(self, stage="RequestReceived"):
         """The API server's record of every write that the replicas have sent."""
-        return self._audit_log.events()
+        return self._audit_log.events(stage)
 
     def writes(self):
         targets = (entry["objectRef"] for entry in self.audit())

@@ -47,6 +47,11 @@ def drain(plane, app, name="patching"):
     return parse_key(f"drain/eu/{app.namespace}/{name}")
 
 
+def last_time(plane, resource, stage="RequestReceived"):
+    events = (each for each in plane.audit(stage) if each["objectRef"]["resource"] == resource)
+    return max(each["stageTimestamp"] for each in events)
+
+
 def config_map_writes(plane, since):
     return [name for kind, name in plane.writes()[since:] if kind == "configmaps"]
 
@@ -99,7 +104,7 @@ def test_a_drain_overtakes_the_statuses_and_all_is_written_before_the_lease_goes
         replica.wait_until(lambda: str(key) in str(replica.system("drains")))
     assert ClaimKey(app.host) not in config_maps.entries("eu")
     assert config_maps.states("eu")[key] == "active"
-    assert [kind for kind, _ in plane.writes() if kind in ("leases", "configmaps")][-1] == "leases"
+    assert last_time(plane, "configmaps", "ResponseComplete") < last_time(plane, "leases")
     for each in waiting:
         plane.client.delete(each)
 
